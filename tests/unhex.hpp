@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "cpu/openssl.hpp"
+#include "core/openssl.hpp"
 
 namespace aes_cluster {
 

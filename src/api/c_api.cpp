@@ -5,7 +5,7 @@
 #include "aes_cluster.h"
 #include "api/slices.hpp"
 #include "core/error.hpp"
-#include "format/key_file.hpp"
+#include "keys/key_file.hpp"
 
 using namespace aes_cluster;
 

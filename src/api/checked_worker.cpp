@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "core/error.hpp"
-#include "core/plan.hpp"
-#include "cpu/checked_engine.hpp"
+#include "engine/checked_engine.hpp"
+#include "format/plan.hpp"
 
 namespace aes_cluster {
 namespace {

@@ -1,6 +1,6 @@
 #include "api/dispatcher.hpp"
 
-#include "cpu/cpu_engine.hpp"
+#include "engine/cpu_engine.hpp"
 
 namespace aes_cluster {
 

@@ -12,8 +12,8 @@
 #include "bench/sweep.hpp"
 #include "core/error.hpp"
 #include "core/host.hpp"
+#include "core/openssl.hpp"
 #include "core/units.hpp"
-#include "cpu/openssl.hpp"
 #include "cuda/gpu.hpp"
 
 namespace aes_cluster::bench {
@@ -42,7 +42,7 @@ struct Room {
   std::uint64_t bytes;
 };
 
-Room tightest_room(const BenchSettings& settings, const GpuSurvey& survey) {
+Room tightest_room(const BenchSettings& settings, const GpuList& survey) {
   std::vector<Room> rooms{{"host memory", usable_memory_bytes()}};
   if (!survey.gpus.empty()) rooms.push_back({"GPU memory", survey.gpus.at(gpu_device).memory_bytes});
   if (wants(settings, "files")) {
@@ -90,7 +90,7 @@ void validate(const BenchSettings& settings) {
   make_scratch_file(settings.directory);
 }
 
-std::vector<Pass> passes_of(const BenchSettings& settings, const GpuSurvey& survey) {
+std::vector<Pass> passes_of(const BenchSettings& settings, const GpuList& survey) {
   const Room room = tightest_room(settings, survey);
   std::vector<Pass> passes;
   for (const std::uint64_t size : settings.sizes.empty() ? std::vector<std::uint64_t>{0} : settings.sizes) {
@@ -100,7 +100,7 @@ std::vector<Pass> passes_of(const BenchSettings& settings, const GpuSurvey& surv
   return passes;
 }
 
-Attributes describe(const Pass& pass, const GpuSurvey& survey) {
+Attributes describe(const Pass& pass, const GpuList& survey) {
   Attributes attributes{{"version", AES_CLUSTER_VERSION},
                         {"openssl_version", openssl_version()},
                         {"host", host_name()},
@@ -129,7 +129,7 @@ namespace aes_cluster {
 BenchReport run_bench(const BenchSettings& settings) {
   bench::validate(settings);
   const auto wanted = [&](std::string_view group) { return bench::wants(settings, group); };
-  const GpuSurvey survey = std::ranges::any_of(bench::gpu_groups, wanted) ? survey_gpus() : GpuSurvey{};
+  const GpuList survey = std::ranges::any_of(bench::gpu_groups, wanted) ? list_gpus() : GpuList{};
   const bool has_gpu = !survey.gpus.empty();
   const std::vector<bench::Pass> passes = bench::passes_of(settings, survey);
 

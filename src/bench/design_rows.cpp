@@ -5,8 +5,8 @@
 #include "bench/repeats.hpp"
 #include "bench/sweep.hpp"
 #include "core/units.hpp"
-#include "cpu/cpu_engine.hpp"
 #include "cuda/designs/serial.hpp"
+#include "engine/cpu_engine.hpp"
 
 namespace aes_cluster::bench {
 namespace {

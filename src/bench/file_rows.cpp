@@ -8,7 +8,7 @@
 #include "bench/scratch_file.hpp"
 #include "core/error.hpp"
 #include "core/host_buffer.hpp"
-#include "cpu/openssl.hpp"
+#include "core/openssl.hpp"
 
 namespace aes_cluster::bench {
 namespace {

@@ -4,9 +4,9 @@
 #include "bench/repeats.hpp"
 #include "bench/sweep.hpp"
 #include "core/units.hpp"
-#include "cpu/checked_engine.hpp"
 #include "cuda/gpu.hpp"
 #include "cuda/measure.hpp"
+#include "engine/checked_engine.hpp"
 
 namespace aes_cluster::bench {
 namespace {

@@ -23,8 +23,8 @@ struct Pass : BenchSettings {
 // Throws Error for settings that no machine could follow.
 void validate(const BenchSettings& settings);
 // Throws Error for a size that this machine cannot hold.
-std::vector<Pass> passes_of(const BenchSettings& settings, const GpuSurvey& survey);
-Attributes describe(const Pass& pass, const GpuSurvey& survey);
+std::vector<Pass> passes_of(const BenchSettings& settings, const GpuList& survey);
+Attributes describe(const Pass& pass, const GpuList& survey);
 
 inline bool wants(const BenchSettings& settings, std::string_view group) {
   if (!settings.groups.empty()) return std::ranges::count(settings.groups, group) != 0;

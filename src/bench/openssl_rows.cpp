@@ -5,7 +5,7 @@
 #include "bench/groups.hpp"
 #include "bench/repeats.hpp"
 #include "bench/workload.hpp"
-#include "cpu/cpu_engine.hpp"
+#include "engine/cpu_engine.hpp"
 
 namespace aes_cluster::bench {
 

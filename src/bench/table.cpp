@@ -7,6 +7,7 @@
 #include "bench/repeats.hpp"
 #include "bench/tuner.hpp"
 #include "core/error.hpp"
+#include "core/text.hpp"
 #include "core/units.hpp"
 
 namespace aes_cluster {

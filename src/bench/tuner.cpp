@@ -6,6 +6,7 @@
 #include "bench/sweep.hpp"
 #include "core/error.hpp"
 #include "core/names.hpp"
+#include "core/text.hpp"
 #include "core/units.hpp"
 #include "format/format.hpp"
 
@@ -117,7 +118,7 @@ TuneReport run_tuner(const BenchSettings& settings) {
   tuning.mode = mode;
   tuning.groups = {"designs", "transfers"};
   validate(tuning);
-  const GpuSurvey survey = survey_gpus();
+  const GpuList survey = list_gpus();
   if (survey.gpus.empty()) {
     throw Error(ExitCode::failure, "tune: nothing to tune without a GPU: " + survey.why_none,
                 "run it on a node with a GPU");

@@ -7,8 +7,8 @@
 
 #include "bench/parallel.hpp"
 #include "core/error.hpp"
-#include "cpu/cpu_engine.hpp"
-#include "cpu/openssl.hpp"
+#include "core/openssl.hpp"
+#include "engine/cpu_engine.hpp"
 
 namespace aes_cluster::bench {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "core/engine.hpp"
+#include "engine/engine.hpp"
 
 namespace aes_cluster::bench {
 

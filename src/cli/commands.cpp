@@ -16,8 +16,8 @@ void job_command(const Invocation& call) {
     timeout = call.arguments.seconds("link-timeout", default_link_timeout_seconds);
   });
   options.log_mode = call.log_mode;
-  call.team.link().set_timeout(timeout);
-  run_job({options, call.team, call.console});
+  call.team.communicator().set_timeout(timeout);
+  run_job({options, call.team, call.console, Gpus()});
 }
 
 void keygen_command(const Invocation& call) {

@@ -4,8 +4,8 @@
 
 #include "cli/commands.hpp"
 #include "core/host.hpp"
+#include "core/openssl.hpp"
 #include "core/units.hpp"
-#include "cpu/openssl.hpp"
 #include "cuda/gpu.hpp"
 #include "run/options.hpp"
 #include "timing/timing_log.hpp"
@@ -15,7 +15,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json describe_gpus(const GpuSurvey& survey) {
+Json describe_gpus(const GpuList& survey) {
   Json gpus = Json::array();
   for (const GpuInfo& gpu : survey.gpus) {
     gpus.push_back({{"name", gpu.name},
@@ -36,7 +36,7 @@ Json describe_design(const std::optional<Design>& design) {
           {"stream_order", name_of(design->pipeline.stream_order)}};
 }
 
-Json describe(const std::vector<std::string>& ranks, const GpuSurvey& survey) {
+Json describe(const std::vector<std::string>& ranks, const GpuList& survey) {
   Json info{{"version", AES_CLUSTER_VERSION}, {"cuda", nullptr},
             {"mpi", mpi_version()},           {"openssl", openssl_version()},
             {"hdf5", hdf5_version()},         {"ranks", ranks.size()},
@@ -44,11 +44,11 @@ Json describe(const std::vector<std::string>& ranks, const GpuSurvey& survey) {
             {"kernels", Json::array()}};
   if (!cuda_version().empty()) info["cuda"] = cuda_version();
   if (survey.gpus.empty()) info["why_no_gpu"] = survey.why_none;
-  for (const std::string& packed : ranks) {
+  for (const std::string& serialized : ranks) {
     std::string host;
     unsigned cores = 0;
     std::string gpu;
-    unpack(packed, host, cores, gpu);
+    deserialize(serialized, host, cores, gpu);
     info["placement"].push_back(
         {{"host", host}, {"cores", cores}, {"gpu", gpu.empty() ? Json() : Json(gpu)}});
   }
@@ -61,7 +61,7 @@ Json describe(const std::vector<std::string>& ranks, const GpuSurvey& survey) {
   return info;
 }
 
-std::string as_text(const Json& info, const GpuSurvey& survey) {
+std::string as_text(const Json& info, const GpuList& survey) {
   const auto text = [](const Json& value) { return value.is_null() ? "none" : value.get<std::string>(); };
   std::string lines = fmt::format("aes_cluster {}\nCUDA {}; {}; OpenSSL {}; HDF5 {}\nranks: {}\n",
                                   text(info["version"]), text(info["cuda"]), text(info["mpi"]),
@@ -94,16 +94,17 @@ std::string as_text(const Json& info, const GpuSurvey& survey) {
 }  // namespace
 
 void info_command(const Invocation& call) {
-  Link& link = call.team.link();
-  GpuSurvey survey;
+  Communicator& communicator = call.team.communicator();
+  GpuList survey;
   std::string own;
   call.team.together([&] {
-    survey = survey_gpus();
-    const std::size_t index = survey.gpus.empty() ? 0 : link.device_among(survey.gpus.size());
-    own = pack(host_name(), link.cores(),
-               survey.gpus.empty() ? std::string() : fmt::format("{} ({})", index, survey.gpus[index].name));
+    survey = list_gpus();
+    const std::size_t index = survey.gpus.empty() ? 0 : communicator.device_among(survey.gpus.size());
+    own = serialize(
+        host_name(), communicator.cores(),
+        survey.gpus.empty() ? std::string() : fmt::format("{} ({})", index, survey.gpus[index].name));
   });
-  call.team.lead([&, ranks = link.gather(own)] {
+  call.team.lead([&, ranks = communicator.gather(own)] {
     const Json info = describe(ranks, survey);
     call.console.print(call.arguments.has("json")
                            ? info.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n"

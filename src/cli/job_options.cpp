@@ -4,8 +4,8 @@
 #include <fmt/core.h>
 
 #include "core/host.hpp"
+#include "core/openssl.hpp"
 #include "core/units.hpp"
-#include "cpu/openssl.hpp"
 #include "cuda/gpu.hpp"
 #include "io/publish.hpp"
 

@@ -12,10 +12,10 @@ namespace {
 void check_ranks_agree(const std::optional<Arguments>& arguments, Team& team) {
   std::string own;
   if (arguments) {
-    own = pack(arguments->command);
+    own = serialize(arguments->command);
     for (const auto& [name, value] : arguments->values) {
       const bool may_differ = name == "key-file" || name == "threads" || name == "backend";
-      if (!may_differ) own += pack(name, value.text);
+      if (!may_differ) own += serialize(name, value.text);
     }
   }
   std::string first = own;
@@ -63,19 +63,19 @@ void dispatch(const Invocation& call) {
 ExitCode run(const std::vector<std::string>& words) {
   const Launch launch = Launch::from_environment();
   Console console(launch.rank == 0);
-  std::optional<Link> link;
+  std::optional<Communicator> communicator;
   std::string subject;  // for errors that know no file
   ExitCode code = ExitCode::done;
   try {
     const mode_t log_mode = secure_process();
     catch_signals();
     mark_phases_with_nvtx();
-    Team team(link.emplace(launch));
+    Team team(communicator.emplace(launch));
     try {
       if (const auto arguments = read_arguments(words, team, console)) {
         subject = arguments->text("input");
         console.set_quiet(arguments->has("quiet"));
-        link->watch_for_deaths(
+        communicator->watch_for_deaths(
             [subject](const Error& error) { Console(true).report(named(subject, error)); });
         if (!team.leads() && (arguments->text("input") == "-" || arguments->text("files-from") == "-"))
           discard_standard_input();
@@ -85,15 +85,15 @@ ExitCode run(const std::vector<std::string>& words) {
       console.report(error);
       code = error.code();
     }
-    link->close();
+    communicator->close();
   } catch (...) {
     // The other ranks do not know of this one, so MPI is left unfinished. A bad launch is seen by all.
     const Error error = named(subject, as_error(std::current_exception()));
-    Console own(launch.rank != 0 && link);
-    if (!link || link->reports_failure()) {
+    Console own(launch.rank != 0 && communicator);
+    if (!communicator || communicator->reports_failure()) {
       for (Console* voice : {&console, &own}) voice->report(error);
     }
-    if (link) link->abandon();
+    if (communicator) communicator->abandon();
     return error.code();
   }
   return code;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 #include <stdexcept>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -17,6 +18,10 @@ constexpr std::uint64_t gib = 1024 * mib;
 
 inline ConstBytes bytes_of(std::string_view text) {
   return {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()};
+}
+
+inline Bytes writable_bytes(std::string& text) {
+  return {reinterpret_cast<std::uint8_t*>(text.data()), text.size()};
 }
 
 inline std::string_view text_of(ConstBytes bytes) {

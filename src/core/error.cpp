@@ -35,11 +35,51 @@ const char* hint_for(int cause) {
   }
 }
 
+ErrorKind kind_of(int cause) {
+  if (cause == ENOENT || cause == ENOTDIR) return ErrorKind::not_found;
+  if (cause == EACCES || cause == EPERM || cause == EROFS) return ErrorKind::permission;
+  if (cause == ENOSPC || cause == EDQUOT) return ErrorKind::no_space;
+  return cause == EEXIST ? ErrorKind::exists : ErrorKind::failure;
+}
+
+ErrorKind kind_of(ExitCode code) {
+  if (code == ExitCode::usage) return ErrorKind::usage;
+  if (code == ExitCode::wrong_key) return ErrorKind::wrong_key;
+  if (code == ExitCode::damaged) return ErrorKind::damaged;
+  return code == ExitCode::stopped ? ErrorKind::stopped : ErrorKind::failure;
+}
+
+ExitCode code_of(ErrorKind kind) {
+  if (kind == ErrorKind::usage) return ExitCode::usage;
+  if (kind == ErrorKind::wrong_key) return ExitCode::wrong_key;
+  if (kind == ErrorKind::stopped) return ExitCode::stopped;
+  return kind >= ErrorKind::damaged ? ExitCode::damaged : ExitCode::failure;
+}
+
 }  // namespace
 
-Error file_error(std::string_view path, std::string_view action, int cause, ExitCode code) {
-  return {code, fmt::format("{}: cannot {}: {}", path, action, std::generic_category().message(cause)),
-          hint_for(cause), cause};
+Error::Error(ExitCode code, const std::string& message, std::string hint)
+    : Error(message, {code, kind_of(code), 0, "", std::move(hint)}) {}
+
+Error::Error(ErrorKind kind, std::string_view path, std::string_view cause, std::string hint)
+    : Error(fmt::format("{}: {}", path, cause),
+            {code_of(kind), kind, 0, std::string(path), std::move(hint)}) {}
+
+Error Error::with_hint(std::string hint) const {
+  Error changed = *this;
+  changed.details_.hint = std::move(hint);
+  return changed;
+}
+
+Error Error::with_code(ExitCode code) const {
+  Error changed = *this;
+  changed.details_.code = code;
+  return changed;
+}
+
+Error file_error(std::string_view path, std::string_view action, int cause) {
+  return {fmt::format("{}: cannot {}: {}", path, action, std::generic_category().message(cause)),
+          {ExitCode::failure, kind_of(cause), cause, std::string(path), hint_for(cause)}};
 }
 
 Error as_error(const std::exception_ptr& thrown) {
@@ -48,23 +88,22 @@ Error as_error(const std::exception_ptr& thrown) {
   } catch (const Error& error) {
     return error;
   } catch (const std::bad_alloc&) {
-    return {ExitCode::failure, "out of host memory", "lower --fragment-size, --threads or --streams"};
+    return {ExitCode::failure, "out of host memory",
+            "allow the job more memory, or lower --fragment-size, --threads or --streams"};
+  } catch (const std::system_error& error) {
+    if (error.code() != std::errc::resource_unavailable_try_again) return {ExitCode::failure, error.what()};
+    return {ExitCode::failure, "cannot start a thread: the limit on memory or on processes is reached",
+            "raise those limits (ulimit -v, ulimit -u), or lower --threads"};
   } catch (const std::exception& error) {
     return {ExitCode::failure, error.what()};
   }
 }
 
 Error named(std::string_view name, const Error& error) {
-  return name.empty() ? error : Error(error.code(), fmt::format("{}: {}", name, error.what()), error.hint());
-}
-
-std::string printable(std::string_view text) {
-  std::string shown;
-  for (const char letter : text) {
-    const auto code = static_cast<unsigned char>(letter);
-    shown += code < 0x20 || code == 0x7f ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
-  }
-  return shown;
+  if (name.empty()) return error;
+  Error::Details details = error.details();
+  details.path = name;
+  return {fmt::format("{}: {}", name, error.what()), std::move(details)};
 }
 
 }  // namespace aes_cluster

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cerrno>
+#include <cstdint>
 #include <exception>
 #include <stdexcept>
 #include <string>
@@ -17,25 +19,72 @@ enum class ExitCode : int {
   stopped = 75,   // by a signal; --resume continues
 };
 
+// What went wrong, in more detail than the exit code gives. --json prints these names, so they never change.
+enum class ErrorKind : std::uint8_t {
+  // These go with ExitCode::failure.
+  failure,
+  not_found,
+  permission,
+  no_space,
+  exists,
+  busy,
+  collision,
+  unsupported,
+  // These have exit codes of their own.
+  usage,
+  wrong_key,
+  stopped,
+  // These go with ExitCode::damaged.
+  damaged,
+  truncated,
+  missing,
+  unlisted,
+  changed,
+  differs,
+  incomplete,
+  cannot_resume,
+};
+
+constexpr std::array<std::string_view, 19> names_of(ErrorKind /*kind*/) {
+  return {"failure",     "not_found", "permission", "no_space",   "exists",       "busy",      "collision",
+          "unsupported", "usage",     "wrong_key",  "stopped",    "damaged",      "truncated", "missing",
+          "unlisted",    "changed",   "differs",    "incomplete", "cannot_resume"};
+}
+
 // The message is one line that names the file and the cause. The hint names the fix.
 class Error : public std::runtime_error {
  public:
-  Error(ExitCode code, const std::string& message, std::string hint = {}, int system_cause = 0)
-      : std::runtime_error(message), code_(code), hint_(std::move(hint)), system_cause_(system_cause) {}
+  struct Details {
+    ExitCode code = ExitCode::failure;
+    ErrorKind kind = ErrorKind::failure;
+    int system_cause = 0;  // an errno
+    std::string path{};    // empty if the error is about no file
+    std::string hint{};
+  };
 
-  [[nodiscard]] ExitCode code() const { return code_; }
-  [[nodiscard]] const std::string& hint() const { return hint_; }
-  [[nodiscard]] int system_cause() const { return system_cause_; }  // an errno, or 0
+  Error(const std::string& message, Details details)
+      : std::runtime_error(message), details_(std::move(details)) {}
+  // An error that is about no file.
+  Error(ExitCode code, const std::string& message, std::string hint = {});
+  // "PATH: CAUSE", with the exit code that goes with `kind`.
+  Error(ErrorKind kind, std::string_view path, std::string_view cause, std::string hint);
+
+  [[nodiscard]] const Details& details() const { return details_; }
+  [[nodiscard]] ExitCode code() const { return details_.code; }
+  [[nodiscard]] ErrorKind kind() const { return details_.kind; }
+  [[nodiscard]] int system_cause() const { return details_.system_cause; }
+  [[nodiscard]] const std::string& path() const { return details_.path; }
+  [[nodiscard]] const std::string& hint() const { return details_.hint; }
+
+  [[nodiscard]] Error with_hint(std::string hint) const;
+  [[nodiscard]] Error with_code(ExitCode code) const;
 
  private:
-  ExitCode code_;
-  std::string hint_;
-  int system_cause_;
+  Details details_;
 };
 
-// "PATH: cannot ACTION: No space left on device", with the hint that suits the cause.
-Error file_error(std::string_view path, std::string_view action, int cause = errno,
-                 ExitCode code = ExitCode::failure);
+// "PATH: cannot ACTION: No space left on device", with the kind and the hint that suit the cause.
+Error file_error(std::string_view path, std::string_view action, int cause = errno);
 
 // Any exception as an Error; those from libraries become ExitCode::failure.
 Error as_error(const std::exception_ptr& thrown);
@@ -52,8 +101,5 @@ auto naming(std::string_view name, const Action& action) {
     throw named(name, error);
   }
 }
-
-// Control characters as \xNN, so that a file's name can neither break a line nor drive the terminal.
-std::string printable(std::string_view text);
 
 }  // namespace aes_cluster

@@ -7,6 +7,8 @@
 
 namespace aes_cluster {
 
+constexpr std::uint64_t unbounded = ~std::uint64_t{0};
+
 // [begin, end), in bytes, units or nanoseconds as its holder says.
 struct Range {
   std::uint64_t begin = 0;

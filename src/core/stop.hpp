@@ -18,8 +18,7 @@ void set_last_word(int socket, std::uint8_t word);
 bool stop_requested();
 
 inline Error stopped_error(std::string_view name) {
-  return {ExitCode::stopped, std::string(name) + ": stopped by a signal; nothing was saved",
-          "run the job again"};
+  return {ErrorKind::stopped, name, "stopped by a signal; nothing was saved", "run the job again"};
 }
 
 // Thrown by work that gives up because something else has failed. That other failure is the one to report.

@@ -1,14 +1,14 @@
 # The host's part of the kernels is plain C++, so that every build can test their arithmetic.
 aes_cluster_part(kernel_math
   SOURCES kernels/key_material.cpp kernels/runs.cpp
-  PUBLIC aes_cluster::core)
+  PUBLIC aes_cluster::engine)
 
 aes_cluster_part(design_math
   SOURCES designs/expanded_key.cpp designs/serial.cpp
   PUBLIC aes_cluster::kernel_math)
 
 if(NOT AES_CLUSTER_HAS_CUDA)
-  aes_cluster_part(cuda SOURCES no_cuda.cpp no_stream_worker.cpp PUBLIC aes_cluster::core)
+  aes_cluster_part(cuda SOURCES no_cuda.cpp no_stream_worker.cpp PUBLIC aes_cluster::engine)
   return()
 endif()
 
@@ -18,7 +18,7 @@ aes_cluster_part(cuda
           slot.cpp stream_worker.cpp kernels/ctr.cu kernels/gcm.cu
           designs/cycles.cpp designs/design_keys.cpp designs/partition.cpp
           designs/kernels.cu designs/production_probes.cu
-  PUBLIC aes_cluster::core
+  PUBLIC aes_cluster::engine
   PRIVATE aes_cluster::design_math aes_cluster::kernel_math CUDA::cudart_static)
 target_compile_options(aes_cluster_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
 if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 13.3)

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "core/engine.hpp"
 #include "core/trace.hpp"
 #include "cuda/designs/design.hpp"
+#include "engine/engine.hpp"
 
 namespace aes_cluster {
 
@@ -22,13 +22,13 @@ struct GpuInfo {
   std::int64_t clock_hz = 0;  // the highest
 };
 
-struct GpuSurvey {
+struct GpuList {
   std::vector<GpuInfo> gpus;
   std::string why_none;  // no driver, no device, or a build without CUDA
 };
 
 // Loads the driver, which takes tenths of a second: small jobs must not call it.
-GpuSurvey survey_gpus();
+GpuList list_gpus();
 
 // The toolkit's version, or empty in a build without CUDA. Does not load the driver.
 std::string cuda_version();
@@ -60,5 +60,15 @@ struct GpuSettings {
 
 // Records h2d, cipher and d2h in `trace`, from CUDA events, for tasks whose fragment is not no_fragment.
 std::unique_ptr<Engine> make_gpu_engine(const GpuSettings& settings, Trace& trace);
+
+// This node's GPUs, as a job reaches them. Tests pass a pretend one instead.
+class Gpus {
+ public:
+  virtual ~Gpus() = default;
+  [[nodiscard]] virtual GpuList list() const { return list_gpus(); }
+  [[nodiscard]] virtual std::unique_ptr<Engine> make_engine(const GpuSettings& settings, Trace& trace) const {
+    return make_gpu_engine(settings, trace);
+  }
+};
 
 }  // namespace aes_cluster

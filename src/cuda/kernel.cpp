@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/error.hpp"
+#include "core/text.hpp"
 
 namespace aes_cluster {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/bytes.hpp"
-#include "core/task.hpp"
+#include "format/task.hpp"
 
 namespace aes_cluster {
 

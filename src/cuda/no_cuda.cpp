@@ -16,7 +16,7 @@ constexpr const char* reason = "this build has no CUDA";
 
 }  // namespace
 
-GpuSurvey survey_gpus() { return {.gpus = {}, .why_none = reason}; }
+GpuList list_gpus() { return {.gpus = {}, .why_none = reason}; }
 
 std::string cuda_version() { return {}; }
 

@@ -7,7 +7,7 @@
 namespace aes_cluster {
 namespace {
 
-[[noreturn]] void refuse_gpu_work() { throw Error(ExitCode::failure, "GPU: " + survey_gpus().why_none); }
+[[noreturn]] void refuse_gpu_work() { throw Error(ExitCode::failure, "GPU: " + list_gpus().why_none); }
 
 }  // namespace
 

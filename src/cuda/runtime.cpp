@@ -61,13 +61,13 @@ GpuInfo describe_gpu(int device) {
           .clock_hz = std::int64_t{clock_khz} * 1000};
 }
 
-GpuSurvey survey_gpus() {
+GpuList list_gpus() {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status != cudaSuccess || count == 0) {
     return {.gpus = {}, .why_none = cause_of(status == cudaSuccess ? cudaErrorNoDevice : status)};
   }
-  GpuSurvey survey;
+  GpuList survey;
   for (int device = 0; device < count; ++device) survey.gpus.push_back(describe_gpu(device));
   return survey;
 }

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "core/task.hpp"
+#include "format/task.hpp"
 
 namespace aes_cluster {
 

@@ -1,4 +1,4 @@
 aes_cluster_part(format
-  SOURCES derive.cpp format.cpp journal.cpp key_file.cpp manifest.cpp
-  PUBLIC aes_cluster::core aes_cluster::io
-  PRIVATE aes_cluster::cpu OpenSSL::Crypto nlohmann_json::nlohmann_json)
+  SOURCES format.cpp journal.cpp manifest.cpp plan.cpp task.cpp
+  PUBLIC aes_cluster::keys
+  PRIVATE nlohmann_json::nlohmann_json)

@@ -3,9 +3,8 @@
 #include <fmt/core.h>
 
 #include "core/error.hpp"
-#include "cpu/cpu_engine.hpp"
-#include "cpu/openssl.hpp"
-#include "format/derive.hpp"
+#include "core/openssl.hpp"
+#include "keys/derive.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -95,20 +94,19 @@ std::unique_ptr<Format> make_raw(const Key& key, const Block& iv, RawCipher ciph
   return std::make_unique<Raw>(key, iv, cipher);
 }
 
-void read_padding(Plan& plan, Store& input, std::string_view name) {
+Range last_block_of(const Plan& plan, std::string_view name) {
   const std::uint64_t size = cipher_block_bytes(plan.cipher.mode);
-  if (plan.input_bytes == 0 || plan.input_bytes % size != 0) {
-    throw Error(ExitCode::damaged,
-                fmt::format("{}: truncated: it does not end on a whole {}-byte block", name, size),
-                "check --cipher, and that the file was copied whole");
-  }
-  std::vector<std::uint8_t> encrypted(size);
-  std::vector<std::uint8_t> last(size);
-  input.read(plan.input_bytes - size, encrypted);
-  run_on_cpu({.cipher = plan.cipher, .input_bytes = size}, encrypted, last);
+  if (plan.input_bytes != 0 && plan.input_bytes % size == 0)
+    return {plan.input_bytes - size, plan.input_bytes};
+  throw Error(ErrorKind::truncated, name,
+              fmt::format("truncated: it does not end on a whole {}-byte block", size),
+              "check --cipher, and that the file was copied whole");
+}
+
+void set_padding(Plan& plan, ConstBytes last, std::string_view name) {
   plan.padding = last.back();
-  if (plan.padding == 0 || plan.padding > size ||
-      std::cmp_not_equal(std::ranges::count(Bytes(last).last(plan.padding), last.back()), plan.padding)) {
+  if (plan.padding == 0 || plan.padding > last.size() ||
+      std::cmp_not_equal(std::ranges::count(last.last(plan.padding), last.back()), plan.padding)) {
     throw Error(ExitCode::wrong_key,
                 fmt::format("{}: wrong key, or a damaged last block: its padding is not valid", name),
                 "use the --key-file and --cipher that encrypted it");

@@ -3,8 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "core/plan.hpp"
-#include "core/store.hpp"
+#include "format/plan.hpp"
 
 namespace aes_cluster {
 
@@ -56,8 +55,9 @@ std::unique_ptr<Format> make_cobblestone(const Key& key, std::string context);
 // What `openssl enc` writes: no header and no tags.
 std::unique_ptr<Format> make_raw(const Key& key, const Block& iv, RawCipher cipher);
 
-// For decrypting ECB: reads the last block, and sets the plan's padding from it.
-void read_padding(Plan& plan, Store& input, std::string_view name);
+// For decrypting ECB: where the input's last block lies, and the padding that its plaintext shows.
+Range last_block_of(const Plan& plan, std::string_view name);
+void set_padding(Plan& plan, ConstBytes last, std::string_view name);
 
 // `size` counts the header. Throws if the format cannot hold so much.
 void set_input_size(Plan& plan, std::uint64_t size, std::string_view name);

@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.hpp"
-#include "cpu/openssl.hpp"
-#include "format/derive.hpp"
+#include "core/openssl.hpp"
+#include "keys/derive.hpp"
 
 namespace aes_cluster {
 namespace {

@@ -4,7 +4,6 @@
 
 #include <unordered_map>
 
-#include "cpu/cpu_engine.hpp"
 #include "format/format.hpp"
 
 namespace aes_cluster {
@@ -14,12 +13,7 @@ constexpr std::string_view manifest_title = "aes_cluster manifest ";
 constexpr std::string_view manifest_first_line = "aes_cluster manifest 1\n";
 constexpr std::uint64_t largest_file_bytes = std::uint64_t{1} << 52;
 
-Error damaged(std::string_view name) {
-  return {ExitCode::damaged, fmt::format("{}: the manifest is damaged", name),
-          "use another copy; without it, each .enc file still decrypts alone"};
-}
-
-struct Writer {
+struct Encoder {
   std::string bytes{manifest_first_line};
 
   template <class Number>
@@ -38,7 +32,7 @@ struct Writer {
   }
 };
 
-struct Reader {
+struct Decoder {
   std::string_view rest;
   std::string_view name;
 
@@ -50,10 +44,10 @@ struct Reader {
       if (byte < 0x80 && value <= most) return value;
       if (byte < 0x80) break;
     }
-    throw damaged(name);
+    throw damaged_manifest(name);
   }
   std::string_view take(std::uint64_t size) {
-    if (size > rest.size()) throw damaged(name);
+    if (size > rest.size()) throw damaged_manifest(name);
     return std::exchange(rest, rest.substr(size)).substr(0, size);
   }
   std::string text() { return std::string(take(number())); }
@@ -65,15 +59,18 @@ bool is_plain_name(std::string_view name) {
   return !name.empty() && name != "." && name != ".." && name.find('\0') == std::string_view::npos;
 }
 
-std::unique_ptr<Format> format_of(const Key& key, std::string_view purpose, std::string_view context) {
-  return make_cobblestone(key, fmt::format("{0}aes_cluster {1}{0}{2}", '\0', purpose, context));
-}
-
-Bytes writable(std::string& text) { return {reinterpret_cast<std::uint8_t*>(text.data()), text.size()}; }
-
 bool same_time(timespec a, timespec b) { return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec; }
 
 }  // namespace
+
+Error damaged_manifest(std::string_view name) {
+  return {ErrorKind::damaged, name, "the manifest is damaged",
+          "use another copy; without it, each .enc file still decrypts alone"};
+}
+
+std::unique_ptr<Format> manifest_format(const Key& key, std::string_view purpose, std::string_view context) {
+  return make_cobblestone(key, fmt::format("{0}aes_cluster {1}{0}{2}", '\0', purpose, context));
+}
 
 Entry Entry::from(std::string path, EntryKind kind, const FileStatus& status) {
   const std::uint64_t size = kind == EntryKind::file ? narrow<std::uint64_t>(status.st_size) : 0;
@@ -87,7 +84,7 @@ bool Entry::same_version(const Entry& other) const {
 }
 
 std::string encode_manifest(const Manifest& manifest) {
-  Writer out;
+  Encoder out;
   out.number(manifest.complete);
   out.number(manifest.entries.size());
   for (std::size_t i = 0; i < manifest.entries.size(); ++i) {
@@ -111,12 +108,12 @@ std::string encode_manifest(const Manifest& manifest) {
 }
 
 Manifest parse_manifest(std::string_view bytes, std::string_view name) {
-  if (!bytes.starts_with(manifest_title)) throw damaged(name);
+  if (!bytes.starts_with(manifest_title)) throw damaged_manifest(name);
   if (!bytes.starts_with(manifest_first_line)) {
     throw Error(ExitCode::failure, fmt::format("{}: the manifest is of an unknown version", name),
                 "use a newer aes_cluster");
   }
-  Reader in{bytes.substr(manifest_first_line.size()), name};
+  Decoder in{bytes.substr(manifest_first_line.size()), name};
   Manifest manifest;
   manifest.complete = in.number(1) != 0;
   for (std::uint64_t i = 0, count = in.number(); i < count; ++i) {
@@ -126,11 +123,11 @@ Manifest parse_manifest(std::string_view bytes, std::string_view name) {
          in.word(), in.word(), in.number(largest_file_bytes - 1), in.time(), in.time(), in.text()});
     for (std::uint64_t ranges = in.number(); ranges > 0; --ranges) {
       const Range range{in.number(), in.number()};
-      if (range.begin >= range.end) throw damaged(name);
+      if (range.begin >= range.end) throw damaged_manifest(name);
       manifest.partial[i].add(range);
     }
   }
-  if (!in.rest.empty()) throw damaged(name);
+  if (!in.rest.empty()) throw damaged_manifest(name);
   return manifest;
 }
 
@@ -138,7 +135,7 @@ void check_structure(const Manifest& manifest, std::string_view name) {
   const auto& entries = manifest.entries;
   if (entries.empty() || !entries[0].path.empty() || entries[0].kind != EntryKind::folder ||
       !manifest.partial.empty())
-    throw damaged(name);
+    throw damaged_manifest(name);
   std::unordered_map<std::string_view, EntryKind> kinds{{"", EntryKind::folder}};
   for (std::size_t i = 1; i < entries.size(); ++i) {
     const Entry& entry = entries[i];
@@ -148,46 +145,7 @@ void check_structure(const Manifest& manifest, std::string_view name) {
     const bool placed = slash != 0 && parent != kinds.end() && parent->second == EntryKind::folder &&
                         is_plain_name(path.substr(slash + 1));
     const bool headed = entry.kind != EntryKind::file || entry.data.size() == cobblestone_header_bytes;
-    if (!placed || !headed || !kinds.emplace(path, entry.kind).second) throw damaged(name);
-  }
-}
-
-std::string seal_manifest(const Manifest& manifest, const Key& key, std::string_view purpose,
-                          std::string_view context) {
-  const std::string plaintext = encode_manifest(manifest);
-  Message message = format_of(key, purpose, context)->begin();
-  set_input_size(message.plan, plaintext.size(), "the manifest");
-  std::string sealed = message.header;
-  sealed.resize(message.plan.output_size());
-  run_on_cpu(message.plan.whole(), bytes_of(plaintext), writable(sealed).subspan(message.header.size()));
-  return sealed;
-}
-
-Manifest read_manifest(const File& file, const Key& key, std::string_view purpose, std::string_view context) {
-  std::string header(cobblestone_header_bytes, '\0');
-  header.resize(file.read_up_to(0, writable(header)));
-  Plan plan = format_of(key, purpose, context)->join(header, Direction::decrypt, file.name()).plan;
-  set_input_size(plan, narrow<std::uint64_t>(file.status().st_size), file.name());
-  if (plan.truncated()) throw damaged(file.name());
-
-  // Chunk by chunk, so that memory is spent only on what is authentic.
-  std::string plaintext;
-  std::vector<std::uint8_t> sealed(sealed_chunk_bytes);
-  for (std::uint64_t chunk = 0; chunk < plan.units().end; ++chunk) {
-    const Fragment fragment = plan.fragment({chunk, chunk + 1});
-    const Bytes input = Bytes(sealed).first(fragment.input.size());
-    file.read_at(fragment.input.begin, input);
-    plaintext.resize(fragment.output.end);
-    if (!run_on_cpu(fragment.task, input, writable(plaintext).subspan(fragment.output.begin)).empty())
-      throw damaged(file.name());
-  }
-  return parse_manifest(plaintext, file.name());
-}
-
-Path manifest_path(const Path& tree) {
-  for (Path path = tree / "aes_cluster.manifest";; path += "_") {
-    const auto status = link_status_of(path);
-    if (!status || !S_ISDIR(status->st_mode)) return path;
+    if (!placed || !headed || !kinds.emplace(path, entry.kind).second) throw damaged_manifest(name);
   }
 }
 

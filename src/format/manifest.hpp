@@ -6,6 +6,7 @@
 
 #include "core/range.hpp"
 #include "core/secret.hpp"
+#include "format/format.hpp"
 #include "io/file.hpp"
 
 namespace aes_cluster {
@@ -55,13 +56,10 @@ Manifest parse_manifest(std::string_view bytes, std::string_view name);
 // Throws unless the entries form one tree, in which nothing lies outside the root or behind a link.
 void check_structure(const Manifest& manifest, std::string_view name);
 
-// As a cobblestone file. Its context starts with a NUL, which no --context can, then `purpose`.
-std::string seal_manifest(const Manifest& manifest, const Key& key, std::string_view purpose,
-                          std::string_view context);
-Manifest read_manifest(const File& file, const Key& key, std::string_view purpose, std::string_view context);
+Error damaged_manifest(std::string_view name);
 
-// In an encrypted tree every file's name ends in .enc, but a folder may have any. So the manifest is
-// aes_cluster.manifest, with _ added for as long as a folder has the name.
-Path manifest_path(const Path& tree);
+// A manifest is stored as a cobblestone file. Its context starts with a NUL, which no --context can, and then
+// has `purpose`, so it can be taken for no other file.
+std::unique_ptr<Format> manifest_format(const Key& key, std::string_view purpose, std::string_view context);
 
 }  // namespace aes_cluster

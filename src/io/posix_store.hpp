@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "core/store.hpp"
 #include "io/file.hpp"
+#include "io/store.hpp"
 
 namespace aes_cluster {
 

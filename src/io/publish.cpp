@@ -5,7 +5,7 @@
 
 #include <cstdio>
 
-#include "cpu/openssl.hpp"
+#include "core/openssl.hpp"
 
 namespace aes_cluster {
 namespace {

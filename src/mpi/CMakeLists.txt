@@ -1,4 +1,5 @@
 aes_cluster_part(mpi
-  SOURCES launch.cpp lifeline.cpp link.cpp link_messages.cpp mpi_store.cpp scatter.cpp team.cpp watchdog.cpp
-  PUBLIC aes_cluster::core aes_cluster::io
+  SOURCES communicator.cpp communicator_messages.cpp launch.cpp mpi_store.cpp rank_monitor.cpp scatter.cpp team.cpp
+          watchdog.cpp
+  PUBLIC aes_cluster::io aes_cluster::pipeline
   PRIVATE MPI::MPI_CXX)

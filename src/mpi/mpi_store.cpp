@@ -68,8 +68,8 @@ class Hints {
 
 class MpiStore final : public PosixStore {
  public:
-  MpiStore(File opened, bool durable, const Link& link)
-      : PosixStore(std::move(opened), durable), link_(link) {
+  MpiStore(File opened, bool durable, const Communicator& communicator)
+      : PosixStore(std::move(opened), durable), communicator_(communicator) {
     const int flags = fcntl(file().descriptor(), F_GETFL);
     if (flags < 0) throw file_error(file().name(), "examine it");
     const int access = flags & O_ACCMODE;
@@ -77,7 +77,7 @@ class MpiStore final : public PosixStore {
   }
 
   ~MpiStore() override {
-    if (link_.lost()) return;
+    if (communicator_.lost()) return;
     for (MPI_File handle : idle_) close_handle(handle);
   }
 
@@ -140,7 +140,7 @@ class MpiStore final : public PosixStore {
     return handle;
   }
 
-  const Link& link_;
+  const Communicator& communicator_;
   int mode_ = MPI_MODE_RDONLY;
   std::mutex mutex_;
   std::vector<MPI_File> idle_;
@@ -148,8 +148,8 @@ class MpiStore final : public PosixStore {
 
 }  // namespace
 
-std::unique_ptr<Store> make_mpi_store(File file, bool durable, const Link& link) {
-  return std::make_unique<MpiStore>(std::move(file), durable, link);
+std::unique_ptr<Store> make_mpi_store(File file, bool durable, const Communicator& communicator) {
+  return std::make_unique<MpiStore>(std::move(file), durable, communicator);
 }
 
 void create_striped(const Path& path, const std::string& name, Striping striping) {

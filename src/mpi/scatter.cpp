@@ -14,7 +14,7 @@ namespace aes_cluster {
 namespace {
 
 constexpr int order_tag = 0;
-constexpr unsigned task_tags = Link::last_tag;  // more than are ever in flight
+constexpr unsigned task_tags = Communicator::last_tag;  // more than are ever in flight
 
 struct Reply {
   std::uint64_t failed = 0;
@@ -25,11 +25,13 @@ Bytes bytes_in(std::vector<Range>& ranges) {
   return {reinterpret_cast<std::uint8_t*>(ranges.data()), ranges.size() * sizeof(Range)};
 }
 
-void nod(Team& team, int rank, int tag) { team.link().send(rank, tag, bytes_of(std::string_view("."))); }
+void nod(Team& team, int rank, int tag) {
+  team.communicator().send(rank, tag, bytes_of(std::string_view(".")));
+}
 
 void await_nod(Team& team, int rank, int tag) {
   char any = 0;
-  team.link().receive(rank, tag, object_bytes(any));
+  team.communicator().receive(rank, tag, object_bytes(any));
 }
 
 class Gathering final : public Pending {
@@ -53,14 +55,14 @@ class Gathering final : public Pending {
     Reply reply;
     {
       const Timed timed(team_.trace(), Phase::wait, order_.task.fragment);
-      team_.link().receive(rank_, order_.tag, object_bytes(reply));
+      team_.communicator().receive(rank_, order_.tag, object_bytes(reply));
     }
     if (reply.failed != 0) throw Halted();
     const Timed timed(team_.trace(), Phase::gather, order_.task.fragment, output_.size());
     if (order_.lockstep) nod(team_, rank_, order_.tag);
     std::vector<Range> ranges(reply.damaged_ranges);
-    team_.link().receive(rank_, order_.tag, bytes_in(ranges));
-    team_.link().receive(rank_, order_.tag, output_);
+    team_.communicator().receive(rank_, order_.tag, bytes_in(ranges));
+    team_.communicator().receive(rank_, order_.tag, output_);
     RangeSet damaged;
     for (const Range range : ranges) damaged.add(range);
     return damaged;
@@ -79,13 +81,13 @@ void answer(Team& team, const ScatterOrder& order, const std::optional<RangeSet>
   Reply reply{!damaged, ranges.size()};
   {
     const Timed timed(team.trace(), Phase::wait, order.task.fragment);
-    team.link().send(0, order.tag, object_bytes(reply));
+    team.communicator().send(0, order.tag, object_bytes(reply));
     if (!damaged) return;
     if (order.lockstep) await_nod(team, 0, order.tag);
   }
   const Timed timed(team.trace(), Phase::gather, order.task.fragment, output.size());
-  team.link().send(0, order.tag, bytes_in(ranges));
-  team.link().send(0, order.tag, output);
+  team.communicator().send(0, order.tag, bytes_in(ranges));
+  team.communicator().send(0, order.tag, output);
 }
 
 }  // namespace
@@ -120,8 +122,8 @@ std::unique_ptr<Pending> ScatterEngine::submit(const Task& task, ConstBytes inpu
   ScatterOrder order{task, static_cast<int>(1 + turn % task_tags), lockstep_};
   const Sending sending(*this);
   const Timed timed(team_.trace(), Phase::scatter, task.fragment, input.size());
-  team_.link().send(rank, order_tag, object_bytes(order));
-  team_.link().send(rank, order.tag, input);
+  team_.communicator().send(rank, order_tag, object_bytes(order));
+  team_.communicator().send(rank, order.tag, input);
   if (lockstep_) await_nod(team_, rank, order.tag);
   return std::make_unique<Gathering>(team_, rank, order, output);
 }
@@ -129,7 +131,8 @@ std::unique_ptr<Pending> ScatterEngine::submit(const Task& task, ConstBytes inpu
 void ScatterEngine::dismiss() {
   turn_ = 0;
   ScatterOrder dismissal;
-  for (int rank = 1; rank < team_.size(); ++rank) team_.link().send(rank, order_tag, object_bytes(dismissal));
+  for (int rank = 1; rank < team_.size(); ++rank)
+    team_.communicator().send(rank, order_tag, object_bytes(dismissal));
 }
 
 std::optional<ScatterOrder> ScatterServer::next_order() {
@@ -137,7 +140,7 @@ std::optional<ScatterOrder> ScatterServer::next_order() {
   if (dismissed_) return std::nullopt;
   const Timed timed(team_.trace(), Phase::wait);
   ScatterOrder order;
-  team_.link().receive(0, order_tag, object_bytes(order));
+  team_.communicator().receive(0, order_tag, object_bytes(order));
   dismissed_ = order.tag == order_tag;
   return dismissed_ ? std::nullopt : std::optional(order);
 }
@@ -150,7 +153,7 @@ void ScatterServer::serve(Bytes input, Bytes output) {
     const Bytes to = output.first(task.output_bytes());
     {
       const Timed timed(team_.trace(), Phase::scatter, task.fragment, from.size());
-      team_.link().receive(0, order->tag, from);
+      team_.communicator().receive(0, order->tag, from);
       if (order->lockstep) nod(team_, 0, order->tag);
     }
     std::optional<RangeSet> damaged;

@@ -3,7 +3,7 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "core/engine.hpp"
+#include "engine/engine.hpp"
 #include "mpi/team.hpp"
 
 namespace aes_cluster {

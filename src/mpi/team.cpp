@@ -26,8 +26,9 @@ std::optional<Error> failure_of(const Team::Step& step) {
 
 }  // namespace
 
-Team::Team(Link& link)
-    : link_(link), trace_(std::max(fewest_events_a_rank, most_events / narrow<std::size_t>(link.size()))) {}
+Team::Team(Communicator& communicator)
+    : communicator_(communicator),
+      trace_(std::max(fewest_events_a_rank, most_events / narrow<std::size_t>(communicator.size()))) {}
 
 void Team::together(const Step& step, const Watcher& watcher) {
   auto running = std::async(std::launch::async, [&] {
@@ -44,7 +45,7 @@ void Team::together(const Step& step, const Watcher& watcher) {
     }
     std::array<std::uint64_t, 4> pulse{running.valid(), halted_, stop_requested(), progress_};
     try {
-      link_.sum(pulse);
+      communicator_.sum(pulse);
     } catch (const Halted&) {
       if (running.valid()) failure = running.get();  // the step's own transfer lost the link
       if (failure) throw Error(*failure);
@@ -53,14 +54,14 @@ void Team::together(const Step& step, const Watcher& watcher) {
     const auto [busy, halted, stopping, progress] = pulse;
     any_busy = busy != 0;
     if (halted != 0) halt();
-    if (stopping != 0) stopping_ = true;
+    if (stopping != 0) stop_agreed_ = true;
     if (watcher && halted == 0) watcher(progress);
   }
   if (halted_) share_failure(failure);
 }
 
 void Team::end_setup() {
-  if (!std::exchange(set_up_, true)) trace_.record({Phase::setup, {link_.start_ns(), now_ns()}});
+  if (!std::exchange(set_up_, true)) trace_.record({Phase::setup, {communicator_.start_ns(), now_ns()}});
 }
 
 void Team::lead(const Step& step) {
@@ -71,15 +72,15 @@ void Team::lead(const Step& step) {
 
 std::uint64_t Team::count(bool condition) {
   std::array<std::uint64_t, 1> total{condition};
-  link_.sum(total);
+  communicator_.sum(total);
   return total[0];
 }
 
 RangeSet Team::unite(const RangeSet& own) {
   RangeSet all;
-  for (const std::string& packed : link_.gather(pack(own))) {
+  for (const std::string& serialized : communicator_.gather(serialize(own))) {
     RangeSet each;
-    unpack(packed, each);
+    deserialize(serialized, each);
     all.add(each);
   }
   return all;
@@ -87,18 +88,14 @@ RangeSet Team::unite(const RangeSet& own) {
 
 void Team::share_failure(const std::optional<Error>& own) {
   const std::string where = leads() ? "" : fmt::format(" (on rank {})", rank());
-  std::string packed = own ? pack(own->code(), own->what() + where, own->hint()) : "";
-  for (const std::string& each : link_.gather(packed)) {
-    if (packed.empty()) packed = each;
+  std::string serialized = own ? serialize(Error(own->what() + where, own->details())) : "";
+  for (const std::string& each : communicator_.gather(serialized)) {
+    if (serialized.empty()) serialized = each;
   }
-  link_.broadcast(packed);
+  communicator_.broadcast(serialized);
   halted_ = false;
-  if (packed.empty()) throw std::logic_error("the job halted with no cause");
-  ExitCode code{};
-  std::string message;
-  std::string hint;
-  unpack(packed, code, message, hint);
-  throw SharedError({code, message, hint});
+  if (serialized.empty()) throw std::logic_error("the job halted with no cause");
+  throw SharedError(Deserializer(serialized).next_error());
 }
 
 }  // namespace aes_cluster

@@ -4,9 +4,11 @@
 #include <optional>
 
 #include "core/error.hpp"
+#include "core/stop.hpp"
 #include "core/trace.hpp"
-#include "mpi/link.hpp"
-#include "mpi/pack.hpp"
+#include "mpi/communicator.hpp"
+#include "mpi/serialize.hpp"
+#include "pipeline/supervisor.hpp"
 
 namespace aes_cluster {
 
@@ -17,17 +19,17 @@ class SharedError : public Error {
 };
 
 // The ranks, going through a job's steps together and agreeing on failure and on stopping.
-class Team {
+class Team final : public Supervisor {
  public:
   using Step = std::function<void()>;
   using Watcher = std::function<void(std::uint64_t progress)>;
 
-  explicit Team(Link& link);
+  explicit Team(Communicator& communicator);
 
-  [[nodiscard]] Link& link() { return link_; }
+  [[nodiscard]] Communicator& communicator() { return communicator_; }
   [[nodiscard]] Trace& trace() { return trace_; }
-  [[nodiscard]] int rank() const { return link_.rank(); }
-  [[nodiscard]] int size() const { return link_.size(); }
+  [[nodiscard]] int rank() const { return communicator_.rank(); }
+  [[nodiscard]] int size() const { return communicator_.size(); }
   [[nodiscard]] bool leads() const { return rank() == 0; }
 
   // Runs `step` on every rank and returns when all have finished. If it throws anywhere, every rank throws
@@ -42,20 +44,21 @@ class Team {
   template <class... T>
   void share(T&... values) {
     if (size() == 1) return;
-    std::string packed = leads() ? pack(values...) : "";
-    link_.broadcast(packed);
-    if (!leads()) unpack(packed, values...);
+    std::string serialized = leads() ? serialize(values...) : "";
+    communicator_.broadcast(serialized);
+    if (!leads()) deserialize(serialized, values...);
   }
   // On rank 0, the union of every rank's set.
   RangeSet unite(const RangeSet& own);
 
-  // Within a step, from any thread.
-  void add_progress(std::uint64_t bytes) { progress_ += bytes; }
-  void halt() { halted_ = true; }
-  [[nodiscard]] bool halted() const { return halted_ || link_.lost(); }  // something has failed
-  [[nodiscard]] bool stopping() const {
-    return stopping_;
-  }  // a rank has had a signal; the same on all between steps
+  // These are called within a step, from any thread.
+  void add_progress(std::uint64_t bytes) override { progress_ += bytes; }
+  void halt() override { halted_ = true; }
+  [[nodiscard]] bool halted() const override { return halted_ || communicator_.lost(); }
+  [[nodiscard]] bool stopping() const override { return stop_agreed_ || stop_requested(); }
+
+  // Whether any rank has had a signal. Between steps, all ranks give the same answer.
+  [[nodiscard]] bool stop_agreed() const { return stop_agreed_; }
 
   // Between steps.
   void reset_progress() { progress_ = 0; }
@@ -65,12 +68,12 @@ class Team {
  private:
   [[noreturn]] void share_failure(const std::optional<Error>& own);
 
-  Link& link_;
+  Communicator& communicator_;
   Trace trace_;
   bool set_up_ = false;
   std::atomic<std::uint64_t> progress_{0};
   std::atomic<bool> halted_{false};
-  std::atomic<bool> stopping_{false};
+  std::atomic<bool> stop_agreed_{false};
 };
 
 }  // namespace aes_cluster

@@ -4,7 +4,7 @@
 #include <openssl/params.h>
 
 #include "core/error.hpp"
-#include "cpu/openssl.hpp"
+#include "core/openssl.hpp"
 #include "cuda/gpu.hpp"
 
 namespace aes_cluster {
@@ -95,7 +95,7 @@ void CtrStream::set(const OSSL_PARAM* parameters) {
 // A GPU that is there but fails is an error.
 bool CtrStream::has_gpu() {
   if (worker_ || gpu_is_absent_) return !gpu_is_absent_;
-  gpu_is_absent_ = !settings_.requires_gpu && survey_gpus().gpus.empty();
+  gpu_is_absent_ = !settings_.requires_gpu && list_gpus().gpus.empty();
   if (gpu_is_absent_) return false;
   const LibraryVisit visit = visit_builtin_library();
   worker_.emplace(make_stream_worker(current_gpu()));

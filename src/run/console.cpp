@@ -6,9 +6,10 @@
 #include <cmath>
 #include <cstdio>
 
-#include "core/plan.hpp"
+#include "core/text.hpp"
 #include "core/trace.hpp"
 #include "core/units.hpp"
+#include "format/plan.hpp"
 #include "io/file.hpp"
 
 namespace aes_cluster {

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "cpu/checked_engine.hpp"
-#include "cpu/cpu_engine.hpp"
 #include "cuda/gpu.hpp"
+#include "engine/checked_engine.hpp"
+#include "engine/cpu_engine.hpp"
 #include "mpi/scatter.hpp"
 
 namespace aes_cluster {
@@ -45,25 +45,27 @@ std::uint64_t choose_fragment_units(const Options& options, const Workload& work
 
 }  // namespace
 
-Tuning tune(const Options& options, const Workload& workload, const Link& link, bool own_gpu, bool any_gpu) {
-  const auto ranks = narrow<unsigned>(link.size());
+Tuning tune(const Options& options, const Workload& workload, const Communicator& communicator, bool own_gpu,
+            bool any_gpu) {
+  const auto ranks = narrow<unsigned>(communicator.size());
   Tuning tuning{.fragment_units = choose_fragment_units(options, workload, ranks,
-                                                        any_gpu || ranks > 1 || link.cores() >= 4)};
+                                                        any_gpu || ranks > 1 || communicator.cores() >= 4)};
   // Defaults keep the ring within its budget, though never so short that nothing overlaps.
   const std::uint64_t lane_bytes = 2 * tuning.fragment_units * plain_unit_bytes(workload.mode);
   const auto affordable =
       narrow<unsigned>(std::clamp<std::uint64_t>(ring_budget_bytes / lane_bytes, 3, most_default_threads));
   const unsigned streams = asked_streams(options);
-  const unsigned default_threads = options.preset.streams != 0 ? streams : std::min(link.cores(), affordable);
+  const unsigned default_threads =
+      options.preset.streams != 0 ? streams : std::min(communicator.cores(), affordable);
   const unsigned default_streams =
-      std::min(std::clamp(link.cores(), fewest_default_streams, most_default_streams), affordable);
+      std::min(std::clamp(communicator.cores(), fewest_default_streams, most_default_streams), affordable);
   tuning.threads = options.threads != 0 ? options.threads : default_threads;
   if (own_gpu) tuning.streams = streams != 0 ? streams : default_streams;
 
   unsigned lanes = std::max(tuning.threads, tuning.streams);
   if (workload.transport == Transport::scatter && ranks > 1) {
     // Enough in flight to keep the link busy in both directions.
-    lanes = std::max(lanes, link.rank() == 0 ? std::min(2 * ranks, affordable) : 2);
+    lanes = std::max(lanes, communicator.rank() == 0 ? std::min(2 * ranks, affordable) : 2);
   }
   const std::uint64_t fragments =
       std::max<std::uint64_t>(divide_up(workload.units, tuning.fragment_units), 1);
@@ -79,7 +81,7 @@ Crew::Crew(const Job& job, Workload workload) : job_(job), workload_(std::move(w
   team.together([&] { gpu = naming(workload_.subject, [&] { return choose_gpu(); }); });
   const std::uint64_t gpus = team.count(gpu.has_value());
   backend_ = gpus == 0 ? "cpu" : std::cmp_equal(gpus, team.size()) ? "gpu" : "mixed";
-  tuning_ = tune(job_.options, workload_, team.link(), gpu.has_value(), gpus != 0);
+  tuning_ = tune(job_.options, workload_, team.communicator(), gpu.has_value(), gpus != 0);
   team.together([&] { naming(workload_.subject, [&] { start_engine(gpu); }); });
 }
 
@@ -91,8 +93,8 @@ std::optional<int> Crew::choose_gpu() const {
   const bool worthwhile = units >= gpu_threshold_bytes / plain_unit_bytes(workload_.mode);
   if (options.backend == Backend::cpu || !(required || worthwhile)) return std::nullopt;
 
-  const GpuSurvey survey = survey_gpus();
-  if (!survey.gpus.empty()) return narrow<int>(job_.team.link().device_among(survey.gpus.size()));
+  const GpuList survey = job_.gpus.list();
+  if (!survey.gpus.empty()) return narrow<int>(job_.team.communicator().device_among(survey.gpus.size()));
   if (!required) return std::nullopt;
   throw Error(ExitCode::failure, fmt::format("no GPU: {}", survey.why_none),
               "run on a node with a GPU (srun --gpus-per-node=1), or use --backend cpu");
@@ -109,7 +111,7 @@ void Crew::start_engine(std::optional<int> gpu) {
                                .block_threads = job_.options.block_threads,
                                .host_memory = job_.options.preset.host_memory,
                                .stream_order = job_.options.preset.stream_order};
-    engine_ = checked_against_openssl(make_gpu_engine(settings, trace), workload_.mode);
+    engine_ = checked_against_openssl(job_.gpus.make_engine(settings, trace), workload_.mode);
   } else {
     engine_ = make_cpu_engine(trace);
   }
@@ -148,7 +150,7 @@ bool Crew::run_here(Source& source, Sink& sink, std::uint64_t until_ns) {
   try {
     dry = pipeline_->run({source, sink, scatter, workload_.subject, batch, until_ns});
   } catch (...) {
-    if (!team.link().lost()) scatter.dismiss();
+    if (!team.communicator().lost()) scatter.dismiss();
     throw;
   }
   scatter.dismiss();

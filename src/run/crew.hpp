@@ -1,7 +1,7 @@
 #pragma once
 
+#include "pipeline/pipeline.hpp"
 #include "run/job.hpp"
-#include "run/pipeline.hpp"
 
 namespace aes_cluster {
 
@@ -22,7 +22,8 @@ struct Tuning {
 
 // The user's choices, and for the rest the defaults. `any_gpu` sets the fragment size, which ranks must
 // share.
-Tuning tune(const Options& options, const Workload& workload, const Link& link, bool own_gpu, bool any_gpu);
+Tuning tune(const Options& options, const Workload& workload, const Communicator& communicator, bool own_gpu,
+            bool any_gpu);
 
 // Every rank's engine and pipeline. All members are collective.
 class Crew {

@@ -4,7 +4,7 @@
 
 #include "core/stop.hpp"
 #include "core/units.hpp"
-#include "format/derive.hpp"
+#include "keys/derive.hpp"
 #include "run/file_setup.hpp"
 #include "run/preview.hpp"
 #include "run/resume.hpp"
@@ -22,7 +22,7 @@ Crew start_crew(const Job& job, const FileSetup& setup) {
   const Options& options = job.options;
   std::unique_ptr<PartReserver> reserver;
   if (options.split_bytes != 0 && options.overlap && !setup.resumed) {
-    const unsigned threads = options.threads != 0 ? options.threads : job.team.link().cores();
+    const unsigned threads = options.threads != 0 ? options.threads : job.team.communicator().cores();
     // One core is left for starting the GPU.
     job.team.lead([&] { reserver = setup.output->start_reserving(threads - 1); });
   }
@@ -216,7 +216,7 @@ class FileJob {
     job_.console.begin_progress(label, setup_.piped ? unbounded : plan_.plaintext_bytes(units));
     while (!crew_.run(source, filter, save ? options_.checkpoint_seconds : no_pause)) {
       if (save) save();
-      if (team_.stopping()) throw SharedError(stop_error());
+      if (team_.stop_agreed()) throw SharedError(stop_error());
     }
   }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "engine/cpu_engine.hpp"
 #include "run/keys.hpp"
 #include "run/report.hpp"
 #include "run/resume.hpp"
@@ -55,7 +56,11 @@ void FileSetup::lead(const Job& job) {
   if (const Mode mode = message.plan.cipher.mode; is_ecb(mode) && decrypts(mode)) {
     if (piped)
       throw Error(ExitCode::usage, name + ": ECB cannot be decrypted from a pipe", "save it to a file first");
-    read_padding(message.plan, *input->open(posix_maker(false)), name);
+    const Range at = last_block_of(message.plan, name);
+    std::vector<std::uint8_t> block(at.size());
+    input->open(posix_maker(false))->read(at.begin, block);
+    run_on_cpu({.cipher = message.plan.cipher, .input_bytes = block.size()}, block, block);
+    set_padding(message.plan, block, name);
   }
   if (!piped) check_plan(options);
   if (!staging) return;

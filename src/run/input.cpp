@@ -5,7 +5,7 @@
 
 #include <map>
 
-#include "cpu/openssl.hpp"
+#include "core/openssl.hpp"
 #include "format/format.hpp"
 #include "io/sighting.hpp"
 #include "run/options.hpp"

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cuda/gpu.hpp"
 #include "mpi/team.hpp"
 #include "run/console.hpp"
 #include "run/options.hpp"
@@ -11,6 +12,7 @@ struct Job {
   const Options& options;
   Team& team;
   Console& console;
+  const Gpus& gpus;
 };
 
 // Encrypts, decrypts or verifies, then reports. Every rank calls it.

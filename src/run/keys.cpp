@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "format/derive.hpp"
-#include "format/key_file.hpp"
 #include "io/publish.hpp"
 #include "io/sighting.hpp"
+#include "keys/derive.hpp"
+#include "keys/key_file.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -91,7 +91,7 @@ void share_key(Team& team, Key& key) {
   std::size_t size = key.size();
   team.share(size);
   if (!team.leads()) key = Key(size);
-  team.link().broadcast(key.bytes());
+  team.communicator().broadcast(key.bytes());
 }
 
 std::optional<Key> create_and_announce_key(const Path& path, std::size_t bits, Console& console) {

@@ -5,9 +5,9 @@
 #include <string>
 
 #include "core/names.hpp"
-#include "core/task.hpp"
 #include "cuda/designs/design.hpp"
 #include "format/format.hpp"
+#include "format/task.hpp"
 #include "io/file.hpp"
 #include "mpi/mpi_store.hpp"
 

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/text.hpp"
 #include "core/units.hpp"
 #include "run/output.hpp"
 #include "run/report.hpp"

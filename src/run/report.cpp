@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "core/host.hpp"
+#include "core/openssl.hpp"
 #include "core/units.hpp"
-#include "cpu/openssl.hpp"
 #include "cuda/gpu.hpp"
 #include "io/publish.hpp"
 #include "run/keys.hpp"
@@ -25,21 +25,21 @@ struct Gathered {
 
 std::string pack_rank(const Job& job, const Outcome& outcome) {
   const Trace& trace = job.team.trace();
-  const std::uint64_t start_ns = job.team.link().start_ns();
+  const std::uint64_t start_ns = job.team.communicator().start_ns();
   std::vector<Event> events = job.options.timings.empty() ? std::vector<Event>() : trace.events();
   for (Event& event : events) event.ns = {event.ns.begin - start_ns, event.ns.end - start_ns};
-  return pack(host_name(), outcome.device, trace.bytes(Phase::cipher), cpu_seconds(), trace.seconds(), events,
-              trace.dropped_events(), trace.lane_seconds(), to_seconds(now_ns() - start_ns));
+  return serialize(host_name(), outcome.device, trace.bytes(Phase::cipher), cpu_seconds(), trace.seconds(),
+                   events, trace.dropped_events(), trace.lane_seconds(), to_seconds(now_ns() - start_ns));
 }
 
-Gathered unpack_ranks(const std::vector<std::string>& packed) {
+Gathered unpack_ranks(const std::vector<std::string>& serialized) {
   Gathered all;
-  for (const std::string& bytes : packed) {
+  for (const std::string& bytes : serialized) {
     RankReport& rank = all.job.ranks.emplace_back();
     PhaseSeconds lane_seconds{};
     double finish = 0;
-    unpack(bytes, rank.host, rank.device, rank.bytes, rank.cpu_seconds, rank.phases, rank.events,
-           rank.dropped_events, lane_seconds, finish);
+    deserialize(bytes, rank.host, rank.device, rank.bytes, rank.cpu_seconds, rank.phases, rank.events,
+                rank.dropped_events, lane_seconds, finish);
     all.job.wall_seconds = std::max(all.job.wall_seconds, finish);
     for (std::size_t i = 0; i < phase_names.size(); ++i) {
       all.longest[i] = std::max(all.longest[i], rank.phases[i]);
@@ -174,9 +174,9 @@ void check_timings(const Options& options, ProtectedPaths protected_paths) {
 }
 
 void report(const Job& job, const Outcome& outcome) {
-  const std::vector<std::string> packed = job.team.link().gather(pack_rank(job, outcome));
+  const std::vector<std::string> serialized = job.team.communicator().gather(pack_rank(job, outcome));
   job.team.lead([&] {
-    Gathered all = unpack_ranks(packed);
+    Gathered all = unpack_ranks(serialized);
     all.job.bytes = outcome.bytes;
     all.job.settings = settings_of(job.options, outcome, all);
     const bool logged = !job.options.timings.empty() && write_log(job, all.job, outcome.failures.empty());

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "cpu/openssl.hpp"
+#include "core/openssl.hpp"
 
 namespace aes_cluster {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "cpu/cpu_engine.hpp"
+#include "engine/cpu_engine.hpp"
 #include "io/sighting.hpp"
 #include "run/sinks.hpp"
 

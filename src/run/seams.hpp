@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/plan.hpp"
+#include "format/plan.hpp"
 #include "io/posix_store.hpp"
 
 namespace aes_cluster {

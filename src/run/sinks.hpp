@@ -3,10 +3,11 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "core/plan.hpp"
-#include "core/store.hpp"
+#include "format/plan.hpp"
 #include "io/file.hpp"
+#include "io/store.hpp"
 #include "mpi/team.hpp"
+#include "pipeline/ends.hpp"
 
 namespace aes_cluster {
 

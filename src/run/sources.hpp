@@ -2,10 +2,12 @@
 
 #include <mutex>
 
-#include "core/plan.hpp"
-#include "core/store.hpp"
+#include "format/plan.hpp"
 #include "io/file.hpp"
+#include "io/store.hpp"
 #include "mpi/team.hpp"
+#include "pipeline/ends.hpp"
+#include "pipeline/schedule.hpp"
 
 namespace aes_cluster {
 

@@ -60,8 +60,8 @@ StoreMaker posix_maker(bool durable) {
 
 StoreMaker maker_for(const Job& job, Transport transport, bool durable) {
   if (transport != Transport::mpiio) return posix_maker(durable);
-  return [durable, &link = job.team.link()](File file) {
-    return make_mpi_store(std::move(file), durable, link);
+  return [durable, &communicator = job.team.communicator()](File file) {
+    return make_mpi_store(std::move(file), durable, communicator);
   };
 }
 

@@ -8,6 +8,7 @@
 
 #include "core/bytes.hpp"
 #include "core/error.hpp"
+#include "core/text.hpp"
 #include "timing/hdf5_handle.hpp"
 
 namespace aes_cluster {

@@ -68,7 +68,7 @@ bool thread_has_context() {
   return context != nullptr;
 }
 
-std::string why_no_gpu() { return survey_gpus().why_none; }
+std::string why_no_gpu() { return list_gpus().why_none; }
 
 Buffer::Buffer(Memory memory, const std::string& content) : memory_(memory), size_(content.size()) {
   const auto fenced = std::make_shared<std::string>(content + fence);

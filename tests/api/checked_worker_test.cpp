@@ -2,7 +2,7 @@
 
 #include "buffers.hpp"
 #include "core/error.hpp"
-#include "cpu/cpu_engine.hpp"
+#include "engine/cpu_engine.hpp"
 
 namespace aes_cluster::test {
 namespace {

@@ -9,8 +9,8 @@
 #include <cstdlib>
 
 #include "core/error.hpp"
+#include "core/openssl.hpp"
 #include "core/units.hpp"
-#include "cpu/openssl.hpp"
 #include "cuda/device_keys.hpp"
 #include "format/format.hpp"
 

@@ -1,6 +1,6 @@
 add_executable(bench_tests bench_test.cpp fake_gpu.cpp report_test.cpp timing_log_test.cpp)
 target_link_libraries(bench_tests PRIVATE
-  aes_cluster::bench aes_cluster::cpu aes_cluster_hdf5 nlohmann_json::nlohmann_json GTest::gtest_main)
+  aes_cluster::bench aes_cluster::engine aes_cluster_hdf5 nlohmann_json::nlohmann_json GTest::gtest_main)
 gtest_discover_tests(bench_tests DISCOVERY_MODE PRE_TEST)
 
 add_test(NAME benchmark_script

@@ -12,8 +12,8 @@
 #include "bench/leaks.hpp"
 #include "bench/tuner.hpp"
 #include "core/error.hpp"
-#include "core/task.hpp"
 #include "fake_gpu.hpp"
+#include "format/task.hpp"
 
 namespace aes_cluster {
 namespace {

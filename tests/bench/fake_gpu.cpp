@@ -2,9 +2,9 @@
 
 #include <stdexcept>
 
-#include "cpu/cpu_engine.hpp"
 #include "cuda/gpu.hpp"
 #include "cuda/measure.hpp"
+#include "engine/cpu_engine.hpp"
 
 namespace aes_cluster {
 
@@ -67,7 +67,7 @@ class FakeEngine final : public Engine {
 
 }  // namespace
 
-GpuSurvey survey_gpus() {
+GpuList list_gpus() {
   if (!fake_gpu.present) return {{}, "no driver"};
   return {{{.name = "fake", .memory_bytes = fake_gpu.memory_bytes}}, ""};
 }

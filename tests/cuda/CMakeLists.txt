@@ -1,5 +1,5 @@
 add_library(kernel_cases OBJECT conformance.cpp samples.cpp)
-target_link_libraries(kernel_cases PUBLIC aes_cluster::cpu aes_cluster::kernel_math GTest::gtest_main)
+target_link_libraries(kernel_cases PUBLIC aes_cluster::engine aes_cluster::kernel_math GTest::gtest_main)
 
 add_executable(kernel_host_tests host_kernels_test.cpp)
 target_link_libraries(kernel_host_tests PRIVATE kernel_cases)

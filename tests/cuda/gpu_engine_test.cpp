@@ -1,8 +1,8 @@
 #include <future>
 #include <thread>
 
-#include "cpu/checked_engine.hpp"
 #include "cuda/measure.hpp"
+#include "engine/checked_engine.hpp"
 #include "gpu_support.hpp"
 
 namespace aes_cluster {

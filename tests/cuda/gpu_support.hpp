@@ -6,8 +6,8 @@
 
 namespace aes_cluster {
 
-inline const GpuSurvey& gpu_survey() {
-  static const GpuSurvey survey = survey_gpus();
+inline const GpuList& gpu_survey() {
+  static const GpuList survey = list_gpus();
   return survey;
 }
 

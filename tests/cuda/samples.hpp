@@ -8,7 +8,7 @@
 #include <random>
 #include <vector>
 
-#include "core/task.hpp"
+#include "format/task.hpp"
 
 namespace aes_cluster {
 

@@ -2,7 +2,7 @@ function(design_test_program name source)
   add_executable(${name} ${source})
   # The inputs are small, so optimising would cost more time than it saves.
   target_compile_options(${name} PRIVATE -O0 -U_FORTIFY_SOURCE)
-  target_link_libraries(${name} PRIVATE aes_cluster::cpu aes_cluster::design_math GTest::gtest_main)
+  target_link_libraries(${name} PRIVATE aes_cluster::engine aes_cluster::design_math GTest::gtest_main)
 endfunction()
 
 design_test_program(design_host_tests host_test.cpp)

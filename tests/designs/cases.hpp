@@ -8,7 +8,7 @@
 #include <random>
 
 #include "../unhex.hpp"
-#include "cpu/cpu_engine.hpp"
+#include "engine/cpu_engine.hpp"
 
 namespace aes_cluster {
 

@@ -15,7 +15,7 @@ constexpr std::array tagless_modes{Mode::ctr, Mode::aes_ecb_encrypt, Mode::aes_e
 class GpuDesigns : public testing::Test {
  protected:
   void SetUp() override {
-    const GpuSurvey survey = survey_gpus();
+    const GpuList survey = list_gpus();
     if (survey.gpus.empty()) GTEST_SKIP() << "no GPU: " << survey.why_none;
     gpu_ = survey.gpus[0];
   }

@@ -1,8 +1,8 @@
-#include "format/key_file.hpp"
+#include "keys/key_file.hpp"
 
 #include <cctype>
 
-#include "cpu/openssl.hpp"
+#include "core/openssl.hpp"
 #include "fuzz.hpp"
 
 // A key is the file's bytes, or all of its hex digits: never padded, never cut.

@@ -1,7 +1,7 @@
 #include "format/format.hpp"
 
 #include "format/journal.hpp"
-#include "format/key_file.hpp"
+#include "keys/key_file.hpp"
 #include "support.hpp"
 
 namespace aes_cluster {

@@ -17,10 +17,7 @@ class Jobs : public testing::Test {
     write_whole(folder_ / "key", bytes_of(std::string(64, 'a')), 0600, {.durable = false});
     write_whole(folder_ / "data", seeded_bytes(2 * mib + 77, 9), 0600, {.durable = false});
   }
-  ~Jobs() override {
-    gpu_sabotage = {};
-    std::filesystem::remove_all(folder_);
-  }
+  ~Jobs() override { std::filesystem::remove_all(folder_); }
 
   void run(Operation operation, const char* input, const char* other) const {
     Options options;
@@ -32,10 +29,10 @@ class Jobs : public testing::Test {
     options.fragment_bytes = 64 * kib;
     options.threads = 4;
     options.sync = false;
-    Link link({});
-    Team team(link);
+    Communicator communicator({});
+    Team team(communicator);
     Console console(false);
-    run_job({options, team, console});
+    run_job({options, team, console, gpus_});
   }
 
   [[nodiscard]] std::set<std::string> names() const {
@@ -43,6 +40,7 @@ class Jobs : public testing::Test {
     return {all.begin(), all.end()};
   }
 
+  PretendGpus gpus_;
   const Path folder_ = std::filesystem::temp_directory_path() / ("aes_cluster-test-" + new_id());
 };
 
@@ -63,7 +61,7 @@ TEST_F(Jobs, RoundTripOnASoundGpu) {
 }
 
 TEST_F(Jobs, AWrongKeystreamFailsTheJobAndPublishesNothing) {
-  gpu_sabotage = wrong_keystream_in_fragment_9;
+  gpus_.sabotage = wrong_keystream_in_fragment_9;
   EXPECT_ERROR(run(Operation::encrypt, "data", "sealed"), 1, "data: pretend GPU computed a wrong result");
   EXPECT_EQ(names(), (std::set<std::string>{"data", "key"}));
 }
@@ -71,14 +69,14 @@ TEST_F(Jobs, AWrongKeystreamFailsTheJobAndPublishesNothing) {
 TEST_F(Jobs, AWrongKeystreamFailsAWholeTree) {
   std::filesystem::create_directory(folder_ / "tree");
   std::filesystem::rename(folder_ / "data", folder_ / "tree/data");
-  gpu_sabotage = wrong_keystream_in_fragment_9;
+  gpus_.sabotage = wrong_keystream_in_fragment_9;
   EXPECT_ERROR(run(Operation::encrypt, "tree", "sealed"), 1, "computed a wrong result");
   EXPECT_EQ(names(), (std::set<std::string>{"key", "tree"}));
 }
 
 TEST_F(Jobs, WrongPlaintextFailsTheJobAndPublishesNothing) {
   run(Operation::encrypt, "data", "sealed");
-  gpu_sabotage = [](const Task& task, ConstBytes /*input*/, Bytes output, RangeSet& /*damaged*/) {
+  gpus_.sabotage = [](const Task& task, ConstBytes /*input*/, Bytes output, RangeSet& /*damaged*/) {
     if (task.last && task.fragment != no_fragment) output.back() ^= 1;
   };
   EXPECT_ERROR(run(Operation::decrypt, "sealed", "back"), 1, "computed a wrong result");
@@ -86,7 +84,7 @@ TEST_F(Jobs, WrongPlaintextFailsTheJobAndPublishesNothing) {
 }
 
 TEST_F(Jobs, AGpuThatIsAlwaysWrongNeverStarts) {
-  gpu_sabotage = [](const Task& /*task*/, ConstBytes /*input*/, Bytes output, RangeSet& /*damaged*/) {
+  gpus_.sabotage = [](const Task& /*task*/, ConstBytes /*input*/, Bytes output, RangeSet& /*damaged*/) {
     output[0] ^= 1;
   };
   EXPECT_ERROR(run(Operation::encrypt, "data", "sealed"), 1, "known-answer test");
@@ -94,7 +92,7 @@ TEST_F(Jobs, AGpuThatIsAlwaysWrongNeverStarts) {
 }
 
 TEST_F(Jobs, AGpuThatAcceptsEveryTagNeverStarts) {
-  gpu_sabotage = [](const Task& /*task*/, ConstBytes /*input*/, Bytes /*output*/, RangeSet& damaged) {
+  gpus_.sabotage = [](const Task& /*task*/, ConstBytes /*input*/, Bytes /*output*/, RangeSet& damaged) {
     damaged = {};
   };
   EXPECT_ERROR(run(Operation::encrypt, "data", "sealed"), 1, "known-answer test");
@@ -102,7 +100,7 @@ TEST_F(Jobs, AGpuThatAcceptsEveryTagNeverStarts) {
 
 TEST_F(Jobs, AFaultyGpuIsNotMistakenForADamagedFile) {
   run(Operation::encrypt, "data", "sealed");
-  gpu_sabotage = [](const Task& task, ConstBytes /*input*/, Bytes /*output*/, RangeSet& damaged) {
+  gpus_.sabotage = [](const Task& task, ConstBytes /*input*/, Bytes /*output*/, RangeSet& damaged) {
     if (task.fragment == 3) damaged.add({task.first_unit + 2, task.first_unit + 3});
   };
   EXPECT_ERROR(run(Operation::verify, "sealed", "data"), 1, "computed a wrong result");

@@ -1,8 +1,9 @@
-#include "core/plan.hpp"
+#include "format/plan.hpp"
 
 #include <set>
 
 #include "core/units.hpp"
+#include "pipeline/schedule.hpp"
 #include "support.hpp"
 
 namespace aes_cluster {

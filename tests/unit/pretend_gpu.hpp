@@ -2,13 +2,40 @@
 
 #include <functional>
 
-#include "core/engine.hpp"
+#include "cuda/gpu.hpp"
+#include "engine/cpu_engine.hpp"
 
 namespace aes_cluster {
 
-// In these tests the GPU is OpenSSL, followed by this. It may change the output, and the chunks said to be
-// damaged.
+// May change a task's output, and the chunks that are said to be damaged.
 using Sabotage = std::function<void(const Task& task, ConstBytes input, Bytes output, RangeSet& damaged)>;
-extern Sabotage gpu_sabotage;
+
+// One GPU, which is really OpenSSL followed by `sabotage`.
+class PretendGpus final : public Gpus {
+ public:
+  [[nodiscard]] GpuList list() const override { return {{GpuInfo{.name = "pretend GPU"}}, ""}; }
+  [[nodiscard]] std::unique_ptr<Engine> make_engine(const GpuSettings& /*settings*/,
+                                                    Trace& /*trace*/) const override {
+    return std::make_unique<PretendEngine>(sabotage);
+  }
+
+  Sabotage sabotage;
+
+ private:
+  class PretendEngine final : public Engine {
+   public:
+    explicit PretendEngine(const Sabotage& sabotage) : sabotage_(sabotage) {}
+    HostBuffer allocate(std::size_t size) override { return HostBuffer::pageable(size); }
+    std::unique_ptr<Pending> submit(const Task& task, ConstBytes input, Bytes output) override {
+      RangeSet damaged = run_on_cpu(task, input, output);
+      if (sabotage_) sabotage_(task, input, output, damaged);
+      return std::make_unique<Finished>(damaged);
+    }
+    [[nodiscard]] std::string device() const override { return "pretend GPU"; }
+
+   private:
+    const Sabotage& sabotage_;
+  };
+};
 
 }  // namespace aes_cluster

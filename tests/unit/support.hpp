@@ -6,7 +6,7 @@
 
 #include "../unhex.hpp"
 #include "core/error.hpp"
-#include "cpu/cpu_engine.hpp"
+#include "engine/cpu_engine.hpp"
 
 namespace aes_cluster {
 

@@ -5,7 +5,7 @@
 #include <array>
 #include <string_view>
 
-#include "core/task.hpp"
+#include "format/task.hpp"
 
 namespace aes_cluster {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/task.hpp"
+#include "format/task.hpp"
 
 namespace aes_cluster::designs {
 

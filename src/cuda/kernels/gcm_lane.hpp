@@ -6,10 +6,10 @@
 //
 // tag_mask gives the first two terms, and transform_part gives a lane's share of the sum.
 
-#include "core/task.hpp"
 #include "cuda/kernels/block_span.hpp"
 #include "cuda/kernels/ghash.hpp"
 #include "cuda/kernels/table_aes.hpp"
+#include "format/task.hpp"
 
 namespace aes_cluster::kernels {
 

@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "format/manifest.hpp"
+#include "run/manifest_file.hpp"
 #include "run/options.hpp"
 
 namespace aes_cluster {

@@ -4,7 +4,7 @@
 
 #include <unordered_set>
 
-#include "cpu/openssl.hpp"
+#include "core/openssl.hpp"
 #include "run/resume.hpp"
 #include "run/tree/survey.hpp"
 

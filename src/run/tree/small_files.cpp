@@ -1,9 +1,9 @@
 #include "run/tree/small_files.hpp"
 
 #include "core/stop.hpp"
-#include "cpu/cpu_engine.hpp"
+#include "engine/cpu_engine.hpp"
 #include "io/posix_store.hpp"
-#include "run/pipeline.hpp"
+#include "pipeline/pipeline.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -41,9 +41,10 @@ SmallFiles::SmallFiles(const Job& job, TreeFiles& tree, const std::vector<std::u
 bool SmallFiles::run(std::uint64_t until_ns) {
   Team& team = job_.team;
   const Options& options = job_.options;
-  const unsigned wanted = !options.overlap       ? 1
-                          : options.threads != 0 ? options.threads
-                                                 : std::min(team.link().cores(), most_small_file_threads);
+  const unsigned wanted = !options.overlap ? 1
+                          : options.threads != 0
+                              ? options.threads
+                              : std::min(team.communicator().cores(), most_small_file_threads);
   if (next_ == files_.size()) return true;
   in_parallel(team, narrow<unsigned>(std::min<std::size_t>(wanted, files_.size())), [&](unsigned /*lane*/) {
     const HostBuffer input = HostBuffer::pageable(batch_cost);

@@ -112,7 +112,7 @@ void TreeFiles::note_chunks(std::uint64_t index, Range chunks) {
 std::string TreeFiles::take_notes() { return std::exchange(notes_, {}).take(); }
 
 void apply_notes(std::string_view notes, Ledger& ledger, std::map<std::uint64_t, RangeSet>& covered) {
-  for (Unpacker in(notes); !in.empty();) {
+  for (Deserializer in(notes); !in.empty();) {
     const auto note = in.next<Note>();
     const auto index = in.next<std::uint64_t>();
     const bool live = ledger.status.at(index) != Status::skipped;

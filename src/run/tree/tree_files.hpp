@@ -51,7 +51,7 @@ class TreeFiles {
   bool sync_each_ = false;
 
   std::mutex mutex_;
-  Packer notes_;
+  Serializer notes_;
 };
 
 // `covered` collects the chunks of large files that this job has been through.

@@ -4,8 +4,8 @@
 
 #include "core/stop.hpp"
 #include "core/units.hpp"
-#include "format/derive.hpp"
 #include "io/parts.hpp"
+#include "keys/derive.hpp"
 #include "run/preview.hpp"
 #include "run/sources.hpp"
 #include "run/tree/assemble.hpp"
@@ -94,7 +94,7 @@ class TreeJob {
     while (!round(options_.checkpoint_seconds)) {
       settle();
       if (resumable) team_.lead([&] { save_progress(setup_.identity, *setup_.staging, ledger_); });
-      if (!team_.stopping()) continue;
+      if (!team_.stop_agreed()) continue;
       if (!resumable) throw SharedError(stopped_error(options_.input.native()));
       const std::uint64_t saved = ledger_.bytes(Status::staged) + ledger_.bytes(Status::published);
       throw SharedError({ExitCode::stopped,
@@ -134,7 +134,7 @@ class TreeJob {
   }
 
   void collect_notes() {
-    for (const std::string& notes : team_.link().gather(files_ ? files_->take_notes() : ""))
+    for (const std::string& notes : team_.communicator().gather(files_ ? files_->take_notes() : ""))
       apply_notes(notes, ledger_, covered_);
   }
 

@@ -125,7 +125,7 @@ void TreeSetup::follow(const Job& job) {
   });
   share_key(team, key);
   std::string manifest = team.leads() && team.size() > 1 ? encode_manifest(ledger.manifest) : "";
-  team.link().broadcast(manifest);
+  team.communicator().broadcast(manifest);
   team.share(ledger.status, partial, input.stamp, input.place, original.stamp, original.place);
   team.together([&] {
     if (team.leads()) return;

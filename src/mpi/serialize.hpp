@@ -1,6 +1,6 @@
 #pragma once
 
-// Values as bytes for Link's broadcast and gather. All ranks run one program, so layouts agree.
+// Values as bytes for Communicator's broadcast and gather. All ranks run one program, so layouts agree.
 
 #include <cstring>
 #include <stdexcept>
@@ -9,11 +9,12 @@
 #include <utility>
 #include <vector>
 
+#include "core/error.hpp"
 #include "core/range.hpp"
 
 namespace aes_cluster {
 
-class Packer {
+class Serializer {
  public:
   template <class T>
   requires std::is_trivially_copyable_v<T>
@@ -28,6 +29,10 @@ class Packer {
     for (const T& value : values) (*this)(value);
   }
   void operator()(const RangeSet& set) { (*this)(set.ranges()); }
+  void operator()(const Error& error) {
+    add(std::string(error.what()), error.code(), error.kind(), error.system_cause(), error.path(),
+        error.hint());
+  }
 
   template <class... T>
   void add(const T&... values) {
@@ -40,9 +45,9 @@ class Packer {
   std::string bytes_;
 };
 
-class Unpacker {
+class Deserializer {
  public:
-  explicit Unpacker(std::string_view bytes) : rest_(bytes) {}
+  explicit Deserializer(std::string_view bytes) : rest_(bytes) {}
 
   template <class T>
   requires std::is_trivially_copyable_v<T>
@@ -66,6 +71,11 @@ class Unpacker {
     (*this)(value);
     return value;
   }
+  Error next_error() {
+    const auto message = next<std::string>();
+    return {message,
+            {next<ExitCode>(), next<ErrorKind>(), next<int>(), next<std::string>(), next<std::string>()}};
+  }
   [[nodiscard]] bool empty() const { return rest_.empty(); }
 
  private:
@@ -78,16 +88,16 @@ class Unpacker {
 };
 
 template <class... T>
-std::string pack(const T&... values) {
-  Packer packer;
-  packer.add(values...);
-  return packer.take();
+std::string serialize(const T&... values) {
+  Serializer serializer;
+  serializer.add(values...);
+  return serializer.take();
 }
 
 template <class... T>
-void unpack(std::string_view bytes, T&... values) {
-  Unpacker unpacker(bytes);
-  (unpacker(values), ...);
+void deserialize(std::string_view bytes, T&... values) {
+  Deserializer deserializer(bytes);
+  (deserializer(values), ...);
 }
 
 }  // namespace aes_cluster

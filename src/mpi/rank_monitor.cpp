@@ -1,4 +1,4 @@
-#include "mpi/lifeline.hpp"
+#include "mpi/rank_monitor.hpp"
 
 #include <netdb.h>
 #include <sys/socket.h>
@@ -13,12 +13,12 @@
 #include "core/trace.hpp"
 #include "io/file.hpp"
 
-// All that crosses a line: the watched rank's stamp, and at its end one Parting.
+// All that crosses a line: the watched rank's stamp, and at its end one Departure.
 
 namespace aes_cluster {
 namespace {
 
-File tcp_socket() { return {socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "lifeline"}; }
+File tcp_socket() { return {socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "the rank monitor"}; }
 
 template <class T>
 bool tell(const File& line, T value) {
@@ -30,7 +30,7 @@ bool hear(const File& line, T& value) {
   return TEMP_FAILURE_RETRY(recv(line.descriptor(), &value, sizeof value, MSG_WAITALL)) == sizeof value;
 }
 
-std::optional<File> tie_to(const Lifeline::Address& address, bool on_this_host) {
+std::optional<File> tie_to(const RankMonitor::Address& address, bool on_this_host) {
   addrinfo wanted{};
   wanted.ai_family = AF_INET;
   wanted.ai_socktype = SOCK_STREAM;
@@ -51,37 +51,38 @@ std::optional<File> tie_to(const Lifeline::Address& address, bool on_this_host) 
 }  // namespace
 
 // The threads are detached, since neither a name lookup nor a connection to a silent host can be called off.
-struct Lifeline::Shared {
+struct RankMonitor::Shared {
   void offer(const File& port, std::uint64_t stamp) {
     File line(narrow<int>(TEMP_FAILURE_RETRY(accept4(port.descriptor(), nullptr, nullptr, SOCK_CLOEXEC))),
-              "lifeline");
-    // Under the lock, so that a rank which has had the stamp also gets the parting.
+              "the rank monitor");
+    // Under the lock, so that a rank which has had the stamp also gets the departure.
     const std::lock_guard lock(mutex);
-    if (parted || line.descriptor() < 0 || !tell(line, stamp)) return;
-    set_last_word(line.descriptor(), static_cast<std::uint8_t>(Parting::failed));
+    if (departed || line.descriptor() < 0 || !tell(line, stamp)) return;
+    set_last_word(line.descriptor(), static_cast<std::uint8_t>(Departure::failed));
     to_next = std::move(line);
   }
 
   void follow(const File& line) {
-    Parting parting{};
-    if (!hear(line, parting)) parting = Parting::died;
+    Departure departure{};
+    if (!hear(line, departure)) departure = Departure::died;
     const std::lock_guard lock(mutex);
-    if (listener && parting != Parting::finished) part(listener(parting));
+    if (listener && departure != Departure::finished) depart(listener(departure));
   }
 
   // Under the lock.
-  void part(Parting parting) {
+  void depart(Departure departure) {
     // A next rank that cannot be told has gone itself.
-    if (!std::exchange(parted, true) && to_next) static_cast<void>(tell(*to_next, parting));
+    if (!std::exchange(departed, true) && to_next) static_cast<void>(tell(*to_next, departure));
   }
 
   std::mutex mutex;
   std::optional<File> to_next;
-  bool parted = false;
+  bool departed = false;
   Listener listener;
 };
 
-Lifeline::Lifeline() : address_{.host = host_name(), .stamp = now_ns()}, shared_(std::make_shared<Shared>()) {
+RankMonitor::RankMonitor()
+    : address_{.host = host_name(), .stamp = now_ns()}, shared_(std::make_shared<Shared>()) {
   File port = tcp_socket();
   sockaddr_in bound{};
   socklen_t size = sizeof bound;
@@ -96,15 +97,15 @@ Lifeline::Lifeline() : address_{.host = host_name(), .stamp = now_ns()}, shared_
   }).detach();
 }
 
-Lifeline::~Lifeline() {
+RankMonitor::~RankMonitor() {
   const std::lock_guard lock(shared_->mutex);
   shared_->listener = nullptr;
-  shared_->parted = true;
+  shared_->departed = true;
   set_last_word(-1, 0);
   shared_->to_next.reset();
 }
 
-void Lifeline::watch(const Address& previous, Listener listener) {
+void RankMonitor::watch(const Address& previous, Listener listener) {
   if (previous.port == 0) return;
   shared_->listener = std::move(listener);
   std::thread([shared = shared_, previous, on_this_host = previous.host == address_.host] {
@@ -112,9 +113,9 @@ void Lifeline::watch(const Address& previous, Listener listener) {
   }).detach();
 }
 
-void Lifeline::part(Parting how) {
+void RankMonitor::depart(Departure how) {
   const std::lock_guard lock(shared_->mutex);
-  shared_->part(how);
+  shared_->depart(how);
 }
 
 }  // namespace aes_cluster

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/engine.hpp"
 #include "core/trace.hpp"
+#include "engine/engine.hpp"
 
 namespace aes_cluster {
 

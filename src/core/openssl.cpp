@@ -1,4 +1,4 @@
-#include "cpu/openssl.hpp"
+#include "core/openssl.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -1,12 +1,12 @@
-#include "cpu/checked_engine.hpp"
+#include "engine/checked_engine.hpp"
 
 #include <fmt/core.h>
 
 #include <numeric>
 
 #include "core/error.hpp"
-#include "cpu/cpu_engine.hpp"
-#include "cpu/openssl.hpp"
+#include "core/openssl.hpp"
+#include "engine/cpu_engine.hpp"
 
 namespace aes_cluster {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/task.hpp"
+#include "format/task.hpp"
 
 namespace aes_cluster {
 

@@ -13,7 +13,7 @@ namespace aes_cluster {
 //
 // Lines are tied in the background. Where one cannot be, as behind a firewall, the job runs without it, and
 // only the link's timeout notices that rank's death.
-class Lifeline {
+class RankMonitor {
  public:
   struct Address {
     std::string host;
@@ -21,27 +21,27 @@ class Lifeline {
     std::uint64_t stamp = 0;  // tells this rank from whatever else a wrong host name might reach
   };
   // How a rank left the job.
-  enum class Parting : std::uint8_t {
+  enum class Departure : std::uint8_t {
     finished,
     failed,   // the cause has been reported
     gave_up,  // on a silent rank, which is for rank 0 to report
     died,
   };
   // Hears how the previous rank left, unless that one finished, and returns the word to pass on.
-  using Listener = std::function<Parting(Parting)>;
+  using Listener = std::function<Departure(Departure)>;
 
   // Opens a port for the next rank. It takes one connection, and nothing is ever read from that.
-  Lifeline();
-  Lifeline(const Lifeline&) = delete;
-  Lifeline& operator=(const Lifeline&) = delete;
+  RankMonitor();
+  RankMonitor(const RankMonitor&) = delete;
+  RankMonitor& operator=(const RankMonitor&) = delete;
   // Without `part`, the next rank takes this for a death.
-  ~Lifeline();
+  ~RankMonitor();
 
   [[nodiscard]] const Address& address() const { return address_; }
   // `listener` is called at most once, from another thread, and not after the destructor.
   void watch(const Address& previous, Listener listener);
   // Only the first word counts.
-  void part(Parting how);
+  void depart(Departure how);
 
  private:
   struct Shared;

@@ -1,4 +1,4 @@
-#include "format/derive.hpp"
+#include "keys/derive.hpp"
 
 #include <openssl/core_names.h>
 #include <openssl/crypto.h>
@@ -7,7 +7,7 @@
 
 #include <memory>
 
-#include "cpu/openssl.hpp"
+#include "core/openssl.hpp"
 
 namespace aes_cluster {
 

@@ -1,4 +1,4 @@
-#include "cpu/cpu_engine.hpp"
+#include "engine/cpu_engine.hpp"
 
 #include <fmt/core.h>
 #include <openssl/evp.h>
@@ -6,7 +6,7 @@
 
 #include <map>
 
-#include "cpu/openssl.hpp"
+#include "core/openssl.hpp"
 
 namespace aes_cluster {
 namespace {

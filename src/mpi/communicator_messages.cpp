@@ -7,7 +7,7 @@
 #include "core/stop.hpp"
 #include "core/trace.hpp"
 #include "mpi/check.hpp"
-#include "mpi/link.hpp"
+#include "mpi/communicator.hpp"
 #include "mpi/watchdog.hpp"
 
 namespace aes_cluster {
@@ -37,7 +37,7 @@ void in_turn(const char* name, const Call& call) {
 
 // `start` begins one request or several.
 template <class Start>
-void Link::complete(const char* call, std::size_t bytes, bool collective, const Start& start) try {
+void Communicator::complete(const char* call, std::size_t bytes, bool collective, const Start& start) try {
   if (lost()) throw Halted();
   if (collective) watchdog_->arm(timeout_seconds_ + grace_seconds);
   std::uint64_t waited = 0;
@@ -65,7 +65,7 @@ void Link::complete(const char* call, std::size_t bytes, bool collective, const 
   throw;
 }
 
-void Link::sum(std::span<std::uint64_t> values) {
+void Communicator::sum(std::span<std::uint64_t> values) {
   if (size_ == 1) return;
   complete("MPI_Iallreduce", 0, true, [&](MPI_Request* request) {
     return MPI_Iallreduce(MPI_IN_PLACE, values.data(), narrow<int>(values.size()), MPI_UINT64_T, MPI_SUM,
@@ -73,7 +73,7 @@ void Link::sum(std::span<std::uint64_t> values) {
   });
 }
 
-void Link::broadcast(Bytes bytes, int root) {
+void Communicator::broadcast(Bytes bytes, int root) {
   for (std::size_t done = 0; size_ > 1 && done < bytes.size(); done += gib) {
     const std::size_t piece = std::min(gib, bytes.size() - done);
     complete("MPI_Ibcast", piece, true, [&](MPI_Request* request) {
@@ -82,14 +82,14 @@ void Link::broadcast(Bytes bytes, int root) {
   }
 }
 
-void Link::broadcast(std::string& text, int root) {
+void Communicator::broadcast(std::string& text, int root) {
   std::uint64_t length = text.size();
   broadcast(object_bytes(length), root);
   text.resize(length);
   broadcast(Bytes(reinterpret_cast<std::uint8_t*>(text.data()), length), root);
 }
 
-std::vector<std::string> Link::gather(const std::string& text) {
+std::vector<std::string> Communicator::gather(const std::string& text) {
   if (size_ == 1) return {text};
   const int length = narrow<int>(text.size());
   std::vector<int> lengths(rank_ == 0 ? narrow<std::size_t>(size_) : 0);
@@ -115,7 +115,7 @@ std::vector<std::string> Link::gather(const std::string& text) {
 }
 
 template <class Byte, class Start>
-void Link::stream(const char* call, std::span<Byte> bytes, const Start& start) {
+void Communicator::stream(const char* call, std::span<Byte> bytes, const Start& start) {
   while (!bytes.empty()) {
     complete(call, bytes.size(), false, [&](MPI_Request* requests) {
       int result = MPI_SUCCESS;
@@ -129,13 +129,13 @@ void Link::stream(const char* call, std::span<Byte> bytes, const Start& start) {
   }
 }
 
-void Link::send(int to, int tag, ConstBytes bytes) {
+void Communicator::send(int to, int tag, ConstBytes bytes) {
   stream("MPI_Isend", bytes, [&](const void* piece, int size, MPI_Request* request) {
     return MPI_Isend(piece, size, MPI_BYTE, to, tag, MPI_COMM_WORLD, request);
   });
 }
 
-void Link::receive(int from, int tag, Bytes bytes) {
+void Communicator::receive(int from, int tag, Bytes bytes) {
   stream("MPI_Irecv", bytes, [&](void* piece, int size, MPI_Request* request) {
     return MPI_Irecv(piece, size, MPI_BYTE, from, tag, MPI_COMM_WORLD, request);
   });

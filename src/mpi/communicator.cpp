@@ -1,6 +1,6 @@
 // How a link begins, is lost, and ends.
 
-#include "mpi/link.hpp"
+#include "mpi/communicator.hpp"
 
 #include <fmt/core.h>
 
@@ -11,13 +11,13 @@
 #include "core/host.hpp"
 #include "core/trace.hpp"
 #include "mpi/check.hpp"
-#include "mpi/pack.hpp"
+#include "mpi/serialize.hpp"
 #include "mpi/watchdog.hpp"
 
 namespace aes_cluster {
 namespace {
 
-using Parting = Lifeline::Parting;
+using Departure = RankMonitor::Departure;
 
 unsigned share_of_cores(const Affinity& own, const std::vector<Affinity>& on_node) {
   double cores = 0;
@@ -37,7 +37,7 @@ Error death_error(int rank, const std::string& host) {
 
 }  // namespace
 
-Link::Link(const Launch& launch) : start_ns_(now_ns()) {
+Communicator::Communicator(const Launch& launch) : start_ns_(now_ns()) {
   if (launch.size == 1) {
     cores_ = usable_cores();
     return;
@@ -53,7 +53,7 @@ Link::Link(const Launch& launch) : start_ns_(now_ns()) {
   start_ns_ = now - age;
 }
 
-void Link::join(const Launch& launch) {
+void Communicator::join(const Launch& launch) {
   const auto apart = [&] {
     return Error(ExitCode::usage, fmt::format("{} tasks were started, but not as one MPI job", launch.size),
                  "run srun --mpi=pmix, or set SLURM_MPI_TYPE=pmix, or use this MPI's own mpirun");
@@ -82,7 +82,7 @@ void Link::join(const Launch& launch) {
   }
 }
 
-void Link::survey_node() {
+void Communicator::survey_node() {
   MPI_Comm node = MPI_COMM_NULL;
   int ranks = 0;
   check_mpi(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &node),
@@ -97,35 +97,35 @@ void Link::survey_node() {
   cores_ = share_of_cores(own, all);
 }
 
-Link::~Link() = default;
+Communicator::~Communicator() = default;
 
-void Link::close() {
+void Communicator::close() {
   // No rank leaves MPI_Finalize before all have entered it. So when the launcher kills the rest for one's
   // exit code, none of them reports that as a death.
   if (!watchdog_ || !become(State::closing)) return;
   // The others may have long to wait while rank 0 clears away a large partial output.
   if (rank_ == 0) watchdog_->arm(timeout_seconds_ + grace_seconds);
   check_mpi(MPI_Finalize(), "MPI_Finalize");
-  if (lifeline_) lifeline_->part(Parting::finished);
-  lifeline_.reset();
+  if (monitor_) monitor_->depart(Departure::finished);
+  monitor_.reset();
   watchdog_.reset();
 }
 
-void Link::abandon() {
+void Communicator::abandon() {
   if (!watchdog_) return;
-  if (lifeline_) lifeline_->part(word_of_failure());
+  if (monitor_) monitor_->depart(word_of_failure());
   std::this_thread::sleep_for(std::chrono::seconds(rank_ == 0 ? 1 : 2));
 }
 
-bool Link::reports_failure() const {
+bool Communicator::reports_failure() const {
   return state_ == State::silent ? rank_ == 0 : state_ != State::reported;
 }
 
-Parting Link::word_of_failure() const {
-  return state_ == State::silent && rank_ != 0 ? Parting::gave_up : Parting::failed;
+Departure Communicator::word_of_failure() const {
+  return state_ == State::silent && rank_ != 0 ? Departure::gave_up : Departure::failed;
 }
 
-Error Link::silence_error() const {
+Error Communicator::silence_error() const {
   return {
       ExitCode::failure,
       fmt::format("no answer from another rank for {} s: a node or a link is down", timeout_seconds_.load()),
@@ -133,30 +133,31 @@ Error Link::silence_error() const {
 }
 
 // Only a sound link changes its state.
-bool Link::become(State state) {
+bool Communicator::become(State state) {
   State sound = State::sound;
   return state_.compare_exchange_strong(sound, state);
 }
 
-void Link::watch_for_deaths(std::function<void(const Error&)> report) {
+void Communicator::watch_for_deaths(std::function<void(const Error&)> report) {
   if (size_ == 1) return;
-  lifeline_ = std::make_unique<Lifeline>();
-  const Lifeline::Address& own = lifeline_->address();
+  monitor_ = std::make_unique<RankMonitor>();
+  const RankMonitor::Address& own = monitor_->address();
   std::string all;
-  for (const std::string& each : gather(pack(own.host, own.port, own.stamp))) all += each;
+  for (const std::string& each : gather(serialize(own.host, own.port, own.stamp))) all += each;
   broadcast(all);
 
   const int previous = (rank_ + size_ - 1) % size_;
-  Lifeline::Address address;
-  Unpacker unpacker(all);
+  RankMonitor::Address address;
+  Deserializer deserializer(all);
   for (int rank = 0; rank <= previous; ++rank) {
-    address = {unpacker.next<std::string>(), unpacker.next<std::uint16_t>(), unpacker.next<std::uint64_t>()};
+    address = {deserializer.next<std::string>(), deserializer.next<std::uint16_t>(),
+               deserializer.next<std::uint64_t>()};
   }
   const Error death = death_error(previous, address.host);
-  lifeline_->watch(address, [this, report = std::move(report), death](Parting parting) {
-    const bool speaks = parting == Parting::died || (parting == Parting::gave_up && rank_ == 0);
-    if (become(speaks || parting == Parting::failed ? State::reported : State::silent) && speaks) {
-      report(parting == Parting::died ? death : silence_error());
+  monitor_->watch(address, [this, report = std::move(report), death](Departure departure) {
+    const bool speaks = departure == Departure::died || (departure == Departure::gave_up && rank_ == 0);
+    if (become(speaks || departure == Departure::failed ? State::reported : State::silent) && speaks) {
+      report(departure == Departure::died ? death : silence_error());
     }
     if (state_ == State::reported || state_ == State::closing) watchdog_->end_within(last_seconds);
     return word_of_failure();

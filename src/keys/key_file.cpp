@@ -1,4 +1,4 @@
-#include "format/key_file.hpp"
+#include "keys/key_file.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -8,7 +8,7 @@
 #include <cctype>
 #include <cstdlib>
 
-#include "cpu/openssl.hpp"
+#include "core/openssl.hpp"
 #include "io/publish.hpp"
 
 namespace aes_cluster {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "core/host_buffer.hpp"
-#include "core/task.hpp"
+#include "format/task.hpp"
 
 namespace aes_cluster {
 

@@ -1,4 +1,4 @@
-#include "core/plan.hpp"
+#include "format/plan.hpp"
 
 namespace aes_cluster {
 
@@ -7,9 +7,9 @@ bool Plan::truncated() const {
 }
 
 Task Plan::whole() const {
-  const std::uint64_t stub = truncated() ? input_bytes % sealed_chunk_bytes : 0;
+  const std::uint64_t leftover = truncated() ? input_bytes % sealed_chunk_bytes : 0;
   const std::uint64_t added = decrypts(cipher.mode) ? 0 : padding;
-  return {.cipher = cipher, .input_bytes = input_bytes + added - stub, .last = !truncated()};
+  return {.cipher = cipher, .input_bytes = input_bytes + added - leftover, .last = !truncated()};
 }
 
 std::uint64_t Plan::available() const {
@@ -38,26 +38,6 @@ std::uint64_t Plan::plaintext_bytes(const RangeSet& of_units) const {
   std::uint64_t bytes = 0;
   for (const Range range : of_units.ranges()) bytes += fragment(range).plaintext_bytes();
   return bytes;
-}
-
-Range Schedule::take_run() {
-  const Range first = waiting_.take_first();
-  const std::uint64_t room = part_units_ - first.begin % part_units_;
-  const Range run{first.begin, first.begin + std::min(room, first.size())};
-  waiting_.add({run.end, first.end});
-  return run;
-}
-
-std::optional<Range> Schedule::next(unsigned lane) {
-  const std::lock_guard lock(mutex_);
-  while (runs_.size() <= lane && !waiting_.empty()) runs_.push_back(take_run());
-  if (runs_.empty()) return std::nullopt;
-  Range& run = runs_[lane % runs_.size()];
-  const Range units{run.begin, run.begin + std::min(fragment_units_, run.size())};
-  run.begin = units.end;
-  if (run.empty()) run = take_run();
-  std::erase_if(runs_, [](Range each) { return each.empty(); });
-  return units;
 }
 
 }  // namespace aes_cluster

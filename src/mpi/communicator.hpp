@@ -9,7 +9,7 @@
 #include "core/bytes.hpp"
 #include "core/error.hpp"
 #include "mpi/launch.hpp"
-#include "mpi/lifeline.hpp"
+#include "mpi/rank_monitor.hpp"
 
 namespace aes_cluster {
 
@@ -21,12 +21,12 @@ constexpr double default_link_timeout_seconds = 120;
 //
 // MPI's blocking calls spin, and would take the cores from the cipher; they also wait for ever on a cut
 // link. So every call after the constructor starts a request and polls it, sleeping between.
-class Link {
+class Communicator {
  public:
-  explicit Link(const Launch& launch);
-  Link(const Link&) = delete;
-  Link& operator=(const Link&) = delete;
-  ~Link();
+  explicit Communicator(const Launch& launch);
+  Communicator(const Communicator&) = delete;
+  Communicator& operator=(const Communicator&) = delete;
+  ~Communicator();
 
   // Ends MPI. Every rank must get here, so a rank that fails alone must not call it.
   void close();
@@ -81,7 +81,7 @@ class Link {
   void survey_node();
   bool become(State state);
   [[nodiscard]] Error silence_error() const;
-  [[nodiscard]] Lifeline::Parting word_of_failure() const;
+  [[nodiscard]] RankMonitor::Departure word_of_failure() const;
   template <class Start>
   void complete(const char* call, std::size_t bytes, bool collective, const Start& start);
   template <class Byte, class Start>
@@ -95,7 +95,7 @@ class Link {
   std::uint64_t start_ns_;
   std::atomic<double> timeout_seconds_{default_link_timeout_seconds};
   std::atomic<State> state_{State::sound};
-  std::unique_ptr<Lifeline> lifeline_;  // last, since its thread uses the others
+  std::unique_ptr<RankMonitor> monitor_;  // last, since its thread uses the others
 };
 
 template <class T>

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace aes_cluster {
+
+bool is_utf8(std::string_view text);
+
+// Writes control characters as \xNN. So a file's name can neither break a
+// line nor drive the terminal.
+std::string printable(std::string_view text);
+
+}  // namespace aes_cluster

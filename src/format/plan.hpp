@@ -1,0 +1,48 @@
+#pragma once
+
+#include "format/task.hpp"
+
+namespace aes_cluster {
+
+// A run of units, with its place in the input and in the output.
+struct Fragment {
+  Task task;
+  Range input;                // in the input file
+  Range output;               // in the output file
+  std::uint64_t skipped = 0;  // bytes of the task's output that lie before a requested range
+  std::uint64_t item = 0;     // which of a job's messages it belongs to
+
+  // ECB: fills the task's input, past what was read, as PKCS #7 does.
+  void pad(Bytes buffer) const {
+    const std::uint64_t count = task.input_bytes - input.size();
+    std::ranges::fill(buffer.subspan(input.size(), count), static_cast<std::uint8_t>(count));
+  }
+
+  [[nodiscard]] Range units() const { return {task.first_unit, task.first_unit + task.units()}; }
+  [[nodiscard]] std::uint64_t plaintext_bytes() const { return std::min(input.size(), output.size()); }
+};
+
+// Where each unit of one message lies in the input and in the output.
+struct Plan {
+  Cipher cipher;
+  std::uint64_t input_start = 0;   // the size of the input's header
+  std::uint64_t output_start = 0;  // and of the output's
+  std::uint64_t input_bytes = 0;   // after the header
+  // For ECB, the bytes added to the input when encrypting, or dropped from the output when decrypting.
+  std::uint64_t padding = 0;
+  Range window{0, unbounded};  // the part of the cipher's output that is wanted
+
+  // A sealed message always ends in a short chunk. If the input has no room for that chunk's tag, it was cut.
+  [[nodiscard]] bool truncated() const;
+  // The whole message as one task. The last bytes of a truncated input, too few to hold a tag, are left out.
+  [[nodiscard]] Task whole() const;
+  // The size of the cipher's whole output, whatever the window.
+  [[nodiscard]] std::uint64_t available() const;
+  // The units that the window needs.
+  [[nodiscard]] Range units() const;
+  [[nodiscard]] Fragment fragment(Range of_units) const;
+  [[nodiscard]] std::uint64_t output_size() const { return fragment(units()).output.end; }
+  [[nodiscard]] std::uint64_t plaintext_bytes(const RangeSet& of_units) const;
+};
+
+}  // namespace aes_cluster

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+
+#include "core/range.hpp"
+
+namespace aes_cluster {
+
+// Deals a rank's units to its lanes, a fragment at a time. Thread-safe.
+//
+// Writers of one file wait for each other in the kernel. So where the output is cut into parts, each lane
+// keeps to a part of its own for as long as there are enough of them. Otherwise fragments go in order.
+class Schedule {
+ public:
+  Schedule(RangeSet units, std::uint64_t fragment_units, std::uint64_t part_units = unbounded)
+      : waiting_(std::move(units)), fragment_units_(fragment_units), part_units_(part_units) {}
+
+  std::optional<Range> next(unsigned lane);
+
+ private:
+  Range take_run();
+
+  std::mutex mutex_;
+  RangeSet waiting_;
+  std::vector<Range> runs_;  // being dealt; each lies within one part
+  std::uint64_t fragment_units_;
+  std::uint64_t part_units_;
+};
+
+}  // namespace aes_cluster

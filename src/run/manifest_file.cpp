@@ -1,0 +1,47 @@
+#include "run/manifest_file.hpp"
+
+#include "engine/cpu_engine.hpp"
+
+namespace aes_cluster {
+
+std::string seal_manifest(const Manifest& manifest, const Key& key, std::string_view purpose,
+                          std::string_view context) {
+  const std::string plaintext = encode_manifest(manifest);
+  Message message = manifest_format(key, purpose, context)->begin();
+  set_input_size(message.plan, plaintext.size(), "the manifest");
+  std::string sealed = message.header;
+  sealed.resize(message.plan.output_size());
+  run_on_cpu(message.plan.whole(), bytes_of(plaintext),
+             writable_bytes(sealed).subspan(message.header.size()));
+  return sealed;
+}
+
+Manifest read_manifest(const File& file, const Key& key, std::string_view purpose, std::string_view context) {
+  std::string header(cobblestone_header_bytes, '\0');
+  header.resize(file.read_up_to(0, writable_bytes(header)));
+  Plan plan = manifest_format(key, purpose, context)->join(header, Direction::decrypt, file.name()).plan;
+  set_input_size(plan, narrow<std::uint64_t>(file.status().st_size), file.name());
+  if (plan.truncated()) throw damaged_manifest(file.name());
+
+  // Chunk by chunk, so that memory is spent only on what is authentic.
+  std::string plaintext;
+  std::vector<std::uint8_t> sealed(sealed_chunk_bytes);
+  for (std::uint64_t chunk = 0; chunk < plan.units().end; ++chunk) {
+    const Fragment fragment = plan.fragment({chunk, chunk + 1});
+    const Bytes input = Bytes(sealed).first(fragment.input.size());
+    file.read_at(fragment.input.begin, input);
+    plaintext.resize(fragment.output.end);
+    if (!run_on_cpu(fragment.task, input, writable_bytes(plaintext).subspan(fragment.output.begin)).empty())
+      throw damaged_manifest(file.name());
+  }
+  return parse_manifest(plaintext, file.name());
+}
+
+Path manifest_path(const Path& tree) {
+  for (Path path = tree / "aes_cluster.manifest";; path += "_") {
+    const auto status = link_status_of(path);
+    if (!status || !S_ISDIR(status->st_mode)) return path;
+  }
+}
+
+}  // namespace aes_cluster
