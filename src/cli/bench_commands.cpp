@@ -1,11 +1,11 @@
 #include "bench/tuner.hpp"
 #include "cli/commands.hpp"
 #include "cli/job_options.hpp"
+#include "cli/json_answer.hpp"
 #include "core/host.hpp"
 #include "core/stop.hpp"
 #include "io/publish.hpp"
-#include "run/keys.hpp"
-#include "run/report.hpp"
+#include "job/protection.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -61,21 +61,36 @@ BenchSettings tune_settings(const Arguments& arguments) {
   return settings;
 }
 
+// The results took long to measure, so they are shown even if they cannot be saved.
+void show_and_save(const Invocation& call, const BenchReport& report, const std::string& table,
+                   const std::function<void()>& save) {
+  const bool json = call.arguments.has("json");
+  if (!json) call.console.print(table);
+  try {
+    save();
+  } catch (const Error& error) {
+    if (json) print_json(Json::parse(bench_json(report)), error);
+    throw;
+  }
+  if (json) print_json(Json::parse(bench_json(report)));
+}
+
 }  // namespace
 
 void bench_command(const Invocation& call) {
   const Arguments& arguments = call.arguments;
   call.team.lead([&] {
-    Options log;
-    log.timings = arguments.has("no-timings") ? "" : arguments.path("timings");
-    log.config = arguments.path("config");
-    log.force = arguments.has("force");
-    check_timings(log, protected_settings(log));
+    JobSpec files;
+    files.timing_log = arguments.has("no-timings") ? "" : arguments.path("timings");
+    files.config = arguments.path("config");
+    files.output.force = arguments.has("force");
+    check_timing_log(files, protected_settings(files));
     stop_at_once_on_signals();
     const BenchReport report = run_bench(bench_settings(arguments));
-    call.console.print(arguments.has("json") ? bench_json(report) : bench_table(report));
-    if (!log.timings.empty())
-      write_whole(log.timings, bench_image(report), call.log_mode, {.replace = log.force});
+    show_and_save(call, report, bench_table(report), [&] {
+      if (!files.timing_log.empty())
+        write_whole(files.timing_log, bench_image(report), call.public_mode, {.replace = files.output.force});
+    });
   });
 }
 
@@ -96,9 +111,9 @@ void tune_command(const Invocation& call) {
     const TuneReport report = run_tuner(settings);
     const std::string config = tuned_config(report);
     if (is_standard(output)) return call.console.print(config);
-    call.console.print(arguments.has("json") ? bench_json(report.trials)
-                                             : tune_table(report) + "\n" + config);
-    if (to_file) write_whole(output, bytes_of(config), call.log_mode, {.replace = force});
+    show_and_save(call, report.trials, tune_table(report) + "\n" + config, [&] {
+      if (to_file) write_whole(output, bytes_of(config), call.public_mode, {.replace = force});
+    });
   });
 }
 

@@ -3,21 +3,32 @@
 #include <fmt/core.h>
 
 #include "cli/job_options.hpp"
-#include "run/job.hpp"
-#include "run/keys.hpp"
+#include "cli/summary.hpp"
+#include "core/text.hpp"
+#include "keys/key_source.hpp"
 
 namespace aes_cluster {
 
 void job_command(const Invocation& call) {
-  Options options;
+  JobSpec spec;
+  ReportSpec report;
   double timeout = 0;
   call.team.together([&] {
-    options = job_options(call.arguments, call.by_launcher);
+    spec = job_spec(call.arguments, call.public_mode);
+    report = report_spec(call.arguments, call.by_launcher);
     timeout = call.arguments.seconds("link-timeout", default_link_timeout_seconds);
   });
-  options.log_mode = call.log_mode;
   call.team.communicator().set_timeout(timeout);
-  run_job({options, call.team, call.console, Gpus()});
+  if (spec.format.cipher != RawCipher::aes_ctr)
+    call.console.warn(
+        "warning: ECB shows which blocks are equal, and authenticates nothing; it is here for study and for "
+        "old data");
+  if (spec.operation == Operation::encrypt && !is_utf8(spec.format.context))
+    call.console.warn(
+        "warning: the context is not UTF-8, so the same words may be other bytes when they are typed later; "
+        "keep a copy of these bytes");
+  const JobResult result = run_job(spec, call.team, call.console, Gpus());
+  spec.output.dry_run ? show_preview(call, spec, result) : show_summary(call, spec, report, result);
 }
 
 void keygen_command(const Invocation& call) {
@@ -25,9 +36,15 @@ void keygen_command(const Invocation& call) {
     constexpr std::array<std::string_view, 3> sizes{"256", "192", "128"};
     const std::size_t bits = 256 - 64 * call.arguments.choice("bits", sizes);
     const Path path = key_path(call.arguments.path("output"));
-    if (is_standard(path)) call.arguments.refuse("output", "a key is never printed", "name a file");
-    if (create_and_announce_key(path, bits, call.console)) return;
-    throw Error(ExitCode::failure, fmt::format("{}: already exists", path.native()),
+    if (is_standard(path)) {
+      throw Error(ExitCode::usage,
+                  fmt::format("{}: a key is never printed", call.arguments.has("output")
+                                                                ? call.arguments.origin("output")
+                                                                : "AES_CLUSTER_KEY_FILE"),
+                  "name a file with --output");
+    }
+    if (create_and_announce_key(path, bits, [&](std::string_view text) { call.console.warn(text); })) return;
+    throw Error(ErrorKind::exists, path.native(), "already exists",
                 "choose another --output; nothing overwrites a key, not even --force");
   });
 }

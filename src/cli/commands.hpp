@@ -1,8 +1,8 @@
 #pragma once
 
 #include "cli/arguments.hpp"
+#include "job/console.hpp"
 #include "mpi/team.hpp"
-#include "run/console.hpp"
 
 namespace aes_cluster {
 
@@ -12,7 +12,7 @@ struct Invocation {
   Team& team;
   Console& console;
   bool by_launcher;
-  mode_t log_mode;  // what the user's umask gives a file that holds no secret
+  mode_t public_mode;  // what the user's umask gives a file that holds no secret
 };
 
 void job_command(const Invocation& call);

@@ -3,17 +3,16 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.hpp"
+#include "cli/json_answer.hpp"
 #include "core/host.hpp"
 #include "core/openssl.hpp"
 #include "core/units.hpp"
 #include "cuda/gpu.hpp"
-#include "run/options.hpp"
+#include "job/spec.hpp"
 #include "timing/timing_log.hpp"
 
 namespace aes_cluster {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 Json describe_gpus(const GpuList& survey) {
   Json gpus = Json::array();
@@ -106,9 +105,7 @@ void info_command(const Invocation& call) {
   });
   call.team.lead([&, ranks = communicator.gather(own)] {
     const Json info = describe(ranks, survey);
-    call.console.print(call.arguments.has("json")
-                           ? info.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n"
-                           : as_text(info, survey));
+    call.arguments.has("json") ? print_json(info) : call.console.print(as_text(info, survey));
   });
 }
 

@@ -1,6 +1,7 @@
 #include "cli/command_line.hpp"
 #include "cli/commands.hpp"
 #include "cli/config.hpp"
+#include "cli/json_answer.hpp"
 #include "cli/process.hpp"
 #include "core/stop.hpp"
 #include "cuda/gpu.hpp"
@@ -45,19 +46,12 @@ std::optional<Arguments> read_arguments(const std::vector<std::string>& words, T
   return arguments;
 }
 
-void dispatch(const Invocation& call) {
-  switch (call.arguments.command) {
-    case Command::keygen:
-      return keygen_command(call);
-    case Command::bench:
-      return bench_command(call);
-    case Command::tune:
-      return tune_command(call);
-    case Command::info:
-      return info_command(call);
-    default:
-      return job_command(call);
-  }
+// /dev/fd/63, which the shell makes of <(COMMAND), is open in the launcher and not in the ranks.
+Error with_launcher_hint(const Error& error, const Launch& launch) {
+  if (!launch.by_launcher ||
+      !(error.path().starts_with("/dev/fd/") || error.path().starts_with("/proc/self/fd/")))
+    return error;
+  return error.with_hint("a launcher passes on only standard input: pipe it in, and name /dev/stdin instead");
 }
 
 ExitCode run(const std::vector<std::string>& words) {
@@ -65,33 +59,42 @@ ExitCode run(const std::vector<std::string>& words) {
   Console console(launch.rank == 0);
   std::optional<Communicator> communicator;
   std::string subject;  // for errors that know no file
+  // Until the options have been read, the word itself has to tell.
+  bool json = std::ranges::count(words, "--json") != 0;
   ExitCode code = ExitCode::done;
   try {
-    const mode_t log_mode = secure_process();
+    const mode_t public_mode = secure_process();
     catch_signals();
     mark_phases_with_nvtx();
     Team team(communicator.emplace(launch));
     try {
       if (const auto arguments = read_arguments(words, team, console)) {
         subject = arguments->text("input");
+        json = arguments->has("json");
+        if (json && team.leads()) promise_json();
         console.set_quiet(arguments->has("quiet"));
-        communicator->watch_for_deaths(
-            [subject](const Error& error) { Console(true).report(named(subject, error)); });
+        communicator->watch_for_deaths([subject, json](const Error& error) {
+          Console(true).report(named(subject, error));
+          if (json) print_json_failure(named(subject, error));
+        });
         if (!team.leads() && (arguments->text("input") == "-" || arguments->text("files-from") == "-"))
           discard_standard_input();
-        dispatch({*arguments, team, console, launch.by_launcher, log_mode});
+        spec_of(arguments->command).run({*arguments, team, console, launch.by_launcher, public_mode});
       }
-    } catch (const SharedError& error) {
+    } catch (const SharedError& shared) {
+      const Error error = with_launcher_hint(shared, launch);
       console.report(error);
+      if (json && team.leads()) print_json_failure(error);
       code = error.code();
     }
     communicator->close();
   } catch (...) {
-    // The other ranks do not know of this one, so MPI is left unfinished. A bad launch is seen by all.
+    // The other ranks do not know of this failure, so MPI is left unfinished. Every rank sees a bad launch.
     const Error error = named(subject, as_error(std::current_exception()));
-    Console own(launch.rank != 0 && communicator);
-    if (!communicator || communicator->reports_failure()) {
-      for (Console* voice : {&console, &own}) voice->report(error);
+    if (communicator ? communicator->reports_failure() : launch.rank == 0) {
+      Console own(true);
+      (launch.rank == 0 ? console : own).report(error);
+      if (json) print_json_failure(error);
     }
     if (communicator) communicator->abandon();
     return error.code();

@@ -41,11 +41,24 @@ bool from_hex(const char* digits, Bytes bytes) {
   return result == 1 && size == bytes.size();
 }
 
-std::string sha256_hex(std::string_view text) {
+Sha256::Sha256() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
+  check_openssl(context_ && EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr) == 1, "EVP_DigestInit");
+}
+
+void Sha256::add(ConstBytes bytes) {
+  check_openssl(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()) == 1, "EVP_DigestUpdate");
+}
+
+std::string Sha256::finish() {
   std::array<std::uint8_t, 32> digest{};
-  check_openssl(EVP_Digest(text.data(), text.size(), digest.data(), nullptr, EVP_sha256(), nullptr) == 1,
-                "EVP_Digest");
+  check_openssl(EVP_DigestFinal_ex(context_.get(), digest.data(), nullptr) == 1, "EVP_DigestFinal");
   return to_hex(digest);
+}
+
+std::string sha256_hex(std::string_view text) {
+  Sha256 digest;
+  digest.add(bytes_of(text));
+  return digest.finish();
 }
 
 std::string openssl_version() { return OpenSSL_version(OPENSSL_VERSION_STRING); }

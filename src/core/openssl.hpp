@@ -1,8 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "core/bytes.hpp"
+
+struct evp_md_ctx_st;
 
 namespace aes_cluster {
 
@@ -15,6 +18,17 @@ std::uint64_t random_number();
 std::string to_hex(ConstBytes bytes);
 // False unless `digits` are exactly two hex digits for each of `bytes`.
 [[nodiscard]] bool from_hex(const char* digits, Bytes bytes);
+
+// The digest of bytes that come a piece at a time.
+class Sha256 {
+ public:
+  Sha256();
+  void add(ConstBytes bytes);
+  std::string finish();  // in hex
+
+ private:
+  std::shared_ptr<evp_md_ctx_st> context_;
+};
 
 std::string sha256_hex(std::string_view text);
 

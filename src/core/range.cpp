@@ -45,17 +45,20 @@ RangeSet RangeSet::missing_from(Range whole) const {
   return missing;
 }
 
-RangeSet RangeSet::share(std::uint64_t index, std::uint64_t shares) const {
-  const auto boundary = [&](std::uint64_t i) { return size_ / shares * i + std::min(i, size_ % shares); };
-  const Range wanted{boundary(index), boundary(index + 1)};
-  RangeSet mine;
+Range share_of(std::uint64_t total, std::uint64_t index, std::uint64_t shares) {
+  const auto boundary = [&](std::uint64_t i) { return total / shares * i + std::min(i, total % shares); };
+  return {boundary(index), boundary(index + 1)};
+}
+
+RangeSet RangeSet::members(Range positions) const {
+  RangeSet found;
   std::uint64_t before = 0;
   for (const Range range : ranges()) {
-    const Range part = overlap({before, before + range.size()}, wanted);
-    mine.add({range.begin + (part.begin - before), range.begin + (part.end - before)});
+    const Range part = overlap({before, before + range.size()}, positions);
+    found.add({range.begin + (part.begin - before), range.begin + (part.end - before)});
     before += range.size();
   }
-  return mine;
+  return found;
 }
 
 }  // namespace aes_cluster

@@ -25,6 +25,9 @@ inline Range overlap(Range a, Range b) {
   return {begin, std::max(begin, std::min(a.end, b.end))};
 }
 
+// Run number `index`, when the numbers below `total` are cut into `shares` nearly equal runs.
+Range share_of(std::uint64_t total, std::uint64_t index, std::uint64_t shares);
+
 // A union of ranges. Those that touch are merged.
 class RangeSet {
  public:
@@ -42,8 +45,8 @@ class RangeSet {
 
   // The parts of `whole` that this set lacks.
   [[nodiscard]] RangeSet missing_from(Range whole) const;
-  // Share number `index` when the members are dealt, in order, into `shares` nearly equal runs.
-  [[nodiscard]] RangeSet share(std::uint64_t index, std::uint64_t shares) const;
+  // The members from the `positions.begin`th to the `positions.end`th, counted in order from 0.
+  [[nodiscard]] RangeSet members(Range positions) const;
 
   bool operator==(const RangeSet&) const = default;
 

@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <csignal>
 
@@ -14,11 +15,15 @@ std::atomic<bool> at_once{false};
 std::atomic<int> last_socket{-1};
 std::atomic<std::uint8_t> last_word{0};
 
+std::atomic<const std::array<std::string, 2>*> last_outputs{nullptr};
+std::atomic<bool> last_output_claimed{false};
+
 void on_stop(int /*signal*/) {
   requested = true;
   if (!at_once) return;
   const std::uint8_t word = last_word;
   static_cast<void>(send(last_socket, &word, 1, MSG_NOSIGNAL));  // there may be nobody to tell
+  print_last_output(ExitCode::stopped);
   _exit(static_cast<int>(ExitCode::stopped));
 }
 
@@ -50,5 +55,20 @@ void set_last_word(int socket, std::uint8_t word) {
 }
 
 bool stop_requested() { return requested; }
+
+void set_last_output(std::string if_stopped, std::string if_failed) {
+  static const std::array outputs{std::move(if_stopped), std::move(if_failed)};
+  last_outputs = &outputs;
+}
+
+void print_last_output(ExitCode code) {
+  const auto* outputs = last_outputs.load();
+  if (outputs == nullptr || !claim_last_output()) return;
+  const std::string& text = (*outputs)[code == ExitCode::stopped ? 0 : 1];
+  // The process is ending, and has nowhere to report that this failed.
+  [[maybe_unused]] const ssize_t written = write(STDOUT_FILENO, text.data(), text.size());
+}
+
+bool claim_last_output() { return !last_output_claimed.exchange(true); }
 
 }  // namespace aes_cluster

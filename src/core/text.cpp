@@ -3,7 +3,11 @@
 #include <fmt/core.h>
 #include <openssl/asn1.h>
 
+#include <clocale>
+#include <cwctype>
+
 #include "core/bytes.hpp"
+#include "core/error.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -36,6 +40,21 @@ bool is_utf8(std::string_view text) {
     if (!next.valid) return false;
   }
   return true;
+}
+
+std::string upper_case(std::string_view text) {
+  static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  if (unicode == nullptr) throw Error(ExitCode::failure, "the locale C.UTF-8 is missing", "install it");
+  std::string upper;
+  for (Character next; !text.empty(); text.remove_prefix(next.bytes)) {
+    next = first_character(text);
+    std::array<std::uint8_t, 4> bytes{};
+    const int size =
+        next.valid ? UTF8_putc(bytes.data(), bytes.size(), towupper_l(narrow<wint_t>(next.code), unicode))
+                   : 0;
+    upper += size > 0 ? text_of(bytes).substr(0, narrow<std::size_t>(size)) : text.substr(0, next.bytes);
+  }
+  return upper;
 }
 
 std::string printable(std::string_view text) {

@@ -7,6 +7,9 @@ namespace aes_cluster {
 
 bool is_utf8(std::string_view text);
 
+// By Unicode's rules. Bytes that are not UTF-8 stay as they are.
+std::string upper_case(std::string_view text);
+
 // Writes control characters as \xNN. So a file's name can neither break a
 // line nor drive the terminal.
 std::string printable(std::string_view text);

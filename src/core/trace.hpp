@@ -85,6 +85,9 @@ class Timed {
     trace_.record(event_);
   }
 
+  // For work whose size is known only when it ends.
+  void set_bytes(std::uint64_t bytes) { event_.bytes = bytes; }
+
  private:
   Trace& trace_;
   Event event_;

@@ -26,20 +26,28 @@ class Cobblestone final : public Format {
   }
 
   [[nodiscard]] Message join(std::string header, Direction direction, std::string_view name) const override {
+    if (header.size() == cobblestone_header_bytes) {
+      Message message = derive(header.substr(0, salt_bytes), direction);
+      if (equal_secrets(bytes_of(message.header), bytes_of(header))) return message;
+    }
+    if (const auto foreign = recognise_foreign_file(header)) throw foreign_file_error(name, *foreign);
     if (header.size() < cobblestone_header_bytes) {
-      throw Error(ExitCode::damaged,
-                  fmt::format("{}: truncated: {} bytes cannot hold a header", name, header.size()),
+      throw Error(ErrorKind::truncated, name,
+                  fmt::format("truncated: {} bytes cannot hold a header", header.size()),
                   "check that this is the encrypted file, and that it was copied whole");
     }
-    Message message = derive(header.substr(0, salt_bytes), direction);
-    if (!equal_secrets(bytes_of(message.header), bytes_of(header))) {
-      throw Error(
-          ExitCode::wrong_key, fmt::format("{}: wrong key or context, or a damaged header", name),
-          fmt::format(
-              "use the --key-file, --context and --format that encrypted it; this key's fingerprint is {}",
-              fingerprint_of(key_)));
-    }
-    return message;
+    throw Error(
+        ErrorKind::wrong_key, name, "wrong key or context, or a damaged header",
+        fmt::format(
+            "use the --key-file, --context and --format that encrypted it; this key's fingerprint is {}",
+            fingerprint_of(key_)));
+  }
+
+  [[nodiscard]] bool recognises(std::string_view start) const override {
+    const std::string_view header = start.substr(0, cobblestone_header_bytes);
+    return header.size() == cobblestone_header_bytes &&
+           equal_secrets(bytes_of(derive(header.substr(0, salt_bytes), Direction::decrypt).header),
+                         bytes_of(header));
   }
 
  private:
@@ -73,6 +81,7 @@ class Raw final : public Format {
                              std::string_view /*name*/) const override {
     return {"", {.cipher = {mode_of(cipher_, direction), key_, iv_}}};
   }
+  [[nodiscard]] bool recognises(std::string_view /*start*/) const override { return false; }
 
  private:
   Key key_;
@@ -94,6 +103,26 @@ std::unique_ptr<Format> make_raw(const Key& key, const Block& iv, RawCipher ciph
   return std::make_unique<Raw>(key, iv, cipher);
 }
 
+std::unique_ptr<Format> make_format(const FormatSpec& spec, const Key& key) {
+  return spec.kind == FormatKind::raw ? make_raw(key, spec.iv, spec.cipher)
+                                      : make_cobblestone(key, spec.context);
+}
+
+Plan cobblestone_layout(Direction direction, std::uint64_t plaintext_bytes) {
+  const Plan sealing{
+      .cipher = {Mode::seal, {}}, .output_start = cobblestone_header_bytes, .input_bytes = plaintext_bytes};
+  if (direction == Direction::encrypt) return sealing;
+  return {.cipher = {Mode::open, {}},
+          .input_start = cobblestone_header_bytes,
+          .input_bytes = sealing.available()};
+}
+
+Error foreign_file_error(std::string_view name, const ForeignFile& file) {
+  return {ErrorKind::wrong_key, name, fmt::format("is {}, which aes_cluster cannot decrypt", file.what),
+          file.program.empty() ? "name the encrypted file with --input"
+                               : fmt::format("open it with {}", file.program)};
+}
+
 Range last_block_of(const Plan& plan, std::string_view name) {
   const std::uint64_t size = cipher_block_bytes(plan.cipher.mode);
   if (plan.input_bytes != 0 && plan.input_bytes % size == 0)
@@ -107,8 +136,7 @@ void set_padding(Plan& plan, ConstBytes last, std::string_view name) {
   plan.padding = last.back();
   if (plan.padding == 0 || plan.padding > last.size() ||
       std::cmp_not_equal(std::ranges::count(last.last(plan.padding), last.back()), plan.padding)) {
-    throw Error(ExitCode::wrong_key,
-                fmt::format("{}: wrong key, or a damaged last block: its padding is not valid", name),
+    throw Error(ErrorKind::wrong_key, name, "wrong key, or a damaged last block: its padding is not valid",
                 "use the --key-file and --cipher that encrypted it");
   }
 }
@@ -119,9 +147,8 @@ void set_input_size(Plan& plan, std::uint64_t size, std::string_view name) {
   if (is_ecb(mode) && !decrypts(mode))
     plan.padding = cipher_block_bytes(mode) - size % cipher_block_bytes(mode);
   if (has_tags(mode) && plan.whole().units() > most_chunks) {
-    throw Error(mode == Mode::seal ? ExitCode::usage : ExitCode::damaged,
-                fmt::format("{}: too large: one cobblestone file holds less than 4 PiB", name),
-                "encrypt it as several files");
+    throw Error(mode == Mode::seal ? ErrorKind::usage : ErrorKind::damaged, name,
+                "too large: one cobblestone file holds less than 4 PiB", "encrypt it as several files");
   }
 }
 

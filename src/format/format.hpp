@@ -3,11 +3,17 @@
 #include <memory>
 #include <string>
 
+#include "core/error.hpp"
 #include "format/plan.hpp"
+#include "io/foreign_files.hpp"
 
 namespace aes_cluster {
 
 enum class Direction { encrypt, decrypt };
+enum class FormatKind { cobblestone, raw };
+
+constexpr std::array<std::string_view, 2> names_of(FormatKind /*kind*/) { return {"cobblestone", "raw"}; }
+
 enum class RawCipher { aes_ctr, aes_ecb, blowfish_ecb };
 
 constexpr std::array<std::string_view, 3> names_of(RawCipher /*kind*/) {
@@ -43,6 +49,8 @@ class Format {
   // Takes up a file by its header, which may have been cut short. Throws unless key and context fit it.
   [[nodiscard]] virtual Message join(std::string header, Direction direction,
                                      std::string_view name) const = 0;
+  // Whether a file that starts with these bytes was encrypted under this key and context.
+  [[nodiscard]] virtual bool recognises(std::string_view start) const = 0;
 };
 
 // C2SP chunked encryption, https://c2sp.org/chunked-encryption:
@@ -54,6 +62,21 @@ std::unique_ptr<Format> make_cobblestone(const Key& key, std::string context);
 
 // What `openssl enc` writes: no header and no tags.
 std::unique_ptr<Format> make_raw(const Key& key, const Block& iv, RawCipher cipher);
+
+// A format, with all that it needs besides the key.
+struct FormatSpec {
+  FormatKind kind = FormatKind::cobblestone;
+  std::string context;                    // for cobblestone
+  RawCipher cipher = RawCipher::aes_ctr;  // this and the IV are for raw
+  Block iv{};
+};
+
+std::unique_ptr<Format> make_format(const FormatSpec& spec, const Key& key);
+
+// The plan of a cobblestone file with this much plaintext. It has no key, and serves for sizes and offsets.
+Plan cobblestone_layout(Direction direction, std::uint64_t plaintext_bytes);
+
+Error foreign_file_error(std::string_view name, const ForeignFile& file);
 
 // For decrypting ECB: where the input's last block lies, and the padding that its plaintext shows.
 Range last_block_of(const Plan& plan, std::string_view name);

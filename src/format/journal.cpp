@@ -57,23 +57,27 @@ std::string write_journal(const Journal& journal, const Key& key) {
 }
 
 Journal parse_journal(std::string_view text, const Key& key, std::string_view name) {
-  const auto damaged = [&] {
-    return Error(ExitCode::damaged, fmt::format("{}: the journal is damaged", name), start_again);
-  };
+  const auto damaged = [&] { return Error(ErrorKind::damaged, name, "the journal is damaged", start_again); };
   if (text.size() < first_line.size() + last_line_bytes || !text.starts_with(title)) throw damaged();
   if (!text.starts_with(first_line)) {
-    throw Error(ExitCode::failure, fmt::format("{}: the journal is of an unknown version", name),
+    throw Error(ErrorKind::unsupported, name, "the journal is of an unknown version",
                 fmt::format("resume with the aes_cluster that wrote it, or {}", start_again));
   }
   const std::string_view lines = text.substr(0, text.size() - last_line_bytes);
   if (!equal_secrets(bytes_of(sign_journal(std::string(lines), key)), bytes_of(text))) {
-    throw Error(ExitCode::wrong_key,
-                fmt::format("{}: cannot resume: the job had another key, or its journal is damaged", name),
+    throw Error(ErrorKind::wrong_key, name,
+                "cannot resume: the job had another key, or its journal is damaged",
                 fmt::format("use the key that it began with, or {}", start_again));
   }
   auto journal = parse_fields(lines.substr(first_line.size()));
   if (!journal) throw damaged();
   return std::move(*journal);
+}
+
+std::string id_in_journal(std::string_view text) {
+  text.remove_prefix(std::min(text.size(), first_line.size()));
+  const auto journal = parse_fields(text.substr(0, text.find('\n')));
+  return journal ? journal->id : "";
 }
 
 }  // namespace aes_cluster

@@ -83,6 +83,12 @@ bool Entry::same_version(const Entry& other) const {
          same_time(changed, other.changed);
 }
 
+std::string Entry::encrypted_path() const { return kind == EntryKind::file ? path + ".enc" : path; }
+
+std::uint64_t Entry::encrypted_size() const {
+  return cobblestone_layout(Direction::encrypt, size).output_size();
+}
+
 std::string encode_manifest(const Manifest& manifest) {
   Encoder out;
   out.number(manifest.complete);
@@ -110,7 +116,7 @@ std::string encode_manifest(const Manifest& manifest) {
 Manifest parse_manifest(std::string_view bytes, std::string_view name) {
   if (!bytes.starts_with(manifest_title)) throw damaged_manifest(name);
   if (!bytes.starts_with(manifest_first_line)) {
-    throw Error(ExitCode::failure, fmt::format("{}: the manifest is of an unknown version", name),
+    throw Error(ErrorKind::unsupported, name, "the manifest is of an unknown version",
                 "use a newer aes_cluster");
   }
   Decoder in{bytes.substr(manifest_first_line.size()), name};

@@ -32,6 +32,10 @@ struct Entry {
   static Entry from(std::string path, EntryKind kind, const FileStatus& status);
   // Whether a file is as it was when this entry was made, by its size and times.
   [[nodiscard]] bool same_version(const Entry& other) const;
+
+  // The entry as it lies in the encrypted tree.
+  [[nodiscard]] std::string encrypted_path() const;
+  [[nodiscard]] std::uint64_t encrypted_size() const;
 };
 
 // What a tree holds, every folder before its contents. A stopped job's progress has the same form.
@@ -45,8 +49,8 @@ struct Entry {
 struct Manifest {
   bool complete = true;
   std::deque<Entry> entries;
-  std::map<std::uint64_t, RangeSet>
-      partial;  // in progress only: the durable chunks of unfinished files, by entry
+  // Only in a job's progress: the durable chunks of each unfinished file, by the number of its entry.
+  std::map<std::uint64_t, RangeSet> partial;
 };
 
 std::string encode_manifest(const Manifest& manifest);

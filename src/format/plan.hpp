@@ -10,7 +10,6 @@ struct Fragment {
   Range input;                // in the input file
   Range output;               // in the output file
   std::uint64_t skipped = 0;  // bytes of the task's output that lie before a requested range
-  std::uint64_t item = 0;     // which of a job's messages it belongs to
 
   // ECB: fills the task's input, past what was read, as PKCS #7 does.
   void pad(Bytes buffer) const {
@@ -41,6 +40,7 @@ struct Plan {
   // The units that the window needs.
   [[nodiscard]] Range units() const;
   [[nodiscard]] Fragment fragment(Range of_units) const;
+  [[nodiscard]] std::uint64_t input_size() const { return input_start + input_bytes; }
   [[nodiscard]] std::uint64_t output_size() const { return fragment(units()).output.end; }
   [[nodiscard]] std::uint64_t plaintext_bytes(const RangeSet& of_units) const;
 };

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <poll.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "core/stop.hpp"
@@ -21,13 +22,6 @@ std::size_t move_all(const File& file, const char* action, std::size_t size, con
     if (moved > 0) done += static_cast<std::size_t>(moved);
   }
   return done;
-}
-
-std::optional<FileStatus> status_with(const Path& path, int flags) {
-  FileStatus status{};
-  if (fstatat(AT_FDCWD, path.c_str(), &status, flags) == 0) return status;
-  if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
-  throw file_error(path.native(), "examine it");
 }
 
 }  // namespace
@@ -72,9 +66,9 @@ std::size_t File::read_up_to(std::uint64_t offset, Bytes bytes) const {
   });
 }
 
-std::size_t File::read_next(Bytes bytes, const Patience& patience) const {
+std::size_t File::read_next(Bytes bytes, const WhileWaiting& while_waiting) const {
   return move_all(*this, "read it", bytes.size(), [&](std::size_t done) {
-    while (!ready(POLLIN)) patience();
+    while (!ready(POLLIN)) while_waiting();
     return ::read(descriptor_, &bytes[done], bytes.size() - done);
   });
 }
@@ -99,24 +93,12 @@ void File::write_next(ConstBytes bytes) const {
 }
 
 FileStatus File::status() const {
-  FileStatus status{};
-  if (fstat(descriptor_, &status) != 0) throw file_error(name_, "examine it");
-  return status;
+  if (const auto status = status_at(descriptor_, "", AT_EMPTY_PATH, name_)) return *status;
+  throw changed_error(name_);  // a FUSE file system forgets an open file when its name is removed
 }
 
 void File::resize(std::uint64_t size) const {
   if (ftruncate(descriptor_, narrow<off_t>(size)) != 0) throw file_error(name_, "write it");
-}
-
-void File::set_metadata(const Metadata& metadata) const {
-  // File systems without permissions or times (FAT, object stores) refuse; the bytes are no less whole.
-  const auto check = [&](int result, const char* action) {
-    if (result != 0 && errno != EPERM && errno != EOPNOTSUPP && errno != ENOSYS)
-      throw file_error(name_, action);
-  };
-  const std::array<timespec, 2> times{timespec{0, UTIME_OMIT}, metadata.modified};
-  check(fchmod(descriptor_, metadata.mode), "set its permissions");
-  check(futimens(descriptor_, times.data()), "set its modification time");
 }
 
 void File::start_sync(std::uint64_t offset, std::uint64_t size) const {
@@ -141,13 +123,35 @@ void File::close() {
 }
 
 Error changed_error(std::string_view name) {
-  return {ExitCode::damaged, fmt::format("{}: changed while it was being read", name),
-          "wait until nothing writes to it, then run the job again"};
+  return {ErrorKind::changed, name, "changed while it was being read", "wait until nothing writes to it"};
 }
 
-std::optional<FileStatus> status_of(const Path& path) { return status_with(path, 0); }
+std::optional<FileStatus> status_at(int folder, const char* path, int flags, std::string_view name) {
+  struct statx found {};
+  if (statx(folder, path, flags | AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &found) != 0) {
+    if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
+    throw file_error(name, "examine it");
+  }
+  FileStatus status{};
+  status.st_dev = makedev(found.stx_dev_major, found.stx_dev_minor);
+  status.st_ino = found.stx_ino;
+  status.st_mode = found.stx_mode;
+  status.st_nlink = found.stx_nlink;
+  status.st_uid = found.stx_uid;
+  status.st_gid = found.stx_gid;
+  status.st_size = narrow<off_t>(found.stx_size);
+  status.st_mtim = {found.stx_mtime.tv_sec, found.stx_mtime.tv_nsec};
+  status.st_ctim = {found.stx_ctime.tv_sec, found.stx_ctime.tv_nsec};
+  return status;
+}
 
-std::optional<FileStatus> link_status_of(const Path& path) { return status_with(path, AT_SYMLINK_NOFOLLOW); }
+std::optional<FileStatus> status_of(const Path& path) {
+  return status_at(AT_FDCWD, path.c_str(), 0, path.native());
+}
+
+std::optional<FileStatus> link_status_of(const Path& path) {
+  return status_at(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, path.native());
+}
 
 std::vector<std::string> names_in(const Path& folder) {
   std::vector<std::string> names;
@@ -168,12 +172,13 @@ ConstBytes read_small_file(const Path& path, Bytes buffer, std::string_view what
     });
   } catch (const Error& error) {
     if (error.code() == ExitCode::stopped) throw;
-    throw Error(code, error.what(), error.hint());
+    throw error.with_code(code);
   }
   if (size == buffer.size()) {
-    throw Error(
-        code, fmt::format("{}: too large for {}: the limit is {}", path.native(), what, show_size(size - 1)),
-        "check that this is the right file");
+    throw Error(ErrorKind::usage, path.native(),
+                fmt::format("too large for {}: the limit is {}", what, show_size(size - 1)),
+                "check that this is the right file")
+        .with_code(code);
   }
   return buffer.first(size);
 }

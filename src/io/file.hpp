@@ -16,19 +16,11 @@ namespace aes_cluster {
 using Path = std::filesystem::path;
 using FileStatus = struct stat;
 
-// What an output takes over from its input.
-struct Metadata {
-  mode_t mode = 0600;
-  timespec modified{0, UTIME_OMIT};
-};
-
-inline Metadata metadata_of(const FileStatus& status) { return {status.st_mode & 0777, status.st_mtim}; }
-
 // An open descriptor, and the name by which errors call it. Every call moves all its bytes or throws.
 class File {
  public:
-  // Called while a pipe has nothing to read; it throws to give up.
-  using Patience = std::function<void()>;
+  // Called now and then while a pipe has nothing to read. It throws to give up.
+  using WhileWaiting = std::function<void()>;
 
   File(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {}
   File(File&& other) noexcept
@@ -46,17 +38,17 @@ class File {
 
   // Fewer bytes than asked for only at the end of the file.
   [[nodiscard]] std::size_t read_up_to(std::uint64_t offset, Bytes bytes) const;
-  [[nodiscard]] std::size_t read_next(Bytes bytes, const Patience& patience) const;
+  [[nodiscard]] std::size_t read_next(Bytes bytes, const WhileWaiting& while_waiting) const;
   // The end of the file is an error here: it has shrunk.
   void read_at(std::uint64_t offset, Bytes bytes) const;
 
   void write_at(std::uint64_t offset, ConstBytes bytes) const;
   void write_next(ConstBytes bytes) const;
 
+  // Asks the storage itself, since network and FUSE file systems cache sizes and times.
   [[nodiscard]] FileStatus status() const;
   void resize(std::uint64_t size) const;
-  void set_metadata(const Metadata& metadata) const;
-  // Sets the disk to work on these bytes, without waiting, so that a later sync has less to do.
+  // Starts writing these bytes to the disk, without waiting, so that a later sync has less to do.
   void start_sync(std::uint64_t offset, std::uint64_t size) const;
   void sync() const;
   // Makes later reads come from the storage itself.
@@ -75,7 +67,8 @@ class File {
 
 Error changed_error(std::string_view name);
 
-// Nothing if there is no such name.
+// These return nothing if there is no such name. `flags` are those of fstatat.
+std::optional<FileStatus> status_at(int folder, const char* path, int flags, std::string_view name);
 std::optional<FileStatus> status_of(const Path& path);
 std::optional<FileStatus> link_status_of(const Path& path);
 
@@ -83,12 +76,14 @@ inline bool same_file(const FileStatus& a, const FileStatus& b) {
   return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
+inline std::uint64_t size_of(const FileStatus& status) { return narrow<std::uint64_t>(status.st_size); }
+
 inline Path folder_of(const Path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
 
 std::vector<std::string> names_in(const Path& folder);
 
-// All of a file that may be a pipe, into `buffer`. One that fills the buffer is refused as too large for
-// `what` ("a key file"). Every failure carries `code`.
+// Reads all of a file, which may be a pipe, into `buffer`. One that fills the buffer is refused as too large
+// for `what`, such as "a key file". Every failure has the exit code `code`.
 ConstBytes read_small_file(const Path& path, Bytes buffer, std::string_view what, ExitCode code);
 
 }  // namespace aes_cluster

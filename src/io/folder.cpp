@@ -5,12 +5,21 @@
 
 #include <algorithm>
 #include <climits>
+#include <cstdio>
 #include <memory>
+
+#include "io/metadata.hpp"
 
 namespace aes_cluster {
 namespace {
 
 const char* relative(const std::string& path) { return path.empty() ? "." : path.c_str(); }
+
+void open_up(int folder, const char* path, const FileStatus& status, const std::string& name) {
+  if ((status.st_mode & 0700) == 0700 || fchmodat(folder, path, (status.st_mode & 07777) | 0700, 0) == 0)
+    return;
+  throw file_error(name, "write in it");
+}
 
 }  // namespace
 
@@ -24,12 +33,19 @@ File Folder::open(const std::string& path, int flags) const {
   return File::open_at(file_.descriptor(), relative(path), flags | O_NOFOLLOW, name_of(path));
 }
 
+File Folder::open_as_owner(const std::string& path, int flags) const try {
+  return open(path, flags);
+} catch (const Error& error) {
+  const auto status = error.system_cause() == EACCES ? status_of(path) : std::nullopt;
+  const mode_t mode = status ? status->st_mode & 07777 : 0;
+  if (!status || fchmodat(file_.descriptor(), relative(path), mode | 0600, 0) != 0) throw;
+  File file = open(path, flags);
+  if (fchmod(file.descriptor(), mode) != 0) throw file_error(file.name(), "set its permissions");
+  return file;
+}
+
 std::optional<FileStatus> Folder::status_of(const std::string& path) const {
-  FileStatus status{};
-  if (fstatat(file_.descriptor(), relative(path), &status, AT_SYMLINK_NOFOLLOW) == 0) return status;
-  const int cause = errno;
-  if (cause == ENOENT) return std::nullopt;
-  throw file_error(name_of(path), "examine it", cause);
+  return status_at(file_.descriptor(), relative(path), AT_SYMLINK_NOFOLLOW, name_of(path));
 }
 
 std::string Folder::read_link(const std::string& path) const {
@@ -51,7 +67,7 @@ std::vector<std::string> Folder::list(const std::string& path) const {
   std::vector<std::string> names;
   for (const dirent* entry = nullptr; errno = 0, (entry = readdir(stream.get())) != nullptr;) {
     const std::string_view name = entry->d_name;
-    if (name != "." && name != "..") names.emplace_back(name);
+    if (name != "." && name != "..") names.push_back(std::string(path).append(path.empty() ? "" : "/").append(name));
   }
   if (const int cause = errno; cause != 0) throw file_error(name_of(path), "list it", cause);
   std::ranges::sort(names);
@@ -71,8 +87,7 @@ void Folder::walk_below(const std::string& path, const Visitor& visit, const Fau
     if (path.empty()) throw;
     on_fault(path, error);
   }
-  for (const std::string& name : names) {
-    const std::string child = path.empty() ? name : std::string(path).append("/").append(name);
+  for (const std::string& child : names) {
     std::optional<FileStatus> status;
     try {
       status = status_of(child);
@@ -85,37 +100,83 @@ void Folder::walk_below(const std::string& path, const Visitor& visit, const Fau
   }
 }
 
-void Folder::make_folder(const std::string& path) const {
-  if (mkdirat(file_.descriptor(), relative(path), 0700) == 0) return;
+bool Folder::make_folder(const std::string& path) const {
+  if (mkdirat(file_.descriptor(), relative(path), 0700) == 0) return true;
   const int cause = errno;
-  const auto status = status_of(path);
-  if (!status) throw file_error(name_of(path), "create it", cause);
-  if (!S_ISDIR(status->st_mode)) throw file_error(name_of(path), "use it as a folder", ENOTDIR);
-  if ((status->st_mode & 0700) == 0700 ||
-      fchmodat(file_.descriptor(), relative(path), status->st_mode | 0700, 0) == 0)
-    return;
-  const int refusal = errno;
-  throw file_error(name_of(path), "write in it", refusal);
+  const auto status = cause == EEXIST || cause == EACCES ? status_of(path) : std::nullopt;
+  if (!status || !S_ISDIR(status->st_mode)) throw file_error(name_of(path), "create it", cause);
+  open_up(file_.descriptor(), relative(path), *status, name_of(path));
+  return false;
 }
 
 void Folder::make_link(const std::string& path, const std::string& target, timespec modified) const {
-  const std::array<timespec, 2> times{timespec{0, UTIME_OMIT}, modified};
-  if (symlinkat(target.c_str(), file_.descriptor(), path.c_str()) == 0 &&
-      utimensat(file_.descriptor(), path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW) == 0) {
-    return;
+  const std::string name = name_of(path);
+  if (symlinkat(target.c_str(), file_.descriptor(), path.c_str()) != 0) {
+    const int cause = errno;
+    const auto status = status_of(path);
+    if (!status || !S_ISLNK(status->st_mode) || read_link(path) != target) {
+      throw file_error(name, "create the link", cause)
+          .with_hint(status ? "move it away" : "decrypt to a file system that has symbolic links");
+    }
   }
-  const int cause = errno;
-  throw file_error(name_of(path), "create the link", cause);
+  const std::array<timespec, 2> times{timespec{0, UTIME_OMIT}, modified};
+  if (utimensat(file_.descriptor(), path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW) != 0 &&
+      !is_metadata_refusal(errno))
+    throw file_error(name, "set its modification time");
 }
 
-void Folder::remove_file(const std::string& path) const {
-  if (unlinkat(file_.descriptor(), path.c_str(), 0) == 0) return;
-  const int cause = errno;
-  if (cause != ENOENT && cause != ENAMETOOLONG) throw file_error(name_of(path), "remove it", cause);
+void Folder::move(const std::string& path, const Folder& other, bool replace) const {
+  const int from = file_.descriptor();
+  const int to = other.file_.descriptor();
+  const int cause = !replace ? rename_if_free(from, path.c_str(), to, path.c_str())
+                    : renameat(from, path.c_str(), to, path.c_str()) == 0 ? 0
+                                                                          : errno;
+  if (cause != 0) throw file_error(other.name_of(path), "create it", cause);
+}
+
+void Folder::remove(const std::string& path) const {
+  const auto status = status_of(path);
+  if (!status) return;
+  const std::string name = name_of(path);
+  const bool is_folder = S_ISDIR(status->st_mode);
+  if (is_folder) {
+    open_up(file_.descriptor(), relative(path), *status, name);
+    for (const std::string& child : list(path)) remove(child);
+  }
+  if (unlinkat(file_.descriptor(), path.c_str(), is_folder ? AT_REMOVEDIR : 0) != 0)
+    throw file_error(name, "remove it");
 }
 
 void Folder::sync_all() const {
   if (syncfs(file_.descriptor()) != 0) throw file_error(file_.name(), "sync it");
+}
+
+std::string_view parent_of(std::string_view path) {
+  const std::size_t slash = path.rfind('/');
+  return path.substr(0, slash == std::string_view::npos ? 0 : slash);
+}
+
+void open_up_folder(const Path& path) {
+  const auto status = link_status_of(path);
+  if (status && S_ISDIR(status->st_mode)) open_up(AT_FDCWD, path.c_str(), *status, path);
+}
+
+// By paths from the folder itself, since with its own path in front they could pass PATH_MAX.
+void remove_tree(const Path& path) {
+  const auto status = link_status_of(path);
+  if (!status) return;
+  if (S_ISDIR(status->st_mode)) {
+    open_up_folder(path);
+    const Folder folder(path);
+    for (const std::string& child : folder.list("")) folder.remove(child);
+  }
+  if (std::remove(path.c_str()) != 0 && errno != ENOENT) throw file_error(path.native(), "remove it");
+}
+
+int rename_if_free(int from_folder, const char* from, int to_folder, const char* to) {
+  if (renameat2(from_folder, from, to_folder, to, RENAME_NOREPLACE) == 0) return 0;
+  if (errno == EEXIST || status_at(to_folder, to, AT_SYMLINK_NOFOLLOW, to)) return EEXIST;
+  return renameat(from_folder, from, to_folder, to) == 0 ? 0 : errno;
 }
 
 }  // namespace aes_cluster

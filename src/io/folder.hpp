@@ -1,5 +1,9 @@
 #pragma once
 
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "io/file.hpp"
 
 namespace aes_cluster {
@@ -20,25 +24,42 @@ class Folder {
   [[nodiscard]] std::string name_of(std::string_view path) const;
 
   [[nodiscard]] File open(const std::string& path, int flags) const;
+  // Opens a file that this program wrote, even if the permissions that it was given shut its owner out.
+  [[nodiscard]] File open_as_owner(const std::string& path, int flags) const;
   [[nodiscard]] std::optional<FileStatus> status_of(const std::string& path) const;
   [[nodiscard]] std::string read_link(const std::string& path) const;
-
+  // The paths of what a folder holds, in order.
+  [[nodiscard]] std::vector<std::string> list(const std::string& path) const;
   // Everything below the directory, each folder's names in order. A fault does not end the walk.
   void walk(const Visitor& visit, const FaultHandler& on_fault) const;
 
-  // Leaves a real folder there, open to its owner.
-  void make_folder(const std::string& path) const;
+  // Leaves a real folder there, open to its owner. Returns false if it was there already.
+  bool make_folder(const std::string& path) const;
+  // An equal link may be there already.
   void make_link(const std::string& path, const std::string& target, timespec modified) const;
-  void remove_file(const std::string& path) const;  // if there is one
-
+  // Moves a file to the same path in `other`.
+  void move(const std::string& path, const Folder& other, bool replace) const;
+  // Removes a file, or a folder with all that it holds, if there is one.
+  void remove(const std::string& path) const;
   // Flushes the whole file system, which for many small files is far quicker than a sync of each.
   void sync_all() const;
 
  private:
-  [[nodiscard]] std::vector<std::string> list(const std::string& path) const;
   void walk_below(const std::string& path, const Visitor& visit, const FaultHandler& on_fault) const;
 
   File file_;
 };
+
+// "a" for "a/b", and "" for "a".
+std::string_view parent_of(std::string_view path);
+
+// Gives a folder's owner all rights to it.
+void open_up_folder(const Path& path);
+// Removes a file, or a folder with all that it holds, if there is one.
+void remove_tree(const Path& path);
+
+// Renames unless the new name is taken, and returns 0 or an errno. Without RENAME_NOREPLACE, which many
+// network and FUSE file systems lack, it looks first and renames then.
+int rename_if_free(int from_folder, const char* from, int to_folder, const char* to);
 
 }  // namespace aes_cluster

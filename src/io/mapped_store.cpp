@@ -2,13 +2,14 @@
 
 #include <sys/mman.h>
 
+#include <atomic>
 #include <csetjmp>
 #include <csignal>
 #include <cstring>
 #include <map>
 #include <mutex>
 
-#include "io/sighting.hpp"
+#include "io/file_system.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -18,7 +19,8 @@ constexpr std::size_t kept_windows = 4;
 constexpr std::uint64_t page_bytes = 64 * kib;  // a multiple of every page size
 constexpr int populate_write = 23;              // MADV_POPULATE_WRITE, which C libraries before 2022 lack
 
-thread_local sigjmp_buf* copy_in_progress = nullptr;
+// Only the signal handler reads it, so without `volatile` the compiler would remove the stores.
+thread_local sigjmp_buf* volatile copy_in_progress = nullptr;
 
 void on_bus_error(int signal) {
   if (copy_in_progress != nullptr) siglongjmp(*copy_in_progress, 1);
@@ -26,12 +28,15 @@ void on_bus_error(int signal) {
   static_cast<void>(std::raise(signal));
 }
 
-// Populated pages can still be written back and then fail to return. That arrives as SIGBUS.
+// A page that was populated can still be written back, dropped, and then fail to be read in again. The copy
+// meets that as SIGBUS.
 bool copy_unless_bus_error(std::uint8_t* to, ConstBytes from) {
   sigjmp_buf escape;
   const bool copying = sigsetjmp(escape, 1) == 0;
   copy_in_progress = &escape;
+  std::atomic_signal_fence(std::memory_order_seq_cst);  // the copy must stay between the two stores
   if (copying) std::memcpy(to, from.data(), from.size());
+  std::atomic_signal_fence(std::memory_order_seq_cst);
   copy_in_progress = nullptr;
   return copying;
 }
@@ -98,7 +103,7 @@ class MappedStore final : public PosixStore {
 
 }  // namespace
 
-std::unique_ptr<Store> make_mapped_store(File file, bool durable) {
+std::unique_ptr<PosixStore> make_mapped_store(File file, bool durable) {
   return std::make_unique<MappedStore>(std::move(file), durable);
 }
 

@@ -9,6 +9,6 @@ namespace aes_cluster {
 //
 // The file is open for reading and writing, and has its final size. Wherever the mapping fails, for want
 // of space for one, pwrite takes over and either succeeds or names the cause.
-std::unique_ptr<Store> make_mapped_store(File file, bool durable);
+std::unique_ptr<PosixStore> make_mapped_store(File file, bool durable);
 
 }  // namespace aes_cluster

@@ -22,13 +22,10 @@ class PartsStore final : public Store {
 
   void read(std::uint64_t offset, Bytes bytes) override {
     for_each_piece(offset, bytes, [&](std::size_t index, std::uint64_t at, Bytes piece) {
-      if (access_.gaps_are_zeros) {
-        std::ranges::fill(piece, 0);
-        const auto status = status_of(folder_ / part_name(index));
-        const std::uint64_t size = status ? narrow<std::uint64_t>(status->st_size) : 0;
-        piece = piece.first(std::min(piece.size(), size - std::min(size, at)));
-      }
-      if (!piece.empty()) part(index)->read(at, piece);
+      if (!access_.gaps_are_zeros) return part(index)->read(at, piece);
+      const auto status = status_of(folder_ / part_name(index));
+      if (status && S_ISREG(status->st_mode)) return read_or_zeros(*part(index), size_of(*status), at, piece);
+      std::ranges::fill(piece, 0);
     });
   }
 
@@ -93,13 +90,6 @@ std::string part_name(std::uint64_t index) { return fmt::format("{:06}", index);
 std::optional<std::uint64_t> part_index(std::string_view name) {
   if (name.size() != 6 || name.find_first_not_of("0123456789") != std::string_view::npos) return std::nullopt;
   return std::stoul(std::string(name));
-}
-
-PartEnds regular_parts(std::uint64_t header, std::uint64_t stride, std::uint64_t size) {
-  PartEnds ends;
-  for (std::uint64_t end = header + stride; end < size; end += stride) ends.push_back(end);
-  ends.push_back(size);
-  return ends;
 }
 
 std::unique_ptr<Store> make_parts_store(Path folder, Path name, PartEnds ends, PartsAccess access,

@@ -22,9 +22,6 @@ inline std::uint64_t part_size(const PartEnds& ends, std::size_t index) {
   return ends[index] - part_start(ends, index);
 }
 
-// Parts of `stride` bytes each, but for the first, which has the header too, and the last.
-PartEnds regular_parts(std::uint64_t header, std::uint64_t stride, std::uint64_t size);
-
 struct PartsAccess {
   int flags = O_RDONLY;
   bool durable = false;

@@ -7,9 +7,7 @@
 
 namespace aes_cluster {
 
-// Makes an open file a Store, through pread and pwrite or through MPI-IO.
-using StoreMaker = std::function<std::unique_ptr<Store>(File)>;
-
+// One open file, reached through pread and pwrite. Other ways to reach a file derive from it.
 class PosixStore : public Store {
  public:
   // `durable` says that a sync will follow, so the disk may as well start at once.
@@ -25,9 +23,9 @@ class PosixStore : public Store {
   void sync() override { file_.sync(); }
   void close() override { file_.close(); }
 
- protected:
   [[nodiscard]] const File& file() const { return file_; }
 
+ protected:
   void written(std::uint64_t offset, std::uint64_t size) const {
     if (durable_) file_.start_sync(offset, size);
   }
@@ -36,5 +34,12 @@ class PosixStore : public Store {
   File file_;
   bool durable_;
 };
+
+// Makes a Store of an open file. Each way of reading or writing has one of these.
+using StoreMaker = std::function<std::unique_ptr<PosixStore>(File)>;
+
+inline StoreMaker posix_maker(bool durable = false) {
+  return [durable](File file) { return std::make_unique<PosixStore>(std::move(file), durable); };
+}
 
 }  // namespace aes_cluster

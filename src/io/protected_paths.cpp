@@ -17,7 +17,7 @@ std::optional<FileStatus> status_if_reachable(const Path& path) {
 }
 
 Error refusal(std::string_view name, std::string_view relation, std::string_view role) {
-  return {ExitCode::usage, fmt::format("{}: refusing to write there: it {} {}", name, relation, role),
+  return {ErrorKind::usage, name, fmt::format("refusing to write there: it {} {}", relation, role),
           "choose another path; --force does not change this"};
 }
 

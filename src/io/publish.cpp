@@ -6,63 +6,103 @@
 #include <cstdio>
 
 #include "core/openssl.hpp"
+#include "io/file_system.hpp"
+#include "io/folder.hpp"
 
 namespace aes_cluster {
 namespace {
 
-// NFS and Lustre lack RENAME_NOREPLACE, but link and mkdir fail just as surely on a name that is taken.
-int rename_to_free_name(const Path& from, const Path& to) {
-  if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return 0;
-  if (errno != EINVAL && errno != ENOSYS && errno != EOPNOTSUPP) return -1;
-  if (const auto status = link_status_of(from); status && S_ISDIR(status->st_mode)) {
-    return mkdir(to.c_str(), 0700) == 0 ? std::rename(from.c_str(), to.c_str()) : -1;
+Error name_taken(const Path& target) {
+  return {ErrorKind::exists, target.native(), "already exists",
+          "choose another name, or replace it with --force"};
+}
+
+// NFS and Lustre lack RENAME_NOREPLACE, but there link() fails just as surely on a name that is taken.
+// BeeGFS can answer it with a symbolic link, so the old name goes only once the new one is seen to be a file.
+bool rename_by_linking(const Path& from, const Path& to) {
+  if (link(from.c_str(), to.c_str()) != 0) return false;
+  const auto made = link_status_of(to);
+  if (made && S_ISREG(made->st_mode)) {
+    static_cast<void>(unlink(from.c_str()));  // the file is published; a second name does no harm
+    return true;
   }
-  return link(from.c_str(), to.c_str()) == 0 ? unlink(from.c_str()) : -1;
+  remove_tree(to);
+  return false;
+}
+
+// Returns 0 or an errno.
+int rename_to_free_name(const Path& from, const Path& to, bool may_link) {
+  if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return 0;
+  if (errno == EEXIST) return EEXIST;
+  if (may_link && rename_by_linking(from, to)) return 0;
+  return rename_if_free(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str());
+}
+
+// /dev/stdout and /dev/fd/N are links into /proc. Renaming onto one would send nothing to the descriptor.
+bool leads_to_a_descriptor(Path path) {
+  constexpr int most_links = 40;  // as in Linux
+  for (int links = 0; links < most_links; ++links) {
+    if (status_of(folder_of(path)) && is_in_proc(File::open(folder_of(path), O_PATH))) return true;
+    std::error_code no_link;
+    const Path next = std::filesystem::read_symlink(path, no_link);
+    if (no_link) break;
+    path = folder_of(path) / next;
+  }
+  return false;
+}
+
+// In a folder with the sticky bit, such as /tmp, only root and the owners may replace a file.
+bool is_held_by_sticky_bit(const Path& target, const FileStatus& status) {
+  const auto folder = status_of(folder_of(target));
+  const uid_t user = geteuid();
+  return folder && (folder->st_mode & S_ISVTX) != 0 && user != 0 && user != status.st_uid &&
+         user != folder->st_uid;
 }
 
 }  // namespace
 
 void check_vacant(const Path& target, bool replace) {
-  if (!link_status_of(target)) return;
+  const auto own = link_status_of(target);
+  if (!own) return;
+  const auto refuse = [&](std::string_view cause, const char* hint) {
+    throw Error(ErrorKind::exists, target.native(), fmt::format("already exists, and {}", cause), hint);
+  };
   const auto status = status_of(target);
-  if (status && S_ISDIR(status->st_mode)) {
-    throw Error(ExitCode::failure, fmt::format("{}: already exists, and is a directory", target.native()),
-                "choose another name; not even --force replaces a directory");
-  }
-  if (status && !S_ISREG(status->st_mode)) {
-    throw Error(ExitCode::failure,
-                fmt::format("{}: already exists, and is not a regular file", target.native()),
-                "choose another name; to write to a pipe or a device, redirect --output -");
-  }
-  if (!replace) throw NameTaken(target);
+  if (status && S_ISDIR(status->st_mode))
+    refuse("is a directory", "choose another name; not even --force replaces a directory");
+  if ((status && !S_ISREG(status->st_mode)) || leads_to_a_descriptor(target))
+    refuse("is not a regular file",
+           "choose another name; to write to a pipe, a device or a descriptor, redirect --output -");
+  if (is_held_by_sticky_bit(target, *own)) refuse("is another user's", "choose another name");
+  if (!replace) throw name_taken(target);
 }
 
 void publish(const Path& finished, const Path& target, Publishing how) {
   const bool replacing = how.replace && link_status_of(target);
   if (replacing) check_vacant(target, true);
-  if ((replacing ? std::rename(finished.c_str(), target.c_str()) : rename_to_free_name(finished, target)) !=
-      0) {
-    if (errno == EEXIST) throw NameTaken(target);
-    throw file_error(target.native(), "create it");
-  }
+  const int cause = !replacing ? rename_to_free_name(finished, target, how.may_link)
+                    : std::rename(finished.c_str(), target.c_str()) == 0 ? 0
+                                                                         : errno;
+  if (cause == EEXIST && !replacing) throw name_taken(target);
+  if (cause != 0) throw file_error(target.native(), "give it its name", cause);
   if (!how.durable) return;
   try {
-    sync_folder(folder_of(target));
+    sync_name(target);
   } catch (const Error& error) {
     // A failed job leaves nothing under the name, unless the new file is now the only one.
     const bool withdrawn =
         !replacing && !how.irrevocable && std::rename(target.c_str(), finished.c_str()) == 0;
-    throw Error(
-        error.code(), fmt::format("{}: its folder {}", target.native(), error.what()),
-        withdrawn ? error.hint() : "the new file is whole, but a crash may yet lose it; keep the input");
+    throw withdrawn ? error
+                    : error.with_hint("the new file is whole, but a crash may yet lose it; keep the input");
   }
 }
 
-void write_whole(const Path& target, const Path& temporary, ConstBytes bytes, mode_t mode, Publishing how) {
+void write_whole(const Path& target, const Path& temporary, ConstBytes bytes, const Metadata& metadata,
+                 Publishing how) {
   File file = File::open(temporary, O_WRONLY | O_CREAT | O_EXCL, target);
   try {
     file.write_at(0, bytes);
-    file.set_metadata({.mode = mode});
+    set_metadata(file, metadata);
     if (how.durable) file.sync();
     file.close();
     publish(temporary, target, how);
@@ -74,15 +114,24 @@ void write_whole(const Path& target, const Path& temporary, ConstBytes bytes, mo
 }
 
 void write_whole(const Path& target, ConstBytes bytes, mode_t mode, Publishing how) {
-  write_whole(target, companion_of(target, "new-" + new_id()), bytes, mode, how);
+  write_whole(target, companion_of(target, "new-" + new_id()), bytes, {.mode = mode}, how);
 }
 
 void sync_folder(const File& folder) {
-  // EINVAL comes from a file system whose folders need no sync.
-  if (fsync(folder.descriptor()) != 0 && errno != EINVAL) throw file_error(folder.name(), "sync it");
+  // These errors come from file systems whose folders need no sync.
+  if (fsync(folder.descriptor()) != 0 && errno != EINVAL && errno != ENOSYS && errno != EOPNOTSUPP)
+    throw file_error(folder.name(), "sync the folder");
 }
 
-void sync_folder(const Path& folder) { sync_folder(File::open(folder, O_RDONLY | O_DIRECTORY)); }
+void sync_name(const Path& path) {
+  const Path folder = folder_of(path);
+  if (faccessat(AT_FDCWD, folder.c_str(), R_OK, AT_EACCESS) == 0)
+    return naming(path.native(), [&] { sync_folder(File::open(folder, O_RDONLY | O_DIRECTORY)); });
+  // A drop folder, which may be written but not read, cannot be opened. So its whole file system is synced.
+  const File file(open(path.c_str(), O_RDONLY | O_CLOEXEC), path);
+  if (file.descriptor() < 0) return sync();
+  if (syncfs(file.descriptor()) != 0) throw file_error(path.native(), "sync it");
+}
 
 Path companion_of(const Path& output, std::string_view role) {
   constexpr std::size_t longest_plain_name = 200;

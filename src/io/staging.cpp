@@ -1,139 +1,123 @@
 #include "io/staging.hpp"
 
-#include <fmt/core.h>
-#include <sys/file.h>
+#include <unistd.h>
 
-#include <thread>
+#include <array>
+
+#include "io/folder.hpp"
 
 namespace aes_cluster {
 namespace {
 
-namespace fs = std::filesystem;
+constexpr std::uint64_t largest_journal_bytes = 16 * mib;
+// The journal goes first when they are removed, since without it the rest is never used.
+constexpr std::array record_roles{"journal", "manifest", "progress"};
+constexpr const char* temporary_role = "journal-new";
+constexpr const char* probe_role = "probe";
 
-// False if another process holds it. A file system without locks grants it: the ID keeps jobs apart there.
-bool try_lock(const File& file) {
-  if (flock(file.descriptor(), LOCK_EX | LOCK_NB) == 0) return true;
-  if (errno == EWOULDBLOCK) return false;
-  if (errno == ENOLCK || errno == ENOSYS || errno == EOPNOTSUPP) return true;
-  throw file_error(file.name(), "lock it");
+const Path& after_checking_companions(const Path& output, const ProtectedPaths& paths) {
+  for (const char* role : record_roles) paths.check(companion_of(output, role));
+  for (const char* role : {"lock", temporary_role, probe_role}) paths.check(companion_of(output, role));
+  return output;
 }
 
-// A job that was killed while it published may have handed out its input's permissions already.
-void open_up_folders(const Path& path, std::error_code& fault) {
-  const fs::file_status status = fs::symlink_status(path, fault);
-  if (fault || !fs::is_directory(status)) return;
-  if ((status.permissions() & fs::perms::owner_all) != fs::perms::owner_all)
-    fs::permissions(path, fs::perms::owner_all, fs::perm_options::add, fault);
-  if (fault) return;
-  for (fs::directory_iterator entry(path, fault), end; !fault && entry != end;) {
-    open_up_folders(entry->path(), fault);
-    if (!fault) entry.increment(fault);
-  }
-}
-
-void remove_tree(const Path& path, std::error_code& fault) {
-  fs::remove_all(path, fault);
-  if (fault != std::errc::permission_denied) return;
-  open_up_folders(path, fault);
-  fs::remove_all(path, fault);
+bool is_id(std::string_view text) {
+  return text.size() == 16 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
 
 }  // namespace
 
-Staging::Staging(Path output, ProtectedPaths protected_paths, bool patient)
-    : output_(std::move(output)), protected_(std::move(protected_paths)) {
-  for (const char* role : {"lock", "journal", "progress", "journal-new"})
-    protected_.check(companion_of(output_, role));
-  lock(patient);
-}
-
-void Staging::lock(bool patient) {
-  using namespace std::chrono_literals;
-  const Path path = companion_of(output_, "lock");
-  const auto deadline = std::chrono::steady_clock::now() + (patient ? 5s : 0s);
-  leftovers_ = link_status_of(path) || link_status_of(journal());
-  while (!lock_) {
-    File file = File::open(path, O_RDWR | O_CREAT | O_NOFOLLOW, output_);
-    if (try_lock(file)) {
-      // The last holder removes the file as it leaves, and a lock on a removed file stops nobody.
-      const auto named = link_status_of(path);
-      if (named && same_file(*named, file.status())) lock_ = std::move(file);
-    } else if (std::chrono::steady_clock::now() < deadline) {
-      std::this_thread::sleep_for(20ms);
-    } else {
-      throw Error(ExitCode::failure, fmt::format("{}: another job is writing it", output_.native()),
-                  "wait for that job to end, or choose another --output");
-    }
+Staging::Staging(Path output, ProtectedPaths protected_paths, bool patient, bool as_folder)
+    : output_(std::move(output)),
+      protected_(std::move(protected_paths)),
+      lock_(after_checking_companions(output_, protected_), patient),
+      found_leftovers_(lock_.abandoned_id() || link_status_of(path_of("journal"))) {
+  try {
+    abilities_ = probe_folder(path_of(probe_role), path_of(temporary_role), as_folder, output_);
+  } catch (const Error&) {
+    if (lock_.abandoned_id()) lock_.leave_file();
+    throw;
   }
 }
 
 Staging::~Staging() {
-  std::error_code fault;
-  if (!id_.empty() && !keep_) {
-    fs::remove(journal(), fault);
-    fs::remove(progress(), fault);
-    remove_tree(partial(), fault);
+  if (id_.empty() && lock_.abandoned_id()) lock_.leave_file();
+  if (id_.empty() || keeps_partial_) return;
+  try {
+    lock().check_now();
+    remove_records();
+    remove_tree(partial());
+  } catch (const std::exception&) {
+    lock_.leave_file();  // the next job tries again
   }
-  // The lock file is what tells the next job to look for leftovers.
-  if (!fault && (!leftovers_ || !id_.empty())) fs::remove(companion_of(output_, "lock"), fault);
+}
+
+bool Staging::has_traces_of_a_job(const Path& output) {
+  return link_status_of(companion_of(output, "lock")) || link_status_of(companion_of(output, "journal"));
 }
 
 std::optional<std::string> Staging::read_journal() const {
-  const auto status = link_status_of(journal());
+  const auto status = link_status_of(path_of("journal"));
   if (!status) return std::nullopt;
-  std::vector<std::uint8_t> buffer(std::min(narrow<std::uint64_t>(status->st_size), journal_limit) + 1);
-  return std::string(text_of(read_small_file(journal(), buffer, "a journal", ExitCode::failure)));
+  std::vector<std::uint8_t> buffer(std::min(size_of(*status), largest_journal_bytes) + 1);
+  return std::string(text_of(read_small_file(path_of("journal"), buffer, "a journal", ExitCode::failure)));
 }
 
 bool Staging::holds(const std::string& id) const {
-  return link_status_of(companion_of(output_, "partial-" + id)).has_value();
+  const auto partial = is_id(id) ? link_status_of(partial_of(id)) : std::nullopt;
+  const auto published = link_status_of(output_);
+  // A job that was killed while it published through a hard link leaves one file under both names.
+  return partial && !(published && same_file(*partial, *published));
 }
 
 void Staging::adopt(const std::string& id) {
-  const Path path = companion_of(output_, "partial-" + id);
-  protected_.check(path);
-  std::error_code fault;
-  open_up_folders(path, fault);
-  if (fault) throw file_error(path.native(), "write it", fault.value());
-  remove(companion_of(output_, "journal-new"));
+  protected_.check(partial_of(id));
+  open_up_folder(partial_of(id));  // a job that was killed while it published may have set its permissions
   id_ = id;
-  keep_ = true;
+  keeps_partial_ = true;
 }
 
-void Staging::start_afresh() {
-  const std::string id = new_id();
-  if (leftovers_) {
-    remove(journal());
-    remove(progress());
-    remove(companion_of(output_, "journal-new"));
-    const std::string prefix = companion_of(output_, "partial-").filename();
-    for (const std::string& name : names_in(folder_of(output_))) {
-      if (name.starts_with(prefix) && name.size() == prefix.size() + id.size())
-        remove(output_.parent_path() / name);
+void Staging::start_afresh(const std::string& journal_id) {
+  if (found_leftovers_) {
+    remove_records();
+    std::vector<std::string> ids{journal_id, lock_.abandoned_id().value_or("")};
+    const std::string prefix = partial_of("").filename();
+    if (faccessat(AT_FDCWD, folder_of(output_).c_str(), R_OK, AT_EACCESS) == 0) {
+      for (const std::string& name : names_in(folder_of(output_))) {
+        if (name.starts_with(prefix)) ids.push_back(name.substr(prefix.size()));
+      }
+    }
+    for (const std::string& id : ids) {
+      if (is_id(id)) remove(partial_of(id));
     }
   }
-  id_ = id;
+  id_ = lock_.id();
+  keeps_partial_ = false;
 }
 
 void Staging::remove(const Path& path) const {
   protected_.check(path);
-  std::error_code fault;
-  remove_tree(path, fault);
-  if (fault) throw file_error(path.native(), "remove it", fault.value());
+  remove_tree(path);
 }
 
-void Staging::write_journal(std::string_view text) {
-  write_whole(journal(), companion_of(output_, "journal-new"), bytes_of(text), 0600, {.replace = true});
-  keep_ = true;
+void Staging::remove_records() const {
+  for (const char* role : record_roles) remove_tree(path_of(role));
 }
 
-void Staging::write_progress(std::string_view bytes) {
-  write_whole(progress(), companion_of(output_, "journal-new"), bytes_of(bytes), 0600, {.replace = true});
+void Staging::write(std::string_view role, std::string_view bytes, const Metadata& metadata) {
+  lock().check_now();
+  // A kill just after this costs a stopped job's progress, and no data.
+  if (!abilities_.replaces) remove_tree(path_of(role));
+  write_whole(path_of(role), path_of(temporary_role), bytes_of(bytes), metadata,
+              {.replace = true, .may_link = false});
+  if (role == "journal") keep();
 }
 
 void Staging::publish_as(const Path& target, Publishing how) {
+  lock().check_now();
+  how.may_link = abilities_.hard_links;
   publish(partial(), target, how);
-  keep_ = false;
+  discard();
 }
 
 }  // namespace aes_cluster

@@ -1,59 +1,72 @@
 #pragma once
 
+#include "io/folder_abilities.hpp"
+#include "io/job_lock.hpp"
 #include "io/protected_paths.hpp"
 #include "io/publish.hpp"
 
 namespace aes_cluster {
 
-// The claim on an output's name, and the files that stand beside it until it is whole:
+// The lock on an output's name, and the files that stand beside it until it is whole:
 //
-//   OUTPUT.aes_cluster-lock         locked while a job runs
+//   OUTPUT.aes_cluster-lock         names the running job
 //   OUTPUT.aes_cluster-partial-ID   the output so far, a file or a folder
 //   OUTPUT.aes_cluster-journal      which of it is durable
 //   OUTPUT.aes_cluster-progress     the same for each file of a tree
+//   OUTPUT.aes_cluster-manifest     a tree's next manifest, while files move into the published tree
 //
-// Every fresh start draws a new ID. So two jobs cannot mix their bytes even where locks do not work, and a
-// rank that finds the partial output is sure to share rank 0's folder.
+// Every fresh start draws a new ID, so a rank that finds the partial output is sure to share rank 0's folder.
 class Staging {
  public:
-  static constexpr std::uint64_t journal_limit = 16 * mib;
-
-  // `patient` waits a few seconds for the lock, which a job that was just killed may still hold.
-  Staging(Path output, ProtectedPaths protected_paths, bool patient);
+  // Takes the lock; see JobLock for `patient`. `as_folder` says whether the output is a folder.
+  Staging(Path output, ProtectedPaths protected_paths, bool patient, bool as_folder);
   Staging(const Staging&) = delete;
   Staging& operator=(const Staging&) = delete;
   // Removes what this job began or took over, unless a journal makes it worth keeping.
   ~Staging();
 
+  // Whether a job on this output is running, was stopped or was killed.
+  static bool has_traces_of_a_job(const Path& output);
+  // Whether an earlier job was stopped or killed.
+  [[nodiscard]] bool found_leftovers() const { return found_leftovers_; }
+  [[nodiscard]] const FolderAbilities& abilities() const { return abilities_; }
+  [[nodiscard]] const LockWatcher& lock() const { return lock_.watcher(); }
+
   // What an earlier job recorded, if anything.
   [[nodiscard]] std::optional<std::string> read_journal() const;
-  // Whether the partial output that a journal names is still there, and taking it over.
+  // Whether the partial output that a journal names is still there, and unpublished.
   [[nodiscard]] bool holds(const std::string& id) const;
-  void adopt(const std::string& id);  // its folders become writable again; its files keep their permissions
-  // Clears away what earlier jobs left, and picks a name for the caller to create.
-  void start_afresh();
+  // Makes that partial output this job's own.
+  void adopt(const std::string& id);
+  // Clears away what earlier jobs left, and picks a new name for the caller to create. In a folder that
+  // cannot be listed, `journal_id` is the only way to find a stopped job's partial output.
+  void start_afresh(const std::string& journal_id);
 
-  void write_journal(std::string_view text);
-  void write_progress(std::string_view bytes);
-  // The partial output is of no use: let it go with this object.
-  void discard() { keep_ = false; }
+  // Replaces OUTPUT.aes_cluster-ROLE, durably and in one step. Once there is a journal, the partial output is
+  // kept.
+  void write(std::string_view role, std::string_view bytes, const Metadata& metadata = {});
+  // The partial output is of no more use, and goes when this object does.
+  void discard() { keeps_partial_ = false; }
+  // It stays, though there may be no journal.
+  void keep() { keeps_partial_ = true; }
   void publish_as(const Path& target, Publishing how);
 
   [[nodiscard]] const std::string& id() const { return id_; }
-  [[nodiscard]] Path partial() const { return companion_of(output_, "partial-" + id_); }
-  [[nodiscard]] Path journal() const { return companion_of(output_, "journal"); }
-  [[nodiscard]] Path progress() const { return companion_of(output_, "progress"); }
+  [[nodiscard]] Path partial() const { return partial_of(id_); }
+  [[nodiscard]] Path partial_of(const std::string& id) const { return path_of("partial-" + id); }
+  [[nodiscard]] Path path_of(std::string_view role) const { return companion_of(output_, role); }
 
  private:
-  void lock(bool patient);
   void remove(const Path& path) const;
+  void remove_records() const;
 
   Path output_;
   ProtectedPaths protected_;
-  std::optional<File> lock_;
-  bool leftovers_ = false;  // an earlier job did not clean up
+  JobLock lock_;
+  bool found_leftovers_;
+  FolderAbilities abilities_;
   std::string id_;
-  bool keep_ = false;
+  bool keeps_partial_ = false;
 };
 
 }  // namespace aes_cluster

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "core/bytes.hpp"
 
 namespace aes_cluster {
@@ -18,5 +20,12 @@ class Store {
   // Some file systems report a failed write only here.
   virtual void close() = 0;
 };
+
+// Reads from a store that holds only `size` bytes. What lies beyond them reads as zeros.
+inline void read_or_zeros(Store& store, std::uint64_t size, std::uint64_t offset, Bytes bytes) {
+  const std::size_t present = std::min(bytes.size(), size - std::min(size, offset));
+  std::ranges::fill(bytes.subspan(present), 0);
+  if (present != 0) store.read(offset, bytes.first(present));
+}
 
 }  // namespace aes_cluster

@@ -9,6 +9,8 @@
 #include <cstdlib>
 
 #include "core/openssl.hpp"
+#include "io/foreign_files.hpp"
+#include "io/job_lock.hpp"
 #include "io/publish.hpp"
 
 namespace aes_cluster {
@@ -35,7 +37,7 @@ bool is_utf16(ConstBytes content) {
 }
 
 [[noreturn]] void refuse(std::string_view name, std::string_view cause) {
-  throw Error(ExitCode::usage, fmt::format("{}: not a key: {}", name, cause),
+  throw Error(ErrorKind::usage, name, fmt::format("not a key: {}", cause),
               "a key file holds 32, 48 or 64 hex digits, or 16, 24 or 32 raw bytes (for Blowfish, 4 to 56 "
               "bytes); aes_cluster keygen makes one");
 }
@@ -68,6 +70,10 @@ Key parse_key(ConstBytes content, std::string_view name, KeyUse use) {
   if (content.empty()) refuse(name, "it is empty");
   if (content.size() > key_file_limit) refuse(name, "it is too large");
   if (is_utf16(content)) refuse(name, "it is UTF-16 text; save it as UTF-8 or ASCII");
+  // A raw key is never taken for such a file, since all of them are longer.
+  const auto foreign =
+      is_key_size(content.size(), use) ? std::nullopt : recognise_foreign_file(text_of(content));
+  if (foreign) refuse(name, fmt::format("it is {}", foreign->what));
   if (is_text(content)) return parse_hex_key(text_of(content), name, use);
   if (!is_key_size(content.size(), use)) {
     const bool line_end = content.back() == '\n' &&
@@ -90,11 +96,15 @@ std::optional<Key> create_key_file(const Path& path, std::size_t bits) {
   Secret<65> text(2 * key.size() + 1);
   fmt::format_to(reinterpret_cast<char*>(text.bytes().data()), "{:02x}\n", fmt::join(key.bytes(), ""));
 
+  // Where a rename cannot refuse a name that is taken, only the lock keeps two new keys from replacing each
+  // other.
+  const JobLock lock(path, true);
   try {
     // Another job may take up the key as soon as it has its name.
     write_whole(path, text.bytes(), 0600, {.irrevocable = true});
-  } catch (const NameTaken&) {
-    return std::nullopt;
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::exists) return std::nullopt;
+    throw;
   }
   return key;
 }
@@ -120,7 +130,7 @@ void create_key_folder(const Path& folder) {
   if (status_of(folder)) return;
   create_key_folder(folder_of(folder));
   if (mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) throw file_error(folder.native(), "create it");
-  sync_folder(folder_of(folder));
+  sync_name(folder);
 }
 
 }  // namespace aes_cluster

@@ -148,7 +148,7 @@ class MpiStore final : public PosixStore {
 
 }  // namespace
 
-std::unique_ptr<Store> make_mpi_store(File file, bool durable, const Communicator& communicator) {
+std::unique_ptr<PosixStore> make_mpi_store(File file, bool durable, const Communicator& communicator) {
   return std::make_unique<MpiStore>(std::move(file), durable, communicator);
 }
 

@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "core/error.hpp"
+#include "core/stop.hpp"
 
 namespace aes_cluster {
 
@@ -44,6 +44,7 @@ void Watchdog::watch(const std::stop_token& stop) {
         std::fputs("aes_cluster: MPI has stopped responding: a node or a link is down\n"
                    "aes_cluster: hint: unless the output is there already, run the job again with --resume\n",
                    stderr));
+    print_last_output(ExitCode::failure);
   }
   std::_Exit(static_cast<int>(ExitCode::failure));
 }

@@ -1,4 +1,4 @@
-#include "run/job.hpp"
+#include "job/job.hpp"
 
 #include <set>
 
@@ -20,19 +20,19 @@ class Jobs : public testing::Test {
   ~Jobs() override { std::filesystem::remove_all(folder_); }
 
   void run(Operation operation, const char* input, const char* other) const {
-    Options options;
-    options.operation = operation;
-    options.input = folder_ / input;
-    (operation == Operation::verify ? options.against : options.output) = folder_ / other;
-    options.key_file = folder_ / "key";
-    options.backend = Backend::gpu;
-    options.fragment_bytes = 64 * kib;
-    options.threads = 4;
-    options.sync = false;
+    JobSpec spec;
+    spec.operation = operation;
+    spec.input.path = folder_ / input;
+    (operation == Operation::verify ? spec.input.against : spec.output.path) = folder_ / other;
+    spec.key_file = folder_ / "key";
+    spec.engine.backend = Backend::gpu;
+    spec.engine.fragment_bytes = 64 * kib;
+    spec.engine.threads = 4;
+    spec.output.sync = false;
     Communicator communicator({});
     Team team(communicator);
     Console console(false);
-    run_job({options, team, console, gpus_});
+    EXPECT_TRUE(run_job(spec, team, console, gpus_).failures.empty());
   }
 
   [[nodiscard]] std::set<std::string> names() const {

@@ -34,7 +34,7 @@ TEST(RangeSets, AgreeWithASetOfNumbers) {
 
     RangeSet rejoined;
     for (std::uint64_t rank = 0; rank < 7; ++rank) {
-      const RangeSet share = set.share(rank, 7);
+      const RangeSet share = set.members(share_of(set.size(), rank, 7));
       ASSERT_LE(share.size(), divide_up(set.size(), 7));
       ASSERT_GE(share.size(), set.size() / 7);
       rejoined.add(share);

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include <optional>
+#include <vector>
+
+#include "core/error.hpp"
+
+namespace aes_cluster {
+
+// What --json prints: one object on standard output, whether the command succeeds or fails. Only the first
+// call in a process prints.
+
+using Json = nlohmann::ordered_json;
+
+// Adds the exit code and the failures to `object`, and prints it. `error` is what ends the command, and
+// `failures` are those of single entries that it sums up.
+void print_json(Json object, const std::optional<Error>& error = {}, const std::vector<Error>& failures = {});
+
+// For a command that has nothing but its failure to tell. It does not throw.
+void print_json_failure(const Error& error);
+
+// Covers the ways in which the process can end without unwinding.
+void promise_json();
+
+}  // namespace aes_cluster

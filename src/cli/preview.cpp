@@ -1,0 +1,53 @@
+#include <fmt/core.h>
+
+#include "cli/summary.hpp"
+#include "core/text.hpp"
+#include "core/units.hpp"
+
+namespace aes_cluster {
+namespace {
+
+std::uint64_t free_space(const Path& output) {
+  std::error_code fault;
+  const std::uintmax_t available = std::filesystem::space(folder_of(output), fault).available;
+  if (fault) throw file_error(output.native(), "create it", fault.value());
+  return available;
+}
+
+}  // namespace
+
+void show_preview(const Invocation& call, const JobSpec& spec, const JobResult& result) {
+  call.team.lead([&] {
+    const bool writes = spec.output.has_name();
+    const std::string output = spec.output.target();
+    const std::uint64_t needed = writes ? result.space : 0;
+    const std::uint64_t available = writes ? free_space(spec.output.path) : 0;
+    if (!call.arguments.has("json")) {
+      call.console.print(fmt::format(
+          "would {} {}{}{}\nranks {}, io {}\nfiles {}, folders {}, links {}\nplaintext: {} ({} bytes)\n",
+          name_of(spec.operation), printable(spec.input.path.native()), output.empty() ? "" : " to ",
+          printable(output), call.team.size(), name_of(result.transport), result.files, result.folders,
+          result.links, show_size(result.bytes), result.bytes));
+      if (writes)
+        call.console.print(fmt::format("space needed: {} ({} bytes); available: {}\n", show_size(needed),
+                                       needed, show_size(available)));
+    }
+    if (needed > available) call.console.warn(fmt::format("warning: {}: there is not enough space", output));
+    conclude(call, spec, result.failures,
+             {{"dry_run", true},
+              {"command", name_of(spec.operation)},
+              {"input", spec.input.path.native()},
+              {"output", output},
+              {"io", name_of(result.transport)},
+              {"ranks", call.team.size()},
+              {"files", result.files},
+              {"folders", result.folders},
+              {"links", result.links},
+              {"bytes", result.bytes},
+              {"output_bytes", result.output_bytes},
+              {"space_needed", needed},
+              {"space_available", available}});
+  });
+}
+
+}  // namespace aes_cluster

@@ -1,0 +1,179 @@
+#include "cli/summary.hpp"
+
+#include <fmt/core.h>
+
+#include "core/host.hpp"
+#include "core/openssl.hpp"
+#include "core/units.hpp"
+#include "io/protected_paths.hpp"
+#include "io/publish.hpp"
+#include "timing/timing_log.hpp"
+
+namespace aes_cluster {
+namespace {
+
+struct Gathered {
+  JobReport job;
+  PhaseSeconds longest{};       // over the ranks
+  PhaseSeconds lane_seconds{};  // of all ranks together
+};
+
+std::string pack_rank(Team& team, const std::string& device, bool with_events) {
+  const Trace& trace = team.trace();
+  const std::uint64_t start_ns = team.communicator().start_ns();
+  std::vector<Event> events = with_events ? trace.events() : std::vector<Event>();
+  for (Event& event : events) event.ns = {event.ns.begin - start_ns, event.ns.end - start_ns};
+  return serialize(host_name(), device, trace.bytes(Phase::cipher), cpu_seconds(), trace.seconds(), events,
+                   trace.dropped_events(), trace.lane_seconds(), to_seconds(now_ns() - start_ns));
+}
+
+Gathered unpack_ranks(const std::vector<std::string>& serialized) {
+  Gathered all;
+  for (const std::string& bytes : serialized) {
+    RankReport& rank = all.job.ranks.emplace_back();
+    PhaseSeconds lane_seconds{};
+    double finish = 0;
+    deserialize(bytes, rank.host, rank.device, rank.bytes, rank.cpu_seconds, rank.phases, rank.events,
+                rank.dropped_events, lane_seconds, finish);
+    all.job.wall_seconds = std::max(all.job.wall_seconds, finish);
+    for (std::size_t i = 0; i < phase_names.size(); ++i) {
+      all.longest[i] = std::max(all.longest[i], rank.phases[i]);
+      all.lane_seconds[i] += lane_seconds[i];
+    }
+  }
+  return all;
+}
+
+// With many lanes several phases go on nearly all the time. Of those, the one that holds the most lanes.
+std::size_t bounding_phase(const Gathered& all) {
+  const auto working = std::span(all.longest).first(static_cast<std::size_t>(Phase::wait));
+  std::size_t bound = static_cast<std::size_t>(std::ranges::max_element(working) - working.begin());
+  const double nearly = 0.9 * working[bound];
+  for (std::size_t i = 0; i < working.size(); ++i) {
+    if (working[i] >= nearly && all.lane_seconds[i] > all.lane_seconds[bound]) bound = i;
+  }
+  return bound;
+}
+
+Attributes settings_of(const JobSpec& spec, const JobResult& result, const Gathered& all) {
+  const auto number = [](auto value) { return narrow<std::int64_t>(value); };
+  return {{"command", name_of(spec.operation)},
+          {"input", spec.input.path.native()},
+          {"output", spec.output.target().native()},
+          {"format", name_of(spec.format.kind)},
+          {"cipher", spec.format.kind == FormatKind::raw ? name_of(spec.format.cipher) : "aes-gcm"},
+          {"key_bits", number(result.key_bits)},
+          {"backend", result.backend},
+          {"kernel", spec.engine.kernel},
+          {"io", name_of(result.transport)},
+          {"fragment_size", number(result.fragment_bytes)},
+          {"threads", number(result.tuning.threads)},
+          {"streams", number(result.tuning.streams)},
+          {"overlap", number(spec.engine.overlap ? 1 : 0)},
+          {"sync", number(spec.output.sync ? 1 : 0)},
+          {"split", number(spec.output.split_bytes)},
+          {"files", number(result.files)},
+          {"resumed_bytes", number(result.resumed_bytes)},
+          {"bound_by", std::string(phase_names.at(bounding_phase(all)))},
+          {"version", AES_CLUSTER_VERSION},
+          {"mpi_version", mpi_version()},
+          {"openssl_version", openssl_version()},
+          {"cuda_version", cuda_version()}};
+}
+
+// Returns the log's path, or nothing if it could not be written and that is not the job's chief news.
+Path write_log(const Invocation& call, const JobSpec& spec, const ReportSpec& report,
+               const JobReport& timings, bool succeeded) {
+  if (report.timing_log.empty()) return {};
+  try {
+    // A default log's name is new, but the working directory may lie in a tree, which the log would spoil.
+    ProtectedPaths trees;
+    if (!is_standard(spec.input.path)) trees.add(spec.input.path, "the input");
+    if (!spec.input.against.empty()) trees.add(spec.input.against, "the original");
+    trees.check(report.timing_log);
+    write_whole(report.timing_log, timing_log_image(timings), call.public_mode,
+                {.replace = spec.output.force, .durable = spec.output.sync});
+    return report.timing_log;
+  } catch (const Error& error) {
+    if (succeeded && !report.log_by_default)
+      throw error.with_hint("only the timing log is lost; the job itself is done");
+    call.console.warn(fmt::format("warning: no timing log: {}", error.what()));
+    return {};
+  }
+}
+
+Json summary_json(const Gathered& all, const JobResult& result, const Path& log) {
+  Json json{{"ranks", all.job.ranks.size()},
+            {"bytes", result.bytes},
+            {"seconds", all.job.wall_seconds},
+            {"device", result.device},
+            {"key_fingerprint", result.key_fingerprint},
+            {"timings", log.empty() ? Json() : Json(log.native())}};
+  for (const auto& setting : all.job.settings)
+    std::visit([&](const auto& value) { json[setting.first] = value; }, setting.second);
+  for (std::size_t i = 0; i < phase_names.size(); ++i)
+    json["phases"][std::string(phase_names[i])] = all.longest[i];
+  return json;
+}
+
+void tell_summary(Console& console, const JobSpec& spec, const Gathered& all, const JobResult& result) {
+  const double seconds = all.job.wall_seconds;
+  const std::size_t ranks = all.job.ranks.size();
+  const std::size_t bound = bounding_phase(all);
+  const std::string what =
+      spec.operation == Operation::verify
+          ? fmt::format("verified {}{}", spec.input.path.native(),
+                        spec.input.against.empty() ? "" : " against " + spec.input.against.native())
+          : fmt::format("{}ed {} to {}", name_of(spec.operation), spec.input.path.native(),
+                        spec.output.target().native());
+  console.note(fmt::format("{}{}: {}{} in {:.2f} s, {}", result.failures.empty() ? "" : "partly ", what,
+                           result.files == 1 ? "" : fmt::format("{} files, ", result.files),
+                           show_size(result.bytes), seconds,
+                           show_rate(result.bytes - std::min(result.bytes, result.resumed_bytes), seconds)));
+  console.note(fmt::format("backend {}{}, {} rank{}, io {}, key {}; bound by {} ({:.2f} s)", result.backend,
+                           result.backend == "gpu" ? " (" + result.device + ")" : "", ranks,
+                           ranks == 1 ? "" : "s", name_of(result.transport), result.key_fingerprint,
+                           phase_names.at(bound), all.longest.at(bound)));
+}
+
+// Takes the exit code, the kind and the hint of the worst failure.
+Error sum_of(const JobSpec& spec, const std::vector<Error>& failures) {
+  Error::Details worst = std::ranges::max_element(failures, {}, &Error::code)->details();
+  worst.path = spec.input.path;
+  std::string message =
+      fmt::format("{}: {} failure{}", worst.path, failures.size(), failures.size() == 1 ? "" : "s");
+  if (!spec.output.has_name() || spec.output.dry_run) return {message, worst};
+  message += fmt::format("; {} holds the rest, and is incomplete", spec.output.path.native());
+  // Names that the output's file system cannot tell apart will collide again.
+  if (worst.kind != ErrorKind::collision || spec.operation == Operation::encrypt)
+    worst.hint += fmt::format("{}--resume{} does what is left", worst.hint.empty() ? "" : "; then ",
+                              spec.output.sync ? "" : ", without --no-sync,");
+  return {message, worst};
+}
+
+}  // namespace
+
+void show_summary(const Invocation& call, const JobSpec& spec, const ReportSpec& report,
+                  const JobResult& result) {
+  const std::vector<std::string> ranks =
+      call.team.communicator().gather(pack_rank(call.team, result.device, !report.timing_log.empty()));
+  call.team.lead([&] {
+    Gathered all = unpack_ranks(ranks);
+    all.job.bytes = result.bytes;
+    all.job.settings = settings_of(spec, result, all);
+    const Path log = write_log(call, spec, report, all.job, result.failures.empty());
+    tell_summary(call.console, spec, all, result);
+    if (!log.empty()) call.console.note("timing log: " + log.native());
+    conclude(call, spec, result.failures, summary_json(all, result, log));
+  });
+}
+
+void conclude(const Invocation& call, const JobSpec& spec, const std::vector<Error>& failures,
+              const Json& object) {
+  const std::optional<Error> error = failures.empty() ? std::nullopt : std::optional(sum_of(spec, failures));
+  for (const Error& failure : failures) call.console.warn(failure.what());
+  if (call.arguments.has("json")) print_json(object, error, failures);
+  if (error) throw Error(*error);
+}
+
+}  // namespace aes_cluster

@@ -1,0 +1,101 @@
+#include "format/part_layout.hpp"
+
+#include <algorithm>
+#include <optional>
+
+namespace aes_cluster {
+namespace {
+
+std::uint64_t header_bytes_in(std::uint64_t part) { return part == 0 ? cobblestone_header_bytes : 0; }
+
+// For each number of chunks, how many parts before the last hold exactly that many.
+std::map<std::uint64_t, std::uint64_t> count_whole_parts(const PartSizes& sizes) {
+  std::map<std::uint64_t, std::uint64_t> counts;
+  for (const auto& [part, size] : sizes) {
+    const std::uint64_t body = size - std::min(size, header_bytes_in(part));
+    if (part != sizes.rbegin()->first && body != 0 && body % sealed_chunk_bytes == 0)
+      ++counts[body / sealed_chunk_bytes];
+  }
+  return counts;
+}
+
+// As they would be if a user had cut the file with some other tool.
+bool opens_when_joined(const PartSizes& sizes, const ChunkTrial& opens) {
+  const PartEnds ends = joined_parts(sizes);
+  const std::uint64_t last = ends.size() - 1;
+  if (sizes.size() != ends.size()) return false;
+  const std::uint64_t start = std::max<std::uint64_t>(part_start(ends, last), cobblestone_header_bytes);
+  const std::uint64_t chunk = divide_up(start - cobblestone_header_bytes, sealed_chunk_bytes);
+  return opens(last, cobblestone_header_bytes + chunk * sealed_chunk_bytes - part_start(ends, last), chunk);
+}
+
+// Each trial opens one chunk. All numbers up to parts of 1 GiB are tried, and beyond that those that --split
+// makes of whole MiB up to 64 GiB and of whole GiB up to 64 TiB. That takes about a second.
+std::optional<std::uint64_t> search_part_chunks(std::uint64_t part, const ChunkTrial& opens) {
+  constexpr std::uint64_t steps = 65536;
+  for (const std::uint64_t step : {sealed_chunk_bytes, mib, gib}) {
+    for (std::uint64_t i = 1; i <= steps; ++i) {
+      const std::uint64_t chunks = step == sealed_chunk_bytes ? i : chunks_per_part(i * step);
+      if (opens(part, 0, part * chunks)) return chunks;
+    }
+  }
+  return std::nullopt;
+}
+
+// Nothing if the parts should simply be joined.
+std::optional<std::uint64_t> find_part_chunks(const PartSizes& sizes, const ChunkTrial& opens) {
+  const std::uint64_t last = sizes.rbegin()->first;
+  const auto counts = count_whole_parts(sizes);
+  if (last == 0) return std::nullopt;
+  if (counts.size() == 1 && counts.begin()->second >= 2 && counts.begin()->second + 1 == sizes.size())
+    return counts.begin()->first;
+  if (opens_when_joined(sizes, opens)) return std::nullopt;
+
+  // The longest part after the first is the likeliest to be whole.
+  const std::uint64_t part = std::max_element(std::next(sizes.begin()), sizes.end(), [](auto a, auto b) {
+                               return a.second < b.second;
+                             })->first;
+  std::optional<std::uint64_t> commonest;
+  for (const auto& [chunks, count] : counts) {
+    if (opens(part, 0, part * chunks)) return chunks;
+    if (!commonest || count >= counts.at(*commonest)) commonest = chunks;
+  }
+  if (commonest && counts.at(*commonest) >= 2) return commonest;
+  const auto found = search_part_chunks(part, opens);
+  return found ? found : commonest;
+}
+
+}  // namespace
+
+std::uint64_t largest_size_in_parts(std::uint64_t part_chunks) {
+  const std::uint64_t stride = part_chunks * sealed_chunk_bytes;
+  return cobblestone_header_bytes + stride * std::min(most_parts, unbounded / 2 / stride);
+}
+
+PartEnds part_ends(std::uint64_t part_chunks, std::uint64_t size) {
+  const std::uint64_t stride = part_chunks * sealed_chunk_bytes;
+  PartEnds ends;
+  for (std::uint64_t end = cobblestone_header_bytes + stride; end < size; end += stride) ends.push_back(end);
+  ends.push_back(size);
+  return ends;
+}
+
+PartEnds joined_parts(const PartSizes& sizes) {
+  PartEnds ends;
+  for (std::uint64_t part = 0, end = 0; part <= sizes.rbegin()->first; ++part)
+    ends.push_back(end += sizes.contains(part) ? sizes.at(part) : 0);
+  return ends;
+}
+
+PartEnds locate_parts(const PartSizes& sizes, const ChunkTrial& opens) {
+  const std::optional<std::uint64_t> chunks = find_part_chunks(sizes, opens);
+  if (!chunks) return joined_parts(sizes);
+  PartEnds ends;
+  const auto& [last, last_size] = *sizes.rbegin();
+  for (std::uint64_t part = 1; part <= last; ++part)
+    ends.push_back(cobblestone_header_bytes + part * *chunks * sealed_chunk_bytes);
+  ends.push_back(ends.back() + last_size);
+  return ends;
+}
+
+}  // namespace aes_cluster

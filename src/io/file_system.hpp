@@ -1,0 +1,18 @@
+#pragma once
+
+#include "io/file.hpp"
+
+namespace aes_cluster {
+
+// On tmpfs or ramfs.
+bool is_in_memory(const File& file);
+// On one of Linux's usual file systems, which no other host writes to.
+bool is_on_local_disk(const File& file);
+// On tmpfs or a container's overlay, which a reboot or the container's end wipes.
+bool is_on_volatile_storage(const File& file);
+bool is_in_proc(const File& file);
+
+// Tells this running kernel from every other, on any host.
+std::string boot_id();
+
+}  // namespace aes_cluster

@@ -1,0 +1,91 @@
+#include "io/folder_abilities.hpp"
+
+#include <unistd.h>
+
+#include <cctype>
+#include <cstdio>
+
+#include "core/text.hpp"
+#include "io/folder.hpp"
+
+namespace aes_cluster {
+namespace {
+
+void create_empty(const Path& path, const Path& name) {
+  File::open(path, O_WRONLY | O_CREAT | O_EXCL, name).close();
+}
+
+bool can_write_in_place(const Path& path, const Path& name) try {
+  File file = File::open(path, O_WRONLY, name);
+  file.resize(2);
+  file.write_at(1, bytes_of("."));
+  file.resize(0);  // so that no data has to reach the disk
+  file.close();
+  return true;
+} catch (const Error& error) {
+  if (error.kind() == ErrorKind::no_space) throw;
+  return false;
+}
+
+bool makes_hard_link(const Path& from, const Path& to) {
+  const auto made = link(from.c_str(), to.c_str()) == 0 ? link_status_of(to) : std::nullopt;
+  remove_tree(to);
+  return made && S_ISREG(made->st_mode);
+}
+
+void check_renames(const Path& from, const Path& to, const Path& name) {
+  const int cause = rename_if_free(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str());
+  if (cause == 0) return;
+  throw file_error(name.native(), "rename anything in its folder", cause)
+      .with_hint("write to another file system, and copy the result here");
+}
+
+FolderAbilities try_each(const Path& first, const Path& second, bool as_folder, const Path& name) {
+  if (as_folder) {
+    if (mkdir(first.c_str(), 0700) != 0) throw file_error(name.native(), "create it");
+    create_empty(first / "file", name);  // object stores can rename only empty folders
+    check_renames(first, second, name);
+    remove_tree(second);
+  }
+  FolderAbilities abilities;
+  create_empty(first, name);
+  const auto status = link_status_of(first);
+  abilities.keeps_files_private = status && (status->st_mode & 077) == 0;
+  std::string other_case = first;
+  other_case.back() = static_cast<char>(std::toupper(other_case.back()));
+  abilities.ignores_case = link_status_of(other_case).has_value();
+  abilities.writes_in_place = can_write_in_place(first, name);
+  check_renames(first, second, name);
+  abilities.hard_links = makes_hard_link(second, first);
+  create_empty(first, name);
+  abilities.replaces = std::rename(first.c_str(), second.c_str()) == 0;
+  return abilities;
+}
+
+}  // namespace
+
+FolderAbilities probe_folder(const Path& first, const Path& second, bool as_folder, const Path& name) {
+  const auto clear = [&] {
+    remove_tree(first);
+    remove_tree(second);
+  };
+  clear();
+  try {
+    const FolderAbilities abilities = try_each(first, second, as_folder, name);
+    clear();
+    return abilities;
+  } catch (const Error&) {
+    clear();
+    throw;
+  }
+}
+
+std::string fold_case(std::string_view path) {
+  std::string folded = upper_case(path) + "/";
+  for (std::size_t at = folded.size() - 1; at-- > 0;) {
+    if ((folded[at] == '.' || folded[at] == ' ') && folded[at + 1] == '/') folded.erase(at, 1);
+  }
+  return folded;
+}
+
+}  // namespace aes_cluster

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+
+#include "io/file.hpp"
+
+namespace aes_cluster {
+
+// What an output takes over from its input.
+struct Metadata {
+  mode_t mode = 0600;
+  timespec modified{0, UTIME_OMIT};
+  std::optional<uid_t> owner{};  // whom the set-user-ID bit was meant for
+  std::optional<gid_t> group{};  // whom the group's bits were meant for
+  bool drops_inherited_acl = false;
+};
+
+// Sets the permissions and the time, without giving access to anyone whom `metadata` does not. The file is
+// given the group where that matters. If it cannot have it, its group and the others each get only what both
+// had. File systems without permissions or times refuse these calls, and that is no error.
+void set_metadata(const File& file, const Metadata& metadata);
+
+// Whether a call to set permissions or times failed only because the file system does not keep them.
+bool is_metadata_refusal(int cause);
+
+// What a file has besides its permission bits. No output keeps any of it.
+struct ExtendedAttributes {
+  bool has_acl = false;
+  bool has_others = false;
+  // The permission bits that give nobody more access, once the ACL is gone, than they had with it.
+  mode_t safe_mode = 0;
+};
+
+ExtendedAttributes extended_attributes_of(const Path& path, mode_t mode);
+
+}  // namespace aes_cluster

@@ -1,0 +1,55 @@
+#include "job/damage.hpp"
+
+#include <fmt/core.h>
+
+#include "job/inputs/single_message.hpp"
+
+namespace aes_cluster {
+namespace {
+
+const char* damaged_or_cut(bool at_end) { return at_end ? "damaged, truncated or extended" : "damaged"; }
+
+constexpr const char* tree_hint =
+    "use another copy; decrypt --salvage, with this one file as --input, recovers the rest of it";
+
+}  // namespace
+
+Error first_damage_error(const WorkList& work, std::string_view name, const Fragment& fragment,
+                         const RangeSet& damaged) {
+  const std::uint64_t chunk = damaged.ranges().front().begin;
+  const bool at_end = fragment.task.last && chunk + 1 == fragment.units().end;
+  return {ErrorKind::damaged, name,
+          fmt::format("{}: chunk {}, at byte {} of the plaintext, fails authentication",
+                      damaged_or_cut(at_end), chunk, chunk * chunk_bytes),
+          work.single
+              ? "use another copy; verify lists all the damage, and decrypt --salvage recovers the rest"
+              : tree_hint};
+}
+
+std::optional<Error> list_damage(WorkList& work, const Input& input, Console& console) {
+  std::optional<Error> error;
+  for (const auto& [index, chunks] : work.damaged) {
+    const Plan plan = work.layout_of(index);
+    const std::string name = input.name_of(work, index);
+    std::uint64_t lost = 0;
+    for (const Range range : chunks.ranges()) {
+      const Range bytes = plan.fragment(range).output;
+      console.list(fmt::format("damaged: {}:{}{}", bytes.begin + plan.window.begin, bytes.size(),
+                               work.single ? "" : " " + name));
+      lost += bytes.size();
+    }
+    error.emplace(ErrorKind::damaged, name,
+                  fmt::format("{}: {} of {} chunks ({} bytes of plaintext) fail authentication",
+                              damaged_or_cut(chunks.ranges().back().end == plan.whole().units()),
+                              chunks.size(), plan.units().size(), lost),
+                  work.single ? "use another copy; decrypt --salvage recovers the rest" : tree_hint);
+    if (work.single) continue;
+    work.failures.push_back(*error);
+    work.items[index].state = Item::State::skipped;
+  }
+  if (!work.single) return std::nullopt;
+  const Plan& plan = work.single->plan;
+  return plan.truncated() && plan.window.end == unbounded ? truncation_error(work.name, plan) : error;
+}
+
+}  // namespace aes_cluster

@@ -1,0 +1,63 @@
+// Which kind of input a path is. A new kind is registered here.
+
+#include "job/inputs/input.hpp"
+
+#include "job/inputs/encrypted_tree_input.hpp"
+#include "job/inputs/parts_input.hpp"
+#include "job/inputs/pipe_input.hpp"
+#include "job/inputs/plain_tree_input.hpp"
+#include "job/manifest_file.hpp"
+
+namespace aes_cluster {
+namespace {
+
+bool holds_parts(const Path& folder) {
+  if (link_status_of(manifest_path(folder))) return false;
+  const auto first = status_of(folder / part_name(0));
+  return (first && S_ISREG(first->st_mode)) || folder_of(folder / "").extension() == ".parts";
+}
+
+void check_suits_a_tree(const JobSpec& spec) {
+  const auto refuse_if = [&](bool given, const std::string& cause, const char* hint) {
+    if (given) throw Error(ErrorKind::usage, spec.input.path.native(), "is a directory, and " + cause, hint);
+  };
+  const char* const one_file = "name one of its files; each decrypts alone";
+  const char* const use_tar = spec.operation == Operation::encrypt ? "pipe it through tar to --input -" : one_file;
+  refuse_if(spec.format.kind == FormatKind::raw, "--format raw would use one IV for all its files", "use the default format");
+  refuse_if(spec.output.split_bytes != 0, "--split takes one file", use_tar);
+  refuse_if(is_standard(spec.output.path), "standard output takes one file", use_tar);
+  refuse_if(spec.input.range || spec.input.salvage, "--range and --salvage take one file", one_file);
+}
+
+}  // namespace
+
+InputKind find_input_kind(const JobSpec& spec) {
+  const Path& path = spec.input.path;
+  const auto status = is_standard(path) ? std::nullopt : status_of(path);
+  const bool is_folder = status && S_ISDIR(status->st_mode);
+  if (is_folder && (spec.operation == Operation::encrypt || !holds_parts(path))) {
+    check_suits_a_tree(spec);
+    return InputKind::tree;
+  }
+  if (!spec.input.files_from.empty())
+    throw Error(ErrorKind::usage, path.native(), "--files-from needs a directory tree as the input", "name one");
+  if (is_folder) return InputKind::parts;
+  return is_standard(path) || (status && !S_ISREG(status->st_mode)) ? InputKind::pipe : InputKind::file;
+}
+
+std::unique_ptr<Input> make_input(InputKind kind, const JobSpec& spec, const Supervisor& supervisor) {
+  switch (kind) {
+    case InputKind::file:
+      return std::make_unique<FileInput>(spec.input, spec.operation, "the input");
+    case InputKind::parts:
+      return std::make_unique<PartsInput>(spec.input, spec.operation, "the input");
+    case InputKind::pipe:
+      return std::make_unique<PipeInput>(spec.input, spec.operation, spec.output.public_mode, supervisor);
+    case InputKind::tree:
+      break;
+  }
+  if (spec.operation == Operation::encrypt) return std::make_unique<PlainTreeInput>(spec.input, spec.key_file);
+  return std::make_unique<EncryptedTreeInput>(spec.input, spec.operation);
+}
+
+}  // namespace aes_cluster

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "io/posix_store.hpp"
+#include "io/protected_paths.hpp"
+#include "job/console.hpp"
+#include "job/spec.hpp"
+#include "job/work_list.hpp"
+#include "pipeline/supervisor.hpp"
+
+namespace aes_cluster {
+
+// The input of one item, open on one rank.
+class ItemReader {
+ public:
+  virtual ~ItemReader() = default;
+  // Reads these units of the plan into `buffer`, from any thread. A pipe gives that many of its next units
+  // instead, and nothing once it has ended.
+  virtual std::optional<Fragment> read(const Plan& plan, Range units, Bytes buffer) = 0;
+  // Throws if the input has changed since it was listed. Returns true if it may have changed all the same,
+  // because a process has it open for writing.
+  [[nodiscard]] virtual bool check_unchanged() const = 0;
+};
+
+// What a job reads: a file, a folder of parts, a pipe or a tree. Every rank has one.
+class Input {
+ public:
+  virtual ~Input() = default;
+
+  // Rank 0 calls these three, in this order.
+  // Finds the input, and adds to `paths` what the job must not write over.
+  virtual void open(ProtectedPaths& paths) = 0;
+  virtual WorkList list(const JobKey& key, Console& console) = 0;
+  // Called after the work, to bring the list up to date with what has become of the input.
+  virtual void conclude(WorkList& /*work*/) {}
+
+  // Rank 0 describes the input, and the other ranks join it: they open what they find under its path, and
+  // return whether that is the same. They may throw instead.
+  [[nodiscard]] virtual std::string describe() const = 0;
+  virtual bool join(const std::string& description) = 0;
+
+  // Any rank that has opened or joined the input may call these, from any thread.
+  [[nodiscard]] virtual std::unique_ptr<ItemReader> read(const WorkList& work, std::uint64_t index, const StoreMaker& maker) = 0;
+  [[nodiscard]] virtual std::string name_of(const WorkList& work, std::uint64_t /*index*/) const { return work.name; }
+};
+
+enum class InputKind { file, parts, pipe, tree };
+
+// On rank 0: what lies under the input's path.
+InputKind find_input_kind(const JobSpec& spec);
+std::unique_ptr<Input> make_input(InputKind kind, const JobSpec& spec, const Supervisor& supervisor);
+
+}  // namespace aes_cluster

@@ -1,0 +1,91 @@
+#include "job/inputs/parts_input.hpp"
+
+#include <fmt/core.h>
+
+#include "core/openssl.hpp"
+#include "engine/cpu_engine.hpp"
+#include "mpi/serialize.hpp"
+
+namespace aes_cluster {
+namespace {
+
+constexpr const char* restore_it = "restore it; decrypt --salvage recovers the other parts";
+
+std::map<std::uint64_t, FileStatus> list_parts(const Path& folder) {
+  std::map<std::uint64_t, FileStatus> parts;
+  for (const std::string& name : names_in(folder)) {
+    const auto index = part_index(name);
+    const auto status = index ? status_of(folder / name) : std::nullopt;
+    if (status && S_ISREG(status->st_mode)) parts.emplace(*index, *status);
+  }
+  if (parts.contains(0)) return parts;
+  throw Error(ErrorKind::missing, (folder / part_name(0)).native(), "this part is missing",
+              "restore it; it holds the header, without which no other part can be read");
+}
+
+// Keeps the last chunk that it read, since a search tries one chunk under many numbers.
+ChunkTrial chunk_trial(const Path& folder, const Cipher& cipher) {
+  return [=, place = Range{unbounded, 0}, sealed = std::vector<std::uint8_t>()](std::uint64_t part, std::uint64_t offset, std::uint64_t chunk) mutable {
+    if (std::exchange(place, {part, offset}) != Range{part, offset}) {
+      sealed.resize(sealed_chunk_bytes);
+      sealed.resize(File::open(folder / part_name(part), O_RDONLY).read_up_to(offset, sealed));
+    }
+    std::array<std::uint8_t, chunk_bytes> plaintext;
+    const Task task{.cipher = cipher, .first_unit = chunk, .input_bytes = sealed.size()};
+    return sealed.size() >= tag_bytes && run_on_cpu(task, sealed, Bytes(plaintext).first(task.output_bytes())).empty();
+  };
+}
+
+}  // namespace
+
+FileInput::Snapshot PartsInput::examine() const {
+  const auto parts = list_parts(spec_.path);
+  Sha256 stamps;
+  for (const auto& [index, status] : parts) stamps.add(bytes_of(stamp_of(status) + "\n"));
+  return {{stamps.finish(), FileIdentity::of(File::open(spec_.path, O_RDONLY)).place}, parts.at(0)};
+}
+
+void PartsInput::open(ProtectedPaths& paths) {
+  FileInput::open(paths);
+  for (const auto& [index, status] : list_parts(spec_.path)) paths.add(spec_.path / part_name(index), "a part of the input");
+}
+
+void PartsInput::measure(WorkList& work, Console& console) {
+  Plan& plan = work.single->plan;
+  PartSizes sizes;
+  for (const auto& [index, status] : list_parts(spec_.path)) sizes[index] = size_of(status);
+  const bool has_chunks = has_tags(plan.cipher.mode);
+  ends_ = has_chunks ? locate_parts(sizes, chunk_trial(spec_.path, plan.cipher)) : joined_parts(sizes);
+  set_input_size(plan, ends_.back(), work.name);
+
+  const Range needed = plan.fragment(plan.units()).input;
+  for (std::uint64_t index = 0; index < ends_.size(); ++index) {
+    const bool present = sizes.contains(index);
+    const std::uint64_t size = present ? sizes[index] : 0;
+    if (present && size == part_size(ends_, index)) continue;
+    has_gaps_ = true;
+    const Range gap{std::min(part_start(ends_, index) + size, ends_[index]), ends_[index]};
+    if (spec_.range && has_chunks && overlap(gap, needed).empty()) continue;
+    const std::string name = spec_.path / part_name(index);
+    const Error error = !present ? Error(ErrorKind::missing, name, "this part is missing", restore_it)
+                                 : Error(ErrorKind::damaged, name, fmt::format("this part has {} bytes, and should have {}", size, part_size(ends_, index)), restore_it);
+    if (!tolerates_damage() || !has_chunks) throw Error(error);
+    // A gap shows as damaged chunks, but extra bytes would not, and they spoil the parts for cat.
+    if (gap.empty() && !spec_.salvage) work.failures.push_back(error);
+    console.warn(fmt::format("warning: {}", error.what()));
+  }
+}
+
+std::string PartsInput::describe() const { return serialize(FileInput::describe(), ends_, has_gaps_); }
+
+bool PartsInput::join(const std::string& description) {
+  std::string identity;
+  deserialize(description, identity, ends_, has_gaps_);
+  return FileInput::join(identity);
+}
+
+std::unique_ptr<Store> PartsInput::open_store(const StoreMaker& maker) const {
+  return make_parts_store(spec_.path, spec_.path, ends_, {.gaps_are_zeros = has_gaps_}, maker);
+}
+
+}  // namespace aes_cluster

@@ -1,0 +1,57 @@
+#include "job/item_reports.hpp"
+
+namespace aes_cluster {
+
+void ItemReports::written(std::uint64_t index, Range units) {
+  const std::lock_guard lock(mutex_);
+  written_[index].add(units);
+}
+
+void ItemReports::done(std::uint64_t index, const std::string& header) { add(Kind::done, index, header); }
+
+void ItemReports::damaged(std::uint64_t index, const RangeSet& chunks) { add(Kind::damaged, index, chunks); }
+
+void ItemReports::doubtful(std::uint64_t index) { add(Kind::doubtful, index); }
+
+void ItemReports::failed(std::uint64_t index, const Error& error, bool disproved) {
+  add(disproved ? Kind::disproved : Kind::failed, index, error);
+}
+
+void ItemReports::collect(Team& team, WorkList& work) {
+  for (const auto& [index, units] : std::exchange(written_, {})) add(Kind::written, index, units);
+  for (const std::string& reports : team.communicator().gather(std::exchange(reports_, {}).take())) {
+    for (Deserializer report(reports); !report.empty();) apply(report, work);
+  }
+}
+
+void ItemReports::apply(Deserializer& report, WorkList& work) {
+  const auto kind = report.next<Kind>();
+  const auto index = report.next<std::uint64_t>();
+  Item& item = work.items.at(index);
+  const bool alive = !item.skipped() && !item.disproved;
+  switch (kind) {
+    case Kind::written:
+      if (const auto units = report.next<RangeSet>(); alive) work.manifest.partial[index].add(units);
+      return;
+    case Kind::done:
+      if (auto header = report.next<std::string>(); alive) {
+        work.manifest.entries[index].data = std::move(header);
+        work.manifest.partial.erase(index);
+        item.state = Item::State::done;
+      }
+      return;
+    case Kind::damaged:
+      return work.damaged[index].add(report.next<RangeSet>());
+    case Kind::doubtful:
+      item.doubtful = true;
+      return;
+    case Kind::failed:
+      return work.fail(index, report.next_error());
+    case Kind::disproved:
+      work.disproofs.emplace(index, report.next_error());
+      item.disproved = true;
+      return;
+  }
+}
+
+}  // namespace aes_cluster

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "cuda/gpu.hpp"
+#include "job/console.hpp"
+#include "job/tuning.hpp"
+#include "mpi/team.hpp"
+
+namespace aes_cluster {
+
+// What a job did or, under --dry-run, would do. The counts and the failures are on rank 0 only.
+struct JobResult {
+  Transport transport = Transport::posix;
+  std::uint64_t files = 0;
+  std::uint64_t bytes = 0;      // of plaintext
+  std::vector<Error> failures;  // of single entries, which did not end the job
+
+  // These are set by a dry run.
+  std::uint64_t folders = 0;
+  std::uint64_t links = 0;
+  std::uint64_t output_bytes = 0;  // the sum of the files' sizes
+  std::uint64_t space = 0;         // on a disk of 4 KiB blocks
+
+  // These are set by a real run.
+  std::string backend;
+  std::string device;  // this rank's
+  Tuning tuning;
+  std::uint64_t fragment_bytes = 0;
+  std::string key_fingerprint;
+  std::size_t key_bits = 0;
+  std::uint64_t resumed_bytes = 0;
+};
+
+// Encrypts, decrypts or verifies. Every rank calls it.
+JobResult run_job(const JobSpec& spec, Team& team, Console& console, const Gpus& gpus);
+
+}  // namespace aes_cluster

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "job/open_item.hpp"
+#include "pipeline/ends.hpp"
+
+namespace aes_cluster {
+
+// This rank's share of a pass's large items, as the two ends of the pipeline. The items' units are laid end
+// to end and cut into one run for each reader. So a huge file is shared, and a middling one is opened by one
+// rank.
+class LargeItems final : public Source, public Sink {
+ public:
+  LargeItems(const Pass& pass, Stores stores, const std::vector<Slice>& all, std::uint64_t fragment_units);
+
+  std::optional<Fragment> next(unsigned lane, Bytes buffer) override;
+  void put(const Fragment& fragment, ConstBytes bytes, const RangeSet& damaged) override;
+
+  // These are called between runs of the pipeline, for the item that is still open.
+  void sync();
+  void close();
+
+  [[nodiscard]] const std::vector<Slice>& slices() const { return slices_; }
+
+ private:
+  // Finds the next units without touching a file, since all the lanes wait for this.
+  std::shared_ptr<OpenItem> take(unsigned lane, Range& units);
+
+  const Pass& pass_;
+  Stores stores_;
+  std::uint64_t fragment_units_;
+  std::vector<Slice> slices_;
+  std::atomic<std::uint64_t> fragments_ = 0;
+
+  std::mutex mutex_;
+  std::size_t next_slice_ = 0;
+  std::shared_ptr<OpenItem> latest_;
+  std::map<std::uint64_t, std::shared_ptr<OpenItem>> in_flight_;  // by the fragment's number
+};
+
+}  // namespace aes_cluster

@@ -1,0 +1,215 @@
+#include "job/outputs/encrypted_tree_output.hpp"
+
+#include <fmt/core.h>
+
+#include <unordered_set>
+
+#include "job/checkpoint.hpp"
+#include "job/inputs/tree_input.hpp"
+#include "job/manifest_file.hpp"
+#include "job/outputs/tree_output.hpp"
+
+namespace aes_cluster {
+namespace {
+
+// Whether a tree holds the very file that an entry describes, by its size and its header.
+bool holds_file(const Folder& tree, const Entry& entry) {
+  const auto status = tree.status_of(entry.encrypted_path());
+  return status && S_ISREG(status->st_mode) && size_of(*status) == entry.encrypted_size() &&
+         has_header_of(tree.open_as_owner(entry.encrypted_path(), O_RDONLY), entry);
+}
+
+class EncryptedTreeOutput final : public TreeOutput {
+ public:
+  using TreeOutput::TreeOutput;
+
+  [[nodiscard]] std::unique_ptr<ItemReader> open_as_input(std::uint64_t index,
+                                                          const StoreMaker& maker) override {
+    return read_encrypted_file(published_tree_->open_as_owner(work_.output_path(index), O_RDONLY),
+                               work_.entry(index), maker, false);
+  }
+
+ private:
+  [[nodiscard]] bool may_complete() const override {
+    return link_status_of(manifest_path(spec_.path)).has_value();
+  }
+  [[nodiscard]] bool is_published(std::uint64_t index) const override {
+    return published_entries_.contains(index);
+  }
+  [[nodiscard]] std::string input_name(const Entry& entry) const {
+    return context_.spec.input.path / entry.path;
+  }
+
+  [[nodiscard]] Manifest read_checked(const File& file) const {
+    Manifest manifest = read_manifest(file, context_.key, "manifest");
+    check_structure(manifest, file.name());
+    return manifest;
+  }
+
+  bool take_up_published() override {
+    Manifest published = read_checked(open_manifest(spec_.path));
+    if (published.complete && !found_leftovers()) return false;
+    if (const std::string& source = published.entries[0].data; source != work_.entry(0).data) {
+      throw Error(ErrorKind::usage, spec_.path.native(), "cannot resume: it was made from " + source,
+                  "resume with that input, or choose another --output");
+    }
+    check_can_replace(manifest_path(spec_.path));
+    if (auto next = finish_interrupted_move()) published = std::move(*next);
+    const Folder input(context_.spec.input.path);
+    const auto index = work_.index_by_path();
+    for (const Entry& entry : published.entries) {
+      if (const auto found = index.find(entry.path); found != index.end()) {
+        take_up_entry(found->second, entry);
+      } else if (!work_.selection.includes(entry.path)) {
+        keep_unselected(entry, input);
+      } else if (entry.kind != EntryKind::missing) {
+        keep_without_original(entry);
+      }
+    }
+    const Path manifest = manifest_path(spec_.path);
+    if (const auto found = index.find(manifest.filename().native());
+        found != index.end() && work_.is_wanted(found->second, EntryKind::folder))
+      work_.fail(found->second, {ErrorKind::collision, input_name(work_.entry(found->second)),
+                                 "its name collides with " + manifest.native(), "rename it"});
+    return true;
+  }
+
+  void take_up_entry(std::uint64_t index, const Entry& published) {
+    Entry& now = work_.manifest.entries[index];
+    if (published.kind == EntryKind::missing) return;
+    if (now.kind != published.kind && now.kind != EntryKind::missing) {
+      throw Error(ErrorKind::changed, input_name(now), "cannot resume: it has become another kind of file",
+                  "rename it, or encrypt to another --output");
+    }
+    const bool is_file = published.kind == EntryKind::file;
+    if (is_file && !holds_file(*published_tree_, published)) return;
+    published_entries_.emplace(index, published);
+    if (!is_file || work_.items[index].skipped()) return;
+    if (now.size == published.size) {
+      now.data = published.data;
+      work_.items[index] = {.resumed = true, .published = true};
+    } else if (!spec_.force) {
+      work_.fail(index, changed_since_error(now));
+    }
+  }
+
+  // The published file may be the only copy of what the input held before.
+  [[nodiscard]] Error changed_since_error(const Entry& entry) const {
+    return {ErrorKind::changed, input_name(entry),
+            "has changed since it was encrypted, or its encrypted copy is damaged",
+            "add --force to replace that copy"};
+  }
+
+  [[nodiscard]] Error both_gone_error(std::uint64_t index) const {
+    return {ErrorKind::missing, name_of(index), "is missing or changed, and its original is gone",
+            "restore either"};
+  }
+
+  // What is gone from the input stays in the tree: it may have been deleted because it was safe there.
+  void keep_without_original(const Entry& entry) {
+    const bool is_file = entry.kind == EntryKind::file;
+    published_entries_.emplace(work_.size(), entry);
+    work_.add(entry, {.resumed = is_file, .published = true, .output_only = true});
+    if (is_file && !holds_file(*published_tree_, entry))
+      work_.fail(work_.size() - 1, both_gone_error(work_.size() - 1));
+  }
+
+  // A job on a list cannot mend what lies outside the list, and must not hide it.
+  void keep_unselected(const Entry& entry, const Folder& input) {
+    published_entries_.emplace(work_.size(), entry);
+    work_.add(entry, {.state = Item::State::skipped});
+    try {
+      const auto status = entry.kind == EntryKind::file ? input.status_of(entry.path) : std::nullopt;
+      if (status && !entry.same_version(Entry::from("", EntryKind::file, *status))) lacks_unselected_ = true;
+      if (entry.kind == EntryKind::file && !holds_file(*published_tree_, entry)) lacks_unselected_ = true;
+    } catch (const Error&) {
+      lacks_unselected_ = true;  // a job on the whole tree will name the cause
+    }
+  }
+
+  [[nodiscard]] std::optional<Error> refusal_to_replace(std::uint64_t index,
+                                                        const Error& error) const override {
+    if (work_.items[index].output_only)
+      return error.code() == ExitCode::damaged ? both_gone_error(index) : error;
+    if (error.kind() != ErrorKind::cannot_resume) return error;
+    return spec_.force ? std::nullopt : std::optional(changed_since_error(work_.entry(index)));
+  }
+
+  // An entry that failed keeps what was published of it, and is otherwise listed as missing.
+  [[nodiscard]] Manifest final_manifest() const {
+    Manifest manifest{.complete = work_.failures.empty() && !lacks_unselected_, .entries = {}, .partial = {}};
+    std::unordered_set<std::string_view> folders;
+    for (std::uint64_t i = 0; i < work_.size(); ++i) {
+      const Entry& entry = work_.entry(i);
+      if (i != 0 && !folders.contains(parent_of(entry.path))) continue;
+      const auto published = published_entries_.find(i);
+      const Entry& kept = manifest.entries.emplace_back(
+          !work_.items[i].skipped()               ? entry
+          : published != published_entries_.end() ? published->second
+                                                  : Entry::from(entry.path, EntryKind::missing, {}));
+      if (kept.kind == EntryKind::folder) folders.insert(entry.path);
+      if (kept.kind == EntryKind::missing) manifest.complete = false;
+    }
+    return manifest;
+  }
+
+  void assemble() override {
+    const Manifest manifest = final_manifest();
+    const std::string sealed = seal_manifest(manifest, context_.key, "manifest");
+    // Whoever may list the tree may read its manifest.
+    const Metadata metadata{.mode = 0600 | (manifest.entries[0].mode & 0044),
+                            .group = manifest.entries[0].group};
+    if (published_tree_) {
+      // Once these two are durable, a later job can finish the move from wherever this one is killed.
+      checkpoint();
+      staging_->write("manifest", sealed, metadata);
+      move_in(*partial_tree_, manifest);
+    } else {
+      const Path path = manifest_path(partial_);
+      naming(spec_.path.native(), [&] {
+        write_whole(path, companion_of(path, "new"), bytes_of(sealed), metadata,
+                    {.durable = spec_.sync, .may_link = false});
+      });
+      finish_folders(*partial_tree_, manifest.entries, [](std::uint64_t /*index*/) { return true; });
+      staging_->publish_as(spec_.path, {.durable = spec_.sync});
+    }
+    if (!manifest.complete && work_.failures.empty())
+      context_.console.warn(
+          fmt::format("warning: {}: is still incomplete; --resume without --files-from does what is left",
+                      spec_.path.native()));
+  }
+
+  // Moves the new files into the published tree, and then the manifest that lists them.
+  void move_in(const Folder& partial, const Manifest& manifest) const {
+    for (const Entry& entry : manifest.entries) {
+      if (entry.kind == EntryKind::folder) published_tree_->make_folder(entry.path);
+      if (entry.kind == EntryKind::file && holds_file(partial, entry))
+        partial.move(entry.encrypted_path(), *published_tree_, true);
+    }
+    finish_folders(*published_tree_, manifest.entries, [](std::uint64_t index) { return index != 0; });
+    aes_cluster::publish(staging_->path_of("manifest"), manifest_path(spec_.path),
+                         {.replace = true, .irrevocable = true});
+    finish_folders(*published_tree_, manifest.entries, [](std::uint64_t index) { return index == 0; });
+  }
+
+  [[nodiscard]] std::optional<Manifest> finish_interrupted_move() {
+    if (!staging_ || !link_status_of(staging_->path_of("manifest"))) return std::nullopt;
+    const std::string id = stopped_job_id(*staging_);
+    if (!staging_->holds(id)) return std::nullopt;
+    Manifest next = read_checked(File::open(staging_->path_of("manifest"), O_RDONLY));
+    move_in(Folder(staging_->partial_of(id), spec_.path), next);
+    return next;
+  }
+
+  std::map<std::uint64_t, Entry>
+      published_entries_;  // as the published manifest has them, by their place in the list
+  bool lacks_unselected_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Output> make_encrypted_tree_output(const OutputContext& context) {
+  return std::make_unique<EncryptedTreeOutput>(context);
+}
+
+}  // namespace aes_cluster

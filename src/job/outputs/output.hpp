@@ -1,0 +1,122 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "core/trace.hpp"
+#include "job/inputs/input.hpp"
+#include "job/stores.hpp"
+
+namespace aes_cluster {
+
+// Makes the error for a difference at this offset of an item's output.
+using DifferenceError = std::function<Error(std::uint64_t offset)>;
+
+// The output of one item, open on one rank.
+class ItemWriter {
+ public:
+  virtual ~ItemWriter() = default;
+
+  // Any thread may call this.
+  virtual void put(std::uint64_t offset, ConstBytes bytes) = 0;
+  virtual void sync() {}
+  virtual void close() {}
+
+  // After `close`: whether the file that the bytes were compared with may have changed without a trace.
+  [[nodiscard]] virtual bool is_doubtful() const { return false; }
+  // The phase that the time in `put` counts towards.
+  [[nodiscard]] virtual Phase phase() const { return Phase::write; }
+};
+
+// Why an item's output is opened.
+enum class Access {
+  create_whole,  // a small file, which is written in one piece and finished when it is closed
+  create,
+  write,      // it has been created already
+  rewrite,    // a stopped job may have written some of these bytes, and must not have written any others
+  compare,    // it must hold these bytes already
+  read_back,  // the same, but read from the storage and not from this host's cache
+};
+
+struct WriteRequest {
+  std::uint64_t index;
+  Access access;
+  const Stores& stores;
+  DifferenceError mismatch;
+
+  [[nodiscard]] bool only_reads() const { return access == Access::compare || access == Access::read_back; }
+};
+
+// What the runner has to know about an output.
+struct OutputTraits {
+  bool in_order = false;   // one rank must write each item, from its start to its end
+  bool stored = false;     // what was written can be read back
+  bool resumable = false;  // `checkpoint` can record it
+  bool one_file = true;
+  std::uint64_t part_units = unbounded;  // how many units go into each part
+};
+
+// What an output works with. The key and the list are filled in between `claim` and `prepare`.
+struct OutputContext {
+  const JobSpec& spec;
+  const JobKey& key;
+  WorkList& work;
+  Console& console;
+  int ranks;
+};
+
+// Where a job's results go: a file, parts, a stream, a tree or a comparison. Every rank has one. This base
+// class drops the bytes, which is all that verify needs when it has no original.
+class Output {
+ public:
+  virtual ~Output() = default;
+
+  // Rank 0 calls these before the work, in this order.
+
+  // Refuses an output that could not be published, and keeps other jobs away from it.
+  virtual void claim(ProtectedPaths& /*paths*/) {}
+  [[nodiscard]] virtual OutputTraits traits() const { return {}; }
+  // Marks in the list what earlier jobs have done, and creates what the ranks will write to.
+  virtual void prepare() {}
+  // The engines are about to start, and this many threads would be idle meanwhile.
+  virtual void use_idle_threads(unsigned /*threads*/) {}
+
+  // These work as they do for an Input.
+  [[nodiscard]] virtual std::string describe() const { return ""; }
+  virtual bool join(const std::string& /*description*/) { return true; }
+
+  // Every rank calls this once the engines have started.
+  virtual void begin_work() {}
+
+  // Any rank that has claimed or joined the output may call these, from any thread.
+
+  // Returns null if the bytes are not wanted.
+  [[nodiscard]] virtual std::unique_ptr<ItemWriter> open(const WriteRequest& /*request*/) { return nullptr; }
+  // Opens the output of an item whose input is gone, so that it can be authenticated.
+  [[nodiscard]] virtual std::unique_ptr<ItemReader> open_as_input(std::uint64_t /*index*/,
+                                                                  const StoreMaker& /*maker*/) {
+    throw std::logic_error("this output cannot be authenticated");
+  }
+  // Called on one rank, when all ranks have written and closed a large item.
+  virtual void finish(std::uint64_t /*index*/) {}
+  // Makes the items that this rank has finished durable.
+  virtual void sync() {}
+  [[nodiscard]] virtual std::string name_of(std::uint64_t /*index*/) const { return ""; }
+
+  // Rank 0 calls these during and after the work.
+
+  // Records what the list has as written, for --resume.
+  virtual void checkpoint() {}
+  // An earlier job's work on an item failed its proof with `error`. This starts the item again, or fails it.
+  virtual void restart(std::uint64_t /*index*/, const Error& error) { throw error; }
+  // The job has failed in a way that --resume cannot mend.
+  virtual void discard() {}
+  // Gives the output its name. If a single message was damaged, this saves what it can and throws `damage`.
+  virtual void publish(const std::optional<Error>& damage) {
+    if (damage) throw Error(*damage);
+  }
+};
+
+std::unique_ptr<Output> make_output(InputKind input, const OutputContext& context);
+
+}  // namespace aes_cluster

@@ -1,0 +1,104 @@
+#include "job/outputs/plain_tree_output.hpp"
+
+#include <fmt/core.h>
+
+#include "job/outputs/incomplete_mark.hpp"
+#include "job/outputs/tree_output.hpp"
+#include "job/tree_differences.hpp"
+
+namespace aes_cluster {
+namespace {
+
+class PlainTreeOutput final : public TreeOutput {
+ public:
+  using TreeOutput::TreeOutput;
+
+ private:
+  [[nodiscard]] Path mark_path() const { return companion_of(spec_.path, "incomplete"); }
+  [[nodiscard]] bool may_complete() const override {
+    return link_status_of(mark_path()) || Staging::has_traces_of_a_job(spec_.path);
+  }
+
+  [[nodiscard]] Error in_the_way_error(std::uint64_t index) const {
+    return {ErrorKind::exists, name_of(index), "already exists, and is not what was decrypted",
+            "move it away"};
+  }
+
+  bool take_up_published() override {
+    const std::optional<IncompleteMark> mark = IncompleteMark::read(mark_path(), work_);
+    if (!mark && (link_status_of(mark_path()) || !found_leftovers())) return false;
+    mark_ = mark.value_or(IncompleteMark());
+    for (std::uint64_t i = 1; i < work_.size(); ++i) {
+      const Entry& entry = work_.entry(i);
+      const auto status = work_.items[i].skipped() ? std::nullopt : status_if_reachable(entry.path);
+      if (!status) continue;
+      if (!difference_of(*published_tree_, TreeSide::plain, entry, status)) {
+        work_.items[i] = {.resumed = entry.kind == EntryKind::file, .published = true};
+      } else if (entry.kind == EntryKind::folder) {
+        throw in_the_way_error(i);  // a link, through which files would land elsewhere
+      } else {
+        work_.fail(i, in_the_way_error(i));
+      }
+    }
+    return true;
+  }
+
+  // A name that this file system cannot have fails when it is created, and only for its own entry.
+  [[nodiscard]] std::optional<FileStatus> status_if_reachable(const std::string& path) const try {
+    return published_tree_->status_of(path);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+
+  // Decrypting never replaces a file in a tree.
+  [[nodiscard]] std::optional<Error> refusal_to_replace(std::uint64_t index,
+                                                        const Error& error) const override {
+    return error.kind() == ErrorKind::cannot_resume ? in_the_way_error(index) : error;
+  }
+
+  void for_each_wanted(EntryKind kind, const std::function<void(const Entry&)>& action) {
+    for (std::uint64_t i = 0; i < work_.size(); ++i) {
+      try {
+        if (work_.is_wanted(i, kind) && !work_.items[i].published) action(work_.entry(i));
+      } catch (const Error& error) {
+        if (fails_every_item(error)) throw;
+        work_.fail(i, error);
+      }
+    }
+  }
+
+  void assemble() override {
+    const Folder& tree = published_tree_ ? *published_tree_ : *partial_tree_;
+    if (published_tree_) {
+      for (std::uint64_t i = 0; i < work_.size(); ++i) {
+        if (work_.is_wanted(i, EntryKind::folder)) tree.make_folder(work_.entry(i).path);
+      }
+      for_each_wanted(EntryKind::file,
+                      [&](const Entry& entry) { partial_tree_->move(entry.path, tree, false); });
+    }
+    // Links come last, so that no file is ever written through one.
+    for_each_wanted(EntryKind::link,
+                    [&](const Entry& entry) { tree.make_link(entry.path, entry.data, entry.modified); });
+    finish_folders(tree, work_.manifest.entries,
+                   [&](std::uint64_t index) { return !work_.items[index].skipped(); });
+
+    // The mark is there before an incomplete tree is, and goes only after the tree is whole.
+    const IncompleteMark mark = mark_.after(work_);
+    if (!mark.empty()) staging_->write("incomplete", mark.text(work_));
+    if (mark.empty()) remove_tree(mark_path());
+    if (!published_tree_) staging_->publish_as(spec_.path, {.durable = spec_.sync});
+    if (!mark.empty() && work_.failures.empty())
+      context_.console.warn(fmt::format("warning: {}: is still incomplete; {} lists what it lacks",
+                                        spec_.path.native(), mark_path().native()));
+  }
+
+  IncompleteMark mark_;
+};
+
+}  // namespace
+
+std::unique_ptr<Output> make_plain_tree_output(const OutputContext& context) {
+  return std::make_unique<PlainTreeOutput>(context);
+}
+
+}  // namespace aes_cluster

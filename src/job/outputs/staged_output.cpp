@@ -1,0 +1,129 @@
+#include "job/outputs/staged_output.hpp"
+
+#include <fmt/core.h>
+
+#include "io/file_system.hpp"
+#include "job/checkpoint.hpp"
+#include "job/outputs/writers.hpp"
+#include "keys/key_source.hpp"
+#include "mpi/serialize.hpp"
+
+namespace aes_cluster {
+
+OutputTraits StagedOutput::traits() const {
+  return {.in_order = in_order_, .stored = true, .resumable = spec_.sync && !in_order_};
+}
+
+std::string StagedOutput::describe() const { return serialize(partial_, lock_ ? lock_->holder() : ""); }
+
+bool StagedOutput::join(const std::string& description) {
+  std::string holder;
+  deserialize(description, partial_, holder);
+  lock_.emplace(spec_.path, holder);
+  return spec_.dry_run || link_status_of(partial_);
+}
+
+void StagedOutput::checkpoint() { Checkpoint(context_.spec, context_.key, *staging_).save(work_); }
+
+void StagedOutput::stage(const ProtectedPaths& paths, bool as_folder) {
+  if (spec_.dry_run) return;
+  staging_.emplace(spec_.path, paths, spec_.resume, as_folder);
+  lock_.emplace(spec_.path, staging_->lock().holder());
+  in_order_ = !staging_->abilities().writes_in_place;
+  if (in_order_) {
+    context_.console.note(
+        fmt::format("{}: this file system takes each file in order only, so one rank writes, and a stopped "
+                    "job starts again",
+                    spec_.path.native()));
+  }
+  if (context_.spec.operation == Operation::decrypt && !staging_->abilities().keeps_files_private) {
+    context_.console.warn(
+        fmt::format("warning: {}: this file system does not keep permissions, so others may be able to read "
+                    "the plaintext",
+                    spec_.path.native()));
+  }
+}
+
+void StagedOutput::stage_message(const ProtectedPaths& paths, const std::vector<Path>& targets,
+                                 bool as_folder) {
+  for (const Path& target : targets) {
+    paths.check(target);
+    if (spec_.force) check_holds_no_key(target);
+  }
+  const auto check_targets = [&] {
+    try {
+      for (const Path& target : targets) check_vacant(target, spec_.force && !as_folder);
+    } catch (const Error& error) {
+      if (!as_folder || error.kind() != ErrorKind::exists) throw;
+      throw error.with_hint("choose another name; not even --force replaces anything with parts");
+    }
+  };
+  // A job that was killed just after it published leaves its lock and its journal, which --resume clears
+  // away.
+  const bool may_tidy = spec_.resume && Staging::has_traces_of_a_job(spec_.path);
+  if (!may_tidy) check_targets();
+  stage(paths, as_folder);
+  if (staging_ && may_tidy && !staging_->holds(stopped_job_id(*staging_))) start_afresh();
+  check_targets();  // the job that held the lock may have published meanwhile
+  for (const Path& target : targets) check_can_replace(target);
+}
+
+void StagedOutput::check_can_replace(const Path& target) const {
+  if (!staging_ || staging_->abilities().replaces || !link_status_of(target)) return;
+  throw Error(ErrorKind::unsupported, target.native(),
+              "already exists, and this file system cannot replace a file in one step",
+              "choose another --output");
+}
+
+bool StagedOutput::take_over_stopped_job() {
+  if (!spec_.resume || in_order_ || !Checkpoint(context_.spec, context_.key, *staging_).take_over(work_))
+    return false;
+  partial_ = staging_->partial();
+  return true;
+}
+
+void StagedOutput::start_afresh() {
+  staging_->start_afresh(stopped_job_id(*staging_));
+  partial_ = staging_->partial();
+}
+
+std::unique_ptr<ItemWriter> StagedOutput::open_writer(const WriteRequest& request, std::uint64_t preset_size,
+                                                      const StoreOpener& open_store) const {
+  if (request.only_reads()) {
+    const StoreMaker maker = [uncached = request.access == Access::read_back,
+                              reader = request.stores.for_reading()](File file) {
+      if (uncached && !is_on_local_disk(file)) file.drop_cache();
+      return reader(std::move(file));
+    };
+    return make_comparing_writer(open_store(O_RDONLY, maker), unbounded, request.mismatch);
+  }
+  const bool guarded = request.access == Access::rewrite;
+  const Stores::ForWriting way = request.stores.for_writing(File::open(folder_of(partial_), O_PATH),
+                                                            in_order_ ? 0 : preset_size, guarded);
+  return make_store_writer(open_store(way.flags, way.maker), *lock_, guarded ? request.mismatch : nullptr);
+}
+
+void StagedOutput::finish_file(File file, std::uint64_t size, Metadata metadata, bool sync) const {
+  if (const std::uint64_t found = size_of(file.status()); found != size) {
+    throw Error(ErrorKind::failure, file.name(),
+                fmt::format("has {} bytes, though {} were written", found, size),
+                "something else changed it, or the file system lost a write; run the job again");
+  }
+  metadata.drops_inherited_acl = work_.direction == Direction::decrypt;
+  set_metadata(file, metadata);
+  if (sync) file.sync();
+  file.close();
+}
+
+void StagedOutput::publish_message(const Path& target, bool replace) {
+  try {
+    staging_->publish_as(target, {.replace = replace, .durable = spec_.sync});
+  } catch (const Error& error) {
+    if (!work_.is_pipe() || !link_status_of(partial_)) throw;
+    staging_->keep();  // a pipe cannot be read again
+    throw error.with_hint(fmt::format("the whole output is in {}; give it another name with mv", partial_));
+  }
+  staging_.reset();
+}
+
+}  // namespace aes_cluster

@@ -1,0 +1,93 @@
+#include "job/outputs/stream_output.hpp"
+
+#include <unistd.h>
+
+#include "core/openssl.hpp"
+#include "core/stop.hpp"
+#include "io/file_version.hpp"
+#include "mpi/launch.hpp"
+
+namespace aes_cluster {
+namespace {
+
+// A stream cannot be read back. So when its input has to be read again, digests of the two readings are
+// compared.
+class StreamWriter final : public ItemWriter {
+ public:
+  // Either of the two may be null. `on_close` gets the digest of all the bytes.
+  StreamWriter(const File* stream, std::function<void(const std::string&)> on_close)
+      : stream_(stream), on_close_(std::move(on_close)) {}
+
+  void put(std::uint64_t /*offset*/, ConstBytes bytes) override {
+    if (on_close_) digest_.add(bytes);
+    if (stream_ != nullptr) stream_->write_next(bytes);
+  }
+  void close() override {
+    if (on_close_) on_close_(digest_.finish());
+  }
+
+ private:
+  const File* stream_;
+  std::function<void(const std::string&)> on_close_;
+  Sha256 digest_;
+};
+
+class StreamOutput final : public Output {
+ public:
+  explicit StreamOutput(const OutputContext& context) : context_(context) {}
+
+  void claim(ProtectedPaths& paths) override {
+    const bool by_launcher = Launch::from_environment().by_launcher;
+    if (context_.spec.operation == Operation::encrypt && isatty(STDOUT_FILENO) != 0) {
+      throw by_launcher ? Error(ErrorKind::usage, name,
+                                "is a terminal of the launcher's, which could lose ciphertext unnoticed",
+                                "name a file with --output, or run a single process with no launcher")
+                        : Error(ErrorKind::usage, name, "is a terminal, which is no place for ciphertext",
+                                "redirect it, or name a file with --output");
+    }
+    paths.check(stream_.emplace(File::duplicate(STDOUT_FILENO, name)));
+    if (by_launcher)
+      context_.console.warn(
+          "warning: the launcher passes standard output on, and may exit 0 even if it cannot write it");
+  }
+
+  [[nodiscard]] OutputTraits traits() const override { return {.in_order = true}; }
+
+  // A write to a full pipe cannot be called off.
+  void begin_work() override { stop_at_once_on_signals(); }
+
+  [[nodiscard]] std::unique_ptr<ItemWriter> open(const WriteRequest& request) override {
+    if (!request.only_reads()) {
+      const std::function<void(const std::string&)> keep = [this](const std::string& digest) {
+        digest_ = digest;
+      };
+      return std::make_unique<StreamWriter>(&*stream_, context_.work.items[0].doubtful ? keep : nullptr);
+    }
+    if (digest_.empty()) throw open_for_writing_error(context_.work.name);
+    return std::make_unique<StreamWriter>(nullptr,
+                                          [this, mismatch = request.mismatch](const std::string& digest) {
+                                            if (digest != digest_) throw mismatch(0);
+                                          });
+  }
+
+  void publish(const std::optional<Error>& damage) override {
+    if (context_.spec.output.sync && S_ISREG(stream_->status().st_mode)) stream_->sync();
+    stream_->close();
+    Output::publish(damage);
+  }
+
+ private:
+  static constexpr const char* name = "standard output";
+
+  OutputContext context_;
+  std::optional<File> stream_;
+  std::string digest_;  // of what was written, if the input was doubtful from the start
+};
+
+}  // namespace
+
+std::unique_ptr<Output> make_stream_output(const OutputContext& context) {
+  return std::make_unique<StreamOutput>(context);
+}
+
+}  // namespace aes_cluster

@@ -1,0 +1,99 @@
+#include "job/outputs/writers.hpp"
+
+#include <cstring>
+
+namespace aes_cluster {
+namespace {
+
+constexpr std::size_t comparison_bytes = 256 * kib;
+
+// A write that was cut off leaves zeros. Ciphertext has eight in a row once in 2^64 bytes, so a shorter
+// run is taken for data, unless it may go on outside the piece.
+std::size_t skip_blank(ConstBytes held, std::size_t at) {
+  constexpr std::size_t shortest_blank = 8;
+  if (held[at] != 0) return at;
+  std::size_t begin = at;
+  std::size_t end = at;
+  while (begin > 0 && held[begin - 1] == 0) --begin;
+  while (end < held.size() && held[end] == 0) ++end;
+  return end - begin >= shortest_blank || begin == 0 || end == held.size() ? end : at;
+}
+
+std::optional<std::size_t> difference_in(ConstBytes held, ConstBytes expected, bool blanks_match) {
+  static const std::vector<std::uint8_t> zeros(comparison_bytes);
+  if (std::memcmp(held.data(), expected.data(), held.size()) == 0) return std::nullopt;
+  if (blanks_match && std::memcmp(held.data(), zeros.data(), held.size()) == 0) return std::nullopt;
+  for (std::size_t at = 0; at < held.size();) {
+    const std::size_t next = held[at] == expected[at] ? at + 1 : blanks_match ? skip_blank(held, at) : at;
+    if (next == at) return at;
+    at = next;
+  }
+  return std::nullopt;
+}
+
+// If `blanks_match`, bytes that were never written do not count as different.
+std::optional<std::uint64_t> first_difference(Store& store, std::uint64_t offset, ConstBytes expected,
+                                              bool blanks_match) {
+  std::vector<std::uint8_t> buffer(std::min(comparison_bytes, expected.size()));
+  for (std::size_t done = 0; done < expected.size(); done += buffer.size()) {
+    const Bytes held = Bytes(buffer).first(std::min(buffer.size(), expected.size() - done));
+    store.read(offset + done, held);
+    if (const auto at = difference_in(held, expected.subspan(done), blanks_match)) return offset + done + *at;
+  }
+  return std::nullopt;
+}
+
+class StoreWriter final : public ItemWriter {
+ public:
+  StoreWriter(std::unique_ptr<Store> store, const LockWatcher& lock, DifferenceError guard)
+      : store_(std::move(store)), lock_(lock), guard_(std::move(guard)) {}
+
+  void put(std::uint64_t offset, ConstBytes bytes) override {
+    if (const auto at = guard_ ? first_difference(*store_, offset, bytes, true) : std::nullopt)
+      throw guard_(*at);
+    lock_.check();
+    // Bytes that are there already are written too: after a failed sync, the cache can hold what the disk
+    // does not.
+    store_->write(offset, bytes);
+  }
+  void sync() override { store_->sync(); }
+  void close() override { store_->close(); }
+
+ private:
+  std::unique_ptr<Store> store_;
+  const LockWatcher& lock_;
+  DifferenceError guard_;
+};
+
+class ComparingWriter final : public ItemWriter {
+ public:
+  ComparingWriter(std::unique_ptr<Store> store, std::uint64_t size, DifferenceError mismatch)
+      : store_(std::move(store)), size_(size), mismatch_(std::move(mismatch)) {}
+
+  void put(std::uint64_t offset, ConstBytes bytes) override {
+    const Range shared = overlap({offset, offset + bytes.size()}, {0, size_});
+    if (const auto at = first_difference(*store_, offset, bytes.first(shared.size()), false))
+      throw mismatch_(*at);
+    if (shared.size() < bytes.size()) throw mismatch_(size_);
+  }
+  [[nodiscard]] Phase phase() const override { return Phase::read; }
+
+ private:
+  std::unique_ptr<Store> store_;
+  std::uint64_t size_;
+  DifferenceError mismatch_;
+};
+
+}  // namespace
+
+std::unique_ptr<ItemWriter> make_store_writer(std::unique_ptr<Store> store, const LockWatcher& lock,
+                                              DifferenceError guard) {
+  return std::make_unique<StoreWriter>(std::move(store), lock, std::move(guard));
+}
+
+std::unique_ptr<ItemWriter> make_comparing_writer(std::unique_ptr<Store> store, std::uint64_t size,
+                                                  DifferenceError mismatch) {
+  return std::make_unique<ComparingWriter>(std::move(store), size, std::move(mismatch));
+}
+
+}  // namespace aes_cluster

@@ -1,0 +1,77 @@
+#include "job/pass.hpp"
+
+#include <fmt/core.h>
+
+#include "job/checkpoint.hpp"
+#include "job/damage.hpp"
+
+namespace aes_cluster {
+namespace {
+
+Access access_for(const Pass& pass, std::uint64_t index) {
+  if (pass.purpose != Purpose::produce)
+    return pass.purpose == Purpose::prove ? Access::compare : Access::read_back;
+  if (pass.work.items[index].resumed)
+    return pass.work.direction == Direction::encrypt ? Access::rewrite : Access::write;
+  if (pass.work.is_small(index)) return Access::create_whole;
+  return pass.work.items[index].created ? Access::write : Access::create;
+}
+
+Error mismatch_error(const Pass& pass, std::uint64_t index, std::uint64_t at) {
+  const std::string input = pass.input.name_of(pass.work, index);
+  if (pass.purpose == Purpose::reread) return changed_error(input);
+  if (pass.purpose != Purpose::check_seams)
+    return resume_refusal(
+        input, fmt::format("it has changed, or the partial output is damaged, at byte {} of that", at));
+  return {ErrorKind::failure, pass.output.name_of(index),
+          fmt::format("does not hold what was written at byte {}", at),
+          "this file system may be unsafe for several writers; start afresh with --io scatter"};
+}
+
+}  // namespace
+
+bool Pass::attempt(std::uint64_t index, const std::function<void()>& action) const try {
+  action();
+  return true;
+} catch (const Error& error) {
+  if (work.single || fails_every_item(error) || team.communicator().lost()) throw;
+  reports.failed(index, error, purpose == Purpose::prove || error.kind() == ErrorKind::cannot_resume);
+  return false;
+}
+
+Plan Pass::plan_of(std::uint64_t index) const {
+  Plan plan = work.layout_of(index);
+  if (work.single) return plan;
+  const Direction direction = work.items[index].output_only ? Direction::decrypt : work.direction;
+  plan.cipher = key.format->join(work.entry(index).data, direction, input.name_of(work, index)).plan.cipher;
+  return plan;
+}
+
+std::unique_ptr<ItemReader> Pass::open_input(std::uint64_t index, const Stores& stores) const {
+  return work.items[index].output_only ? output.open_as_input(index, stores.for_reading())
+                                       : input.read(work, index, stores.for_reading());
+}
+
+std::unique_ptr<ItemWriter> Pass::open_output(std::uint64_t index, const Stores& stores) const {
+  return output.open({index, access_for(*this, index), stores,
+                      [this, index](std::uint64_t at) { return mismatch_error(*this, index, at); }});
+}
+
+bool Pass::accepts(std::uint64_t index, const Fragment& fragment, const RangeSet& damaged) const {
+  if (damaged.empty()) return true;
+  if (!spec.input.salvage && spec.operation != Operation::verify)
+    throw first_damage_error(work, input.name_of(work, index), fragment, damaged);
+  reports.damaged(index, damaged);
+  return spec.input.salvage;
+}
+
+void Pass::check_input(std::uint64_t index, const ItemReader& reader) const {
+  if (reader.check_unchanged()) reports.doubtful(index);
+}
+
+void Pass::close_output(std::uint64_t index, ItemWriter& writer) const {
+  writer.close();
+  if (writer.is_doubtful()) reports.doubtful(index);
+}
+
+}  // namespace aes_cluster

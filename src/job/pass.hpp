@@ -1,0 +1,51 @@
+#pragma once
+
+#include "job/item_reports.hpp"
+#include "job/outputs/output.hpp"
+
+namespace aes_cluster {
+
+// A pass takes some units of some items from the input, through the cipher, to the output.
+enum class Purpose {
+  prove,        // what an earlier job wrote must be what this job would write
+  produce,      // the work itself
+  check_seams,  // where two ranks wrote side by side, the storage must hold the bytes of both
+  reread,       // an input that may have changed must give the same output again
+};
+
+// Some units of one item.
+struct Slice {
+  std::uint64_t index;
+  RangeSet units;
+};
+
+// What the threads of a pass on one rank work with.
+struct Pass {
+  Purpose purpose;
+  const JobSpec& spec;
+  const JobKey& key;
+  const WorkList& work;
+  Input& input;
+  Output& output;
+  OutputTraits traits;
+  Team& team;
+  ItemReports& reports;
+  unsigned readers;  // how many ranks share the items
+
+  // Runs `action`, and returns whether it succeeded. In a tree, a failure is reported and costs only its
+  // item. The failure of a single message, or one that every item would meet, is thrown.
+  bool attempt(std::uint64_t index, const std::function<void()>& action) const;
+
+  // The plan of an item that has its header, with the key.
+  [[nodiscard]] Plan plan_of(std::uint64_t index) const;
+  [[nodiscard]] std::unique_ptr<ItemReader> open_input(std::uint64_t index, const Stores& stores) const;
+  [[nodiscard]] std::unique_ptr<ItemWriter> open_output(std::uint64_t index, const Stores& stores) const;
+
+  // Reports or throws a fragment's damage, and returns whether its bytes should still go to the output.
+  [[nodiscard]] bool accepts(std::uint64_t index, const Fragment& fragment, const RangeSet& damaged) const;
+  // Throws if the input has changed, and reports it if it may have.
+  void check_input(std::uint64_t index, const ItemReader& reader) const;
+  void close_output(std::uint64_t index, ItemWriter& writer) const;
+};
+
+}  // namespace aes_cluster

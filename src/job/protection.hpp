@@ -1,0 +1,15 @@
+#pragma once
+
+#include "io/protected_paths.hpp"
+#include "job/spec.hpp"
+
+namespace aes_cluster {
+
+// The keys, the configuration and the list of files: no command may write over them.
+ProtectedPaths protected_settings(const JobSpec& spec);
+
+// Before the work: throws if the timing log that the user named could not be written, or would replace what
+// it must not.
+void check_timing_log(const JobSpec& spec, ProtectedPaths paths);
+
+}  // namespace aes_cluster

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <set>
+
+#include "io/file.hpp"
+
+namespace aes_cluster {
+
+// The part of a tree that --files-from picks. A listed folder comes with all that is in it.
+class Selection {
+ public:
+  using Exists = std::function<bool(const std::string& path)>;
+
+  Selection() = default;  // everything
+  // `list` holds lines or, if it has a NUL, NUL-separated paths. They are relative to the tree, or lead through
+  // its path `root`, as find prints them. Where both could be meant, `exists` settles which.
+  Selection(std::string_view list, const Path& root, const Exists& exists, std::string_view name);
+  // Everything if `list` is empty.
+  static Selection read(const Path& list, const Path& root, const Exists& exists);
+
+  [[nodiscard]] bool everything() const { return picked_.empty() || picked_.contains(""); }
+  // Whether a path is picked, or is a folder on the way to something that is.
+  [[nodiscard]] bool includes(std::string_view path) const;
+  void mark_found(const std::string& path) { unfound_.erase(path); }
+  [[nodiscard]] const std::set<std::string>& unfound() const { return unfound_; }
+
+ private:
+  std::set<std::string, std::less<>> picked_;
+  std::set<std::string> unfound_;
+};
+
+}  // namespace aes_cluster

@@ -1,0 +1,88 @@
+#pragma once
+
+// What a job is asked to do. The settings have been checked against each other already. An empty path or a
+// zero means that the user gave none.
+
+#include <optional>
+
+#include "core/names.hpp"
+#include "cuda/designs/design.hpp"
+#include "format/format.hpp"
+#include "mpi/mpi_store.hpp"
+
+namespace aes_cluster {
+
+// Each enumeration is in the order of the names that users type.
+enum class Operation { encrypt, decrypt, verify };
+enum class Backend { automatic, gpu, cpu };
+enum class Transport { automatic, mpiio, scatter, posix };
+enum class WriteMode { automatic, pwrite, mapped };
+
+constexpr std::array<std::string_view, 3> names_of(Operation /*kind*/) { return {"encrypt", "decrypt", "verify"}; }
+constexpr std::array<std::string_view, 3> names_of(Backend /*kind*/) { return {"auto", "gpu", "cpu"}; }
+constexpr std::array<std::string_view, 4> names_of(Transport /*kind*/) { return {"auto", "mpiio", "scatter", "posix"}; }
+constexpr std::array<std::string_view, 3> names_of(WriteMode /*kind*/) { return {"auto", "pwrite", "mapped"}; }
+
+constexpr Direction direction_of(Operation operation) {
+  return operation == Operation::encrypt ? Direction::encrypt : Direction::decrypt;
+}
+
+// "-" stands for standard input or output.
+inline bool is_standard(const Path& path) { return path == "-"; }
+
+struct InputSpec {
+  Path path;
+  Path files_from{};
+  Path against{};  // for verify: the original
+  std::optional<Range> range{};
+  bool salvage = false;
+};
+
+struct OutputSpec {
+  Path path;                     // the default is filled in; empty for verify
+  bool named_as_folder = false;  // the user wrote it with a final slash
+  std::uint64_t split_bytes = 0;
+  Striping striping;
+  bool force = false;
+  bool resume = false;
+  bool sync = true;
+  bool dry_run = false;
+  mode_t public_mode = 0644;  // what the user's umask gives a new file
+
+  [[nodiscard]] bool has_name() const { return !path.empty() && !is_standard(path); }
+  // The names that the finished output may take.
+  [[nodiscard]] Path target() const { return Path(path) += split_bytes != 0 ? ".parts" : ""; }
+  [[nodiscard]] Path salvage_target() const { return Path(path) += ".salvaged"; }
+};
+
+struct EngineSpec {
+  Backend backend = Backend::automatic;
+  std::string kernel = "auto";
+  unsigned block_threads = 0;
+  PipelinePreset preset;  // a design's, with the host memory and the stream order that the user chose
+  std::uint64_t fragment_bytes = 0;
+  unsigned streams = 0;
+  unsigned threads = 0;
+  bool overlap = true;
+};
+
+struct StorageSpec {
+  Transport transport = Transport::automatic;
+  WriteMode write_mode = WriteMode::automatic;
+};
+
+// Each part of a job is given only the members that it needs.
+struct JobSpec {
+  Operation operation = Operation::encrypt;
+  InputSpec input;
+  OutputSpec output;
+  FormatSpec format;
+  EngineSpec engine;
+  StorageSpec storage;
+  double checkpoint_seconds = 30;
+  Path key_file;
+  Path config;      // the job must not write over it
+  Path timing_log;  // one that the user named, which is checked before the work and written after it
+};
+
+}  // namespace aes_cluster

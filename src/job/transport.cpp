@@ -1,0 +1,55 @@
+#include "job/transport.hpp"
+
+#include <fmt/core.h>
+
+#include "mpi/scatter.hpp"
+
+namespace aes_cluster {
+
+void check_one_rank_may_do_the_io(Transport asked, const Team& team, std::string_view what) {
+  if (team.size() == 1 || asked == Transport::automatic || asked == Transport::scatter) return;
+  throw Error(ExitCode::usage, fmt::format("--io {} cannot share {} among ranks", name_of(asked), what),
+              "use --io scatter");
+}
+
+Transport choose_transport(Transport asked, TransportNeeds needs, Team& team, Console& console,
+                           const std::function<std::optional<std::string>()>& join) {
+  if (asked == Transport::scatter) return asked;
+  if (team.size() == 1) return Transport::posix;
+  if (needs.one_rank) return Transport::scatter;
+  std::optional<std::string> unshared;
+  team.together([&] {
+    if (!team.leads()) unshared = join();
+    if (!unshared || asked == Transport::automatic) return;
+    throw Error(ErrorKind::failure, *unshared, "the ranks do not all see the same file under this path",
+                "put it on a shared file system, or use --io scatter, where only rank 0 touches the files");
+  });
+  if (asked != Transport::automatic) return asked;
+  if (team.count(unshared.has_value()) == 0) return needs.one_file ? Transport::mpiio : Transport::posix;
+  console.note("the ranks do not share these files, so rank 0 will read, scatter, gather and write");
+  return Transport::scatter;
+}
+
+bool run_scattered(Team& team, Pipeline& pipeline, const Pipeline::Round& round, bool overlap) {
+  if (!team.leads()) {
+    ScatterServer server(team, round.engine);
+    pipeline.on_every_lane([&](unsigned /*lane*/, Bytes input, Bytes output) {
+      naming(round.subject, [&] { server.serve(input, output); });
+    });
+    return true;
+  }
+  // Without overlap, the one lane scatters to every rank and then gathers from every rank.
+  const unsigned batch = overlap ? 1 : narrow<unsigned>(team.size());
+  ScatterEngine scatter(team, round.engine, !overlap);
+  bool exhausted = false;
+  try {
+    exhausted = pipeline.run({round.source, round.sink, scatter, round.subject, batch, round.until_ns});
+  } catch (...) {
+    if (!team.communicator().lost()) scatter.dismiss();
+    throw;
+  }
+  scatter.dismiss();
+  return exhausted;
+}
+
+}  // namespace aes_cluster

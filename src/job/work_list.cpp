@@ -1,0 +1,69 @@
+#include "job/work_list.hpp"
+
+namespace aes_cluster {
+
+bool fails_every_item(const Error& error) {
+  const int cause = error.system_cause();
+  return cause == ENOSPC || cause == EDQUOT || cause == EROFS || cause == EMFILE || cause == ENOMEM ||
+         error.kind() == ErrorKind::busy;
+}
+
+void WorkList::add(Entry entry, Item item) {
+  manifest.entries.push_back(std::move(entry));
+  items.push_back(item);
+}
+
+void WorkList::fail(std::uint64_t index, const Error& error) {
+  if (!items[index].skipped()) failures.push_back(error);
+  items[index].state = Item::State::skipped;
+  manifest.partial.erase(index);
+}
+
+void WorkList::start_again(std::uint64_t index) {
+  items[index] = {};
+  manifest.partial.erase(index);
+  if (direction == Direction::encrypt) manifest.entries[index].data.clear();
+}
+
+bool WorkList::has_any(bool Item::*flag) const {
+  return std::ranges::any_of(items, [&](const Item& item) { return item.*flag && !item.skipped(); });
+}
+
+Plan WorkList::layout_of(std::uint64_t index) const {
+  if (single) return single->plan;
+  return cobblestone_layout(items[index].output_only ? Direction::decrypt : direction, entry(index).size);
+}
+
+RangeSet WorkList::written_units(std::uint64_t index) const {
+  if (const auto found = manifest.partial.find(index); found != manifest.partial.end()) return found->second;
+  const Item& item = items[index];
+  const bool whole = item.state == Item::State::done || (item.resumed && !single);
+  return whole ? RangeSet(layout_of(index).units()) : RangeSet();
+}
+
+std::uint64_t WorkList::written_bytes() const {
+  std::uint64_t bytes = 0;
+  for (std::uint64_t i = 0; i < size(); ++i) {
+    if (is_wanted(i, EntryKind::file)) bytes += layout_of(i).plaintext_bytes(written_units(i));
+  }
+  return bytes;
+}
+
+std::uint64_t WorkList::wanted_bytes() const {
+  if (single) return single->plan.fragment(single->plan.units()).plaintext_bytes();
+  std::uint64_t bytes = 0;
+  for (std::uint64_t i = 0; i < size(); ++i) bytes += items[i].skipped() ? 0 : entry(i).size;
+  return bytes;
+}
+
+std::string WorkList::output_path(std::uint64_t index) const {
+  return direction == Direction::encrypt ? entry(index).encrypted_path() : entry(index).path;
+}
+
+std::unordered_map<std::string_view, std::uint64_t> WorkList::index_by_path() const {
+  std::unordered_map<std::string_view, std::uint64_t> index(size());
+  for (std::uint64_t i = 0; i < size(); ++i) index.emplace(entry(i).path, i);
+  return index;
+}
+
+}  // namespace aes_cluster

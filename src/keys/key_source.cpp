@@ -1,0 +1,92 @@
+#include "keys/key_source.hpp"
+
+#include <fmt/core.h>
+
+#include <ctime>
+
+#include "io/file_system.hpp"
+#include "io/publish.hpp"
+#include "keys/derive.hpp"
+
+namespace aes_cluster {
+namespace {
+
+bool is_default_key(const Path& path) {
+  const auto default_path = default_key_path();
+  std::error_code absent;
+  return default_path && (path == *default_path || std::filesystem::equivalent(path, *default_path, absent));
+}
+
+// A job that started a moment earlier may have named the key without yet syncing its folder.
+void make_durable_if_new(const Path& path) {
+  const auto status = status_of(path);
+  constexpr std::time_t recent_seconds = 600;
+  if (status && std::time(nullptr) - status->st_ctime < recent_seconds) sync_name(path);
+}
+
+Key read_and_check_access(const Path& path, KeyUse use, const Warn& warn) {
+  const Key key = read_key_file(path, use);
+  const auto status = status_of(path);
+  if (status && S_ISREG(status->st_mode) && (status->st_mode & 044) != 0)
+    warn(
+        fmt::format("warning: {}: other users can read this key; chmod 600 makes it private", path.native()));
+  return key;
+}
+
+}  // namespace
+
+Path key_path(const Path& key_file) { return key_file.empty() ? usual_key_path() : key_file; }
+
+Key obtain_key(const KeyRequest& request, const Warn& warn) {
+  const Path path = key_path(request.key_file);
+  if (!request.may_be_default && is_default_key(path)) {
+    throw Error(ExitCode::usage,
+                "--format raw never uses the default key, which a repeated IV would endanger",
+                "make another with aes_cluster keygen --output FILE, and pass it with --key-file");
+  }
+  if (!request.key_file.empty() || environment_key_path())
+    return read_and_check_access(path, request.use, warn);
+  if (request.may_create) {
+    if (request.dry_run && !link_status_of(path)) return Key(32);
+    if (const auto created = create_and_announce_key(path, 256, warn)) return *created;
+    if (request.durable) make_durable_if_new(path);
+  } else if (!link_status_of(path)) {
+    throw Error(ErrorKind::usage, path.native(), "there is no default key",
+                "name the key that encrypted this with --key-file, or restore it from your backup");
+  }
+  return read_and_check_access(path, KeyUse::aes, warn);
+}
+
+std::optional<Key> create_and_announce_key(const Path& path, std::size_t bits, const Warn& warn) {
+  if (path == default_key_path()) create_key_folder(folder_of(path));
+  std::optional<Key> key = create_key_file(path, bits);
+  if (!key) return key;
+  warn(fmt::format(
+      "created the key {} (fingerprint {}). Back it up now: nothing that it encrypts can be read without it",
+      path.native(), fingerprint_of(*key)));
+  if (is_on_volatile_storage(File::open(path, O_RDONLY)))
+    warn(
+        "warning: that key is on tmpfs or a container's overlay, and will be gone when the machine or the "
+        "container is");
+  return key;
+}
+
+void protect_keys(ProtectedPaths& paths, const Path& key_file) {
+  if (!key_file.empty()) paths.add(key_file, "the key file");
+  if (const auto path = environment_key_path()) paths.add(*path, "the key in AES_CLUSTER_KEY_FILE");
+  if (const auto path = default_key_path()) paths.add(*path, "the default key");
+}
+
+void check_holds_no_key(const Path& path) {
+  const auto status = link_status_of(path);
+  if (!status || !S_ISREG(status->st_mode)) return;
+  try {
+    if (std::cmp_equal(read_key_file(path).size(), status->st_size)) return;
+  } catch (const Error&) {
+    return;  // no key, or none that this user could have used
+  }
+  throw Error(ErrorKind::usage, path.native(), "refusing to write there: it holds a key",
+              "choose another path; --force does not change this");
+}
+
+}  // namespace aes_cluster

@@ -1,0 +1,37 @@
+#pragma once
+
+// Where a job's key comes from, and how keys are kept from being overwritten.
+
+#include <functional>
+
+#include "io/protected_paths.hpp"
+#include "keys/key_file.hpp"
+
+namespace aes_cluster {
+
+using Warn = std::function<void(std::string_view)>;
+
+struct KeyRequest {
+  Path key_file;  // empty for the usual one
+  KeyUse use = KeyUse::aes;
+  bool may_be_default = true;
+  bool may_create = false;  // the default key, if there is none yet
+  bool dry_run = false;     // a key that would be created is only pretended
+  bool durable = true;
+};
+
+// `key_file`, else $AES_CLUSTER_KEY_FILE, else the default key.
+Path key_path(const Path& key_file);
+
+Key obtain_key(const KeyRequest& request, const Warn& warn);
+
+// Creates a key file, and tells the user to back it up. Returns nothing if the name is taken.
+std::optional<Key> create_and_announce_key(const Path& path, std::size_t bits, const Warn& warn);
+
+// Adds the key files, whether they are in use or not.
+void protect_keys(ProtectedPaths& paths, const Path& key_file);
+
+// Called before --force replaces a file. A raw key cannot be told from any other bytes, but one in hex can.
+void check_holds_no_key(const Path& path);
+
+}  // namespace aes_cluster
