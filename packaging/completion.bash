@@ -1,9 +1,9 @@
 # shellcheck shell=bash
-# Bash completion for aes_cluster. The commands, options and choices come from its --help.
+# Bash completion for aes_cluster. The commands, options and choices come from its --help and COMMAND --help.
 
 _aes_cluster() {
   local program=${1/#\~/$HOME} word=$2 previous=$3 commands command='' typed value
-  commands=$("$program" --help 2>/dev/null | sed -n 's/^  aes_cluster \[\?\([a-z]\+\).*/\1/p')
+  commands=$("$program" --help 2>/dev/null | sed -n '/^Commands:$/,/^$/s/^  \([a-z-]\+\).*/\1/p')
   for typed in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
     if [[ -z $command && $'\n'$commands$'\n' == *$'\n'"$typed"$'\n'* ]]; then command=$typed; fi
   done
@@ -12,7 +12,7 @@ _aes_cluster() {
 
   # Lines of "--name VALUE", with no value for a switch.
   local options words
-  options=$("$program" "${command:-encrypt}" --help 2>/dev/null | sed -n 's/^  \(--[^ ]* [^ ]*\).*/\1/p')
+  options=$("$program" "${command:-encrypt}" --help 2>/dev/null | sed -n 's/^  \(--[^ ]* \?[^ ]*\).*/\1/p')
   value=$(awk -v name="$previous" '$1 == name { print $2 }' <<<"$options")
   case $value in
     PATH | FILE) compopt -o default 2>/dev/null && return ;;

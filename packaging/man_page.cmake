@@ -1,22 +1,61 @@
-# Writes aes_cluster.1, with the commands, options and exit codes that `PROGRAM --help` gives.
+# Writes aes_cluster.1 from what `PROGRAM --help` and each `PROGRAM COMMAND --help` print.
 cmake_minimum_required(VERSION 3.25)
 
-execute_process(COMMAND ${PROGRAM} --help OUTPUT_VARIABLE help COMMAND_ERROR_IS_FATAL ANY)
-string(REPLACE "\\" "\\e" help "${help}")
-if(NOT help MATCHES "^([^\n]+)\n(\n.+)\n\nOptions:(\n.+)\n\nExit codes: (.+)\n$")
-  message(FATAL_ERROR "--help no longer has the layout that ${CMAKE_CURRENT_LIST_FILE} reads")
-endif()
-set(SUMMARY "${CMAKE_MATCH_1}")
-set(COMMANDS "${CMAKE_MATCH_2}")
-set(OPTIONS "${CMAKE_MATCH_3}")
-set(EXIT_CODES "${CMAKE_MATCH_4}")
+# read_help(PATTERN [COMMAND]): matches that help against PATTERN, and leaves its groups in part_1, part_2, ...
+function(read_help pattern)
+  execute_process(COMMAND ${PROGRAM} ${ARGN} --help OUTPUT_VARIABLE help COMMAND_ERROR_IS_FATAL ANY)
+  if(NOT help MATCHES "${pattern}")
+    message(FATAL_ERROR "`${ARGN} --help` no longer has the layout that ${CMAKE_CURRENT_LIST_FILE} reads")
+  endif()
+  foreach(number RANGE 1 ${CMAKE_MATCH_COUNT})
+    set(part_${number} "${CMAKE_MATCH_${number}}" PARENT_SCOPE)
+  endforeach()
+endfunction()
 
-# Two spaces end a command. An option is its name, a space, then its value, which is empty for a switch.
-string(REGEX REPLACE "\n  (aes_cluster( [^ \n]+)*) *" "\n.TP\n.B \\1\n" COMMANDS "${COMMANDS}")
-string(REGEX REPLACE "\n  (--[^ ]+) ([^ ]*) +" "\n.TP\n\\\\fB\\1\\\\fR \\\\fI\\2\\\\fR\n" OPTIONS "${OPTIONS}")
-foreach(section COMMANDS OPTIONS)
-  string(STRIP "${${section}}" ${section})
-  string(REPLACE "-" "\\-" ${section} "${${section}}")
+# Rewrites the help text in VARIABLE for roff. Each of its lines must come after a line break.
+function(to_roff variable)
+  string(REPLACE "\\" "\\e" text "${${variable}}")
+  string(REPLACE "-" "\\-" text "${text}")
+  # A heading stands alone after an empty line.
+  string(REGEX REPLACE "\n\n([^ \n][^\n]*):\n" "\n.PP\n.I \"\\1\"\n" text "${text}")
+  # An entry is indented by two spaces: a term, perhaps the name of a value, and then two spaces or a line break.
+  string(REGEX REPLACE "\n  ([^ \n]+) ([^ \n]+)(  +|\n +)" "\n.TP\n\\\\fB\\1\\\\fR \\\\fI\\2\\\\fR\n\\\\&" text "${text}")
+  string(REGEX REPLACE "\n  ([^ \n]+)(  +|\n +)" "\n.TP\n\\\\fB\\1\\\\fR\n\\\\&" text "${text}")
+  # \& keeps a line that begins with a dot or a quote from being taken for a request.
+  string(REGEX REPLACE "\n +" "\n\\\\&" text "${text}")
+  string(STRIP "${text}" text)
+  set(${variable} "${text}" PARENT_SCOPE)
+endfunction()
+
+# The same for examples, which keep their lines.
+function(examples_to_roff variable)
+  string(REPLACE "\\" "\\e" text "${${variable}}")
+  string(REPLACE "-" "\\-" text "${text}")
+  string(REPLACE "\n  " "\n" text "${text}")
+  set(${variable} ".nf${text}\n.fi" PARENT_SCOPE)
+endfunction()
+
+set(lines "[^\n]+(\n[^\n]+)*")
+read_help("^Usage: ${lines}\n\n(${lines})\n\nCommands:(\n.+)\n\nExamples:(\n.+)\n\nExit codes:(\n.+)\n$")
+set(SUMMARY "${part_2}")
+set(COMMANDS "${part_4}")
+set(EXAMPLES "${part_5}")
+set(EXIT_CODES "${part_6}")
+string(REGEX MATCHALL "\n  [a-z-]+" names "${COMMANDS}")
+list(TRANSFORM names STRIP)
+foreach(section SUMMARY COMMANDS EXIT_CODES)
+  to_roff(${section})
 endforeach()
+examples_to_roff(EXAMPLES)
+
+foreach(name IN LISTS names)
+  read_help("^Usage: ([^\n]+)\n\n(.+)\n\nExamples:(\n.+)\n$" ${name})
+  to_roff(part_1)
+  to_roff(part_2)
+  examples_to_roff(part_3)
+  string(APPEND OPTIONS ".SS ${name}\n.B ${part_1}\n.PP\n${part_2}\n.PP\n.I Examples\n.PP\n${part_3}\n")
+endforeach()
+string(STRIP "${OPTIONS}" OPTIONS)
+
 configure_file(${CMAKE_CURRENT_LIST_DIR}/aes_cluster.1.in aes_cluster.1 @ONLY)
 file(TOUCH aes_cluster.1)

@@ -11,11 +11,12 @@
 
 namespace aes_cluster {
 
-// What the user asked for, as text, and the ways to read it. Each reader throws on a value of the wrong form.
+// The command and the options that the user gave, on the command line or in a configuration. The values are
+// kept as text. Each function that converts one throws a usage error if the value has the wrong form.
 struct Arguments {
   struct Value {
     std::string text;
-    std::string origin;  // "--threads" or "run.yaml: threads", for errors
+    std::string origin;  // what errors call the option: "--threads", or "run.yaml: threads"
   };
 
   Command command = Command::encrypt;
@@ -23,8 +24,8 @@ struct Arguments {
 
   [[nodiscard]] bool has(std::string_view name) const { return values.contains(name); }
   [[nodiscard]] std::string text(std::string_view name, std::string_view otherwise = "") const;
+  // The path is empty, and the size or count is 0, only when the option is absent.
   [[nodiscard]] Path path(std::string_view name) const;
-  // These two are 0 only when the option is absent.
   [[nodiscard]] std::uint64_t size(std::string_view name) const;
   [[nodiscard]] unsigned count(std::string_view name, unsigned most) const;
   [[nodiscard]] double seconds(std::string_view name, double otherwise) const;
@@ -36,9 +37,15 @@ struct Arguments {
     return static_cast<Enum>(choice(name, names_of(Enum{})));
   }
 
+  // What errors call the option. One that was not given is called "--NAME".
+  [[nodiscard]] std::string origin(std::string_view name) const;
+  // Throws the usage error "ORIGIN: CAUSE". The option need not have been given.
   [[noreturn]] void refuse(std::string_view name, std::string_view cause, std::string hint) const;
 };
 
 std::string lower_case(std::string_view text);
+
+// The user's text in quotes, for a message. Long text is cut short, so that the message stays readable.
+std::string quoted_excerpt(std::string_view text);
 
 }  // namespace aes_cluster

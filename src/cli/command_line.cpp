@@ -1,96 +1,131 @@
 #include "cli/command_line.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 
-#include "run/options.hpp"
+#include "cli/help.hpp"
 
 namespace aes_cluster {
 namespace {
 
-constexpr const char* see_help = "aes_cluster --help lists the commands and their options";
+// Every value goes through CLI11 with this character in front, so that it comes out exactly as it was typed.
+// Otherwise "--name=" would take the next word as its value, and CLI11 2.7 would turn "[[aa]]" into "[a]".
+constexpr char value_mark = ':';
 
-constexpr std::string_view overview =
-    R"(Encrypts large files across the GPUs of a cluster. Run it alone, or under srun or mpirun.
-
-  aes_cluster [encrypt] --input PATH [--output PATH]   default output: PATH.enc
-  aes_cluster decrypt --input PATH [--output PATH]     default output: PATH without .enc
-  aes_cluster verify --input PATH [--against PATH]     authenticates, and writes nothing
-  aes_cluster keygen [--output FILE] [--bits N]        makes a key
-  aes_cluster bench                                    measures this node
-  aes_cluster tune [--size SIZE] [--output FILE]       finds the fastest GPU settings, for --config
-  aes_cluster info                                     shows the build, ranks, GPUs and kernels
-  aes_cluster COMMAND --help                           shows that command's options alone
-  aes_cluster --version
-)";
-
-constexpr std::string_view exit_codes = R"(
-Exit codes: 0 done; 1 I/O, GPU or MPI failure, or an existing output; 2 bad options, key file or configuration;
-3 wrong key or context, or a damaged header; 4 damaged, truncated or differing input; 75 stopped by a signal.
-)";
-
-std::string help_for(std::optional<Command> command) {
-  std::string help = fmt::format("{}\nOptions{}:\n", overview, command ? " of " + name_of(*command) : "");
-  for (const OptionSpec& spec : option_table()) {
-    if (!command || spec.serves(*command))
-      help += fmt::format("  --{:<30} {}\n", fmt::format("{} {}", spec.name, spec.value), spec.help);
-  }
-  return help.append(exit_codes);
+[[noreturn]] void refuse_word(std::string_view word, std::string_view cause, std::string hint) {
+  throw Error(ExitCode::usage, fmt::format("{}: {}", word, cause), std::move(hint));
 }
 
-// Last word first, as CLI11 takes them. It would give "--name=" the next word for its value.
+std::string see_help(Command command) {
+  return fmt::format("aes_cluster {} --help lists the options", name_of(command));
+}
+
+// The option that "--name" or "--name=value" names, or null.
+const OptionSpec* option_in(std::string_view word) {
+  return word.starts_with("--") ? find_option(word.substr(2, word.find('=') - 2)) : nullptr;
+}
+
+// The word after an option. CLI11 would accept another option there, so that "--output $UNSET --force" would
+// write a file named "--force".
+const std::string& value_after(const std::vector<std::string>& words, std::size_t position) {
+  const std::string& option = words[position];
+  if (position + 1 == words.size())
+    refuse_word(option, "has no value", "put its value after it; is a shell variable unset?");
+  const std::string& next = words[position + 1];
+  if (option_in(next) == nullptr) return next;
+  refuse_word(option, "has no value before " + next,
+              fmt::format("is a shell variable unset? If that is the value, write {}={}", option, next));
+}
+
+// Joins each option to its marked value. CLI11 takes the words in reverse order.
 std::vector<std::string> words_for_parser(const std::vector<std::string>& words) {
-  std::vector<std::string> split;
-  bool is_value = false;
-  for (const std::string& word : words) {
-    if (is_value && word.starts_with("--") && find_option(word.substr(2, word.find('=') - 2)) != nullptr) {
-      throw Error(
-          ExitCode::usage, fmt::format("{}: has no value before {}", split.back(), word),
-          fmt::format("is a shell variable unset? If that is the value, write {}={}", split.back(), word));
-    }
-    const bool is_option = !is_value && word.starts_with("--");
-    const OptionSpec* const spec = is_option ? find_option(word.substr(2, word.find('=') - 2)) : nullptr;
-    const bool takes_value = spec != nullptr && !spec->is_switch();
-    if (spec != nullptr && !takes_value && word.find('=') != std::string::npos) {
-      throw Error(ExitCode::usage, fmt::format("--{} takes no value", spec->name), see_help);
-    }
-    is_value = takes_value && word.find('=') == std::string::npos;
-    if (takes_value && word.find('=') == word.size() - 1) {
-      split.insert(split.end(), {word.substr(0, word.size() - 1), ""});
+  std::vector<std::string> joined;
+  for (std::size_t position = 0; position < words.size(); ++position) {
+    const std::string& word = words[position];
+    const OptionSpec* const spec = option_in(word);
+    const std::size_t equals = word.find('=');
+    if (spec == nullptr || (spec->is_switch() && equals == std::string::npos)) {
+      joined.push_back(word);
+    } else if (spec->is_switch()) {
+      refuse_word(word.substr(0, equals), "takes no value",
+                  fmt::format("write --{} alone to turn it on, or leave it out", spec->name));
     } else {
-      split.push_back(word);
+      const std::string value =
+          equals == std::string::npos ? value_after(words, position++) : word.substr(equals + 1);
+      joined.push_back(fmt::format("--{}={}{}", spec->name, value_mark, value));
     }
   }
-  return {split.rbegin(), split.rend()};
+  return {joined.rbegin(), joined.rend()};
 }
 
-std::optional<Command> command_in(const std::vector<std::string>& extras) {
-  std::optional<Command> command;
-  for (const std::string& word : extras) {
-    const auto names = names_of(Command{});
-    const auto* const found = std::ranges::find(names, word);
-    if (word.starts_with("-") && word != "-")
-      throw Error(ExitCode::usage, fmt::format("{}: unknown option", word), see_help);
-    if (found == names.end() || command) {
-      throw Error(ExitCode::usage, fmt::format("{}: unexpected word", word),
-                  fmt::format("a file goes after --input; {}", see_help));
-    }
-    command = static_cast<Command>(found - names.begin());
+// The names of all commands, or of those that take `option`.
+std::vector<std::string> command_names(std::string_view option = {}) {
+  std::vector<std::string> names;
+  for (const CommandSpec& spec : command_table()) {
+    if (option.empty() || find_option(option, spec.command) != nullptr) names.emplace_back(spec.name);
   }
-  return command;
+  return names;
+}
+
+// The command is a positional argument and not a subcommand of CLI11's, because it is optional and options
+// may stand before it. So the parser knows the options of all commands, and `collect` checks whose they are.
+void declare_words(CLI::App& parser) {
+  parser.set_help_flag();
+  parser.allow_extras()->validate_positionals();
+  parser.add_option("command")->check(CLI::IsMember(command_names()));
+  parser.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  parser.add_flag("-h,--help");
+  parser.add_flag("--version");
+  for (const OptionSpec& spec : option_table()) {
+    if (&spec != find_option(spec.name)) continue;
+    const std::string option = fmt::format("--{}", spec.name);
+    spec.is_switch() ? parser.add_flag(option) : parser.add_option(option);
+  }
+}
+
+// What to do about a word that is neither an option, nor the value of one, nor the command.
+std::string hint_for_stray_word(const CLI::App& parser, const std::string& word, Command command) {
+  if (find_command(word) != nullptr) return "give only one command";
+  const std::string commands = parser.count("command") != 0
+                                   ? ""
+                                   : fmt::format("; the commands are {}", fmt::join(command_names(), ", "));
+  for (const std::string name : {"input", "output"}) {
+    if (find_option(name, command) != nullptr && parser.count("--" + name) == 0) {
+      return fmt::format(
+          "if it is the {0}, write --{0} before it{1}{2}", name,
+          parser.count("--input") != 0 ? "; a job takes one input, in quotes if its name has spaces" : "",
+          commands);
+    }
+  }
+  return fmt::format("leave it out, or use quotes if it is part of a value with spaces; {}",
+                     see_help(command));
+}
+
+void refuse_leftovers(const CLI::App& parser, Command command) {
+  const std::vector<std::string> leftovers = parser.remaining();
+  if (leftovers.empty()) return;
+  const std::string& word = leftovers.front();
+  if (word.starts_with("-") && word != "-") refuse_word(word, "unknown option", see_help(command));
+  refuse_word(word, "unexpected word", hint_for_stray_word(parser, word, command));
 }
 
 Arguments collect(const CLI::App& parser, Command command) {
   Arguments arguments{command, {}};
-  for (const OptionSpec& spec : option_table()) {
-    const std::string flag = fmt::format("--{}", spec.name);
-    const std::vector<std::string>& given = parser.get_option(flag)->results();
-    if (given.empty()) continue;
-    arguments.values[std::string(spec.name)] = {given.back(), flag};
-    if (!spec.serves(command)) arguments.refuse(spec.name, "not an option of " + name_of(command), see_help);
+  for (const CLI::Option* const option : parser.parse_order()) {
+    if (option->get_lnames().empty()) continue;  // the command
+    const std::string& name = option->get_lnames().front();
+    const OptionSpec* const spec = find_option(name, command);
+    if (spec == nullptr) {
+      arguments.refuse(name, "not an option of " + name_of(command),
+                       fmt::format("leave it out, or use a command that takes it: {}",
+                                   fmt::join(command_names(name), ", ")));
+    }
+    const std::vector<std::string>& given = option->results();
     if (std::ranges::count(given, given.back()) != std::ssize(given))
-      arguments.refuse(spec.name, "given twice", "give it once");
+      arguments.refuse(name, "given twice, with different values", "give it once");
+    arguments.values[name] = {spec->is_switch() ? given.back() : given.back().substr(1), "--" + name};
   }
   return arguments;
 }
@@ -99,24 +134,19 @@ Arguments collect(const CLI::App& parser, Command command) {
 
 std::variant<Arguments, std::string> parse_command_line(const std::vector<std::string>& words) {
   CLI::App parser;
-  parser.set_help_flag();
-  parser.allow_extras();
-  parser.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-  const CLI::Option* const help = parser.add_flag("-h,--help");
-  const CLI::Option* const version = parser.add_flag("--version");
-  for (const OptionSpec& spec : option_table()) {
-    const std::string flag = fmt::format("--{}", spec.name);
-    spec.is_switch() ? parser.add_flag(flag) : parser.add_option(flag);
-  }
+  declare_words(parser);
   try {
     parser.parse(words_for_parser(words));
   } catch (const CLI::ParseError& error) {
-    throw Error(ExitCode::usage, error.what(), see_help);
+    throw Error(ExitCode::usage, error.what(), "aes_cluster --help shows how to use this program");
   }
-  const std::optional<Command> command = command_in(parser.remaining());
-  if (help->count() != 0) return help_for(command);
-  if (version->count() != 0) return "aes_cluster " AES_CLUSTER_VERSION "\n";
-  return collect(parser, command.value_or(Command::encrypt));
+  const bool has_command = parser.count("command") != 0;
+  const Command command =
+      has_command ? find_command(parser.get_option("command")->results().front())->command : Command::encrypt;
+  refuse_leftovers(parser, command);
+  if (parser.count("--help") != 0) return has_command ? command_help(command) : program_help();
+  if (parser.count("--version") != 0) return "aes_cluster " AES_CLUSTER_VERSION "\n";
+  return collect(parser, command);
 }
 
 }  // namespace aes_cluster

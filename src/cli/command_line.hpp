@@ -6,7 +6,8 @@
 
 namespace aes_cluster {
 
-// The arguments, or the text that --help or --version asks for. `words` lacks the program's name.
+// Returns the arguments, or else the text to print for --help or --version. `words` is the command line
+// without the program's name.
 std::variant<Arguments, std::string> parse_command_line(const std::vector<std::string>& words);
 
 }  // namespace aes_cluster

@@ -4,13 +4,12 @@
 
 namespace aes_cluster {
 
-constexpr std::size_t config_limit = 1 * mib;
-
-// Reads the file once, so it may be a pipe.
+// The file's text, of at most 1 MiB. The file is read only once, so it may be a pipe.
 std::string read_config(const Path& path);
 
-// Adds the YAML's options that the command line lacks. Those of other commands are passed over, so that one
-// file can serve both encrypt and decrypt. `name` is what errors call the file.
+// Adds the options in `yaml` to `arguments`, except those that the command line has already set. Options of
+// other commands are ignored, so that one file can serve both encrypt and decrypt. `name` is what errors call
+// the file.
 void apply_config(const std::string& yaml, const std::string& name, Arguments& arguments);
 
 }  // namespace aes_cluster

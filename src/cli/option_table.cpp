@@ -14,64 +14,151 @@ constexpr unsigned keygen = bit(Command::keygen);
 constexpr unsigned bench = bit(Command::bench);
 constexpr unsigned tune = bit(Command::tune);
 constexpr unsigned info = bit(Command::info);
-constexpr unsigned writers = encrypt | decrypt;
-constexpr unsigned jobs = writers | verify;
-constexpr unsigned trials = bench | tune;
+constexpr unsigned jobs = encrypt | decrypt | verify;
+
+constexpr std::string_view everyday = "Everyday options";
+constexpr std::string_view long_jobs = "Long jobs";
+constexpr std::string_view recovery = "Partial or damaged data";
+constexpr std::string_view scripts = "Scripts";
+constexpr std::string_view speed = "Speed (the defaults suit most machines)";
+constexpr std::string_view search = "Narrowing the search";
+constexpr std::string_view clusters = "Clusters (a rank is one process that srun or mpirun starts)";
+constexpr std::string_view raw = "The raw format (as openssl enc writes it; it detects no damage)";
+constexpr std::string_view study = "Study settings (a design is a GPU kernel from a published paper)";
 
 // clang-format off
-constexpr auto table = std::to_array<OptionSpec>({
-    {"input", "PATH", jobs, "a file, a folder of parts or a tree; - is standard input"},
-    {"output", "PATH", writers | keygen | tune, "what to write; - is standard output"},
-    {"against", "PATH", verify, "the original, to compare with"},
-    {"files-from", "FILE", jobs, "only these paths within a tree: lines, or NUL-separated"},
-    {"dry-run", "", jobs, "show the plan and the space that it needs; write nothing"},
-    {"key-file", "FILE", jobs, "default: $AES_CLUSTER_KEY_FILE, else ~/.config/aes_cluster/key"},
-    {"bits", "N", keygen | trials, "of the key: 128, 192 or 256; keygen's default is 256"},
-    {"format", "cobblestone|raw", jobs | tune, "default: cobblestone, which authenticates"},
-    {"context", "TEXT", jobs, "binds a cobblestone file to a purpose; decryption needs the same"},
-    {"iv", "HEX", jobs, "the first counter block of the raw format; never reuse one"},
-    {"cipher", "NAME", jobs | trials, "of the raw format: aes-ctr (default), aes-ecb or blowfish-ecb"},
-    {"split", "SIZE", encrypt, "write OUTPUT.parts/000000, 000001, ..., each at most SIZE"},
-    {"range", "START:LENGTH", decrypt, "only these bytes of the plaintext"},
-    {"salvage", "", decrypt, "keep what is intact of a damaged file, in OUTPUT.salvaged"},
-    {"force", "", jobs | trials | keygen, "replace an existing file; never a key or a directory"},
-    {"resume", "", writers, "continue a stopped job, if there is one"},
-    {"checkpoint-interval", "SECONDS", writers, "how often progress is recorded; default: 30"},
-    {"no-sync", "", writers, "do not wait for the disk; a crash can then lose the output"},
-    {"backend", "auto|gpu|cpu", jobs, "auto: a GPU if there is one, for 256 MiB or more"},
-    {"kernel", "NAME", jobs | trials, "a GPU kernel or design that info lists; bench and tune take a,b,c"},
-    {"block-threads", "N", jobs | trials, "for a design: 8, 16, ... 1024; bench and tune take a,b,c"},
-    {"host-memory", "pinned|pageable", jobs | bench, "of the GPU's buffers; default: pinned, or the design's"},
-    {"stream-order", "independent|serial", jobs | bench, "default: independent, or the design's"},
-    {"io", "auto|mpiio|scatter|posix", jobs, "how the ranks reach the files"},
-    {"write-mode", "auto|pwrite|mapped", writers, "how posix and scatter write one file"},
-    {"stripe-count", "N", writers, "MPI-IO's striping_factor hint for the output"},
-    {"stripe-size", "SIZE", writers, "MPI-IO's striping_unit hint for the output"},
-    {"fragment-size", "SIZE", jobs | trials, "such as 16M; sizes are in powers of 1024"},
-    {"streams", "N", jobs | trials, "fragments on a GPU at once"},
-    {"threads", "N", jobs | bench, "for each rank; default: its cores"},
-    {"no-overlap", "", jobs, "one phase at a time, so that their times add up"},
-    {"link-timeout", "SECONDS", jobs, "how long another rank may stay silent; default: 120"},
-    {"size", "SIZE,...", trials, "of the payload; tune writes the settings for the last"},
-    {"repeats", "N", trials, "timed runs of each row"},
-    {"only", "GROUPS", bench, "kernels,pipeline,designs,openssl,files; or transfers,baselines,leaks"},
-    {"multiprocessors", "N,...", bench, "run the designs on about this many SMs"},
-    {"directory", "PATH", bench, "where the file rows run"},
-    {"timings", "FILE", jobs | bench, "the HDF5 log; under srun or mpirun a new aes_cluster-*.h5 by default"},
-    {"no-timings", "", jobs | bench, "write no log"},
-    {"config", "FILE", jobs | bench, "YAML with these names as keys; the command line wins"},
-    {"json", "", jobs | trials | info, "a summary on standard output"},
-    {"quiet", "", jobs | trials | keygen | info, "no progress and no summary"},
+constexpr auto options = std::to_array<OptionSpec>({
+    {everyday, "input", "PATH", encrypt, "the file or folder to encrypt, or - for standard input"},
+    {everyday, "input", "PATH", decrypt | verify,
+     "an encrypted file or folder, a folder of parts from --split, or - for standard input"},
+    {everyday, "output", "PATH", encrypt,
+     "where to write, or - for standard output; default: the input's name with .enc added"},
+    {everyday, "output", "PATH", decrypt,
+     "where to write, or - for standard output; default: the input's name without .enc"},
+    {everyday, "output", "FILE", keygen,
+     "the key file to create; default: $AES_CLUSTER_KEY_FILE, or else ~/.config/aes_cluster/key"},
+    {everyday, "output", "FILE", tune, "also save the configuration here; with -, print it and nothing else"},
+    {everyday, "against", "PATH", verify, "also compare with this original file or folder"},
+    {everyday, "key-file", "FILE", jobs,
+     "the file that holds the key; default: $AES_CLUSTER_KEY_FILE, or else ~/.config/aes_cluster/key"},
+    {everyday, "bits", "128|192|256", keygen, "the key's length; default: 256. Only the raw format takes 192"},
+    {everyday, "context", "TEXT", encrypt,
+     "a label, such as a project's name, that decrypt must be given too; it is not stored, so keep it"},
+    {everyday, "context", "TEXT", decrypt | verify, "the label that encrypt was given, if any"},
+    {everyday, "files-from", "FILE", jobs,
+     "of a folder, take only the paths that FILE lists, one on each line or separated by NUL"},
+    {everyday, "force", "", encrypt | decrypt, "replace an existing file, but never a key or a folder"},
+    {everyday, "dry-run", "", encrypt | decrypt, "show the plan and the space that it needs, and write nothing"},
+    {everyday, "dry-run", "", verify, "show the plan, and stop there"},
+    {everyday, "only", "GROUP,...", bench,
+     "what to measure; default: kernels, pipeline, designs, openssl and files. The groups transfers, "
+     "baselines and leaks run only when named"},
+    {everyday, "size", "SIZE,...", bench,
+     "how much data to measure with, such as 256M (powers of 1024); default: up to 1G"},
+    {everyday, "size", "SIZE,...", tune,
+     "how much data to tune for, such as 256M (powers of 1024); the configuration is for the last size"},
+    {everyday, "repeats", "N", bench | tune, "timed runs of each measurement; default: 5"},
+    {everyday, "directory", "PATH", bench, "the folder whose storage is measured; default: the current one"},
+    {everyday, "force", "", tune, "replace an existing --output"},
+
+    {long_jobs, "resume", "", encrypt | decrypt, "continue a stopped job, or start afresh if there is none"},
+    {long_jobs, "checkpoint-interval", "SECONDS", encrypt | decrypt,
+     "how often progress is saved for --resume; default: 30"},
+    {long_jobs, "split", "SIZE", encrypt,
+     "write parts of at most SIZE, such as 4G (powers of 1024), named OUTPUT.parts/000000, 000001, ..."},
+
+    {recovery, "range", "START:LENGTH", decrypt,
+     "decrypt only these bytes of the original, such as 4G:16M (powers of 1024)"},
+    {recovery, "salvage", "", decrypt,
+     "write what is intact of a damaged file to OUTPUT.salvaged, with zeros for the rest"},
+
+    {scripts, "config", "FILE", jobs | bench,
+     "read options from a YAML file, with lines such as 'threads: 4'; the command line wins"},
+    {scripts, "json", "", jobs, "print a summary as JSON on standard output"},
+    {scripts, "json", "", bench | tune | info, "print the results as JSON instead of text"},
+    {scripts, "quiet", "", jobs, "show no progress and no summary"},
+    {scripts, "quiet", "", keygen | bench | tune | info, "accepted, but changes nothing for this command"},
+    {scripts, "force", "", keygen, "accepted, but nothing ever replaces a key"},
+
+    {speed, "backend", "auto|gpu|cpu", jobs,
+     "where the cipher runs; auto takes a GPU, if there is one, for a pipe or for 256 MiB or more"},
+    {speed, "threads", "N", jobs, "threads in each process; default: one for each of its cores"},
+    {speed, "threads", "N", bench, "threads for the CPU and file measurements; default: one for each core"},
+    {speed, "fragment-size", "SIZE", jobs | bench, "how much data is processed in one piece, such as 16M"},
+    {speed, "streams", "N", jobs | bench, "how many such pieces are on the GPU at once"},
+    {speed, "write-mode", "auto|pwrite|mapped", encrypt | decrypt,
+     "write a single output file with system calls, or through a memory map; MPI-IO ignores this"},
+    {speed, "no-sync", "", encrypt | decrypt,
+     "do not wait for the disk; a crash can then lose the output, and the job cannot be resumed"},
+
+    {search, "kernel", "NAME,...", tune, "try only these GPU kernels; info lists their names"},
+    {search, "fragment-size", "SIZE", tune, "try only this size for the pieces that go to the GPU"},
+    {search, "streams", "N", tune, "try only this number of pieces on the GPU at once"},
+
+    {clusters, "io", "auto|mpiio|scatter|posix", jobs,
+     "with mpiio or posix, every rank opens the files on a shared file system; with scatter, only rank 0 "
+     "does, and sends the data to the others"},
+    {clusters, "stripe-count", "N", encrypt | decrypt,
+     "ask MPI-IO to spread the output over N storage targets (its striping_factor hint)"},
+    {clusters, "stripe-size", "SIZE", encrypt | decrypt,
+     "ask MPI-IO for stripes of this size (its striping_unit hint)"},
+    {clusters, "link-timeout", "SECONDS", jobs, "fail if another rank is silent for this long; default: 120"},
+
+    {raw, "format", "cobblestone|raw", jobs | tune,
+     "cobblestone, the default, detects damage and tampering; raw is the bare cipher"},
+    {raw, "iv", "HEX", encrypt,
+     "the first counter block, as 32 hex digits; using one twice with a key reveals both inputs"},
+    {raw, "iv", "HEX", decrypt | verify, "the 32 hex digits that encrypt was given"},
+    {raw, "cipher", "aes-ctr|aes-ecb|blowfish-ecb", jobs | tune,
+     "default: aes-ctr; the others are for study and for old data"},
+
+    {study, "timings", "FILE", jobs,
+     "write the time of each phase to this HDF5 file; default under srun or mpirun: a new aes_cluster-*.h5"},
+    {study, "timings", "FILE", bench, "also write the results to this HDF5 file"},
+    {study, "no-timings", "", jobs | bench, "write no such file"},
+    {study, "force", "", verify | bench, "replace an existing --timings file"},
+    {study, "no-overlap", "", jobs, "run one phase (read, cipher, write, ...) at a time, so that their times add up"},
+    {study, "kernel", "NAME", jobs, "the GPU kernel or design to use; info lists their names"},
+    {study, "kernel", "NAME,...", bench, "the GPU kernels or designs to measure; info lists their names"},
+    {study, "cipher", "aes-ctr|aes-ecb|blowfish-ecb", bench, "the cipher for the designs; default: each paper's own"},
+    {study, "bits", "N", bench | tune, "the key's length: 128, 192 or 256 for AES, and 32 to 448 for Blowfish"},
+    {study, "block-threads", "N", jobs, "threads in each CUDA block of a design: a multiple of 8, up to 1024"},
+    {study, "block-threads", "N,...", bench | tune,
+     "threads in each CUDA block of a design: multiples of 8, up to 1024"},
+    {study, "multiprocessors", "N,...", bench, "run the designs on about this many of the GPU's multiprocessors"},
+    {study, "host-memory", "pinned|pageable", jobs | bench,
+     "the memory that the GPU copies from and to; default: pinned, or the design's own choice"},
+    {study, "stream-order", "independent|serial", jobs | bench,
+     "serial waits for each CUDA stream before it starts the next; default: independent, or the design's "
+     "own choice"},
 });
 // clang-format on
 
+// The parser reads a word before it knows the command, so an option is a switch for all commands or for none.
+constexpr bool rows_of_one_option_agree() {
+  for (const OptionSpec& one : options) {
+    for (const OptionSpec& other : options) {
+      if (&one == &other || one.name != other.name) continue;
+      if ((one.commands & other.commands) != 0 || one.value.empty() != other.value.empty()) return false;
+    }
+  }
+  return true;
+}
+static_assert(rows_of_one_option_agree());
+
 }  // namespace
 
-std::span<const OptionSpec> option_table() { return table; }
+std::span<const OptionSpec> option_table() { return options; }
 
 const OptionSpec* find_option(std::string_view name) {
-  const auto* const found = std::ranges::find(table, name, &OptionSpec::name);
-  return found == table.end() ? nullptr : found;
+  const auto* const found = std::ranges::find(options, name, &OptionSpec::name);
+  return found == options.end() ? nullptr : found;
+}
+
+const OptionSpec* find_option(std::string_view name, Command command) {
+  const auto* const found = std::ranges::find_if(
+      options, [&](const OptionSpec& spec) { return spec.name == name && spec.serves(command); });
+  return found == options.end() ? nullptr : found;
 }
 
 }  // namespace aes_cluster

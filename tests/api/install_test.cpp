@@ -1,9 +1,13 @@
 // packaging/try has the slow trials: a build from a clone, the .deb, conda and a bare Debian.
 
+#include <sstream>
+
 #include "buffers.hpp"
 
 namespace aes_cluster::test {
 namespace {
+
+const std::string list_commands = "aes_cluster --help | sed -n '/^Commands:/,/^$/p' | grep -oP '^  \\K\\S+'";
 
 class Install : public Transcript {
  protected:
@@ -37,12 +41,23 @@ TEST_F(Install, OnlyTheApiIsExported) {
             "");
 }
 
-TEST_F(Install, TheManPageHasEveryOption) {
-  const Outcome in_help = ok("aes_cluster --help | grep -oP '^  \\K--\\S+'");
-  EXPECT_EQ(
-      ok("sed 's/\\\\-/-/g' " BUILD_PATH "/packaging/aes_cluster.1 | grep -oP '^.fB\\K--[a-z-]+(?=.fR .fI)'")
-          .out,
-      in_help.out);
+TEST_F(Install, TheManPageHasEveryCommandAndOption) {
+  const std::string page = "sed 's/\\\\-/-/g' " BUILD_PATH "/packaging/aes_cluster.1";
+  const Outcome in_help = ok("for command in $(" + list_commands +
+                             "); do echo $command; "
+                             "aes_cluster $command --help | grep -oP '^  \\K--\\S+'; done");
+  EXPECT_NE(in_help.out.find("\ndecrypt\n--input\n"), std::string::npos);
+  EXPECT_EQ(ok(page + " | grep -oP '^.SS \\K.*|^.fB\\K--[a-z-]+(?=.fR( .fI|$))'").out, in_help.out);
+}
+
+TEST_F(Install, BashCompletesEveryCommandAndOption) {
+  std::istringstream commands(ok(list_commands).out);
+  for (std::string command; commands >> command;) {
+    EXPECT_EQ(complete(command), command);
+    const std::string in_help =
+        ok("aes_cluster " + command + " --help | grep -oP '^  \\K--\\S+' | xargs").out;
+    EXPECT_EQ(complete(command + " --") + "\n", "--help " + in_help);
+  }
 }
 
 TEST_F(Install, BashCompletesCommandsOptionsAndChoices) {
@@ -52,6 +67,7 @@ TEST_F(Install, BashCompletesCommandsOptionsAndChoices) {
   EXPECT_EQ(complete("--input x --backend ''"), "auto gpu cpu");
   EXPECT_EQ(complete("verify --io = s"), "scatter");
   EXPECT_EQ(complete("--threads ''"), "");
+  EXPECT_EQ(complete("keygen --bits 1"), "128 192");
 }
 
 }  // namespace

@@ -11,6 +11,16 @@ class Configs : public Transcript {
     make_file("big.bin", 300000);
   }
   static std::string example(const std::string& name) { return " --config \"$SOURCE/configs/" + name + "\""; }
+  static std::string repeated(const std::string& text, std::size_t bytes = mib - 100) {
+    std::string all;
+    while (all.size() + text.size() <= bytes) all += text;
+    return all;
+  }
+  // A build with a sanitizer reserves terabytes of address space, so it cannot start under the cap.
+  std::string memory_cap() {
+    const std::string cap = "ulimit -v 400000; ";
+    return run(cap + "aes_cluster --version").status == 0 ? cap : "";
+  }
 };
 
 TEST_F(Configs, FlagsWin) {
@@ -46,6 +56,7 @@ TEST_F(Configs, MistakesAreExit2AndNamed) {
       {"force: perhaps\n", "force"},
       {"fragment-size: huge\n", "fragment-size"},
       {"# saved long ago\rcontext: a\r", "CR alone"},
+      {"# one line\rcontext: a\n", "CR alone"},
       {"context:\xc2\xa0x\n", "no-break space"},
       {"- a list\n", "run.yaml"},
       {"context: \"unclosed\n  x: [\n", "run.yaml"},
@@ -58,6 +69,95 @@ TEST_F(Configs, MistakesAreExit2AndNamed) {
   }
   refused(2, "aes_cluster --input big.bin --config absent.yaml", {"absent.yaml"});
   refused(2, "aes_cluster --input big.bin --config /dev/zero", {"/dev/zero"});
+}
+
+TEST_F(Configs, AContextThatIsNotUtf8KeepsItsBytes) {
+  std::string context = "caf";
+  for (int byte = 0x80; byte <= 0xff; ++byte) context += static_cast<char>(byte);
+  write("context", context);
+  for (const std::string quote : {"", "'", "\""}) {
+    write("run.yaml", std::string("context: ").append(quote).append(context).append(quote) + "\n");
+    ok("aes_cluster --input big.bin --force --config run.yaml");
+    check_decrypts("big.bin.enc", "big.bin", "--context \"$(cat context)\"");
+  }
+}
+
+TEST_F(Configs, MayBeJsonOrUseAnAlias) {
+  for (const std::string text :
+       {R"({"input": "big.bin", "context": "big.bin"})", "input: &a big.bin\ncontext: *a"}) {
+    write("run.yaml", text);
+    ok("aes_cluster --force --config run.yaml");
+    check_decrypts("big.bin.enc", "big.bin", "--context big.bin");
+  }
+}
+
+TEST_F(Configs, NoneTakesMuchTimeOrMemory) {
+  std::string alias_bomb = "context: [&a0 [x, x]";
+  for (int level = 1; level < 60; ++level) {
+    const std::string below = "*a" + to_string(level - 1);
+    alias_bomb += ", &a" + to_string(level) + " [" + below + ", " + below + "]";
+  }
+  const std::vector<std::pair<std::string, std::string>> causes{
+      {"{\"threads\": 2},\n", "stray comma"},
+      {",", "stray comma"},
+      {"threads: 2\n---\n,\n", "stray comma"},
+      {alias_bomb + "]", "context: cannot be a YAML list"},
+      {"context: &a [*a]", "context: cannot be a YAML list"},
+      {"&a {context: *a}", "context: cannot be a YAML map"},
+      {"&a {*a : b}", "not a word"},
+      {repeated("[", 40000), "nested"},
+      {repeated("- "), "nested"},
+      {repeated("["), "brackets and commas"},
+      {"{" + repeated("a,"), "brackets and commas"},
+      {repeated("-\n"), "keys and values"},
+      {repeated("a: b\n"), "keys and values"},
+      {repeated("---\n"), "keys and values"},
+      {"? " + repeated("k"), "unknown key"},
+      {"threads: 99999999999999999999", "threads"},
+      {"streams: 4000000000", "streams"},
+      {"link-timeout: 1e999", "link-timeout"},
+      {"backend: " + repeated("x"), "backend"},
+  };
+  const std::string command = memory_cap() + "aes_cluster --input big.bin --config ";
+  for (const auto& [text, cause] : causes) {
+    SCOPED_TRACE(text.substr(0, 80));
+    write("run.yaml", text);
+    EXPECT_LT(refused(2, command + "run.yaml", {"run.yaml", cause}).err.size(), 400U);
+  }
+  for (const std::string endless : {"/dev/zero", "/dev/urandom", "<(yes 'threads: 1')"})
+    refused(2, command + endless, {"too large"});
+}
+
+TEST_F(Configs, EachHintWorksWhenFollowed) {
+  struct Mistake {
+    std::string written, hint, corrected;
+  };
+  const std::vector<Mistake> mistakes{
+      {"--Fragment_Size: 1M", "write 'fragment-size'", "fragment-size: 1M"},
+      {"--config: other.yaml\nthreads: 1", "remove that line", "threads: 1"},
+      {"context: [a]", "in quotes", "context: '[a]'"},
+      {"context: #7", "in quotes", "context: '#7'"},
+      {"context: &x", "in quotes", "context: '&x'"},
+      {"context: 'run 7\n", "closing quote", "context: 'run 7'\n"},
+      {"threads: [1]", "without brackets", "threads: 1"},
+      {"quiet: [true]", "true or false", "quiet: true"},
+      {"quiet: true\n---\nthreads: 1", "keep only one", "quiet: true"},
+      {"threads = 1", "'fragment-size: 16M'", "fragment-size: 16M"},
+  };
+  for (const Mistake& mistake : mistakes) {
+    write("run.yaml", mistake.written);
+    refused(2, "aes_cluster --input big.bin --force --config run.yaml", {mistake.hint});
+    write("run.yaml", mistake.corrected);
+    ok("aes_cluster --input big.bin --force --config run.yaml");
+  }
+  const std::string bench =
+      "CUDA_VISIBLE_DEVICES= aes_cluster bench --only openssl --repeats 1 --config run.yaml";
+  write("run.yaml", "size: [1M, 2M]");
+  refused(2, bench, {"commas between them and no brackets"});
+  write("run.yaml", "size: 1M, 2M");
+  ok(bench);
+  write("run.yaml", "rounds: 1");
+  refused(2, bench, {"aes_cluster bench --help"});
 }
 
 TEST_F(Configs, AreNeverOverwritten) {

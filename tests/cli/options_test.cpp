@@ -44,6 +44,71 @@ TEST_F(Options, MistakesAreExit2AndNamed) {
   refused(2, "aes_cluster decrypt --input data", {"--output"});
 }
 
+TEST_F(Options, TheCommandMayStandAnywhereOrBeLeftOut) {
+  ok("aes_cluster --input data --output first");
+  ok("aes_cluster --input data encrypt --output second");
+  ok("aes_cluster --input first --output back decrypt");
+  ok("aes_cluster --quiet verify --input second --against back");
+  EXPECT_EQ(ok("aes_cluster --help --quiet decrypt").out, ok("aes_cluster decrypt --help").out);
+}
+
+TEST_F(Options, AValueIsTakenAsItWasTyped) {
+  ok("cp data decrypt && aes_cluster --input decrypt");
+  check_decrypts("decrypt.enc", "data");
+  for (const std::string name :
+       {"info", "-x", "--", "--unknown", "--help", "++", "a=b", ":a", "[a,b]", "[[aa]]"}) {
+    for (const std::string joint : {" ", "="}) {
+      ok("aes_cluster --input data --output" + joint + "'" + name + "' && rm './" + name + "'");
+    }
+  }
+}
+
+TEST_F(Options, NothingAfterTheEqualsSignIsAnEmptyValue) {
+  ok("aes_cluster --input data --context= encrypt");
+  check_decrypts("data.enc", "data");
+  refused(2, "aes_cluster --input data --output= --force", {"--output", "empty"});
+}
+
+TEST_F(Options, MayBeRepeatedWithTheSameValue) {
+  ok("aes_cluster --input data --force --input=data --force");
+  refused(2, "aes_cluster --input data --force --input other", {"--input", "twice"});
+}
+
+TEST_F(Options, WordsThatMeanNothingAreRefused) {
+  for (const std::string words :
+       {"--", "-- encrypt", "encrypt ++", "-", "''", "Encrypt", "encrypt encrypt", "--inp", "--command=info",
+        "--force=", "--force=true", "--help --unknown", "--version x"})
+    refused(2, "aes_cluster --input data " + words);
+}
+
+TEST_F(Options, EachHintWorksWhenFollowed) {
+  struct Mistake {
+    std::string typed, hint, corrected;
+  };
+  ok("aes_cluster --input data --output sealed && cp data 'my data'");
+  const std::vector<Mistake> mistakes{
+      {"data", "write --input before it", "--input data"},
+      {"--input data copy", "write --output before it", "--input data --output copy"},
+      {"--input my data", "in quotes", "--input 'my data'"},
+      {"keygen new.key", "write --output before it", "keygen --output new.key"},
+      {"verfy --input sealed", "the commands are encrypt, decrypt, verify", "verify --input sealed"},
+      {"verify verify --input sealed", "only one command", "verify --input sealed"},
+      {"info gpus", "leave it out", "info"},
+      {"keygen --length 128", "aes_cluster keygen --help", "keygen --help | grep -e --bits"},
+      {"--input sealed --against data", "a command that takes it: verify",
+       "verify --input sealed --against data"},
+      {"--input data --force=yes", "write --force alone", "--input data --force"},
+      {"--input data --force --context --json", "write --context=--json",
+       "--input data --force --context=--json"},
+      {"verify --input", "put its value after it", "verify --input sealed"},
+      {"--input data --force --link-timeout 2m", "such as 30", "--input data --force --link-timeout 30"},
+  };
+  for (const Mistake& mistake : mistakes) {
+    refused(2, "aes_cluster " + mistake.typed, {mistake.hint});
+    ok("aes_cluster " + mistake.corrected);
+  }
+}
+
 TEST_F(Options, ManyRanksGiveOneMessage) {
   refused(2, mpirun(3) + "aes_cluster --input data --frobnicate", {"--frobnicate"});
   refused(1, mpirun(3) + "aes_cluster --input absent", {"absent", "No such file"});

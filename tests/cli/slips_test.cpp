@@ -27,6 +27,11 @@ TEST_F(Slips, AnUnsetVariableBeforeAnotherOption) {
   refused(2, "aes_cluster --input data0 --output $UNSET --force", {"--output", "no value"});
 }
 
+TEST_F(Slips, StandardOutputAsTheKeyFile) {
+  EXPECT_EQ(refused(2, "aes_cluster keygen --output -", {"--output", "never printed"}).out, "");
+  EXPECT_EQ(refused(2, "AES_CLUSTER_KEY_FILE=- aes_cluster keygen", {"--output", "never printed"}).out, "");
+}
+
 TEST_F(Slips, AFolderAsOneFilesOutput) {
   refused(2, "aes_cluster --input data0 --output new/", {"new/", "directory"});
 }

@@ -1,0 +1,113 @@
+#include "cli/command_table.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace aes_cluster {
+
+void job_command(const Invocation& call);
+void keygen_command(const Invocation& call);
+void bench_command(const Invocation& call);
+void tune_command(const Invocation& call);
+void info_command(const Invocation& call);
+
+namespace {
+
+constexpr auto commands = std::to_array<CommandSpec>({
+    {.command = Command::encrypt,
+     .name = "encrypt",
+     .run = job_command,
+     .summary = "encrypt a file, a folder or a pipe; this is the default command",
+     .usage = "[encrypt] --input PATH [--output PATH] [OPTION...]",
+     .description =
+         "Encrypts a file, a folder with all that is in it, or standard input. The input is never changed, "
+         "and the output gets its name only when it is complete. If you have no key yet, the first "
+         "encryption creates one. Back it up: nothing can be decrypted without it.",
+     .examples = "# Write big.bin.enc.\n"
+                 "aes_cluster --input big.bin\n"
+                 "# Encrypt a folder, or continue if this job was stopped before.\n"
+                 "aes_cluster --input data --resume\n"
+                 "# Encrypt a pipe.\n"
+                 "tar c data | aes_cluster --input - --output data.tar.enc"},
+    {.command = Command::decrypt,
+     .name = "decrypt",
+     .run = job_command,
+     .summary = "get the original back",
+     .usage = "decrypt --input PATH [--output PATH] [OPTION...]",
+     .description =
+         "Decrypts what encrypt wrote. It needs the same key, and the same --context if one was given. In "
+         "the default format every byte is checked, and damaged or altered data is refused.",
+     .examples = "aes_cluster decrypt --input big.bin.enc --output restored.bin\n"
+                 "# Decrypt only the first kibibyte, to standard output.\n"
+                 "aes_cluster decrypt --input big.bin.enc --range 0:1K --output -"},
+    {.command = Command::verify,
+     .name = "verify",
+     .run = job_command,
+     .summary = "check that encrypted data is intact, without writing it out",
+     .usage = "verify --input PATH [--against PATH] [OPTION...]",
+     .description =
+         "Decrypts in memory to check that every byte is intact, and lists any damage. No plaintext is "
+         "written. Run it with --against before you delete an original.",
+     .examples = "aes_cluster verify --input big.bin.enc --against big.bin"},
+    {.command = Command::keygen,
+     .name = "keygen",
+     .run = keygen_command,
+     .summary = "create a key file",
+     .usage = "keygen [--output FILE] [--bits 128|192|256]",
+     .description =
+         "Creates a file with a new random key. It never replaces an existing file, and never prints the "
+         "key. Back the file up: nothing that the key encrypts can be read without it.",
+     .examples = "aes_cluster keygen --output project.key\n"
+                 "aes_cluster --input big.bin --key-file project.key --output project.enc"},
+    {.command = Command::bench,
+     .name = "bench",
+     .run = bench_command,
+     .summary = "measure how fast this node's GPU, CPU and storage are",
+     .usage = "bench [OPTION...]",
+     .description =
+         "Measures this node on generated data, and prints a table of rates. It needs no key and no input. "
+         "Without a GPU, it leaves out the measurements that need one.",
+     .examples = "# Measure only the CPU and the storage of the current folder.\n"
+                 "aes_cluster bench --only openssl,files --size 16M"},
+    {.command = Command::tune,
+     .name = "tune",
+     .run = tune_command,
+     .summary = "find the fastest settings for this node's GPU",
+     .usage = "tune [--size SIZE] [--output FILE] [OPTION...]",
+     .description =
+         "Tries kernels, fragment sizes and numbers of streams on this node's GPU, and prints the fastest "
+         "combination as a configuration that --config reads. It needs a GPU.",
+     .examples = "aes_cluster tune --size 1G --output tuned.yaml\n"
+                 "aes_cluster --input big.bin --config tuned.yaml"},
+    {.command = Command::info,
+     .name = "info",
+     .run = info_command,
+     .summary = "show the build, the MPI ranks, the GPUs and the kernels",
+     .usage = "info [--json]",
+     .description =
+         "Shows how the program was built, the host and GPU of each MPI rank, and the names that --kernel "
+         "takes. Run it under srun or mpirun to check a launch before you start a long job.",
+     .examples = "aes_cluster info\n"
+                 "srun --nodes=4 aes_cluster info"},
+});
+
+constexpr bool rows_follow_the_enumeration() {
+  for (std::size_t row = 0; row < commands.size(); ++row) {
+    if (commands[row].command != static_cast<Command>(row)) return false;
+  }
+  return true;
+}
+static_assert(rows_follow_the_enumeration());
+
+}  // namespace
+
+std::span<const CommandSpec> command_table() { return commands; }
+
+const CommandSpec& spec_of(Command command) { return commands.at(static_cast<std::size_t>(command)); }
+
+const CommandSpec* find_command(std::string_view name) {
+  const auto* const found = std::ranges::find(commands, name, &CommandSpec::name);
+  return found == commands.end() ? nullptr : found;
+}
+
+}  // namespace aes_cluster

@@ -1,0 +1,113 @@
+#include "cli/help.hpp"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <sstream>
+
+#include "cli/option_table.hpp"
+
+namespace aes_cluster {
+namespace {
+
+constexpr std::size_t page_columns = 79;
+constexpr std::size_t command_columns = 11;
+constexpr std::size_t option_columns = 26;
+
+constexpr std::string_view program_page = R"(Usage: aes_cluster [COMMAND] [OPTION...]
+       aes_cluster COMMAND --help
+       aes_cluster --version
+
+Encrypts large files across the GPUs of a cluster. It also works on one machine
+and without a GPU. Run it alone, or under srun or mpirun.
+{}
+Examples:
+  # Write big.bin.enc. The first encryption also creates your key: back it up.
+  aes_cluster --input big.bin
+  # Check the result before you delete the original.
+  aes_cluster verify --input big.bin.enc --against big.bin
+  # Get the original back.
+  aes_cluster decrypt --input big.bin.enc --output restored.bin
+  # Encrypt a folder on four nodes.
+  srun --nodes=4 aes_cluster --input data
+  # See the options of a command.
+  aes_cluster encrypt --help
+
+Exit codes:
+  0   done
+  1   an I/O, GPU or MPI failure, or the output exists already
+  2   a bad option, key file or configuration
+  3   a wrong key or context, or a damaged header
+  4   the input is damaged, truncated, changed, or differs from the original
+  75  stopped by a signal; --resume continues
+)";
+
+// Breaks `text` into lines that fit the page. Its first line starts at column `indent`, as the others do.
+std::string wrapped(std::string_view text, std::size_t indent) {
+  std::istringstream words{std::string(text)};
+  std::string lines;
+  std::size_t column = indent;
+  for (std::string word; words >> word; column += word.size() + 1) {
+    if (column > indent && column + word.size() > page_columns) {
+      lines += '\n' + std::string(indent, ' ');
+      column = indent;
+    }
+    lines += column > indent ? ' ' + word : word;
+  }
+  return lines + '\n';
+}
+
+// One line of a list: a term, and its meaning from column `indent` on. Two spaces or a line break part them.
+std::string list_entry(const std::string& term, std::string_view meaning, std::size_t indent) {
+  const std::string start = "  " + term;
+  const bool fits = start.size() + 2 <= indent;
+  return fmt::format("{}{:<{}}{}", fits ? "" : start + '\n', fits ? start : "", indent,
+                     wrapped(meaning, indent));
+}
+
+// CLI11 sorts the entries under their headings. Its own layout of an entry differs from release to release,
+// and before 2.5 it does not wrap lines, so that part is replaced.
+class Layout : public CLI::Formatter {
+ public:
+  std::string make_subcommand(const CLI::App* command) const override {
+    return list_entry(command->get_name(), command->get_description(), command_columns);
+  }
+
+  std::string make_option(const CLI::Option* option, bool /*is_positional*/) const override {
+    const std::string value = option->get_type_name();
+    return list_entry(option->get_name() + (value.empty() ? "" : " " + value), option->get_description(),
+                      option_columns);
+  }
+};
+
+}  // namespace
+
+std::string program_help() {
+  CLI::App program;
+  for (const CommandSpec& spec : command_table())
+    program.add_subcommand(std::string(spec.name), std::string(spec.summary))->group("Commands");
+  return fmt::format(program_page, Layout().make_subcommands(&program, CLI::AppFormatMode::Normal));
+}
+
+std::string command_help(Command command) {
+  CLI::App options;
+  options.set_help_flag();
+  for (const OptionSpec& spec : option_table()) {
+    if (!spec.serves(command)) continue;
+    options.add_option(fmt::format("--{}", spec.name))
+        ->description(std::string(spec.help))
+        ->type_name(std::string(spec.value))
+        ->group(std::string(spec.group));
+  }
+  const CommandSpec& spec = spec_of(command);
+  std::string page =
+      fmt::format("Usage: aes_cluster {}\n\n{}{}\nExamples:\n", spec.usage, wrapped(spec.description, 0),
+                  Layout().make_groups(&options, CLI::AppFormatMode::Normal));
+  std::istringstream examples{std::string(spec.examples)};
+  for (std::string line; std::getline(examples, line);) page += "  " + line + '\n';
+  // Some releases of CLI11 leave two empty lines between groups.
+  for (std::size_t gap = 0; (gap = page.find("\n\n\n", gap)) != std::string::npos;) page.erase(gap, 1);
+  return page;
+}
+
+}  // namespace aes_cluster
