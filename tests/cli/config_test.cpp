@@ -128,6 +128,19 @@ TEST_F(Configs, NoneTakesMuchTimeOrMemory) {
     refused(2, command + endless, {"too large"});
 }
 
+TEST_F(Configs, ANamedPipeNeedsAWriter) {
+  ok("mkfifo ../pipe");
+  refused(2, "aes_cluster --input big.bin --config ../pipe", {"../pipe", "named pipe", "writer"});
+  ok("{ sleep 0.3; echo 'context: a' >../pipe; } & aes_cluster --input big.bin --config ../pipe");
+  check_decrypts("big.bin.enc", "big.bin", "--context a");
+}
+
+TEST_F(Configs, MayBeUtf16) {
+  ok(R"(printf 'input: big.bin\r\ncontext: Z\xc3\xbcrich\r\n' | iconv -f utf-8 -t utf-16 >run.yaml)");
+  ok("aes_cluster --config run.yaml");
+  check_decrypts("big.bin.enc", "big.bin", "--context Z\xc3\xbcrich");
+}
+
 TEST_F(Configs, EachHintWorksWhenFollowed) {
   struct Mistake {
     std::string written, hint, corrected;
