@@ -43,5 +43,5 @@ def read_bench(path: Path) -> tuple[list[Row], list[str]]:
     try:
         report = json.loads(path.read_bytes())
         return _rows(report), [str(note) for note in report["left_out"]]
-    except (ValueError, TypeError, KeyError, ZeroDivisionError) as error:
+    except (ValueError, TypeError, KeyError, ZeroDivisionError, RecursionError) as error:
         raise StudyError(f"{path}: not the output of aes_cluster bench --json: {error!r}") from error

@@ -9,6 +9,22 @@ from .log import PHASES
 from .tables import Row, Value
 from .units import show_link, show_number, show_size
 
+# The columns that runs.csv can have: first those of jobs (log.py), and then those of benchmarks (bench.py).
+RUN_COLUMNS = (
+    *("sweep", "ranks", "hosts", "size", "link", "io", "overlap", "backend", "kernel", "format"),
+    *("fragment_size", "device", "seconds", "gb_per_s", *PHASES),
+    *("compute", "communication", "ratio", "accounted", "cores"),
+    *(
+        "group",
+        "name",
+        "block_threads",
+        "multiprocessors",
+        "threads",
+        "streams",
+        "max_seconds",
+        "sum_seconds",
+    ),
+)
 _SIZES = ("size", "size_per_rank", "fragment_size")
 _SECONDS = ("seconds", *PHASES, "compute", "communication", "max_seconds", "sum_seconds")
 _TITLES = {

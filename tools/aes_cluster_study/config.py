@@ -2,24 +2,44 @@
 
 import hashlib
 import itertools
+import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from .columns import RUN_COLUMNS
 from .document import Node, read_document
 from .errors import UsageError
-from .units import parse_count, parse_rate, parse_size
+from .units import parse_count, parse_number, parse_rate, parse_size
 
 LAUNCHERS = ("srun", "mpirun", "none")
 _STUDY_KEYS = ("title", "launcher", "shape-link", "key-bits", "warm-up", "repeats", "sweeps", "figures")
 _SWEEP_KEYS = ("ranks", "size", "size-per-rank", "link", "warm-up", "repeats", "options", "bench")
 _FIGURE_KEYS = ("title", "where", "x", "y", "series", "panels", "relative-to", "log", "published")
-_OUR_OPTIONS = ("input", "output", "key-file", "timings", "no-timings", "json", "config", "resume", "repeats")
+_SET_BY_STUDY = (
+    "input",
+    "output",
+    "key-file",
+    "timings",
+    "no-timings",
+    "json",
+    "config",
+    "resume",
+    "repeats",
+)
+
+# A few short lists can multiply to more combinations than fit in memory, so they are counted first.
+_MOST_POINTS = 10_000
+_MOST_RUNS = 100_000
+_MOST_OPTIONS = 100
 
 
 @dataclass(frozen=True)
 class Point:
-    """One combination of a sweep's values. A benchmark has no size here, and repeats within its process."""
+    """One combination of a sweep's values.
+
+    A benchmark's sizes are among its options, and one run of it makes all the repeats.
+    """
 
     sweep: str
     options: tuple[str, ...]
@@ -28,13 +48,17 @@ class Point:
     bench: bool = False
     ranks: int = 1
     size: int = 0
-    weak: bool = False
-    link: float = 0  # bytes a second
+    weak: bool = False  # whether the size was given for each rank (weak scaling)
+    link: float = 0  # bytes per second
     key_bits: str = ""
 
     @property
+    def runs(self) -> int:
+        return 1 if self.bench else self.warm_up + self.repeats
+
+    @property
     def name(self) -> str:
-        """Changes with whatever changes the measurement, so that an edited study never reuses a stale log."""
+        """The name ends in a hash of the settings, so that an edited study never reuses a stale log."""
         identity = (self.options, self.size, self.weak, self.link, self.key_bits, self.bench and self.repeats)
         return f"{self.sweep}-n{self.ranks}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:8]}"
 
@@ -51,6 +75,9 @@ class FigureSpec:
     relative_to: dict[str, list[str]]
     log: bool
     published: dict[str, dict[float, float]]
+
+    def columns(self) -> list[str]:
+        return [self.x, *self.y, *self.series, *self.panels, *self.where, *self.relative_to]
 
 
 @dataclass(frozen=True)
@@ -69,7 +96,7 @@ def _check_name(name: str, node: Node) -> None:
 
 
 def _option_choices(name: str, node: Node) -> list[tuple[str, ...]]:
-    if name in _OUR_OPTIONS:
+    if name in _SET_BY_STUDY:
         raise node.fault(f"the study sets {name!r} itself")
     if not re.fullmatch(r"[a-z][a-z-]*", name):
         raise node.fault(f"{name!r} is not an option's long name, such as fragment-size")
@@ -77,8 +104,13 @@ def _option_choices(name: str, node: Node) -> list[tuple[str, ...]]:
     return [flags.get(value.lower(), (f"--{name}={value}",)) for value in node.texts()]
 
 
-def _option_sets(node: Node | None) -> list[tuple[str, ...]]:
+def _option_sets(sweep: Node, node: Node | None, other_combinations: int = 1) -> list[tuple[str, ...]]:
+    """Returns every combination of the options in `node`, unless that makes the sweep too large."""
     choices = [_option_choices(*field) for field in sorted(node.fields().items())] if node else []
+    if len(choices) > _MOST_OPTIONS:
+        raise sweep.fault(f"this sweep has more than {_MOST_OPTIONS} options")
+    if other_combinations * math.prod(map(len, choices)) > _MOST_POINTS:
+        raise sweep.fault(f"this sweep's lists make more than {_MOST_POINTS} combinations; shorten them")
     return [tuple(itertools.chain(*combination)) for combination in itertools.product(*choices)]
 
 
@@ -90,7 +122,7 @@ def _read_sweep(name: str, node: Node, study: dict[str, Node], key_bits: str) ->
     repeats = fields["repeats"].parsed(parse_count) if "repeats" in fields else 3
     if "bench" in own:
         node.fields(("bench", "repeats"))
-        return [Point(name, options, 0, repeats, bench=True) for options in _option_sets(own["bench"])]
+        return [Point(name, options, 0, repeats, bench=True) for options in _option_sets(node, own["bench"])]
 
     weak = "size-per-rank" in own
     if weak == ("size" in own):
@@ -100,17 +132,31 @@ def _read_sweep(name: str, node: Node, study: dict[str, Node], key_bits: str) ->
     links = [item.parsed(parse_rate) for item in own["link"].items()] if "link" in own else [0.0]
     if len(links) > 1 and "shape-link" not in study:
         raise own["link"].fault("several links need a shape-link command, to change from one to the next")
+    option_sets = _option_sets(node, own.get("options"), len(links) * len(sizes) * len(ranks))
     return [
         Point(name, options, warm_up, repeats, False, n, size * n if weak else size, weak, link, key_bits)
-        for link, size, n, options in itertools.product(links, sizes, ranks, _option_sets(own.get("options")))
+        for link, size, n, options in itertools.product(links, sizes, ranks, option_sets)
     ]
+
+
+def _read_points(path: Path, study: dict[str, Node], key_bits: str) -> list[Point]:
+    points: list[Point] = []
+    for name, node in study["sweeps"].fields().items():
+        points += _read_sweep(name, node, study, key_bits)
+        if len(points) > _MOST_POINTS:
+            raise node.fault(f"with this sweep the study has more than {_MOST_POINTS} combinations; split it")
+    if not points:
+        raise UsageError(f"{path}: it has no sweeps")
+    if (runs := sum(point.runs for point in points)) > _MOST_RUNS:
+        raise UsageError(f"{path}: it needs {runs} runs, more than {_MOST_RUNS}; lower repeats or warm-up")
+    return list(dict.fromkeys(points))
 
 
 def _read_curve(node: Node) -> dict[float, float]:
     pairs = [item.items() for item in node.items()]
     if any(len(pair) != 2 for pair in pairs):
         raise node.fault("expected pairs, such as [[256M, 1.76], [1G, 7.07]]")
-    return {x.parsed(parse_size): y.parsed(float) for x, y in pairs}
+    return {x.parsed(parse_size): y.parsed(parse_number) for x, y in pairs}
 
 
 def _read_figure(name: str, node: Node) -> FigureSpec:
@@ -120,7 +166,7 @@ def _read_figure(name: str, node: Node) -> FigureSpec:
     def mapping(key: str) -> dict[str, Node]:
         return fields[key].fields() if key in fields else {}
 
-    return FigureSpec(
+    figure = FigureSpec(
         name=name,
         title=fields["title"].text(),
         x=fields["x"].text(),
@@ -132,21 +178,22 @@ def _read_figure(name: str, node: Node) -> FigureSpec:
         log="log" in fields and fields["log"].choice(("true", "false")) == "true",
         published={label: _read_curve(points) for label, points in mapping("published").items()},
     )
+    known = RUN_COLUMNS + (("speed_up",) if figure.relative_to else ())
+    for column in figure.columns():
+        if column not in known:
+            raise node.fault(f"figure {name}: no column {column!r}; there are {', '.join(known)}")
+    return figure
 
 
 def read_study(path: Path) -> Study:
     fields = read_document(path).fields(_STUDY_KEYS, required=("title", "sweeps"))
     key_bits = fields["key-bits"].choice(("128", "192", "256")) if "key-bits" in fields else "256"
-    sweeps = fields["sweeps"].fields()
-    points = [point for name, node in sweeps.items() for point in _read_sweep(name, node, fields, key_bits)]
-    if not points:
-        raise UsageError(f"{path}: it has no sweeps")
     figures = fields["figures"].fields() if "figures" in fields else {}
     return Study(
         title=fields["title"].text(),
         launcher=fields["launcher"].choice(LAUNCHERS) if "launcher" in fields else "mpirun",
         shape_link=fields["shape-link"].texts() if "shape-link" in fields else [],
         key_bits=key_bits,
-        points=list(dict.fromkeys(points)),
+        points=_read_points(path, fields, key_bits),
         figures=[_read_figure(name, node) for name, node in figures.items()],
     )

@@ -1,4 +1,4 @@
-"""YAML as people save it. Every scalar stays text, so `off`, `0010` and `1e3` mean what was typed."""
+"""Checked access to YAML values. Every scalar stays text, so `off`, `0010` and `1e3` mean what was typed."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -9,8 +9,10 @@ from typing import TypeVar
 import yaml
 
 from .errors import UsageError
+from .yaml_file import read_yaml
 
 T = TypeVar("T")
+_MOST_CHARACTERS = 4096
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,13 @@ class Node:
         return UsageError(f"{self.path}:{self.node.start_mark.line + 1}: {message}")
 
     def text(self) -> str:
-        if not isinstance(self.node, yaml.ScalarNode) or not self.node.value.strip():
-            raise self.fault("expected one value here")
+        if not isinstance(self.node, yaml.ScalarNode):
+            found = "a list" if isinstance(self.node, yaml.SequenceNode) else "`name: value` pairs"
+            raise self.fault(f"expected one value here, but found {found}")
+        if not self.node.value.strip():
+            raise self.fault("expected one value here, but found none")
+        if len(self.node.value) > _MOST_CHARACTERS:
+            raise self.fault(f"this text is longer than {_MOST_CHARACTERS} characters")
         if not self.node.value.strip().isprintable():
             raise self.fault(f"{self.node.value!r} holds an invisible character")
         return str(self.node.value).strip()
@@ -43,7 +50,7 @@ class Node:
         return self.text()
 
     def items(self) -> list["Node"]:
-        """One value counts as a list of one."""
+        """Returns the items of a list. A single value counts as a list of one."""
         if not isinstance(self.node, yaml.SequenceNode):
             return [self]
         if not self.node.value:
@@ -54,6 +61,7 @@ class Node:
         return [item.text() for item in self.items()]
 
     def fields(self, known: Collection[str] = (), required: Collection[str] = ()) -> dict[str, "Node"]:
+        """Returns the entries of a map. If `known` is empty, any key is allowed."""
         if not isinstance(self.node, yaml.MappingNode):
             raise self.fault("expected lines of the form `name: value` here")
         fields = {}
@@ -63,8 +71,9 @@ class Node:
             if name in fields:
                 raise key.fault(f"{name!r} is given twice")
             if known and name not in known:
-                likely = get_close_matches(name, known, 1) or known
-                raise key.fault(f"unknown key {name!r}; did you mean {' or '.join(likely)}?")
+                likely = get_close_matches(name, known, 1)
+                hint = f"did you mean {likely[0]}?" if likely else f"the keys here are {', '.join(known)}"
+                raise key.fault(f"unknown key {name!r}; {hint}")
             fields[name] = Node(self.path, value)
         for name in required:
             if name not in fields:
@@ -73,16 +82,4 @@ class Node:
 
 
 def read_document(path: Path) -> Node:
-    try:
-        root = yaml.compose(path.read_bytes(), yaml.BaseLoader)  # given bytes, it heeds a byte-order mark
-    except OSError as error:
-        raise UsageError(f"{path}: {error.strerror}") from error
-    except yaml.MarkedYAMLError as error:
-        mark = error.context_mark or error.problem_mark
-        cause = ", ".join(filter(None, (error.context, error.problem)))
-        raise UsageError(f"{path}:{mark.line + 1 if mark else 1}: {cause}") from error
-    except yaml.YAMLError as error:
-        raise UsageError(f"{path}: not UTF-8 text: {str(error).splitlines()[0]}") from error
-    if root is None:
-        raise UsageError(f"{path}: it is empty")
-    return Node(path, root)
+    return Node(path, read_yaml(path))

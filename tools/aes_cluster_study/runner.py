@@ -153,6 +153,17 @@ def _schedule(points: list[Point], folder: Path) -> list[tuple[Point, Path | Non
     return [(point, log) for _, point, log in sorted(runs, key=lambda run: run[0])]
 
 
+def _check_room(sizes: set[int], scratch: Path) -> None:
+    """A mistyped size would otherwise fill the disk before it failed."""
+    disk = shutil.disk_usage(scratch)
+    # Some network file systems report a capacity of 0.
+    if disk.total and sum(sizes) > disk.total - disk.used:
+        raise StudyError(
+            f"{scratch}: the inputs need {show_size(sum(sizes))}, but only {show_size(disk.free)} is free;"
+            " use smaller sizes or another --scratch"
+        )
+
+
 def run_study(study: Study, site: Site, folder: Path) -> list[Point]:
     """Measures what `folder` lacks. Returns the points that failed; a failure does not stop the others."""
     runs = _schedule(study.points, folder)
@@ -163,6 +174,7 @@ def run_study(study: Study, site: Site, folder: Path) -> list[Point]:
     for command in filter(None, [site.program, *launch_words(site, 1)[:1], *study.shape_link[:1]]):
         if not shutil.which(command):
             raise UsageError(f"{command}: no such program")
+    _check_room({point.size for point, _ in runs}, site.scratch)
     folder.mkdir(parents=True, exist_ok=True)
     failed: list[Point] = []
     with tempfile.TemporaryDirectory(prefix="aes-cluster-study-", dir=site.scratch) as work:

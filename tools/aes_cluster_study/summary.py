@@ -42,7 +42,7 @@ def _with_speed_up(rows: list[Row], everything: list[Row], baseline: dict[str, l
 
 def _check_columns(spec: FigureSpec, rows: list[Row]) -> None:
     known = columns_of(rows) + (["speed_up"] if spec.relative_to else [])
-    for column in (spec.x, *spec.y, *spec.series, *spec.panels, *spec.where, *spec.relative_to):
+    for column in spec.columns():
         if column not in known:
             raise UsageError(f"figure {spec.name}: no column {column!r}; there are {', '.join(known)}")
     for column in spec.y:

@@ -1,5 +1,6 @@
 """Sizes are in powers of 1024, as the program's. Rates are in powers of 1000, as tc's."""
 
+import math
 import re
 
 from .errors import UsageError
@@ -27,6 +28,12 @@ def parse_count(text: str, least: int = 1, most: int = 1_000_000) -> int:
     if not re.fullmatch(r"[0-9]{1,9}", text.strip()) or not least <= int(text) <= most:
         raise UsageError(f"{text!r} is not a whole number from {least} to {most}")
     return int(text)
+
+
+def parse_number(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise UsageError(f"{text!r} is not a finite number")
+    return number
 
 
 def show_size(size: float) -> str:

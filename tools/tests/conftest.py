@@ -1,6 +1,8 @@
 import os
 import shutil
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any, NoReturn
 
 import h5py
 import numpy as np
@@ -12,17 +14,20 @@ from aes_cluster_study.log import PHASES
 MIB = 1 << 20
 GIGABIT = 125e6
 
+Command = Callable[..., str]  # the type of the `study` fixture
+
 
 @pytest.fixture(autouse=True)
-def _in_own_folder(tmp_path, monkeypatch):
+def _in_own_folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture
-def study(capsys):
+def study(capsys: pytest.CaptureFixture[str]) -> Command:
     """Runs the command, checks its exit code, and returns all that it printed."""
 
-    def run(*words, code=0):
+    def run(*words: object, code: int = 0) -> str:
+        status: str | int | None
         try:
             status = main([str(word) for word in words])
         except SystemExit as refusal:
@@ -35,18 +40,28 @@ def study(capsys):
 
 
 @pytest.fixture(scope="session")
-def program():
+def program() -> str:
     path = shutil.which(os.environ.get("AES_CLUSTER", "aes_cluster"))
     if not path:
         skip_for_want_of("the program: set AES_CLUSTER to its path")
     return path
 
 
-def skip_for_want_of(what):
-    (pytest.fail if os.environ.get("AES_CLUSTER_NO_SKIPS") else pytest.skip)(f"this needs {what}")
+def skip_for_want_of(what: str) -> NoReturn:
+    if os.environ.get("AES_CLUSTER_NO_SKIPS"):
+        pytest.fail(f"this needs {what}")
+    pytest.skip(f"this needs {what}")
 
 
-def write_log(name, ranks=4, size=256 * MIB, seconds=None, times=None, host="node", **attributes):
+def write_log(
+    name: str,
+    ranks: int = 4,
+    size: int = 256 * MIB,
+    seconds: float | None = None,
+    times: dict[str, float] | None = None,
+    host: str = "node",
+    **attributes: Any,
+) -> Path:
     """A log with known figures: `times` are rank 0's, one after another."""
     times = times or {"setup": 0.25, "read": 0.1, "scatter": 2.0, "cipher": 0.2, "gather": 2.0, "write": 0.3}
     ends = np.cumsum(list(times.values()))

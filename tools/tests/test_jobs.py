@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from conftest import skip_for_want_of
+from conftest import Command, skip_for_want_of
 
 ROOT = Path(__file__).parents[2]
 CLUSTER = ROOT / "tests/cluster/test-cluster"
@@ -19,7 +19,7 @@ cat strong.log weak.log
 """
 
 
-def test_the_scaling_jobs_run_their_studies(study, program):
+def test_the_scaling_jobs_run_their_studies(study: Command, program: str) -> None:
     if subprocess.run([CLUSTER, "check"], check=False).returncode != 0:
         skip_for_want_of("the test cluster")
     Path("configs/studies").mkdir(parents=True)

@@ -4,21 +4,21 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from conftest import GIGABIT, MIB, write_log
+from conftest import GIGABIT, MIB, Command, write_log
 
 from aes_cluster_study.bounds import BlockCost, kernel_bounds, lookup_cycles
-from aes_cluster_study.log import read_log
-from aes_cluster_study.model import Cluster, fit
+from aes_cluster_study.log import Log, read_log
+from aes_cluster_study.model import Cluster, Model, fit
 
 SIZE = 256 * MIB
 
 
-def pousa_log(name="a.h5"):
+def pousa_log(name: str = "a.h5") -> Path:
     """Table 3 of Pousa et al., for 256 MB on 4 hosts."""
     return write_log(name, times={"scatter": 1.76, "cipher": 0.237, "gather": 1.76}, backend="gpu")
 
 
-def test_pousas_table_3_predicts_their_other_tables():
+def test_pousas_table_3_predicts_their_other_tables() -> None:
     model = fit([read_log(pousa_log())])
     for size, nodes, published in ((SIZE, 8, 4.189), (4 * SIZE, 8, 16.856), (4 * SIZE, 1, 3.67)):
         assert model.seconds(size, Cluster(nodes, GIGABIT, overlap=False)) == pytest.approx(
@@ -26,32 +26,34 @@ def test_pousas_table_3_predicts_their_other_tables():
         )
 
 
-def test_overlap_halves_a_job_that_the_link_bounds():
+def test_overlap_halves_a_job_that_the_link_bounds() -> None:
     model = fit([read_log(pousa_log())])
     assert model.seconds(SIZE, Cluster(4, GIGABIT)) == pytest.approx(1.76, rel=0.01)
     assert model.bound_by(SIZE, Cluster(4, GIGABIT)) == "link"
 
 
-def test_a_file_system_bounds_mpiio():
+def test_a_file_system_bounds_mpiio() -> None:
     model = fit([read_log(pousa_log())])
     cluster = Cluster(1024, 100 * GIGABIT, "mpiio", file_system=1e9)
     assert model.seconds(10**12, cluster) == pytest.approx(1000, rel=0.01)
 
 
 @pytest.mark.parametrize("nodes", [2, 1024])
-def test_without_overlap_the_link_must_be_twice_as_fast_as_the_gpu(nodes):
+def test_without_overlap_the_link_must_be_twice_as_fast_as_the_gpu(nodes: int) -> None:
     model = fit([read_log(pousa_log())])
-    payload_rate = model.break_even(SIZE, Cluster(nodes, 1, overlap=False)) * model.one_way.efficiency
+    link = model.break_even(SIZE, Cluster(nodes, 1, overlap=False))
+    assert link is not None
+    payload_rate = link * model.one_way.efficiency
     assert payload_rate == pytest.approx(2 * SIZE / (4 * 0.237), rel=0.001)
 
 
-def test_a_link_that_the_hosts_cannot_fill_shows_their_ceiling():
-    def fitted(link, seconds, **more):
+def test_a_link_that_the_hosts_cannot_fill_shows_their_ceiling() -> None:
+    def fitted(link: float, seconds: float, **more: list[Log]) -> Model:
         times = {"scatter": seconds, "cipher": 0.237, "gather": seconds}
         fast = replace(read_log(write_log("fast.h5", times=times, backend="gpu")), link=link)
         return fit([read_log(pousa_log()), fast], **more)
 
-    def on_link(model, link):
+    def on_link(model: Model, link: float) -> float:
         return (model.seconds(SIZE, Cluster(4, link, overlap=False)) - 0.237) / 2
 
     limited = fitted(100 * GIGABIT, 0.3)
@@ -62,14 +64,14 @@ def test_a_link_that_the_hosts_cannot_fill_shows_their_ceiling():
     assert on_link(other_nodes, 10 * GIGABIT) == pytest.approx(0.176)
 
 
-def test_no_link_helps_when_writing_bounds_the_job():
+def test_no_link_helps_when_writing_bounds_the_job() -> None:
     times = {"setup": 0.3, "scatter": 1.0, "cipher": 0.01, "gather": 1.0, "write": 5.0}
     alone = write_log("one.h5", ranks=1, times={"setup": 0.01, "cipher": 0.04, "write": 5.0})
     model = fit([read_log(write_log("a.h5", times=times)), read_log(alone)])
     assert model.break_even(SIZE, Cluster(4, 1)) is None
 
 
-def test_predictions_say_what_they_are(study):
+def test_predictions_say_what_they_are(study: Command) -> None:
     times = {"scatter": 2.04, "cipher": 0.119, "gather": 2.03}
     check = write_log("check.h5", ranks=8, times=times)
     printed = study("predict", pousa_log(), "--check", check, "--csv", "p.csv", "--plot", "p.png")
@@ -83,7 +85,7 @@ def test_predictions_say_what_they_are(study):
     assert Path("p.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_refusals(study):
+def test_refusals(study: Command) -> None:
     log = pousa_log()
     assert "--no-overlap" in study("predict", write_log("b.h5", overlap=1), code=2)
     assert "fitted to this log" in study("predict", log, "--check", log, code=2)
@@ -93,13 +95,13 @@ def test_refusals(study):
     assert "not the output of aes_cluster bench" in study("predict", "--kernels", log, code=1)
 
 
-def test_lookups_cost_their_conflicts():
+def test_lookups_cost_their_conflicts() -> None:
     assert lookup_cycles("shared", 1) == 1
     assert 3 < lookup_cycles("shared", None) < 3.6
     assert lookup_cycles("constant", None) == pytest.approx(256 * (1 - (255 / 256) ** 32), rel=0.01)
 
 
-def test_max_and_sum(study):
+def test_max_and_sum(study: Command) -> None:
     # One warp: 50 cycles of arithmetic; 160 of lookups and 8 of data.
     cost = BlockCost("banked-aes", 16, 160, "shared", 0, 100, 2)
     assert kernel_bounds(cost, 512, 1, 1.0) == (168, 218)

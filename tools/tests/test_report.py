@@ -1,10 +1,12 @@
 import csv
+from collections.abc import Callable
 from html.parser import HTMLParser
 from pathlib import Path
+from typing import Any
 
 import h5py
 import pytest
-from conftest import write_log
+from conftest import Command, write_log
 
 from aes_cluster_study.curves import curves_of
 from aes_cluster_study.diagnosis import verdict
@@ -13,20 +15,22 @@ from aes_cluster_study.plots import phases_figure, timeline_figure
 
 
 class Page(HTMLParser):
-    def __init__(self, path):
+    def __init__(self, path: str) -> None:
         super().__init__()
-        self.tags, self.sources, self.text = set(), [], ""
+        self.tags: set[str] = set()
+        self.sources: list[str] = []
+        self.text = ""
         self.feed(Path(path).read_text())
 
-    def handle_starttag(self, tag, attrs):
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         self.tags.add(tag)
-        self.sources += [value for name, value in attrs if name in ("src", "href")]
+        self.sources += [value or "" for name, value in attrs if name in ("src", "href")]
 
-    def handle_data(self, data):
+    def handle_data(self, data: str) -> None:
         self.text += data
 
 
-def test_the_page_stands_alone_and_names_stay_text(study):
+def test_the_page_stands_alone_and_names_stay_text(study: Command) -> None:
     name, host, source = '<b>&amp;".h5', "<script>alert(1)</script>", "=<i>$x_$</i>"
     write_log(name, host=host, input=source, kernel=source)
     write_log("two.h5", ranks=2)
@@ -44,7 +48,7 @@ def test_the_page_stands_alone_and_names_stay_text(study):
     assert float(row["ratio"]) == pytest.approx(0.2 / 4)
 
 
-def test_the_plots_show_the_logs_figures():
+def test_the_plots_show_the_logs_figures() -> None:
     log = read_log(write_log("a.h5", ranks=2, times={"read": 1.0, "cipher": 2.0}))
     bars = phases_figure(log).axes[0].patches
     assert [(bar.get_x(), bar.get_width()) for bar in bars] == [(0, 1), (0, 0), (1, 2), (0, 2)]
@@ -54,7 +58,7 @@ def test_the_plots_show_the_logs_figures():
     assert [label.get_text() for label in axes.get_yticklabels()] == ["rank 0: read", "rank 0: cipher"]
 
 
-def test_a_curve_has_the_median_and_the_range():
+def test_a_curve_has_the_median_and_the_range() -> None:
     rows = [{"io": "mpiio", "ranks": 2, "seconds": seconds} for seconds in (3.0, 1.0, 11.0)]
     assert curves_of(rows, "ranks", ["seconds"], ["io"]) == {"mpiio": {2: (3, 1, 11)}}
 
@@ -71,14 +75,14 @@ def test_a_curve_has_the_median_and_the_range():
         ("sync", {}, "--no-sync"),
     ],
 )
-def test_the_verdict_follows_the_longest_phase(phase, settings, advice):
+def test_the_verdict_follows_the_longest_phase(phase: str, settings: dict[str, Any], advice: str) -> None:
     sentence = verdict(read_log(write_log("a.h5", times={"read": 1.0, phase: 3.0}, **settings)))
     assert phase in sentence
     assert "3 s of 4 s (75%)" in sentence
     assert advice in sentence
 
 
-def replace(file, name, values):
+def replace(file: h5py.File, name: str, values: list[float]) -> None:
     del file[name]
     file[name] = values
 
@@ -96,7 +100,7 @@ def replace(file, name, values):
         (lambda file: replace(file, "events", [1, 2]), "not a timing log"),
     ],
 )
-def test_a_foreign_log_is_named(study, damage, message):
+def test_a_foreign_log_is_named(study: Command, damage: Callable[[h5py.File], object], message: str) -> None:
     with h5py.File(write_log("a.h5"), "r+") as file:
         damage(file)
     printed = study("report", "a.h5", "--csv", "runs.csv", code=1)
@@ -106,12 +110,12 @@ def test_a_foreign_log_is_named(study, damage, message):
 
 
 @pytest.mark.parametrize("length", [0, 7, 2000])
-def test_a_cut_file_is_named(study, length):
+def test_a_cut_file_is_named(study: Command, length: int) -> None:
     Path("cut.h5").write_bytes(write_log("a.h5").read_bytes()[:length])
     assert "cut.h5: not an HDF5 file, or a damaged one" in study("report", "cut.h5", "--csv", "x", code=1)
 
 
-def test_no_log_is_overwritten(study):
+def test_no_log_is_overwritten(study: Command) -> None:
     content = write_log("a.h5").read_bytes()
     assert "not overwritten" in study("report", "--output", "a.h5", write_log("b.h5"), code=2)
     assert Path("a.h5").read_bytes() == content

@@ -7,6 +7,10 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
+from conftest import Command
+
+from aes_cluster_study.columns import RUN_COLUMNS
 from aes_cluster_study.log import read_log
 
 CONFIG = """\
@@ -19,20 +23,22 @@ sweeps:
 """
 
 
-def configure(text=CONFIG):
+def configure(text: str = CONFIG) -> None:
     Path("c.yaml").write_text(text)
 
 
-def logs():
+def logs() -> list[Path]:
     return sorted(Path("c/logs").iterdir())
 
 
-def runs():
+def runs() -> list[dict[str, str]]:
     with Path("c/runs.csv").open(newline="") as file:
         return list(csv.DictReader(file))
 
 
-def test_a_study_under_mpirun_leaves_logs_tables_and_plots(study, program, monkeypatch):
+def test_a_study_under_mpirun_leaves_logs_tables_and_plots(
+    study: Command, program: str, monkeypatch: pytest.MonkeyPatch
+) -> None:
     monkeypatch.setenv("OMPI_MCA_pml", "ob1")
     configure(
         "title: Weak\nlauncher: mpirun\nwarm-up: 0\nrepeats: 1\n"
@@ -49,6 +55,7 @@ def test_a_study_under_mpirun_leaves_logs_tables_and_plots(study, program, monke
         "--launcher-options=--oversubscribe",
     )
     assert [(run["ranks"], run["size"]) for run in runs()] == [("1", "1048576"), ("2", "2097152")]
+    assert set(runs()[0]) <= set(RUN_COLUMNS)
     assert float(runs()[1]["communication"]) > 0
     assert Path("c/time.png").read_bytes().startswith(b"\x89PNG")
     assert "| ranks | elapsed |" in Path("c/tables.md").read_text()
@@ -59,7 +66,7 @@ def test_a_study_under_mpirun_leaves_logs_tables_and_plots(study, program, monke
     assert "PREDICTION" in study("predict", *logs())
 
 
-def test_a_stopped_study_continues(study, program):
+def test_a_stopped_study_continues(study: Command, program: str) -> None:
     configure()
     # The fifth call hangs: after keygen, two warm-ups and one run.
     stalling = Path("stalling")
@@ -85,7 +92,7 @@ def test_a_stopped_study_continues(study, program):
     assert "[1/" not in study("run", "c.yaml", "--program", "not-needed-now")
 
 
-def test_an_edited_study_reuses_no_stale_log(study, program):
+def test_an_edited_study_reuses_no_stale_log(study: Command, program: str) -> None:
     configure()
     study("run", "c.yaml", "--program", program)
     configure(CONFIG.replace("no-sync: true", "no-overlap: true"))
@@ -93,7 +100,7 @@ def test_an_edited_study_reuses_no_stale_log(study, program):
     assert [run["overlap"] for run in runs()] == ["no"] * 4
 
 
-def test_a_failure_does_not_stop_the_rest(study, program):
+def test_a_failure_does_not_stop_the_rest(study: Command, program: str) -> None:
     configure(CONFIG.replace("no-sync: true", "backend: [abacus, cpu]"))
     printed = study("run", "c.yaml", "--program", program, code=1)
     assert "'abacus'" in printed
@@ -102,7 +109,7 @@ def test_a_failure_does_not_stop_the_rest(study, program):
     assert "Left out" in Path("c/tables.md").read_text()
 
 
-def test_each_run_has_its_link(study, program):
+def test_each_run_has_its_link(study: Command, program: str) -> None:
     configure(
         "title: Links\nlauncher: none\nwarm-up: 0\nrepeats: 2\nshape-link: [sh, -c, echo $0 >>rates]\n"
         "sweeps: {links: {size: 1K, link: [1gbit, 2gbit]}}"
@@ -112,7 +119,7 @@ def test_each_run_has_its_link(study, program):
     assert sorted(read_log(log).link for log in logs()) == [125e6, 125e6, 250e6, 250e6]
 
 
-def test_a_benchmark_gives_speed_ups(study, program):
+def test_a_benchmark_gives_speed_ups(study: Command, program: str) -> None:
     configure(
         "title: Bench\nlauncher: none\nrepeats: 3\n"
         "sweeps: {cpu: {bench: {only: baselines, cipher: aes-ctr, size: '4K,8K', threads: 1}}}\n"
@@ -120,6 +127,7 @@ def test_a_benchmark_gives_speed_ups(study, program):
     )
     study("run", "c.yaml", "--program", program)
     assert len(runs()) == 2 * 2 * 3
+    assert set(runs()[0]) <= set(RUN_COLUMNS)
     last_cells = [
         line.split("|")[-2] for line in Path("c/tables.md").read_text().splitlines() if "KiB" in line
     ]
