@@ -39,7 +39,7 @@ def _rows(report: dict[str, Any]) -> list[Row]:
 
 
 def read_bench(path: Path) -> tuple[list[Row], list[str]]:
-    """One row for each repeat, and the notes on what could not run."""
+    """Returns one row for each repeat, and the benchmark's notes on what it could not run."""
     try:
         report = json.loads(path.read_bytes())
         return _rows(report), [str(note) for note in report["left_out"]]

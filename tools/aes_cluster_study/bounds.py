@@ -16,12 +16,13 @@ BANKS = 32
 LINE_BYTES = 128  # what the memory pipe moves in a cycle
 TABLE_ENTRIES = 256
 
-# Lanes that share a copy of a table in one bank. Other kernels have one copy, spread over all banks.
+# These kernels keep several copies of a table, each in one bank. The number is how many lanes share a copy.
+# The other kernels have one copy, spread over all banks.
 _LANES_IN_A_BANK = {"mukherjee-aes": 4, "mukherjee-aes-secure": 1, "banked-aes": 1, "banked-blowfish": 1}
 
 
 class BlockCost(NamedTuple):
-    """For one cipher block, as the benchmark counts it from the kernel's source."""
+    """The work for one cipher block. The benchmark takes these counts from the kernel's source."""
 
     kernel: str
     block_bytes: int
@@ -34,10 +35,14 @@ class BlockCost(NamedTuple):
 
 @cache
 def lookup_cycles(memory: str, lanes_in_a_bank: int | None) -> float:
-    """The mean over random indices. Lanes that want one entry are served together, and others in turn."""
+    """Returns the mean number of cycles that a warp needs for one table lookup with random indices.
+
+    Lanes that want the same entry are served together. Different entries of one bank are served in turn.
+    """
     indices = np.random.default_rng(0).integers(TABLE_ENTRIES, size=(4096, WARP))
     if memory != "shared":
-        queues = np.zeros_like(indices)  # an address of constant memory, or a line of global, each cycle
+        # Each cycle serves one address of constant memory, or one cache line of global memory.
+        queues = np.zeros_like(indices)
     elif lanes_in_a_bank:
         queues = np.broadcast_to(np.arange(WARP) // lanes_in_a_bank, indices.shape)
     else:
@@ -48,9 +53,10 @@ def lookup_cycles(memory: str, lanes_in_a_bank: int | None) -> float:
 
 
 def kernel_bounds(cost: BlockCost, size: int, multiprocessors: int, clock_hz: float) -> tuple[float, float]:
-    """Seconds under MAX and under SUM, for a size that fills the multiprocessors."""
+    """Returns the seconds under MAX and under SUM. `size` must be enough to fill the multiprocessors."""
     arithmetic = cost.arithmetic * WARP / INTEGER_LANES
-    # A table of bytes in global memory spans two lines; only the constant-time Blowfish has a line an entry.
+    # A table of bytes in global memory spans only two cache lines, so a lookup is counted as one cycle.
+    # The constant-time Blowfish is the exception: each of its entries has a cache line to itself.
     packed = cost.lookup_memory == "global" and cost.kernel != "mukherjee-blowfish-secure"
     lookup = 1.0 if packed else lookup_cycles(cost.lookup_memory, _LANES_IN_A_BANK.get(cost.kernel))
     data = cost.global_accesses * WARP * cost.block_bytes / LINE_BYTES

@@ -75,7 +75,7 @@ def show(column: str, value: Value) -> str:
 
 
 def label_of(row: Row, columns: Iterable[str]) -> str:
-    """Such as `scatter, ranks 4, overlap no`. A value that speaks for itself goes without its name."""
+    """Returns a label such as `scatter, ranks 4, overlap no`. Only unclear values get their column's name."""
     parts = []
     for column in columns:
         text = show(column, row.get(column, ""))
@@ -92,7 +92,7 @@ def matches(row: Row, wanted: Mapping[str, Sequence[str]]) -> bool:
 
 
 def grouped(rows: Iterable[Row], columns: Sequence[str]) -> list[list[Row]]:
-    """In the order of their first rows."""
+    """Groups the rows that agree in `columns`. The groups are in the order of their first rows."""
     groups = defaultdict(list)
     for row in rows:
         groups[tuple(row.get(column, "") for column in columns)].append(row)

@@ -43,7 +43,7 @@ def curves_of(rows: Sequence[Row], x: str, ys: Sequence[str], series: Sequence[s
 
 
 def x_values(curves: Mapping[str, Curve]) -> list[Value]:
-    """Numbers in order, and names as they came."""
+    """Returns the x values of all curves: sorted if they are numbers, and otherwise in the order met."""
     values = list(dict.fromkeys(x for curve in curves.values() for x in curve))
     return values if any(isinstance(x, str) for x in values) else sorted(values, key=float)
 

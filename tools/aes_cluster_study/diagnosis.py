@@ -7,7 +7,11 @@ _NEARLY = 0.9
 
 
 def bottleneck(log: Log) -> str:
-    """Overlapped phases can all fill the run. The program then knows which of them held the most lanes."""
+    """Returns the phase that limited the job.
+
+    With overlap, several phases can each last nearly the whole job. The program's own finding, the attribute
+    `bound_by`, then decides between them.
+    """
     longest = max(WORK, key=log.longest)
     named = log.settings.get("bound_by", "")
     return named if named in WORK and log.longest(named) >= _NEARLY * log.longest(longest) else longest

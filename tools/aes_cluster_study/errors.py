@@ -1,4 +1,4 @@
-"""Failures that a user can act on. Their exit codes mean what the program's do."""
+"""Failures that a user can act on. The exit codes have the same meanings as aes_cluster's."""
 
 
 class StudyError(Exception):

@@ -1,4 +1,4 @@
-"""Outputs are whole or absent, and never take the place of an input."""
+"""Writes outputs so that none is left half written, and none replaces a timing log."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,7 +9,7 @@ _HDF5_SIGNATURE = b"\x89HDF"
 
 
 def check_outputs(outputs: Iterable[Path]) -> None:
-    """`--output *.h5` is an easy slip, so no log is replaced, be it an input or not."""
+    """Refuses to replace any HDF5 file, because `--output *.h5` would make the first log the output."""
     seen = set()
     for path in outputs:
         if path.resolve() in seen:

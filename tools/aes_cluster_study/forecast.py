@@ -150,7 +150,7 @@ def forecast(logs: list[Log], node_logs: list[Log], checks: list[Log], question:
 
 
 def kernel_text(paths: list[Path]) -> str:
-    """The bounds assume a full GPU, so only the largest size is shown."""
+    """Compares kernel times with MAX and SUM. Those assume a busy GPU, so only the largest size is shown."""
     runs = [row for path in paths for row in read_bench(path)[0] if "max_seconds" in row]
     if not runs:
         raise UsageError("no published design was timed here; run aes_cluster bench --json --only designs")

@@ -32,7 +32,7 @@ class Log:
     rank_bytes: list[int]
     cpu_seconds: list[float]
     fragment_size: int
-    link: float  # nominal bytes a second, or 0 where no study noted it
+    link: float  # the link's nominal rate in bytes per second, or 0 if no study recorded it
 
     @property
     def ranks(self) -> int:
@@ -47,15 +47,16 @@ class Log:
         return self.settings["io"]
 
     def longest(self, *phases: str) -> float:
-        """The time in these phases of the rank that has the most."""
+        """Returns the seconds spent in these phases by the rank that spent the most."""
         return float(np.sum([self.phases[phase] for phase in phases], axis=0).max())
 
     def ratio(self) -> float | None:
-        """Of compute to communication. With overlap the two directions run at once, and count once."""
+        """Returns compute time divided by communication time, or None if nothing was sent."""
         communication = self.communication()
         return self.longest(*COMPUTE) / communication if communication else None
 
     def communication(self) -> float:
+        """With overlap, scatter and gather run at the same time, so only the longer of them counts."""
         return max(map(self.longest, COMMUNICATION)) if self.overlap else self.longest(*COMMUNICATION)
 
     def row(self) -> Row:

@@ -19,12 +19,12 @@ class Cluster:
     link: float
     io: str = "scatter"
     overlap: bool = True
-    file_system: float = math.inf  # of all nodes together, each way
+    file_system: float = math.inf  # the rate for all nodes together, in each direction
 
 
 @dataclass(frozen=True)
 class Node:
-    """Seconds for each byte."""
+    """The seconds that one node needs for one byte, in each phase."""
 
     read: float
     compute: float
@@ -36,7 +36,7 @@ class Node:
 class Wire:
     """How much payload a link carries in one direction."""
 
-    efficiency: float = 1  # over its nominal rate
+    efficiency: float = 1  # the share of its nominal rate that is payload
     ceiling: float = math.inf  # bytes a second: the most that scatter moves, however fast the link
 
 
@@ -58,7 +58,7 @@ class Model:
         )
 
     def _stages(self, size: int, cluster: Cluster) -> dict[str, float]:
-        """How long each resource is busy."""
+        """Returns the seconds for which each stage is busy."""
         nodes, node = cluster.nodes, self.node
         wire = self.both_ways if cluster.overlap else self.one_way
         payload = cluster.link * wire.efficiency
@@ -90,7 +90,7 @@ class Model:
         return "link" if longest in COMMUNICATION else longest
 
     def break_even(self, size: int, cluster: Cluster) -> float | None:
-        """The link at which the cluster takes as long as one node with its own files, if there is one."""
+        """Returns the link rate at which the cluster is as fast as one node with local files, if any."""
         alone = self.seconds(size, Cluster(1, _FASTEST_LINK, "scatter", cluster.overlap))
         slow, fast = _SLOWEST_LINK, _FASTEST_LINK
         if self.seconds(size, replace(cluster, link=fast)) >= alone:
@@ -102,7 +102,7 @@ class Model:
         return fast
 
     def in_memory(self) -> "Model":
-        """The terms of Pousa et al.: no start and no files, only compute and the link."""
+        """Returns the model that Pousa et al. use: only compute and the link, with no start-up or files."""
         node = Node(0, self.node.compute, 0, 0)
         return replace(self, node=node, start_alone=0, start_mpi=0, start_per_doubling=0)
 
@@ -112,7 +112,7 @@ def _serial(logs: Sequence[Log]) -> list[Log]:
 
 
 def fit_node(logs: Sequence[Log]) -> Node:
-    """Only without overlap does a phase's time measure its cost, rather than its waiting for the others."""
+    """Uses only logs without overlap. In the others, a phase's time includes waiting for other phases."""
     serial = _serial(logs)
     if not serial:
         raise UsageError("a node's speed needs a log made with --no-overlap")
@@ -126,20 +126,25 @@ def fit_node(logs: Sequence[Log]) -> Node:
 
 
 def _start_of(log: Log) -> float:
-    """Setup, and what no phase accounts for."""
+    """Returns the time of the setup phase, plus any time that no phase accounts for."""
     return log.longest("setup") + max(0, log.seconds - log.longest(*WORK))
 
 
 def _fit_start(logs: Sequence[Log]) -> tuple[float, float, float]:
-    teams = [log for log in logs if log.ranks > 1]
-    doublings, starts = [math.log2(log.ranks / 2) for log in teams], [_start_of(log) for log in teams]
+    parallel = [log for log in logs if log.ranks > 1]
+    doublings = [math.log2(log.ranks / 2) for log in parallel]
+    starts = [_start_of(log) for log in parallel]
     slope = max(0, linear_regression(doublings, starts).slope) if len(set(doublings)) > 1 else 0
     on_two = max(0, median(start - slope * x for x, start in zip(doublings, starts, strict=True)))
     return median([_start_of(log) for log in logs if log.ranks == 1] or [on_two]), on_two, slope
 
 
 def _fit_wire(logs: Sequence[Log], same_hosts: bool) -> Wire:
-    """The slowest link gives the efficiency. The fastest gives the ceiling, if it stayed half empty."""
+    """The slowest link in the logs gives the efficiency.
+
+    If the fastest link carried less than half of what that efficiency allows, then the hosts were the limit,
+    and the rate that they reached becomes the ceiling.
+    """
     rates: dict[float, list[float]] = {}
     for log in logs:
         if log.link:
@@ -152,7 +157,7 @@ def _fit_wire(logs: Sequence[Log], same_hosts: bool) -> Wire:
 
 
 def fit(logs: Sequence[Log], node_logs: Sequence[Log] = ()) -> Model:
-    """Where no log notes its link's nominal rate, the rates of predictions are rates of payload."""
+    """If no log records its link's nominal rate, the model takes every link rate to be all payload."""
     scattered = [log for log in logs if log.io == "scatter" and log.communication() > 0 and log.size > 0]
     if not _serial(scattered):
         raise UsageError("the model needs a log of several ranks with --io scatter --no-overlap")

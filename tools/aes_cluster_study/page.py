@@ -15,7 +15,7 @@ from .tables import Row, as_html
 from .units import show_number, show_size
 
 _SETTINGS = ("ranks", "size", "link", "io", "overlap", "backend", "kernel", "format", "fragment_size")
-# Shown only where they tell two runs apart.
+# These settings are shown only if they differ between runs.
 _FINER_SETTINGS = ("command", "cipher", "key_bits", "threads", "streams", "sync", "split", "version")
 _HEAD = """<!DOCTYPE html>
 <html lang="en">
@@ -45,7 +45,7 @@ def _row_of(log: Log) -> Row:
 
 
 def _repeats_of(logs: list[Log]) -> list[list[Log]]:
-    """Logs with the same settings are repeats of one run. Each list is in order of time."""
+    """Logs with the same settings are repeats of one run. Each list is sorted by elapsed time."""
     groups = defaultdict(list)
     for log in sorted(logs, key=lambda log: (log.ranks, log.size, log.link, log.overlap, log.seconds)):
         row = _row_of(log)

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from .log import PHASES, WORK, Log
 
-# A name such as $x$ is not mathematics.
+# parse_math is off so that a name such as $x$ is drawn as it is, and not as a formula.
 matplotlib.rcParams.update(
     {"text.parse_math": False, "font.size": 9, "axes.spines.top": False, "axes.spines.right": False}
 )

@@ -22,7 +22,7 @@ _GRACE_SECONDS = 10
 
 @dataclass(frozen=True)
 class Site:
-    """What depends on the machine rather than the study."""
+    """The settings that come from the command line, because they depend on the machine and not the study."""
 
     program: str
     launcher: str
@@ -38,7 +38,7 @@ def logs_of(point: Point, folder: Path) -> list[Path]:
 
 
 def launch_words(site: Site, ranks: int) -> list[str]:
-    """The site's options come last, so that they win."""
+    """Returns the launcher's command. The user's options come last, so that they override ours."""
     if site.launcher == "none":
         return []
     if site.launcher == "mpirun":
@@ -57,7 +57,7 @@ def _describe(point: Point) -> str:
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
-    """A launcher needs TERM, and a moment, to take its ranks with it."""
+    """Sends SIGTERM first and waits, because a launcher that is killed leaves its ranks running."""
     process.terminate()
     try:
         process.wait(_GRACE_SECONDS)
@@ -74,7 +74,7 @@ class _Runner:
         self._call([site.program, "keygen", "--output=key", f"--bits={study.key_bits}"])
 
     def measure(self, point: Point, log: Path | None) -> None:
-        """Without a log, it is a warm-up."""
+        """Runs the point once. If `log` is None, the run is a warm-up and nothing is kept."""
         if point.bench and log:
             self._bench(point, log)
         else:
@@ -92,7 +92,7 @@ class _Runner:
     def _encrypt(self, point: Point, log: Path | None) -> None:
         self._shape(point.link)
         timings = self._work / "timings.h5"
-        # The names are relative, so that a log tells nothing of the folders of whoever made it.
+        # The names are relative, so that a shared log does not reveal the user's folders.
         words = [self._site.program, f"--input={self._input(point.size)}", "--output=out/data.enc"]
         words += ["--key-file=key", f"--timings={timings.name}", "--quiet", *point.options]
         timings.unlink(missing_ok=True)
@@ -108,7 +108,7 @@ class _Runner:
             write_whole(log, timings.read_bytes())
 
     def _input(self, size: int) -> str:
-        """Random, since a file system may skip or compress anything less."""
+        """Returns the name of an input of this size. It is random, so that no file system can compress it."""
         path = self._work / f"{size}.bin"
         if not path.exists():
             block = os.urandom(min(size, _BLOCK_BYTES))
@@ -144,7 +144,10 @@ class _Runner:
 
 
 def _schedule(points: list[Point], folder: Path) -> list[tuple[Point, Path | None]]:
-    """In rounds over all points, so that a passing disturbance widens the spread and shifts no median."""
+    """Returns the runs that are still missing, in rounds: each round runs every point once.
+
+    A short disturbance then affects one repeat of several points, and so does not shift any median.
+    """
     runs: list[tuple[int, Point, Path | None]] = []
     for point in points:
         missing = [log for log in logs_of(point, folder) if not log.exists()]

@@ -16,7 +16,7 @@ from .tables import Row, as_csv, as_markdown, columns_of, markdown_text
 
 
 def _read_rows(study: Study, folder: Path) -> tuple[list[Row], list[str]]:
-    """Every run that is done, and notes on what is not."""
+    """Returns the rows of all finished runs, and notes on what is missing."""
     rows: list[Row] = []
     notes = []
     for point in study.points:

@@ -1,4 +1,4 @@
-"""Rows of named values, as CSV, Markdown, HTML and aligned text. Text stays text in each."""
+"""Rows of named values, as CSV, Markdown, HTML and aligned text. Each format escapes its own markup."""
 
 import csv
 import html
@@ -22,7 +22,7 @@ def _cells(rows: Sequence[Row]) -> list[list[str]]:
     return [names] + [[show_number(v) if isinstance(v, float) else str(v) for v in line] for line in values]
 
 
-def _inert(value: Value) -> str:
+def _csv_cell(value: Value) -> str:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
     if not isinstance(value, str):
         return f"{value:.6g}" if isinstance(value, float) else str(value)
@@ -33,8 +33,8 @@ def as_csv(rows: Sequence[Row]) -> str:
     names = columns_of(rows)
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(map(_inert, names))
-    writer.writerows([_inert(row.get(name, "")) for name in names] for row in rows)
+    writer.writerow(map(_csv_cell, names))
+    writer.writerows([_csv_cell(row.get(name, "")) for name in names] for row in rows)
     return text.getvalue()
 
 

@@ -1,4 +1,4 @@
-"""Sizes are in powers of 1024, as the program's. Rates are in powers of 1000, as tc's."""
+"""Sizes are in powers of 1024, as in aes_cluster. Rates are in powers of 1000, as in Linux's tc."""
 
 import math
 import re
@@ -16,7 +16,7 @@ def parse_size(text: str) -> int:
 
 
 def parse_rate(text: str) -> float:
-    """Bytes a second. The case tells bits from bytes, so 10Gb/s is not 10GB/s."""
+    """Returns bytes per second. A small b means bits and a capital B bytes, so 10Gb/s is not 10GB/s."""
     match = re.fullmatch(_NUMBER + r"([kmgtKMGT])((?i:bit)(?:/s)?|b/s|B/s)", text.strip())
     if not match or float(match[1]) == 0:
         raise UsageError(f"{text!r} is not a rate such as 100mbit, 25gbit or 2GB/s")
@@ -37,7 +37,7 @@ def parse_number(text: str) -> float:
 
 
 def show_size(size: float) -> str:
-    """In the unit that the size is a round number of."""
+    """Uses binary units (MiB) for a multiple of 1024, and decimal units (MB) if it is rounder in those."""
     for power, binary, decimal in (
         (4, "TiB", "TB"),
         (3, "GiB", "GB"),
