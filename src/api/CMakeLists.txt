@@ -1,7 +1,6 @@
 aes_cluster_part(api
   SOURCES checked_worker.cpp dispatcher.cpp keyring.cpp slices.cpp
   PUBLIC aes_cluster::core aes_cluster::engine aes_cluster::cuda aes_cluster::format)
-set_target_properties(aes_cluster_api PROPERTIES UNITY_BUILD ON)
 
 add_library(aes_cluster_library SHARED c_api.cpp)
 add_library(aes_cluster::aes_cluster ALIAS aes_cluster_library)

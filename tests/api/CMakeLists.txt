@@ -5,7 +5,6 @@ endif()
 add_executable(api_tests
   buffers.cpp checked_worker_test.cpp examples_test.cpp guards_test.cpp install_test.cpp library_test.cpp
   provider_test.cpp)
-set_target_properties(api_tests PROPERTIES UNITY_BUILD ON)
 target_compile_definitions(api_tests PRIVATE
   BUILD_PATH="${PROJECT_BINARY_DIR}" CMAKE_PATH="${CMAKE_COMMAND}" CMAKE_GENERATOR="${CMAKE_GENERATOR}"
   LIBRARY_FOLDER="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
