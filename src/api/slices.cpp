@@ -5,45 +5,6 @@
 #include "core/error.hpp"
 
 namespace aes_cluster {
-namespace {
-
-void check_message_size(std::uint64_t message_bytes) {
-  Plan plan{.cipher = {.mode = Mode::seal, .key = {}}};
-  set_input_size(plan, message_bytes, "the message");
-}
-
-// The slice that holds the last byte also holds the last chunk, which may be empty. Were an empty slice to
-// count, two ranks could both seal that chunk.
-bool ends_message(std::uint64_t message_bytes, Slice slice) {
-  return slice.offset + slice.size == message_bytes && (slice.size != 0 || message_bytes == 0);
-}
-
-}  // namespace
-
-Range sealed_range(std::uint64_t message_bytes, Slice slice) {
-  check_message_size(message_bytes);
-  const auto refuse = [&](std::string_view why) {
-    throw Error(ExitCode::usage, fmt::format("the slice of {} bytes at {}, in a message of {}, {}",
-                                             slice.size, slice.offset, message_bytes, why));
-  };
-  if (slice.offset > message_bytes || slice.size > message_bytes - slice.offset) refuse("runs past the end");
-  const bool last = ends_message(message_bytes, slice);
-  if (slice.size != 0 && slice.offset % chunk_bytes != 0) refuse("does not start on a chunk of 16384 bytes");
-  if (!last && slice.size % chunk_bytes != 0) refuse("does not end on a chunk of 16384 bytes");
-  const std::uint64_t begin =
-      cobblestone_header_bytes + slice.offset + slice.offset / chunk_bytes * tag_bytes;
-  return {begin, begin + slice.size + (slice.size / chunk_bytes + (last ? 1 : 0)) * tag_bytes};
-}
-
-std::uint64_t message_bytes_in(std::uint64_t file_bytes) {
-  Plan plan{.cipher = {.mode = Mode::open, .key = {}}, .input_start = cobblestone_header_bytes};
-  set_input_size(plan, file_bytes, "the message");
-  if (plan.truncated()) {
-    throw Error(ExitCode::damaged,
-                fmt::format("the message is truncated: a file of {} bytes has no last chunk", file_bytes));
-  }
-  return plan.available();
-}
 
 void check_apart(const Buffers& buffers, std::uint64_t input_bytes, std::uint64_t output_bytes) {
   const auto addresses = [](const void* buffer, std::uint64_t size) {
@@ -93,10 +54,7 @@ Task SlicedMessage::task_for(Slice slice, std::uint64_t sealed_room) const {
     throw Error(ExitCode::usage, fmt::format("the slice takes {} bytes when sealed, and its buffer has {}",
                                              sealed_bytes, sealed_room));
   }
-  return {.cipher = cipher_,
-          .first_unit = slice.offset / chunk_bytes,
-          .input_bytes = cipher_.mode == Mode::seal ? slice.size : sealed_bytes,
-          .last = ends_message(message_bytes_, slice)};
+  return task_of_slice(cipher_, message_bytes_, slice);
 }
 
 // A claim stands even if the sealing then fails, since some of the output may have been written.

@@ -3,19 +3,9 @@
 // One message, sealed or opened a slice at a time.
 
 #include "api/keyring.hpp"
+#include "format/slice.hpp"
 
 namespace aes_cluster {
-
-struct Slice {
-  std::uint64_t offset;  // in the plaintext
-  std::uint64_t size;
-};
-
-// Where a slice lies in the encrypted file. Throws unless it is whole chunks of the message.
-Range sealed_range(std::uint64_t message_bytes, Slice slice);
-
-// Throws for a size that no encrypted file has.
-std::uint64_t message_bytes_in(std::uint64_t file_bytes);
 
 // Throws unless the two buffers exist and are apart.
 void check_apart(const Buffers& buffers, std::uint64_t input_bytes, std::uint64_t output_bytes);

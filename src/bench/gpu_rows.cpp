@@ -74,7 +74,7 @@ class GpuBench {
         .device = gpu_device,
         .kernel = pipeline_can_run_ ? pipeline_kernel_ : "auto",
         .streams = streams_,
-        .max_task_bytes = std::max(fragment_chunks_ * sealed_chunk_bytes, known_answer_bytes)};
+        .max_task_bytes = std::max(task_buffer_bytes(Mode::seal, fragment_chunks_), known_answer_bytes)};
     return checked_against_openssl(make_gpu_engine(gpu, trace_));
   }
 

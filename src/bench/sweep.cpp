@@ -128,7 +128,7 @@ BenchRow Sweep::with_transfers(const Contender& contender, unsigned block_thread
   const std::unique_ptr<Engine> engine = make_gpu_engine({.device = gpu_device,
                                                           .kernel = contender.kernel.name,
                                                           .streams = pipeline.streams,
-                                                          .max_task_bytes = units * output_unit_bytes(mode),
+                                                          .max_task_bytes = task_buffer_bytes(mode, units),
                                                           .block_threads = block_threads,
                                                           .stream_order = pipeline.stream_order},
                                                          trace_);

@@ -22,10 +22,6 @@ std::uint64_t units_in(std::uint64_t payload_bytes, Mode mode) {
   return payload_bytes / plain_unit_bytes(mode);
 }
 
-std::uint64_t sealed_bytes(std::uint64_t payload_bytes) {
-  return payload_bytes + (payload_bytes / chunk_bytes + 1) * tag_bytes;
-}
-
 void for_each_part(Bytes bytes, unsigned threads, void (*work)(Bytes)) {
   for_each_piece(bytes.size(), share_bytes, threads,
                  [&](unsigned /*thread*/, Range piece) { work(bytes.subspan(piece.begin, piece.size())); });
@@ -71,8 +67,8 @@ RangeSet run_on_cores(const Work& work, unsigned threads) {
 Workload::Workload(Engine& engine, std::uint64_t payload_bytes, unsigned threads)
     : payload_bytes_(payload_bytes),
       threads_(threads),
-      input_(engine.allocate(sealed_bytes(payload_bytes))),
-      output_(engine.allocate(sealed_bytes(payload_bytes))) {
+      input_(engine.allocate(sealed_size(payload_bytes))),
+      output_(engine.allocate(sealed_size(payload_bytes))) {
   for_each_part(input_.bytes(), threads_, fill_random);
 }
 
@@ -89,7 +85,7 @@ const Work& Workload::load(const CipherCase& cipher_case) {
   set_task({Mode::seal, cipher.key, cipher.iv}, payload_bytes_);
   run_on_cores(work_, threads_);
   std::swap(input_, output_);
-  set_task(cipher, sealed_bytes(payload_bytes_));
+  set_task(cipher, sealed_size(payload_bytes_));
   return work_;
 }
 
@@ -108,7 +104,7 @@ void Workload::check(const RangeSet& damaged, std::string_view maker) const {
     reject(maker, fmt::format("refused chunk {}, which is sound", damaged.ranges().front().begin));
   }
   const Mode mode = work_.task.cipher.mode;
-  std::vector scratch(threads_, std::vector<std::uint8_t>(checked_chunks * sealed_chunk_bytes));
+  std::vector scratch(threads_, std::vector<std::uint8_t>(task_buffer_bytes(Mode::seal, checked_chunks)));
   const auto check_piece = [&](unsigned thread, Range units) {
     const Work part = work_.part(units);
     const Bytes expected = Bytes(scratch[thread]).first(part.output.size());

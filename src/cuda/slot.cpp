@@ -30,7 +30,7 @@ Slot::Slot(Uploader& uploader, std::uint64_t max_task_bytes)
       stream_(make_stream()),
       input_(allocate_on_device(max_task_bytes)),
       output_(allocate_on_device(max_task_bytes)),
-      damaged_(allocate_mapped(divide_up(max_task_bytes, sealed_chunk_bytes))),
+      damaged_(allocate_mapped(most_chunks_in(max_task_bytes))),
       keys_(stream_.get()),
       marks_{make_event(), make_event(), make_event(), make_event()} {}
 

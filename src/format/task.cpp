@@ -14,12 +14,21 @@ std::uint64_t Task::output_bytes() const {
 }
 
 Task Task::part(Range of_units) const {
-  const std::uint64_t unit = input_unit_bytes(cipher.mode);
   Task result = *this;
   result.first_unit += of_units.begin;
-  result.input_bytes = std::min(input_bytes, of_units.end * unit) - of_units.begin * unit;
+  result.input_bytes = input_range(of_units).size();
   result.last = last && of_units.end == units();
   return result;
+}
+
+Range Task::input_range(Range of_units) const {
+  const std::uint64_t unit = input_unit_bytes(cipher.mode);
+  return {of_units.begin * unit, std::min(input_bytes, of_units.end * unit)};
+}
+
+Range Task::output_range(Range of_units) const {
+  const std::uint64_t unit = output_unit_bytes(cipher.mode);
+  return {of_units.begin * unit, std::min(output_bytes(), of_units.end * unit)};
 }
 
 Block iv_of_unit(const Cipher& cipher, std::uint64_t unit) {

@@ -14,12 +14,36 @@ constexpr std::uint64_t nonce_bytes = 12;
 constexpr std::uint64_t chunk_bytes = 16 * kib;
 constexpr std::uint64_t sealed_chunk_bytes = chunk_bytes + tag_bytes;
 
-// Work is counted in units, each of which can be done alone: chunks for seal and open, else 16 bytes.
+// Sealing cuts a message into chunks and puts a tag after each. The last chunk is always short, and may be
+// empty, so that a reader can tell where the message ends. None of these sizes counts a file's header.
+
+// Where a byte of the plaintext lies once the message is sealed.
+constexpr std::uint64_t sealed_offset(std::uint64_t plaintext_offset) {
+  return plaintext_offset + plaintext_offset / chunk_bytes * tag_bytes;
+}
+
+// The size of a whole message once it is sealed: its chunks and their tags.
+constexpr std::uint64_t sealed_size(std::uint64_t plaintext_bytes) {
+  return sealed_offset(plaintext_bytes) + tag_bytes;
+}
+
+// The most chunks that this many sealed bytes can hold, counting a short one at the end.
+constexpr std::uint64_t most_chunks_in(std::uint64_t sealed_bytes) {
+  return divide_up(sealed_bytes, sealed_chunk_bytes);
+}
+
+// The most plaintext, in whole chunks, whose sealed_size fits in this many bytes.
+constexpr std::uint64_t most_plaintext_in(std::uint64_t sealed_bytes) {
+  return (sealed_bytes - std::min(sealed_bytes, tag_bytes)) / sealed_chunk_bytes * chunk_bytes;
+}
+
+// Work is counted in units, each of which can be done without the others. A unit is a chunk for seal and
+// open, and 16 bytes for the other modes.
 enum class Mode : std::uint8_t {
   seal,  // AES-GCM on each chunk: plaintext in, ciphertext and tag out
   open,  // the reverse
   ctr,   // AES-CTR, its own inverse
-  // ECB, on whole blocks: the plan does the padding.
+  // ECB takes whole blocks only. The Plan adds and removes the padding.
   aes_ecb_encrypt,
   aes_ecb_decrypt,
   blowfish_encrypt,
@@ -58,16 +82,19 @@ struct Cipher {
 // The cipher work of one fragment.
 struct Task {
   Cipher cipher;
-  std::uint64_t first_unit = 0;   // the global counter position
-  std::uint64_t input_bytes = 0;  // whole units, unless last
-  bool last = false;              // ends the message; sealing then adds the short chunk, even an empty one
-  std::uint64_t fragment = 0;     // its name in the trace
+  std::uint64_t first_unit = 0;   // its number in the message, which sets the counter or the nonce
+  std::uint64_t input_bytes = 0;  // a whole number of units, unless the task is the last
+  bool last = false;              // it ends the message, so sealing adds the short chunk, even an empty one
+  std::uint64_t fragment = 0;     // the number that the trace gives to its events
 
   [[nodiscard]] std::uint64_t units() const;
   [[nodiscard]] std::uint64_t output_bytes() const;
   [[nodiscard]] std::uint64_t plaintext_bytes() const { return std::min(input_bytes, output_bytes()); }
   // The task for some of these units, counted from this task's first.
   [[nodiscard]] Task part(Range of_units) const;
+  // Where those units lie in this task's input, and in its output.
+  [[nodiscard]] Range input_range(Range of_units) const;
+  [[nodiscard]] Range output_range(Range of_units) const;
 };
 
 constexpr std::uint64_t input_unit_bytes(Mode mode) {
@@ -81,6 +108,11 @@ constexpr std::uint64_t output_unit_bytes(Mode mode) {
 }
 
 constexpr std::uint64_t plain_unit_bytes(Mode mode) { return has_tags(mode) ? chunk_bytes : block_bytes; }
+
+// The size of a buffer that can hold either the input or the output of this many whole units.
+constexpr std::uint64_t task_buffer_bytes(Mode mode, std::uint64_t units) {
+  return units * std::max(input_unit_bytes(mode), output_unit_bytes(mode));
+}
 
 // The counter block (ctr) or, in its first 12 bytes, the nonce (seal and open) of a unit.
 Block iv_of_unit(const Cipher& cipher, std::uint64_t unit);
