@@ -1,5 +1,5 @@
 aes_cluster_part(api
-  SOURCES checked_worker.cpp dispatcher.cpp keyring.cpp slices.cpp
+  SOURCES dispatcher.cpp keyring.cpp sliced_message.cpp
   PUBLIC aes_cluster::core aes_cluster::engine aes_cluster::cuda aes_cluster::format)
 
 add_library(aes_cluster_library SHARED c_api.cpp)

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "aes_cluster.h"
-#include "api/slices.hpp"
+#include "api/sliced_message.hpp"
 #include "core/error.hpp"
 #include "keys/key_file.hpp"
 
@@ -82,7 +82,7 @@ std::string header_from(const std::uint8_t* header) {
   return std::string(text_of({&given(header, "the header"), cobblestone_header_bytes}));
 }
 
-Buffers buffers_from(const void* input, void* output, void* stream) {
+CallBuffers buffers_from(const void* input, void* output, void* stream) {
   return {static_cast<const std::uint8_t*>(input), static_cast<std::uint8_t*>(output), {stream}};
 }
 
@@ -186,7 +186,7 @@ aes_cluster_status aes_cluster_ctr(aes_cluster_key* key, const uint8_t* iv, uint
     Keyring& keyring = *keyring_of(key);
     Cipher cipher{.mode = Mode::ctr, .key = keyring.key()};
     std::copy_n(&given(iv, "the IV"), block_bytes, cipher.iv.begin());
-    const Buffers buffers = buffers_from(input, output, stream);
+    const CallBuffers buffers = buffers_from(input, output, stream);
     if (input != output || input == nullptr) check_apart(buffers, size, size);
     keyring.dispatcher().run_ctr(cipher, offset, size, buffers);
   });

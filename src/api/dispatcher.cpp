@@ -1,56 +1,84 @@
 #include "api/dispatcher.hpp"
 
-#include "engine/cpu_engine.hpp"
+#include "cuda/caller.hpp"
+#include "cuda/gpu.hpp"
+#include "engine/checked_engine.hpp"
 
 namespace aes_cluster {
+namespace {
 
-// A worker that throws is not put back, so its successor takes the known-answer tests again.
+// The GPU that holds the input, else the one that holds the output, else the thread's current one. There is
+// none if both buffers are pageable, and then the driver is not loaded.
+std::optional<int> gpu_for(const Submission& submission) {
+  using Kind = Residence::Kind;
+  const Residence input = submission.input.residence, output = submission.output.residence;
+  if (input.kind == Kind::device) return input.gpu;
+  if (output.kind == Kind::device) return output.gpu;
+  if (input.kind == Kind::host && output.kind == Kind::host) return std::nullopt;
+  return current_gpu();
+}
+
+}  // namespace
+
+Submission CallBuffers::submission_for(const Task& task) const {
+  return {task, located(ConstBytes(input, task.input_bytes)), located(Bytes(output, task.output_bytes())),
+          stream};
+}
+
+// Only the known-answer tests use Engine::allocate here, and they are too small to gain from pinned memory.
+std::unique_ptr<Engine> make_library_engine(int gpu) {
+  const GpuSettings settings{.device = gpu,
+                             .streams = 1,
+                             .max_task_bytes = sealed_size(16 * mib),
+                             .max_resident_bytes = sealed_size(4 * gib),
+                             .host_memory = HostMemory::pageable,
+                             .restores_context = true};
+  return checked_against_openssl(make_gpu_engine(settings, nullptr));
+}
+
+// An engine that throws is not put back, so the one that replaces it takes the known-answer tests again.
 template <class Action>
-void Dispatcher::with_worker(const Buffers& buffers, const Action& action) {
-  const std::optional<int> gpu = gpu_for(buffers.input, buffers.output);
+void Dispatcher::with_engine(const Submission& submission, const Action& action) {
+  const std::optional<int> gpu = gpu_for(submission);
   if (!gpu) {
-    if (buffers.stream.handle != nullptr) wait_for_caller(buffers.stream);
-    return action(static_cast<CheckedWorker*>(nullptr));
+    if (submission.stream && submission.stream->handle != nullptr) wait_for_caller(*submission.stream);
+    return action(*cpu_);
   }
   std::unique_lock lock(mutex_);
   auto idle = idle_.extract(*gpu);
   lock.unlock();
-  CheckedWorker worker = idle ? std::move(idle.mapped()) : CheckedWorker(make_stream_worker(*gpu));
-  action(&worker);
+  std::unique_ptr<Engine> engine = idle ? std::move(idle.mapped()) : make_library_engine(*gpu);
+  action(*engine);
   lock.lock();
-  idle_.emplace(*gpu, std::move(worker));
+  idle_.emplace(*gpu, std::move(engine));
 }
 
-RangeSet Dispatcher::run(const Task& task, const Buffers& buffers) {
+RangeSet Dispatcher::run(const Task& task, const CallBuffers& buffers) {
   RangeSet damaged;
   if (task.units() == 0) return damaged;
-  with_worker(buffers, [&](CheckedWorker* worker) {
-    damaged = worker != nullptr ? worker->run(task, buffers.input, buffers.output, buffers.stream)
-                                : run_on_cpu(task, {buffers.input, task.input_bytes},
-                                             {buffers.output, task.output_bytes()});
-  });
+  const Submission whole = buffers.submission_for(task);
+  with_engine(whole, [&](Engine& engine) { damaged = run_in_fragments(engine, whole); });
   return damaged;
 }
 
-// A task starts on a block, so the host does the bytes before the first.
+// A task must start on a block of the keystream. So the bytes before the first boundary, the head, are copied
+// to their place in a block on the host, and the CPU encrypts that block.
 void Dispatcher::run_ctr(const Cipher& cipher, std::uint64_t offset, std::uint64_t size,
-                         const Buffers& buffers) {
+                         const CallBuffers& buffers) {
   const std::uint64_t skipped = offset % block_bytes;
-  const std::uint64_t head = skipped == 0 ? 0 : std::min(size, block_bytes - skipped);
-  if (head != 0) {
-    with_worker(buffers, [&](CheckedWorker* worker) {
-      const auto copy = [&](void* to, const void* from) {
-        if (worker != nullptr) return worker->copy(to, from, head, buffers.stream);
-        std::memcpy(to, from, head);
-      };
+  const std::uint64_t head_bytes = skipped == 0 ? 0 : std::min(size, block_bytes - skipped);
+  if (head_bytes != 0) {
+    const Submission head = buffers.submission_for({.cipher = cipher, .input_bytes = head_bytes});
+    with_engine(head, [&](Engine& engine) {
       Secret<block_bytes> block(block_bytes);
-      copy(&block.bytes()[skipped], buffers.input);
+      const Bytes in_block = block.bytes().subspan(skipped, head_bytes);
+      engine.copy(head.input, {in_block}, head.stream);
       run_on_cpu({cipher, offset / block_bytes, block_bytes}, block.bytes(), block.bytes());
-      copy(buffers.output, &block.bytes()[skipped]);
+      engine.copy({in_block}, head.output, head.stream);
     });
   }
-  run({cipher, divide_up(offset, block_bytes), size - head, true},
-      {buffers.input + head, buffers.output + head, buffers.stream});
+  run({cipher, divide_up(offset, block_bytes), size - head_bytes, true},
+      {buffers.input + head_bytes, buffers.output + head_bytes, buffers.stream});
 }
 
 }  // namespace aes_cluster

@@ -3,33 +3,40 @@
 #include <map>
 #include <mutex>
 
-#include "api/checked_worker.hpp"
+#include "engine/cpu_engine.hpp"
 
 namespace aes_cluster {
 
-// The buffers of one call, in any kind of memory.
-struct Buffers {
+// The pointers that one call of the library was given. They may be in any kind of memory.
+struct CallBuffers {
   const std::uint8_t* input;
   std::uint8_t* output;
   CallerStream stream;
+
+  // Finds out where the two buffers live.
+  [[nodiscard]] Submission submission_for(const Task& task) const;
 };
 
-// Runs each task where its buffers are: OpenSSL takes pageable memory, and a GPU the rest. Thread-safe.
+// A checked GPU engine for one task at a time, on threads, memory and streams that belong to a caller.
+std::unique_ptr<Engine> make_library_engine(int gpu);
+
+// Runs each task where its buffers are: on the CPU if both are pageable, and otherwise on a GPU. Thread-safe.
 class Dispatcher {
  public:
   // Returns the chunks that failed to open.
-  RangeSet run(const Task& task, const Buffers& buffers);
+  RangeSet run(const Task& task, const CallBuffers& buffers);
 
   // AES-CTR from any byte of the keystream.
-  void run_ctr(const Cipher& cipher, std::uint64_t offset, std::uint64_t size, const Buffers& buffers);
+  void run_ctr(const Cipher& cipher, std::uint64_t offset, std::uint64_t size, const CallBuffers& buffers);
 
  private:
-  // Calls `action` with a worker that no other thread has, or with null if the buffers need none.
+  // Calls `action` with the engine that suits the buffers. A GPU engine serves no other thread meanwhile.
   template <class Action>
-  void with_worker(const Buffers& buffers, const Action& action);
+  void with_engine(const Submission& submission, const Action& action);
 
+  std::unique_ptr<Engine> cpu_ = make_cpu_engine();
   std::mutex mutex_;
-  std::multimap<int, CheckedWorker> idle_;  // by GPU
+  std::multimap<int, std::unique_ptr<Engine>> idle_;  // by GPU
 };
 
 }  // namespace aes_cluster

@@ -6,15 +6,14 @@
 #include <bit>
 #include <set>
 
+#include "bench/contenders.hpp"
 #include "bench/groups.hpp"
 #include "bench/machine.hpp"
 #include "bench/scratch_file.hpp"
-#include "bench/sweep.hpp"
 #include "core/error.hpp"
 #include "core/host.hpp"
 #include "core/openssl.hpp"
 #include "core/units.hpp"
-#include "cuda/gpu.hpp"
 
 namespace aes_cluster::bench {
 namespace {
@@ -37,22 +36,23 @@ void require_group(const std::string& name) {
               fmt::format("choose from {}", fmt::join(bench_groups, ", ")));
 }
 
+// A place that must hold the payload, and its free space.
 struct Room {
   std::string place;
   std::uint64_t bytes;
 };
 
-Room tightest_room(const BenchSettings& settings, const GpuList& survey) {
+Room tightest_room(const BenchSettings& settings, const GpuList& found) {
   std::vector<Room> rooms{{"host memory", usable_memory_bytes()}};
-  if (!survey.gpus.empty()) rooms.push_back({"GPU memory", survey.gpus.at(gpu_device).memory_bytes});
+  if (!found.gpus.empty()) rooms.push_back({"GPU memory", found.gpus.at(gpu_device).memory_bytes});
   if (wants(settings, "files")) {
     rooms.push_back({"space in " + settings.directory, free_space_bytes(settings.directory)});
   }
   return *std::ranges::min_element(rooms, {}, &Room::bytes);
 }
 
-// Every group holds an input and an output. By default the two take at most a quarter of any room, and they
-// may never take more than four fifths.
+// Every group holds two buffers or files of the payload's size, an input and an output. By default the two
+// take at most a quarter of the tightest room. With --size they may take up to four fifths of it.
 std::uint64_t payload_size(std::uint64_t asked, const Room& room) {
   const std::uint64_t size = asked != 0 ? asked : std::clamp(std::bit_floor(room.bytes / 8), mib, gib);
   if (size <= room.bytes / 5 * 2) return size;
@@ -62,25 +62,26 @@ std::uint64_t payload_size(std::uint64_t asked, const Room& room) {
               "lower --size");
 }
 
-void measure_pass(const Pass& pass, bool has_gpu, BenchReport& report) {
-  Pass study = pass;
-  if (pass.sizes.empty()) study.size = std::min(pass.size, default_design_bytes);
-  if (has_gpu && (wants(pass, "kernels") || wants(pass, "pipeline"))) measure_gpu(pass, report);
-  if (has_gpu && wants(pass, "designs")) measure_designs(study, report);
-  if (has_gpu && wants(pass, "transfers")) measure_transfers(study, report);
-  if (wants(pass, "baselines")) measure_baselines(study, report);
-  if (wants(pass, "openssl")) measure_openssl(pass, report);
-  if (wants(pass, "files")) measure_files(pass, report);
+void measure_size(const Conditions& conditions, bool has_gpu, BenchReport& report) {
+  Conditions study = conditions;
+  if (conditions.sizes.empty()) study.size = std::min(conditions.size, default_design_bytes);
+  if (has_gpu && (wants(conditions, "kernels") || wants(conditions, "pipeline")))
+    measure_gpu(conditions, report);
+  if (has_gpu && wants(conditions, "designs")) measure_designs(study, report);
+  if (has_gpu && wants(conditions, "transfers")) measure_transfers(study, report);
+  if (wants(conditions, "baselines")) measure_baselines(study, report);
+  if (wants(conditions, "openssl")) measure_openssl(conditions, report);
+  if (wants(conditions, "files")) measure_files(conditions, report);
 }
 
 }  // namespace
 
-void validate(const BenchSettings& settings) {
+void validate(const BenchSettings& settings, const MeasurableGpus& gpus) {
   require_within("--repeats", settings.repeats, 1, most_repeats);
   require_within("--streams", settings.streams, 0, most_streams);
   require_within("--threads", settings.threads, 0, most_threads);
   for (const std::string& group : settings.groups) require_group(group);
-  static_cast<void>(contenders(settings));  // checks the key's size
+  static_cast<void>(contenders(settings, gpus));  // checks the key's size
   if (settings.fragment_size != 0 && settings.fragment_size < chunk_bytes) {
     throw Error(ExitCode::usage, "--fragment-size: less than one chunk", "choose 16K or more");
   }
@@ -90,35 +91,36 @@ void validate(const BenchSettings& settings) {
   make_scratch_file(settings.directory);
 }
 
-std::vector<Pass> passes_of(const BenchSettings& settings, const GpuList& survey) {
-  const Room room = tightest_room(settings, survey);
-  std::vector<Pass> passes;
+std::vector<Conditions> conditions_for_each_size(const BenchSettings& settings, const MeasurableGpus& gpus,
+                                                 const GpuList& found) {
+  const Room room = tightest_room(settings, found);
+  std::vector<Conditions> each_size;
   for (const std::uint64_t size : settings.sizes.empty() ? std::vector<std::uint64_t>{0} : settings.sizes) {
-    passes.push_back({settings, payload_size(size, room)});
-    if (settings.threads == 0) passes.back().threads = usable_cores();
+    each_size.push_back({settings, payload_size(size, room), gpus});
+    if (settings.threads == 0) each_size.back().threads = usable_cores();
   }
-  return passes;
+  return each_size;
 }
 
-Attributes describe(const Pass& pass, const GpuList& survey) {
+Attributes describe(const Conditions& conditions, const GpuList& found) {
   Attributes attributes{{"version", AES_CLUSTER_VERSION},
                         {"openssl_version", openssl_version()},
                         {"host", host_name()},
                         {"cpu", cpu_name()},
-                        {"size", narrow<std::int64_t>(pass.size)},
-                        {"repeats", std::int64_t{pass.repeats}},
-                        {"threads", std::int64_t{pass.threads}}};
-  if (wants(pass, "files")) attributes["directory"] = pass.directory;
-  if (survey.gpus.empty()) return attributes;
-  const GpuInfo& gpu = survey.gpus.at(gpu_device);
+                        {"size", narrow<std::int64_t>(conditions.size)},
+                        {"repeats", std::int64_t{conditions.repeats}},
+                        {"threads", std::int64_t{conditions.threads}}};
+  if (wants(conditions, "files")) attributes["directory"] = conditions.directory;
+  if (found.gpus.empty()) return attributes;
+  const GpuInfo& gpu = found.gpus.at(gpu_device);
   attributes.insert(
       {{"gpu", gpu.name},
-       {"cuda_version", cuda_version()},
+       {"cuda_version", conditions.gpus.cuda_version()},
        {"gpu_multiprocessors", std::int64_t{gpu.multiprocessors}},
        {"gpu_clock_hz", gpu.clock_hz},
-       {"kernel", pass.kernels.empty() ? "all" : fmt::format("{}", fmt::join(pass.kernels, ","))},
-       {"fragment_size", narrow<std::int64_t>(pass.fragment_size)},
-       {"streams", std::int64_t{pass.streams}}});
+       {"kernel", conditions.kernels.empty() ? "all" : fmt::format("{}", fmt::join(conditions.kernels, ","))},
+       {"fragment_size", narrow<std::int64_t>(conditions.fragment_size)},
+       {"streams", std::int64_t{conditions.streams}}});
   return attributes;
 }
 
@@ -126,23 +128,23 @@ Attributes describe(const Pass& pass, const GpuList& survey) {
 
 namespace aes_cluster {
 
-BenchReport run_bench(const BenchSettings& settings) {
-  bench::validate(settings);
+BenchReport run_bench(const BenchSettings& settings, const MeasurableGpus& gpus) {
+  bench::validate(settings, gpus);
   const auto wanted = [&](std::string_view group) { return bench::wants(settings, group); };
-  const GpuList survey = std::ranges::any_of(bench::gpu_groups, wanted) ? list_gpus() : GpuList{};
-  const bool has_gpu = !survey.gpus.empty();
-  const std::vector<bench::Pass> passes = bench::passes_of(settings, survey);
+  const GpuList found = std::ranges::any_of(bench::gpu_groups, wanted) ? gpus.list() : GpuList{};
+  const bool has_gpu = !found.gpus.empty();
+  const std::vector<bench::Conditions> each_size = bench::conditions_for_each_size(settings, gpus, found);
 
-  BenchReport report{.settings = bench::describe(passes.back(), survey)};
+  BenchReport report{.settings = bench::describe(each_size.back(), found)};
   for (const std::string_view group : bench::gpu_groups) {
-    if (!has_gpu && wanted(group)) report.left_out.push_back(fmt::format("{}: {}", group, survey.why_none));
+    if (!has_gpu && wanted(group)) report.left_out.push_back(fmt::format("{}: {}", group, found.why_none));
   }
-  for (const bench::Pass& pass : passes) bench::measure_pass(pass, has_gpu, report);
-  if (has_gpu && wanted("leaks")) bench::measure_leaks(settings, report);
+  for (const bench::Conditions& conditions : each_size) bench::measure_size(conditions, has_gpu, report);
+  if (has_gpu && wanted("leaks")) bench::measure_leaks(settings, gpus, report);
   std::set<std::string> noted;
   std::erase_if(report.left_out, [&](const std::string& note) { return !noted.insert(note).second; });
   if (has_gpu || !report.rows.empty()) return report;
-  throw Error(ExitCode::failure, fmt::format("bench: nothing to measure without a GPU: {}", survey.why_none),
+  throw Error(ExitCode::failure, fmt::format("bench: nothing to measure without a GPU: {}", found.why_none),
               "run it on a node with a GPU, or leave out --only");
 }
 

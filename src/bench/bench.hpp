@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/bytes.hpp"
-#include "cuda/designs/design.hpp"
+#include "cuda/measure.hpp"
 #include "timing/hdf5_image.hpp"
 
 namespace aes_cluster {
@@ -102,7 +102,7 @@ struct BenchReport {
 };
 
 // Throws Error for bad settings, and for any output that differs from OpenSSL's.
-BenchReport run_bench(const BenchSettings& settings);
+BenchReport run_bench(const BenchSettings& settings, const MeasurableGpus& gpus = {});
 
 // Both end in a newline.
 std::string bench_table(const BenchReport& report);

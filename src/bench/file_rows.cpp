@@ -19,10 +19,10 @@ constexpr std::uint64_t piece_bytes = mib;
 // Rates through the page cache: the copies are not synced.
 class FileBench {
  public:
-  explicit FileBench(const Pass& pass)
-      : pass_(pass),
-        source_(make_scratch_file(pass.directory)),
-        buffers_(HostBuffer::pageable(2 * piece_bytes * pass.threads)) {
+  explicit FileBench(const Conditions& conditions)
+      : conditions_(conditions),
+        source_(make_scratch_file(conditions.directory)),
+        buffers_(HostBuffer::pageable(2 * piece_bytes * conditions.threads)) {
     each_piece([&](const Piece& piece) {
       fill_random(piece.buffer);
       source_.write_at(piece.offset, piece.buffer);
@@ -32,7 +32,7 @@ class FileBench {
 
   [[nodiscard]] BenchRow read_row() const {
     const auto read = [&](const Piece& piece) { source_.read_at(piece.offset, piece.buffer); };
-    return timed(row("read"), pass_.repeats, {.work = [&] { each_piece(read); }});
+    return timed(row("read"), conditions_.repeats, {.work = [&] { each_piece(read); }});
   }
 
   // Pieces are dealt to the files in turn, as they are to the threads.
@@ -40,7 +40,8 @@ class FileBench {
     std::deque<File> copies;
     const auto renew = [&] {
       copies.clear();
-      for (unsigned file = 0; file < files; ++file) copies.push_back(make_scratch_file(pass_.directory));
+      for (unsigned file = 0; file < files; ++file)
+        copies.push_back(make_scratch_file(conditions_.directory));
     };
     const auto copy = [&](const Piece& piece) {
       source_.read_at(piece.offset, piece.buffer);
@@ -52,7 +53,7 @@ class FileBench {
       if (text_of(piece.buffer) != text_of(piece.spare)) reject(piece.offset);
     };
     return timed(
-        row(name), pass_.repeats,
+        row(name), conditions_.repeats,
         {.prepare = renew, .work = [&] { each_piece(copy); }, .check = [&] { each_piece(compare); }});
   }
 
@@ -65,39 +66,43 @@ class FileBench {
   };
 
   void each_piece(const std::function<void(const Piece&)>& work) const {
-    const std::uint64_t pieces = divide_up(pass_.size, piece_bytes);
-    on_threads(pass_.threads, [&](unsigned thread) {
+    const std::uint64_t pieces = divide_up(conditions_.size, piece_bytes);
+    on_threads(conditions_.threads, [&](unsigned thread) {
       const Bytes own = buffers_.bytes().subspan(2 * piece_bytes * thread, 2 * piece_bytes);
-      for (std::uint64_t number = thread; number < pieces; number += pass_.threads) {
+      for (std::uint64_t number = thread; number < pieces; number += conditions_.threads) {
         const std::uint64_t offset = number * piece_bytes;
-        const std::uint64_t size = std::min(piece_bytes, pass_.size - offset);
+        const std::uint64_t size = std::min(piece_bytes, conditions_.size - offset);
         work({number, offset, own.first(size), own.last(size)});
       }
     });
   }
 
   [[nodiscard]] BenchRow row(const std::string& name) const {
-    return {.group = "files", .name = name, .variant = counted(pass_.threads, "thread"), .bytes = pass_.size};
+    return {.group = "files",
+            .name = name,
+            .variant = counted(conditions_.threads, "thread"),
+            .bytes = conditions_.size};
   }
 
   [[noreturn]] void reject(std::uint64_t offset) const {
-    throw Error(ExitCode::failure,
-                fmt::format("{}: a copy differs from its source after byte {}", pass_.directory, offset),
-                "have this storage checked");
+    throw Error(
+        ExitCode::failure,
+        fmt::format("{}: a copy differs from its source after byte {}", conditions_.directory, offset),
+        "have this storage checked");
   }
 
-  const Pass& pass_;
+  const Conditions& conditions_;
   File source_;
   HostBuffer buffers_;
 };
 
 }  // namespace
 
-void measure_files(const Pass& pass, BenchReport& report) {
-  const FileBench files(pass);
+void measure_files(const Conditions& conditions, BenchReport& report) {
+  const FileBench files(conditions);
   report.rows.push_back(files.read_row());
   report.rows.push_back(files.copy_row("copy to one file", 1));
-  report.rows.push_back(files.copy_row("copy to a file each", pass.threads));
+  report.rows.push_back(files.copy_row("copy to a file each", conditions.threads));
 }
 
 }  // namespace aes_cluster::bench

@@ -1,48 +1,47 @@
 #include <fmt/core.h>
 
+#include "bench/contenders.hpp"
 #include "bench/groups.hpp"
 #include "bench/repeats.hpp"
-#include "bench/sweep.hpp"
 #include "core/units.hpp"
-#include "cuda/gpu.hpp"
-#include "cuda/measure.hpp"
 #include "engine/checked_engine.hpp"
 
 namespace aes_cluster::bench {
 namespace {
 
-std::vector<KernelInfo> chosen_kernels(const Pass& pass) {
-  std::vector<KernelInfo> kernels = list_kernels();
+std::vector<KernelInfo> chosen_kernels(const Conditions& conditions) {
+  std::vector<KernelInfo> kernels = conditions.gpus.list_kernels();
   std::erase_if(kernels, [&](const KernelInfo& kernel) {
-    return kernel.design || !(pass.kernels.empty() || names(pass, kernel.name));
+    return kernel.design || !(conditions.kernels.empty() || names_kernel(conditions, kernel.name));
   });
-  if (names(pass, "auto")) kernels.push_back(auto_kernel());
+  if (names_kernel(conditions, "auto")) kernels.push_back(auto_kernel());
   return kernels;
 }
 
 class GpuBench {
  public:
-  GpuBench(const Pass& pass, BenchReport& report)
-      : pass_(pass),
+  GpuBench(const Conditions& conditions, BenchReport& report)
+      : conditions_(conditions),
         report_(report),
-        ceilings_(measure_ceilings(gpu_device, pass.size, pass.repeats)),
-        pipeline_kernel_(pass.kernels.empty() ? "auto" : pass.kernels.front()),
-        pipeline_can_run_(kernel_serves(gpu_device, pipeline_kernel_, Mode::seal)),
-        streams_(pass.streams != 0 ? pass.streams : default_streams),
-        fragment_chunks_(std::min(pass.fragment_size != 0 ? pass.fragment_size : default_fragment_bytes,
-                                  pass.size + chunk_bytes) /
-                         chunk_bytes),
+        ceilings_(conditions.gpus.measure_ceilings(gpu_device, conditions.size, conditions.repeats)),
+        pipeline_kernel_(conditions.kernels.empty() ? "auto" : conditions.kernels.front()),
+        pipeline_can_run_(conditions.gpus.kernel_serves(gpu_device, pipeline_kernel_, Mode::seal)),
+        streams_(conditions.streams != 0 ? conditions.streams : default_streams),
+        fragment_chunks_(
+            std::min(conditions.fragment_size != 0 ? conditions.fragment_size : default_fragment_bytes,
+                     conditions.size + chunk_bytes) /
+            chunk_bytes),
         engine_(make_engine()),
-        workload_(*engine_, pass.size, pass.threads) {}
+        payload_(*engine_, conditions.size, conditions.threads) {}
 
   void measure_kernels() {
     const BenchRow copy = row("kernels", "device copy", "", ceilings_.device_copy);
     report_.rows.push_back(copy);
     for (const CipherCase& cipher : {ctr_128, ctr_256, seal_256, open_256}) {
-      const Work& work = workload_.load(cipher);
-      for (const KernelInfo& kernel : chosen_kernels(pass_)) {
+      const Submission& work = payload_.load(cipher);
+      for (const KernelInfo& kernel : chosen_kernels(conditions_)) {
         if (!kernel.does(cipher.mode)) continue;
-        if (kernel_serves(gpu_device, kernel.name, cipher.mode)) {
+        if (conditions_.gpus.kernel_serves(gpu_device, kernel.name, cipher.mode)) {
           report_.rows.push_back(compared(kernel_row(kernel.name, cipher, work), copy));
         } else {
           report_.left_out.push_back(
@@ -75,7 +74,7 @@ class GpuBench {
         .kernel = pipeline_can_run_ ? pipeline_kernel_ : "auto",
         .streams = streams_,
         .max_task_bytes = std::max(task_buffer_bytes(Mode::seal, fragment_chunks_), known_answer_bytes)};
-    return checked_against_openssl(make_gpu_engine(gpu, trace_));
+    return checked_against_openssl(conditions_.gpus.make_engine(gpu, trace_));
   }
 
   [[nodiscard]] BenchRow row(std::string_view group, std::string_view name, std::string variant,
@@ -83,49 +82,49 @@ class GpuBench {
     return {.group = std::string(group),
             .name = std::string(name),
             .variant = std::move(variant),
-            .bytes = pass_.size,
+            .bytes = conditions_.size,
             .seconds = std::move(seconds)};
   }
 
   [[nodiscard]] BenchRow kernel_row(const std::string& kernel, const CipherCase& cipher,
-                                    const Work& work) const {
-    workload_.spoil_output();
-    const KernelTiming timing =
-        time_kernel(gpu_device, kernel, work.task, work.input, work.output, pass_.repeats);
-    workload_.check(timing.damaged, fmt::format("{} by kernel {}", cipher.name(), timing.kernel));
+                                    const Submission& work) const {
+    payload_.poison_output();
+    const KernelTiming timing = conditions_.gpus.time_kernel(gpu_device, kernel, work.task, work.input.bytes,
+                                                             work.output.bytes, conditions_.repeats, {});
+    payload_.check(timing.damaged, fmt::format("{} by kernel {}", cipher.name(), timing.kernel));
     return row("kernels", cipher.name(), timing.kernel, timing.seconds);
   }
 
   BenchRow pipeline_row(const CipherCase& cipher) {
-    const Work& work = workload_.load(cipher);
+    const Submission& work = payload_.load(cipher);
     RangeSet damaged;
     const Trial trial{
-        .prepare = [&] { workload_.spoil_output(); },
+        .prepare = [&] { payload_.poison_output(); },
         .work = [&] { damaged = stream_through(*engine_, work, fragment_chunks_, streams_); },
-        .check = [&] { workload_.check(damaged, fmt::format("{} by the pipeline", cipher.name())); }};
+        .check = [&] { payload_.check(damaged, fmt::format("{} by the pipeline", cipher.name())); }};
     const std::string variant =
         fmt::format("{}, {} x {}", pipeline_kernel_, streams_, show_size(fragment_chunks_ * chunk_bytes));
-    return timed(row("pipeline", cipher.name(), variant), pass_.repeats, trial);
+    return timed(row("pipeline", cipher.name(), variant), conditions_.repeats, trial);
   }
 
-  const Pass& pass_;
+  const Conditions& conditions_;
   BenchReport& report_;
-  GpuCeilings ceilings_;  // first, so that its buffers are gone before the workload's are made
+  GpuCeilings ceilings_;  // first, so that its buffers are gone before the payload's are made
   std::string pipeline_kernel_;
   bool pipeline_can_run_;
   unsigned streams_;
   std::uint64_t fragment_chunks_;
   Trace trace_;
   std::unique_ptr<Engine> engine_;
-  Workload workload_;
+  Payload payload_;
 };
 
 }  // namespace
 
-void measure_gpu(const Pass& pass, BenchReport& report) {
-  GpuBench gpu(pass, report);
-  if (wants(pass, "kernels")) gpu.measure_kernels();
-  if (wants(pass, "pipeline")) gpu.measure_pipeline();
+void measure_gpu(const Conditions& conditions, BenchReport& report) {
+  GpuBench gpu(conditions, report);
+  if (wants(conditions, "kernels")) gpu.measure_kernels();
+  if (wants(conditions, "pipeline")) gpu.measure_pipeline();
 }
 
 }  // namespace aes_cluster::bench

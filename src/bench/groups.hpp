@@ -5,49 +5,51 @@
 #include <algorithm>
 
 #include "bench/bench.hpp"
-#include "cuda/gpu.hpp"
 
 namespace aes_cluster::bench {
 
-// The first that the process sees; CUDA_VISIBLE_DEVICES chooses another.
+// The first GPU that the process sees. The user picks another with CUDA_VISIBLE_DEVICES.
 constexpr int gpu_device = 0;
 
 constexpr std::uint64_t default_fragment_bytes = 16 * mib;
 constexpr unsigned default_streams = 4;
 
-// The settings for one size. Neither that nor the threads are 0.
-struct Pass : BenchSettings {
-  std::uint64_t size = 0;
+// What the measurements at one payload size run under. Neither `size` nor `threads` is 0.
+struct Conditions : BenchSettings {
+  std::uint64_t size;
+  const MeasurableGpus& gpus;
 };
 
 // Throws Error for settings that no machine could follow.
-void validate(const BenchSettings& settings);
+void validate(const BenchSettings& settings, const MeasurableGpus& gpus);
 // Throws Error for a size that this machine cannot hold.
-std::vector<Pass> passes_of(const BenchSettings& settings, const GpuList& survey);
-Attributes describe(const Pass& pass, const GpuList& survey);
+std::vector<Conditions> conditions_for_each_size(const BenchSettings& settings, const MeasurableGpus& gpus,
+                                                 const GpuList& found);
+// The settings, the machine and the versions, for the report.
+Attributes describe(const Conditions& conditions, const GpuList& found);
 
 inline bool wants(const BenchSettings& settings, std::string_view group) {
   if (!settings.groups.empty()) return std::ranges::count(settings.groups, group) != 0;
   return std::count(bench_groups.begin(), bench_groups.begin() + default_group_count, group) != 0;
 }
 
-// It stands beside those of list_kernels().
+// An entry for "auto", which list_kernels() leaves out.
 inline KernelInfo auto_kernel() {
   return {.name = "auto", .summary = {}, .modes = {Mode::seal, Mode::open, Mode::ctr}};
 }
 
-inline bool names(const BenchSettings& settings, std::string_view kernel) {
+inline bool names_kernel(const BenchSettings& settings, std::string_view kernel) {
   return std::ranges::count(settings.kernels, kernel) != 0;
 }
 
-// These need a GPU. The first does "kernels" and "pipeline", as far as they are wanted.
-void measure_gpu(const Pass& pass, BenchReport& report);
-void measure_designs(const Pass& pass, BenchReport& report);
-void measure_transfers(const Pass& pass, BenchReport& report);
-void measure_leaks(const BenchSettings& settings, BenchReport& report);
+// These need a GPU. measure_gpu does the groups "kernels" and "pipeline", or whichever of them is wanted.
+void measure_gpu(const Conditions& conditions, BenchReport& report);
+void measure_designs(const Conditions& conditions, BenchReport& report);
+void measure_transfers(const Conditions& conditions, BenchReport& report);
+void measure_leaks(const BenchSettings& settings, const MeasurableGpus& gpus, BenchReport& report);
 
-void measure_openssl(const Pass& pass, BenchReport& report);
-void measure_baselines(const Pass& pass, BenchReport& report);
-void measure_files(const Pass& pass, BenchReport& report);
+void measure_openssl(const Conditions& conditions, BenchReport& report);
+void measure_baselines(const Conditions& conditions, BenchReport& report);
+void measure_files(const Conditions& conditions, BenchReport& report);
 
 }  // namespace aes_cluster::bench

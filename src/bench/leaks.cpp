@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "bench/groups.hpp"
-#include "cuda/gpu.hpp"
 
 namespace aes_cluster::bench {
 namespace {
@@ -35,7 +34,7 @@ std::uint64_t longest_uninterrupted(std::vector<std::uint32_t> cycles) {
 
 }  // namespace
 
-LeakRow judge(const WarpCycles& samples) {
+LeakRow test_for_leak(const WarpCycles& samples) {
   const std::uint64_t limit = longest_uninterrupted(samples.cycles);
   LeakRow row{.kernel = samples.kernel, .name = samples.part, .min_cycles = std::ranges::min(samples.cycles)};
   Moments fixed, random;
@@ -52,16 +51,16 @@ LeakRow judge(const WarpCycles& samples) {
   return row;
 }
 
-void measure_leaks(const BenchSettings& settings, BenchReport& report) {
+void measure_leaks(const BenchSettings& settings, const MeasurableGpus& gpus, BenchReport& report) {
   std::vector<std::string> kernels;
-  for (const KernelInfo& kernel : list_kernels()) {
-    if (settings.kernels.empty() || names(settings, kernel.name) ||
-        (!kernel.design && names(settings, "auto"))) {
+  for (const KernelInfo& kernel : gpus.list_kernels()) {
+    if (settings.kernels.empty() || names_kernel(settings, kernel.name) ||
+        (!kernel.design && names_kernel(settings, "auto"))) {
       kernels.push_back(kernel.name);
     }
   }
-  count_warp_cycles(gpu_device, kernels, leak_keys, leak_inputs,
-                    [&](const WarpCycles& samples) { report.leaks.push_back(judge(samples)); });
+  gpus.count_warp_cycles(gpu_device, kernels, leak_keys, leak_inputs,
+                         [&](const WarpCycles& samples) { report.leaks.push_back(test_for_leak(samples)); });
   for (const std::string& kernel : kernels) {
     if (std::ranges::find(report.leaks, kernel, &LeakRow::kernel) != report.leaks.end()) continue;
     report.left_out.push_back("leaks, " + kernel + ": this GPU cannot run it");

@@ -12,6 +12,6 @@ constexpr double leak_threshold = 4.5;
 
 // Welch's t-test of the fixed input against the random ones, less any that were interrupted. Each must have
 // two samples or more.
-LeakRow judge(const WarpCycles& samples);
+LeakRow test_for_leak(const WarpCycles& samples);
 
 }  // namespace aes_cluster::bench

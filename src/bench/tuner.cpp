@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "bench/contenders.hpp"
 #include "bench/repeats.hpp"
-#include "bench/sweep.hpp"
 #include "core/error.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
@@ -34,8 +34,8 @@ struct Candidate {
 // through the pipeline.
 class Search {
  public:
-  Search(const Pass& pass, std::vector<BenchRow>& trials)
-      : pass_(pass), trials_(trials), sweep_(pass, HostMemory::pinned) {}
+  Search(const Conditions& conditions, std::vector<BenchRow>& trials)
+      : conditions_(conditions), trials_(trials), bench_(conditions, HostMemory::pinned) {}
 
   Tuned run(const std::vector<Contender>& contenders) {
     const std::vector<Candidate> finalists = race_alone(contenders);
@@ -44,7 +44,7 @@ class Search {
       for (const Transfers& transfers : pipelines()) {
         keep_faster(
             tuned.with_transfers,
-            note(sweep_.with_transfers(finalist.contender, finalist.best.setup.block_threads, transfers)));
+            note(bench_.with_transfers(finalist.contender, finalist.best.setup.block_threads, transfers)));
       }
     }
     return tuned;
@@ -54,11 +54,11 @@ class Search {
   const BenchRow& note(BenchRow trial) { return trials_.emplace_back(std::move(trial)); }
 
   std::vector<Candidate> race_alone(const std::vector<Contender>& contenders) {
-    const unsigned first_size = pass_.block_threads.empty() ? 0 : pass_.block_threads.front();
+    const unsigned first_size = conditions_.block_threads.empty() ? 0 : conditions_.block_threads.front();
     std::vector<Candidate> field;
     field.reserve(contenders.size());
     for (const Contender& each : contenders)
-      field.push_back({each, note(sweep_.alone(each, {first_size, 0}))});
+      field.push_back({each, note(bench_.alone(each, {first_size, 0}))});
     const auto rate_of = [](const Candidate& candidate) { return rate(candidate.best); };
     const double leader = rate_of(std::ranges::max(field, {}, rate_of));
     for (Candidate& candidate : field) {
@@ -73,38 +73,40 @@ class Search {
   void try_block_sizes(Candidate& candidate) {
     const unsigned tried = candidate.best.setup.block_threads;
     const std::vector<unsigned> usual{32, 64, 128, 256, 512, 1024};
-    for (const unsigned threads : pass_.block_threads.empty() ? usual : pass_.block_threads) {
+    for (const unsigned threads : conditions_.block_threads.empty() ? usual : conditions_.block_threads) {
       if (threads != tried)
-        keep_faster(candidate.best, note(sweep_.alone(candidate.contender, {threads, 0})));
+        keep_faster(candidate.best, note(bench_.alone(candidate.contender, {threads, 0})));
     }
   }
 
   // Fragments stop growing once one holds the input, and streams once there is one for each fragment.
   [[nodiscard]] std::vector<Transfers> pipelines() const {
     std::vector<Transfers> list;
-    const bool fixed_size = pass_.fragment_size != 0, fixed_streams = pass_.streams != 0;
-    for (std::uint64_t bytes = fixed_size ? pass_.fragment_size : 256 * kib;; bytes *= 4) {
-      for (unsigned streams = fixed_streams ? pass_.streams : 1;; streams *= 2) {
+    const bool fixed_size = conditions_.fragment_size != 0, fixed_streams = conditions_.streams != 0;
+    for (std::uint64_t bytes = fixed_size ? conditions_.fragment_size : 256 * kib;; bytes *= 4) {
+      for (unsigned streams = fixed_streams ? conditions_.streams : 1;; streams *= 2) {
         list.push_back({bytes, {streams}});
-        if (fixed_streams || streams >= std::min<std::uint64_t>(divide_up(pass_.size, bytes), 16)) break;
+        if (fixed_streams || streams >= std::min<std::uint64_t>(divide_up(conditions_.size, bytes), 16))
+          break;
       }
-      if (fixed_size || bytes >= std::min(pass_.size, 64 * mib)) return list;
+      if (fixed_size || bytes >= std::min(conditions_.size, 64 * mib)) return list;
     }
   }
 
-  const Pass& pass_;
+  const Conditions& conditions_;
   std::vector<BenchRow>& trials_;
-  Sweep sweep_;
+  ContenderBench bench_;
 };
 
-std::vector<Contender> entrants(BenchSettings settings, Mode mode, BenchReport& report) {
+std::vector<Contender> entrants(BenchSettings settings, const MeasurableGpus& gpus, Mode mode,
+                                BenchReport& report) {
   if (settings.kernels.empty()) {
-    for (const KernelInfo& kernel : list_kernels()) {
+    for (const KernelInfo& kernel : gpus.list_kernels()) {
       if (kernel.does(mode)) settings.kernels.push_back(kernel.name);
     }
   }
-  std::vector<Contender> list = contenders(settings);
-  keep_runnable(list, report.left_out);
+  std::vector<Contender> list = contenders(settings, gpus);
+  keep_runnable(list, gpus, report.left_out);
   if (!list.empty()) return list;
   throw Error(ExitCode::usage, "tune: none of these kernels does this cipher on this GPU",
               "leave out --kernel; a design needs --format raw and its --cipher");
@@ -112,21 +114,22 @@ std::vector<Contender> entrants(BenchSettings settings, Mode mode, BenchReport& 
 
 }  // namespace
 
-TuneReport run_tuner(const BenchSettings& settings) {
+TuneReport run_tuner(const BenchSettings& settings, const MeasurableGpus& gpus) {
   const Mode mode = settings.mode.value_or(Mode::seal);
   BenchSettings tuning = settings;
   tuning.mode = mode;
   tuning.groups = {"designs", "transfers"};
-  validate(tuning);
-  const GpuList survey = list_gpus();
-  if (survey.gpus.empty()) {
-    throw Error(ExitCode::failure, "tune: nothing to tune without a GPU: " + survey.why_none,
+  validate(tuning, gpus);
+  const GpuList found = gpus.list();
+  if (found.gpus.empty()) {
+    throw Error(ExitCode::failure, "tune: nothing to tune without a GPU: " + found.why_none,
                 "run it on a node with a GPU");
   }
-  const std::vector<Pass> passes = passes_of(tuning, survey);
-  TuneReport report{.trials = {.settings = describe(passes.back(), survey)}, .mode = mode};
-  const std::vector<Contender> list = entrants(tuning, mode, report.trials);
-  for (const Pass& pass : passes) report.best.push_back(Search(pass, report.trials.rows).run(list));
+  const std::vector<Conditions> each_size = conditions_for_each_size(tuning, gpus, found);
+  TuneReport report{.trials = {.settings = describe(each_size.back(), found)}, .mode = mode};
+  const std::vector<Contender> list = entrants(tuning, gpus, mode, report.trials);
+  for (const Conditions& conditions : each_size)
+    report.best.push_back(Search(conditions, report.trials.rows).run(list));
   return report;
 }
 

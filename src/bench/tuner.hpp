@@ -18,7 +18,7 @@ struct TuneReport {
 
 // Searches kernels, threads per block, fragment sizes and streams, from pinned memory to pinned memory. With
 // no mode it tunes for the default format. A setting that is given narrows the search.
-TuneReport run_tuner(const BenchSettings& settings);
+TuneReport run_tuner(const BenchSettings& settings, const MeasurableGpus& gpus = {});
 
 std::string tune_table(const TuneReport& report);
 

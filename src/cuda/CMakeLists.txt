@@ -8,14 +8,14 @@ aes_cluster_part(design_math
   PUBLIC aes_cluster::kernel_math)
 
 if(NOT AES_CLUSTER_HAS_CUDA)
-  aes_cluster_part(cuda SOURCES no_cuda.cpp no_stream_worker.cpp PUBLIC aes_cluster::engine)
+  aes_cluster_part(cuda SOURCES no_cuda.cpp PUBLIC aes_cluster::engine)
   return()
 endif()
 
 # The static runtime loads the driver at its first call, so the program starts where there is none.
 aes_cluster_part(cuda
-  SOURCES caller.cpp device_keys.cpp gpu_engine.cpp kernel.cpp kernel_table.cpp measure.cpp nvtx.cpp runtime.cpp
-          slot.cpp stream_worker.cpp kernels/ctr.cu kernels/gcm.cu
+  SOURCES caller.cpp device_keys.cpp driver.cpp gpu_engine.cpp kernel.cpp kernel_table.cpp measure.cpp nvtx.cpp
+          runtime.cpp slot.cpp kernels/ctr.cu kernels/gcm.cu
           designs/cycles.cpp designs/design_keys.cpp designs/partition.cpp
           designs/kernels.cu designs/production_probes.cu
   PUBLIC aes_cluster::engine

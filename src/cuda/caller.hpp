@@ -1,33 +1,23 @@
 #pragma once
 
-// What belongs to a caller of the library: its memory, and its thread's GPU.
+// What belongs to a caller of the library: its memory, its streams and its thread's current GPU. A build
+// without CUDA has these functions too, and finds that all memory is pageable.
 
-#include <cuda.h>
+#include "engine/submission.hpp"
 
 namespace aes_cluster {
 
-struct Residence {
-  unsigned type = 0;  // a CUmemorytype; none for pageable memory
-  unsigned managed = 0;
-  int device = 0;
-
-  [[nodiscard]] bool on_one_gpu() const { return type == CU_MEMORYTYPE_DEVICE && managed == 0; }
-};
-
-// Never loads or starts the driver.
+// Never loads or starts the driver. Pageable memory is Kind::host.
 Residence residence_of(const void* pointer);
 
-// Makes a GPU the thread's for a while.
-class GpuVisit {
- public:
-  explicit GpuVisit(int device);
-  GpuVisit(const GpuVisit&) = delete;
-  GpuVisit& operator=(const GpuVisit&) = delete;
-  ~GpuVisit();
+template <class Span>
+Located<Span> located(Span bytes) {
+  return {bytes, residence_of(bytes.data())};
+}
 
- private:
-  CUcontext home_ = nullptr;
-  CUresult (*return_to_)(CUcontext);
-};
+// The calling thread's GPU. Loads the driver.
+int current_gpu();
+
+void wait_for_caller(CallerStream stream);
 
 }  // namespace aes_cluster

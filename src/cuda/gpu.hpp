@@ -51,23 +51,30 @@ std::vector<KernelInfo> list_kernels();
 struct GpuSettings {
   int device = 0;
   std::string kernel = "auto";
-  unsigned streams = 4;                         // tasks in flight; a further submit waits for a collect
-  std::uint64_t max_task_bytes = 0;             // the largest input or output
-  unsigned block_threads = 0;                   // for a design; 0 is its own
-  HostMemory host_memory = HostMemory::pinned;  // of Engine::allocate
+  unsigned streams = 4;  // the most tasks in flight; a further submit waits until one is collected
+  // The size of each stream's two staging buffers, and so the largest input or output of a task.
+  std::uint64_t max_task_bytes = 0;
+  // A higher limit for a task that needs no staging, because both of its buffers are in this GPU's memory.
+  std::uint64_t max_resident_bytes = 0;
+  unsigned block_threads = 0;                   // for a design; 0 means the design's own number
+  HostMemory host_memory = HostMemory::pinned;  // what Engine::allocate returns
   StreamOrder stream_order = StreamOrder::independent;
+  // Whether every call on the engine leaves the thread's CUDA context as it found it, as a library must.
+  // Releasing a pinned buffer from Engine::allocate is not such a call.
+  bool restores_context = false;
 };
 
-// Records h2d, cipher and d2h in `trace`, from CUDA events, for tasks whose fragment is not no_fragment.
-std::unique_ptr<Engine> make_gpu_engine(const GpuSettings& settings, Trace& trace);
+// Unless `trace` is null, the engine records h2d, cipher and d2h in it, timed by CUDA events. It leaves out
+// tasks on a caller's stream, and those whose fragment is no_fragment.
+std::unique_ptr<Engine> make_gpu_engine(const GpuSettings& settings, Trace* trace);
 
-// This node's GPUs, as a job reaches them. Tests pass a pretend one instead.
+// This node's GPUs, as a job reaches them. Tests pass in a subclass that needs no hardware.
 class Gpus {
  public:
   virtual ~Gpus() = default;
   [[nodiscard]] virtual GpuList list() const { return list_gpus(); }
   [[nodiscard]] virtual std::unique_ptr<Engine> make_engine(const GpuSettings& settings, Trace& trace) const {
-    return make_gpu_engine(settings, trace);
+    return make_gpu_engine(settings, &trace);
   }
 };
 

@@ -37,11 +37,7 @@ const std::vector<const Kernel*>& kernels_and_designs() {
               "use --kernel auto");
 }
 
-bool is_aligned(const std::uint8_t* pointer) {
-  return reinterpret_cast<std::uintptr_t>(pointer) % block_bytes == 0;
-}
-
-// A kernel given any of these would reach outside its buffers.
+// Refuses each shape of task that would make a kernel read or write outside its buffers.
 void check_shape(const Task& task, const DeviceWork& work) {
   const std::uint64_t rest = task.input_bytes % input_unit_bytes(task.cipher.mode);
   if (task.cipher.mode == Mode::open && rest != 0 && rest < tag_bytes) {
@@ -126,10 +122,10 @@ void launch(const Kernel& kernel, const GpuInfo& gpu, const Task& task, const De
   if (task.units() != 0) kernel.launcher(task.cipher.mode).launch(gpu, task, shaped_for(kernel, work));
 }
 
-RangeSet damaged_chunks(ConstBytes marks, std::uint64_t first_chunk) {
+RangeSet damaged_chunks(ConstBytes flags, std::uint64_t first_chunk) {
   RangeSet damaged;
-  for (std::uint64_t i = 0; i < marks.size(); ++i) {
-    if (marks[i] != 0) damaged.add({first_chunk + i, first_chunk + i + 1});
+  for (std::uint64_t i = 0; i < flags.size(); ++i) {
+    if (flags[i] != 0) damaged.add({first_chunk + i, first_chunk + i + 1});
   }
   return damaged;
 }

@@ -13,6 +13,11 @@
 
 namespace aes_cluster {
 
+// Kernels load and store 16 bytes at a time, so their buffers must start at a multiple of that.
+inline bool is_aligned(const std::uint8_t* pointer) {
+  return reinterpret_cast<std::uintptr_t>(pointer) % block_bytes == 0;
+}
+
 // Where a task runs. The current GPU must be able to reach every pointer until the stream has done the task.
 struct DeviceWork {
   const std::uint8_t* input = nullptr;  // both at multiples of 16; for ctr they may be equal

@@ -6,8 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/bytes.hpp"
-#include "format/task.hpp"
+#include "cuda/gpu.hpp"
 
 namespace aes_cluster {
 
@@ -58,5 +57,28 @@ struct WarpCycles {
 // Passes `take` each part of each of these kernels that this GPU can run.
 void count_warp_cycles(int device, const std::vector<std::string>& kernels, unsigned keys, unsigned inputs,
                        const std::function<void(const WarpCycles&)>& take);
+
+// This node's GPUs, as `bench` and `tune` reach them. Each member calls the function of the same name, and
+// tests pass in a subclass that needs no hardware.
+class MeasurableGpus : public Gpus {
+ public:
+  [[nodiscard]] virtual std::string cuda_version() const { return aes_cluster::cuda_version(); }
+  [[nodiscard]] virtual std::vector<KernelInfo> list_kernels() const { return aes_cluster::list_kernels(); }
+  [[nodiscard]] virtual bool kernel_serves(int device, const std::string& kernel, Mode mode) const {
+    return aes_cluster::kernel_serves(device, kernel, mode);
+  }
+  [[nodiscard]] virtual KernelTiming time_kernel(int device, const std::string& kernel, const Task& task,
+                                                 ConstBytes input, Bytes output, unsigned repeats,
+                                                 LaunchShape shape) const {
+    return aes_cluster::time_kernel(device, kernel, task, input, output, repeats, shape);
+  }
+  [[nodiscard]] virtual GpuCeilings measure_ceilings(int device, std::size_t bytes, unsigned repeats) const {
+    return aes_cluster::measure_ceilings(device, bytes, repeats);
+  }
+  virtual void count_warp_cycles(int device, const std::vector<std::string>& kernels, unsigned keys,
+                                 unsigned inputs, const std::function<void(const WarpCycles&)>& take) const {
+    aes_cluster::count_warp_cycles(device, kernels, keys, inputs, take);
+  }
+};
 
 }  // namespace aes_cluster

@@ -1,6 +1,7 @@
-// gpu.hpp and measure.hpp for a build without CUDA.
+// What caller.hpp, gpu.hpp and measure.hpp declare, for a build without CUDA.
 
 #include "core/error.hpp"
+#include "cuda/caller.hpp"
 #include "cuda/gpu.hpp"
 #include "cuda/measure.hpp"
 
@@ -16,6 +17,12 @@ constexpr const char* reason = "this build has no CUDA";
 
 }  // namespace
 
+Residence residence_of(const void* /*pointer*/) { return {}; }
+
+int current_gpu() { refuse(); }
+
+void wait_for_caller(CallerStream /*stream*/) { refuse(); }
+
 GpuList list_gpus() { return {.gpus = {}, .why_none = reason}; }
 
 std::string cuda_version() { return {}; }
@@ -24,7 +31,7 @@ void mark_phases_with_nvtx() {}
 
 std::vector<KernelInfo> list_kernels() { return {}; }
 
-std::unique_ptr<Engine> make_gpu_engine(const GpuSettings& /*settings*/, Trace& /*trace*/) { refuse(); }
+std::unique_ptr<Engine> make_gpu_engine(const GpuSettings& /*settings*/, Trace* /*trace*/) { refuse(); }
 
 bool kernel_serves(int /*device*/, const std::string& /*kernel*/, Mode /*mode*/) { refuse(); }
 

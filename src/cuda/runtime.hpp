@@ -30,6 +30,8 @@ using CudaStream = std::unique_ptr<CUstream_st, CudaRelease<cudaStreamDestroy>>;
 using CudaEvent = std::unique_ptr<CUevent_st, CudaRelease<cudaEventDestroy>>;
 using DeviceBuffer = std::unique_ptr<std::uint8_t, CudaRelease<cudaFree>>;
 
+inline cudaStream_t cuda_stream_of(CallerStream stream) { return static_cast<cudaStream_t>(stream.handle); }
+
 CudaStream make_stream();
 CudaEvent make_event();
 DeviceBuffer allocate_on_device(std::size_t size);

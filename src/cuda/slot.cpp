@@ -1,9 +1,14 @@
 #include "cuda/slot.hpp"
 
 namespace aes_cluster {
+namespace {
 
-// CUDA gives intervals as a float. Within a second of the anchor it is good to 0.1 us, and the two clocks
-// have had no time to drift apart.
+constexpr std::uint64_t sample_side_bytes = task_buffer_bytes(Mode::seal, 1);
+
+}  // namespace
+
+// CUDA gives an interval as a float. Within a second of the anchor that is exact to 0.1 us, and the two
+// clocks have had no time to drift apart.
 void EventClock::keep_in_step(cudaStream_t stream) {
   constexpr std::uint64_t max_age_ns = 1'000'000'000;
   if (anchor_ns_ != 0 && now_ns() - anchor_ns_ < max_age_ns) return;
@@ -25,53 +30,113 @@ void Uploader::upload(std::uint8_t* to, ConstBytes from, const CudaEvent& before
 
 void Uploader::drain() noexcept { static_cast<void>(cudaStreamSynchronize(stream_.get())); }
 
-Slot::Slot(Uploader& uploader, std::uint64_t max_task_bytes)
+Slot::Slot(Uploader& uploader, const GpuSettings& settings)
     : uploader_(uploader),
-      stream_(make_stream()),
-      input_(allocate_on_device(max_task_bytes)),
-      output_(allocate_on_device(max_task_bytes)),
-      damaged_(allocate_mapped(most_chunks_in(max_task_bytes))),
-      keys_(stream_.get()),
-      marks_{make_event(), make_event(), make_event(), make_event()} {}
+      settings_(settings),
+      own_stream_(make_stream()),
+      staged_input_(allocate_on_device(settings.max_task_bytes)),
+      staged_output_(allocate_on_device(settings.max_task_bytes)),
+      mapped_(allocate_mapped(most_chunks_in(std::max(settings.max_task_bytes, settings.max_resident_bytes)) +
+                              2 * sample_side_bytes)),
+      keys_(own_stream_.get()),
+      keys_loaded_(make_event()),
+      phase_edges_{make_event(), make_event(), make_event(), make_event()} {}
 
-void Slot::start(const Kernel& kernel, const GpuInfo& gpu, const Task& task, ConstBytes input, Bytes output,
-                 unsigned block_threads) {
+void Slot::start(const Kernel& kernel, const GpuInfo& gpu, const Submission& submission) {
+  const Task& task = submission.task;
+  const ConstBytes input = submission.input.bytes.first(task.input_bytes);
+  const Bytes output = submission.output.bytes.first(task.output_bytes());
+  const bool stages_input = !kernel_can_use(submission.input, settings_.device);
+  const bool stages_output = !kernel_can_use(submission.output, settings_.device);
+  begin(submission);
+  DeviceWork work{.input = stages_input ? staged_input_.get() : input.data(),
+                  .output = stages_output ? staged_output_.get() : output.data(),
+                  .damaged = damage_flags().data(),
+                  .stream = started_.stream,
+                  .block_threads = settings_.block_threads};
+
+  // The sample's input is copied before the kernel runs, because the output may overwrite it.
+  std::optional<Sample>& sample = started_.sample;
+  if (sample) sample->input = queue_sample(part_of(input, task.input_range(submission.sample)), 0);
+  keys_.supply(kernel, task.cipher, work);
+  queue_input(stages_input ? input : ConstBytes());
+  launch(kernel, gpu, task, work);
+  mark(phase_edges_[2]);
+  if (stages_output) copy_async(output.data(), work.output, output.size(), started_.stream);
+  if (sample) sample->output = queue_sample(part_of(output, task.output_range(submission.sample)), 1);
+  mark(phase_edges_[3]);
+}
+
+// Notes what `finish` will need, and clears what the previous task left.
+void Slot::begin(const Submission& submission) {
+  const Task& task = submission.task;
   const std::uint64_t opened = task.cipher.mode == Mode::open ? task.units() : 0;
-  started_ = {.fragment = task.fragment,
+  started_ = {.stream = submission.stream ? cuda_stream_of(*submission.stream) : own_stream_.get(),
+              .on_callers_stream = submission.stream.has_value(),
+              .fragment = submission.stream ? no_fragment : task.fragment,
               .phase_bytes = {task.input_bytes, task.plaintext_bytes(), task.output_bytes()},
               .opened_chunks = {task.first_unit, task.first_unit + opened}};
-  std::ranges::fill(damaged_.bytes().first(opened), 0);
-
-  cudaStream_t stream = stream_.get();
-  if (task.fragment != no_fragment) clock_.keep_in_step(stream);
-  DeviceWork work{input_.get(), output_.get(), nullptr, damaged_.bytes().data(), stream, {}, block_threads};
-  keys_.supply(kernel, task.cipher, work);
-  uploader_.upload(input_.get(), input.first(task.input_bytes), marks_[0], marks_[1]);
-  hold_until(marks_[1], stream);
-  launch(kernel, gpu, task, work);
-  record(marks_[2], stream);
-  copy_async(output.data(), output_.get(), task.output_bytes(), stream);
-  record(marks_[3], stream);
+  if (!submission.sample.empty()) started_.sample.emplace();
+  std::ranges::fill(damage_flags(), 0);
+  if (started_.fragment != no_fragment) clock_.keep_in_step(own_stream_.get());
 }
 
-RangeSet Slot::finish(Trace& trace) {
-  sleep_until(marks_.back());
-  if (started_.fragment != no_fragment) record_phases(trace);
-  return damaged_chunks(damaged_.bytes().first(started_.opened_chunks.size()), started_.opened_chunks.begin);
+Bytes Slot::damage_flags() const {
+  return mapped_.bytes().subspan(2 * sample_side_bytes, started_.opened_chunks.size());
 }
 
+// Queues the copy to the staging buffer, and makes the task's stream wait for both the input and the key. One
+// of the two always arrives by another stream. `to_stage` is empty if the input needs no copy.
+void Slot::queue_input(ConstBytes to_stage) {
+  if (started_.on_callers_stream) {
+    record(keys_loaded_, own_stream_.get());
+    copy_async(staged_input_.get(), to_stage.data(), to_stage.size(), started_.stream);
+    hold_until(keys_loaded_, started_.stream);
+  } else {
+    uploader_.upload(staged_input_.get(), to_stage, phase_edges_[0], phase_edges_[1]);
+    hold_until(phase_edges_[1], started_.stream);
+  }
+}
+
+// Queues a copy into one half of the sample's room, and returns where it will be.
+ConstBytes Slot::queue_sample(ConstBytes from, std::size_t half) const {
+  if (from.size() > sample_side_bytes) throw std::length_error("a sample is larger than a chunk");
+  const Bytes to = mapped_.bytes().subspan(half * sample_side_bytes, from.size());
+  copy_async(to.data(), from.data(), from.size(), started_.stream);
+  return to;
+}
+
+// A task on a caller's stream is not traced, so it is spared the cost of the events.
+void Slot::mark(const CudaEvent& phase_edge) const {
+  if (!started_.on_callers_stream) record(phase_edge, started_.stream);
+}
+
+// A caller of the library waits for one task, and wants it back soon, so its thread spins. The program has
+// many tasks in flight and other work for the cores, so its threads sleep.
+RangeSet Slot::finish(Trace* trace) {
+  if (started_.on_callers_stream) {
+    wait_for(started_.stream);
+  } else {
+    sleep_until(phase_edges_.back());
+  }
+  if (trace != nullptr && started_.fragment != no_fragment) record_phases(*trace);
+  return damaged_chunks(damage_flags(), started_.opened_chunks.begin);
+}
+
+// The result is ignored because whatever made the owner abandon the task is the failure to report.
 void Slot::abandon() noexcept {
   uploader_.drain();
-  static_cast<void>(cudaStreamSynchronize(stream_.get()));
+  static_cast<void>(cudaStreamSynchronize(started_.stream));
 }
 
-// The anchor's time is read just after it happened, so an event's can come out a little in the future.
+// The host reads its clock a little after the anchor event happens, so an event's time can come out slightly
+// in the future. The times are clamped to the present.
 void Slot::record_phases(Trace& trace) const {
   constexpr std::array phases{Phase::h2d, Phase::cipher, Phase::d2h};
   const std::uint64_t now = now_ns();
-  std::uint64_t begin = std::min(clock_.ns_of(marks_[0]), now);
+  std::uint64_t begin = std::min(clock_.ns_of(phase_edges_[0]), now);
   for (std::size_t i = 0; i < phases.size(); ++i) {
-    const std::uint64_t end = std::clamp(clock_.ns_of(marks_[i + 1]), begin, now);
+    const std::uint64_t end = std::clamp(clock_.ns_of(phase_edges_[i + 1]), begin, now);
     trace.record({phases[i], {begin, end}, started_.fragment, started_.phase_bytes[i]});
     begin = end;
   }

@@ -5,10 +5,11 @@
 
 namespace aes_cluster {
 
-// Tells the time of a CUDA event on the clock of now_ns.
+// Tells the time of a CUDA event on the clock of now_ns, by its distance from an anchor event whose time is
+// known on both clocks.
 class EventClock {
  public:
-  // Call it on an idle stream, before recording the events.
+  // Renews the anchor if it is old. Call it on an idle stream, before recording the events to be timed.
   void keep_in_step(cudaStream_t stream);
   [[nodiscard]] std::uint64_t ns_of(const CudaEvent& event) const;
 
@@ -17,8 +18,9 @@ class EventClock {
   std::uint64_t anchor_ns_ = 0;
 };
 
-// All copies to the GPU take turns on one stream. On a stream each they would share the link, finish
-// together, and leave it idle while they all went through the other two phases.
+// The one stream on which an engine's slots take turns to copy to the GPU. If each used its own stream, the
+// copies would share the link and all finish together, and the link would then be idle while every slot ran
+// its kernel and copied back.
 class Uploader {
  public:
   void upload(std::uint8_t* to, ConstBytes from, const CudaEvent& before, const CudaEvent& after);
@@ -29,38 +31,62 @@ class Uploader {
   CudaStream stream_ = make_stream();
 };
 
-// What one task in flight needs: a stream, and its buffers, keys and events. One thread uses it at a time.
+// Whether a kernel on this GPU can use a buffer where it is, with no copy.
+template <class Span>
+bool kernel_can_use(const Located<Span>& buffer, int device) {
+  const Residence& residence = buffer.residence;
+  return is_aligned(buffer.bytes.data()) &&
+         (residence.kind == Residence::Kind::managed ||
+          (residence.kind == Residence::Kind::device && residence.gpu == device));
+}
+
+// What one task in flight needs: a stream, staging buffers in GPU memory, keys and events. One thread uses it
+// at a time, with the slot's GPU current.
 class Slot {
  public:
-  Slot(Uploader& uploader, std::uint64_t max_task_bytes);
+  // The uploader and the settings must outlive this.
+  Slot(Uploader& uploader, const GpuSettings& settings);
 
-  // Queues the copy in, the kernel and the copy out.
-  void start(const Kernel& kernel, const GpuInfo& gpu, const Task& task, ConstBytes input, Bytes output,
-             unsigned block_threads);
-  // Returns when they are done, and leaves the rest to finish.
-  void wait() const { wait_for(stream_.get()); }
-  // Sleeps until they are done. Returns the chunks that failed to open.
-  RangeSet finish(Trace& trace);
-  // Waits for whatever was queued, even by a start that threw, and reports nothing.
+  // Queues the kernel, and a copy through a staging buffer for each side that it cannot use where it is.
+  void start(const Kernel& kernel, const GpuInfo& gpu, const Submission& submission);
+  // Waits until that work is done. `finish` must still be called.
+  void wait() const { wait_for(started_.stream); }
+  // Waits until that work is done, and records its phases unless `trace` is null. Returns the chunks that
+  // failed to open.
+  RangeSet finish(Trace* trace);
+  // Waits for whatever was queued, even by a `start` that threw, and reports nothing.
   void abandon() noexcept;
+
+  // The copy that the last submission asked for, if any.
+  [[nodiscard]] const std::optional<Sample>& sample() const { return started_.sample; }
 
  private:
   struct Started {
+    cudaStream_t stream = nullptr;  // the caller's, or else the slot's own
+    bool on_callers_stream = false;
     std::uint64_t fragment = no_fragment;
     std::array<std::uint64_t, 3> phase_bytes{};
-    Range opened_chunks;
+    Range opened_chunks{};
+    std::optional<Sample> sample{};
   };
 
+  void begin(const Submission& submission);
+  [[nodiscard]] Bytes damage_flags() const;
+  void queue_input(ConstBytes to_stage);
+  [[nodiscard]] ConstBytes queue_sample(ConstBytes from, std::size_t half) const;
+  void mark(const CudaEvent& phase_edge) const;
   void record_phases(Trace& trace) const;
 
   Uploader& uploader_;
-  CudaStream stream_;
-  DeviceBuffer input_;
-  DeviceBuffer output_;
-  HostBuffer damaged_;
-  DeviceKeys keys_;
+  const GpuSettings& settings_;
+  CudaStream own_stream_;
+  DeviceBuffer staged_input_;
+  DeviceBuffer staged_output_;
+  HostBuffer mapped_;  // room for the input and the output of a sample, then a damage flag for each chunk
+  DeviceKeys keys_;    // always loaded on the slot's own stream
+  CudaEvent keys_loaded_;
   EventClock clock_;
-  std::array<CudaEvent, 4> marks_;  // before h2d, cipher and d2h, and after them
+  std::array<CudaEvent, 4> phase_edges_;  // the start of h2d, then the ends of h2d, cipher and d2h
   Started started_;
 };
 

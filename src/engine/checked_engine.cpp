@@ -16,71 +16,36 @@ namespace {
               "have this device checked; until then use another node, or --backend cpu");
 }
 
-bool part_matches(const Task& task, Range units, ConstBytes input, ConstBytes output,
-                  const RangeSet& damaged) {
-  const Mode mode = task.cipher.mode;
-  const Task part = task.part(units);
-  return matches_openssl(part, input.subspan(units.begin * input_unit_bytes(mode), part.input_bytes),
-                         output.subspan(units.begin * output_unit_bytes(mode), part.output_bytes()), damaged);
+// Whether OpenSSL makes the same output of a task's input, and finds the same chunks of it damaged.
+bool matches_openssl(const Task& task, Sample result, const RangeSet& damaged) {
+  std::vector<std::uint8_t> expected(task.output_bytes());
+  const RangeSet expected_damage = run_on_cpu(task, result.input, expected);
+  const Range units{task.first_unit, task.first_unit + task.units()};
+  return expected_damage.missing_from(units) == damaged.missing_from(units) &&
+         text_of(expected) == text_of(result.output);
 }
 
-class CheckedPending final : public Pending {
+// The tests that one kernel of an engine must pass before it is given any work.
+class KnownAnswerTests {
  public:
-  CheckedPending(Engine& engine, const Task& task, ConstBytes input, Bytes output)
-      : engine_(engine),
-        task_(task),
-        input_(input),
-        output_(output),
-        pending_(engine.submit(task, input, output)) {}
+  KnownAnswerTests(Engine& engine, std::uint64_t kernel_task_bytes)
+      : engine_(engine), kernel_task_bytes_(kernel_task_bytes) {}
 
-  RangeSet collect() override {
-    RangeSet damaged = pending_->collect();
-    pending_.reset();
-    if (task_.units() == 0) return damaged;
-    check(random_sample(task_), damaged);
-    for (const Range chunks : damaged.ranges()) {
-      check({chunks.begin - task_.first_unit, chunks.end - task_.first_unit}, damaged);
-    }
-    return damaged;
-  }
-
- private:
-  void check(Range units, const RangeSet& damaged) const {
-    if (part_matches(task_, units, input_, output_, damaged)) return;
-    const std::uint64_t unit_bytes = plain_unit_bytes(task_.cipher.mode);
-    reject(engine_, fmt::format("near byte {}", (task_.first_unit + units.begin) * unit_bytes));
-  }
-
-  const Engine& engine_;
-  Task task_;
-  ConstBytes input_;
-  ConstBytes output_;
-  std::unique_ptr<Pending> pending_;
-};
-
-class CheckedEngine final : public Engine {
- public:
-  CheckedEngine(std::unique_ptr<Engine> engine, Mode mode) : engine_(std::move(engine)) {
-    const HostBuffer buffer = engine_->allocate(2 * known_answer_bytes);
+  void run(Mode mode) {
+    const HostBuffer buffer = engine_.allocate(2 * known_answer_bytes);
     const Bytes first = buffer.bytes().first(known_answer_bytes);
     const Bytes second = buffer.bytes().last(known_answer_bytes);
-    if (!is_ecb(mode)) pass_fips_197(first, second);
-    if (has_tags(mode)) pass_round_trip(first, second);
-    if (has_tags(mode)) return;
+    if (!is_ecb(mode)) expect_fips_197(first, second);
     fill_random(first);
-    pass(example(mode, chunk_bytes + block_bytes), first, second);
+    if (has_tags(mode)) {
+      expect_round_trip(first, second);
+    } else {
+      expect_as_openssl(example(mode, chunk_bytes + block_bytes), first, second);
+    }
   }
-
-  HostBuffer allocate(std::size_t size) override { return engine_->allocate(size); }
-
-  std::unique_ptr<Pending> submit(const Task& task, ConstBytes input, Bytes output) override {
-    return std::make_unique<CheckedPending>(*engine_, task, input, output);
-  }
-
-  [[nodiscard]] std::string device() const override { return engine_->device(); }
 
  private:
-  // The key and the block of FIPS 197, appendix C.3.
+  // A task whose key and IV are the key and the plaintext block of FIPS 197, appendix C.3.
   static Task example(Mode mode, std::uint64_t input_bytes) {
     Task task{.cipher = {.mode = mode, .key = Key(32)},
               .input_bytes = input_bytes,
@@ -91,52 +56,136 @@ class CheckedEngine final : public Engine {
     return task;
   }
 
-  void pass_fips_197(Bytes input, Bytes output) {
+  // CTR turns a block of zeros into the encryption of its IV, which is the answer that the standard prints.
+  void expect_fips_197(Bytes input, Bytes output) {
     constexpr Block answer{0x8e, 0xa2, 0xb7, 0xca, 0x51, 0x67, 0x45, 0xbf,
                            0xea, 0xfc, 0x49, 0x90, 0x4b, 0x49, 0x60, 0x89};
     std::ranges::fill(input, 0);
-    pass(example(Mode::ctr, block_bytes), input, output);
-    if (!std::ranges::equal(output.first(block_bytes), answer)) reject(*engine_, "in its known-answer test");
+    expect_as_openssl(example(Mode::ctr, block_bytes), input, output);
+    expect(std::ranges::equal(output.first(block_bytes), answer));
   }
 
-  // A whole chunk and a short one, sealed, then opened with the first damaged.
-  void pass_round_trip(Bytes plaintext, Bytes sealed) {
+  // Seals a whole chunk and a short one, damages the first, and opens both.
+  void expect_round_trip(Bytes plaintext, Bytes sealed) {
     const Task seal = example(Mode::seal, chunk_bytes + 1001);
-    fill_random(plaintext);
-    pass(seal, plaintext, sealed);
+    expect_as_openssl(seal, plaintext, sealed);
     sealed[0] ^= 1;
-    pass(example(Mode::open, seal.output_bytes()), sealed, plaintext);
+    expect_as_openssl(example(Mode::open, seal.output_bytes()), sealed, plaintext);
   }
 
-  void pass(const Task& task, ConstBytes input, Bytes output) {
-    const RangeSet damaged =
-        engine_->submit(task, input.first(task.input_bytes), output.first(task.output_bytes()))->collect();
-    if (!part_matches(task, {0, task.units()}, input, output, damaged)) {
-      reject(*engine_, "in its known-answer test");
-    }
+  void expect_as_openssl(const Task& task, ConstBytes input, Bytes output) {
+    const Submission test{.task = task,
+                          .input = {input.first(task.input_bytes)},
+                          .output = {output.first(task.output_bytes())},
+                          .kernel_task_bytes = kernel_task_bytes_};
+    const RangeSet damaged = engine_.submit(test)->collect();
+    expect(matches_openssl(task, {test.input.bytes, test.output.bytes}, damaged));
   }
 
-  std::unique_ptr<Engine> engine_;
+  void expect(bool passed) const {
+    if (!passed) reject(engine_, "in its known-answer test");
+  }
+
+  Engine& engine_;
+  std::uint64_t kernel_task_bytes_;
 };
 
-}  // namespace
-
-Range random_sample(const Task& task) {
+// The units that make up one chunk of the task, chosen at random and counted from the task's first.
+Range random_chunk(const Task& task) {
+  if (task.units() == 0) return {};
   const std::uint64_t units = chunk_bytes / plain_unit_bytes(task.cipher.mode);
   const std::uint64_t first = random_number() % divide_up(task.units(), units) * units;
   return {first, std::min(first + units, task.units())};
 }
 
-bool matches_openssl(const Task& task, ConstBytes input, ConstBytes output, const RangeSet& damaged) {
-  std::vector<std::uint8_t> expected(task.output_bytes());
-  const RangeSet expected_damage = run_on_cpu(task, input, expected);
-  const Range units{task.first_unit, task.first_unit + task.units()};
-  return expected_damage.missing_from(units) == damaged.missing_from(units) &&
-         text_of(expected) == text_of(output);
+// Whether the CPU can read both the input and the output once the task is done. It cannot if either is in GPU
+// memory, or if the output replaces the input.
+bool readable_afterwards(const Submission& submission) {
+  return submission.input.residence.on_host() && submission.output.residence.on_host() &&
+         submission.input.bytes.data() != submission.output.bytes.data();
 }
 
+class CheckedPending final : public Pending {
+ public:
+  CheckedPending(Engine& engine, Submission submission)
+      : engine_(engine), submission_(std::move(submission)), sampled_units_(random_chunk(submission_.task)) {
+    // The engine copies the sample as part of the task, so that the check needs no second wait for the GPU.
+    if (!readable_afterwards(submission_)) submission_.sample = sampled_units_;
+    pending_ = engine_.submit(submission_);
+  }
+
+  RangeSet collect() override {
+    RangeSet damaged = pending_->collect();
+    if (!sampled_units_.empty()) check_sample(damaged);
+    pending_.reset();
+    for (const Range chunks : damaged.ranges()) {
+      for (std::uint64_t chunk = chunks.begin; chunk < chunks.end; ++chunk) check_damaged(chunk);
+    }
+    return damaged;
+  }
+
+ private:
+  void check_sample(const RangeSet& damaged) const {
+    const Submission part = submission_.part(sampled_units_);
+    const bool copied = !submission_.sample.empty();
+    check(part.task, copied ? pending_->sample() : Sample{part.input.bytes, part.output.bytes}, damaged);
+  }
+
+  // `chunk` is a number in the message.
+  void check_damaged(std::uint64_t chunk) const {
+    const std::uint64_t index = chunk - submission_.task.first_unit;
+    const Submission part = submission_.part({index, index + 1});
+    std::vector<std::uint8_t> input_copy, output_copy;
+    const Sample result{on_host(part.input, input_copy),
+                        on_host({part.output.bytes, part.output.residence}, output_copy)};
+    check(part.task, result, RangeSet({chunk, chunk + 1}));
+  }
+
+  // The buffer itself if the CPU can read it, and otherwise a copy of it in `spare`.
+  ConstBytes on_host(Located<ConstBytes> buffer, std::vector<std::uint8_t>& spare) const {
+    if (buffer.residence.on_host()) return buffer.bytes;
+    spare.resize(buffer.bytes.size());
+    engine_.copy(buffer, {spare}, submission_.stream);
+    return spare;
+  }
+
+  void check(const Task& part, Sample result, const RangeSet& damaged) const {
+    if (matches_openssl(part, result, damaged)) return;
+    reject(engine_, fmt::format("near byte {}", part.first_unit * plain_unit_bytes(part.cipher.mode)));
+  }
+
+  Engine& engine_;
+  Submission submission_;
+  Range sampled_units_;
+  std::unique_ptr<Pending> pending_;
+};
+
+class CheckedEngine final : public Engine {
+ public:
+  explicit CheckedEngine(std::unique_ptr<Engine> engine) : engine_(std::move(engine)) {}
+
+  std::unique_ptr<Pending> submit(const Submission& submission) override {
+    return std::make_unique<CheckedPending>(*engine_, submission);
+  }
+
+  HostBuffer allocate(std::size_t size) override { return engine_->allocate(size); }
+  [[nodiscard]] std::string device() const override { return engine_->device(); }
+  [[nodiscard]] std::uint64_t most_plaintext_bytes(const Submission& submission) const override {
+    return engine_->most_plaintext_bytes(submission);
+  }
+  void copy(Located<ConstBytes> from, Located<Bytes> to, std::optional<CallerStream> stream) override {
+    engine_->copy(from, to, stream);
+  }
+
+ private:
+  std::unique_ptr<Engine> engine_;
+};
+
+}  // namespace
+
 std::unique_ptr<Engine> checked_against_openssl(std::unique_ptr<Engine> engine, Mode mode) {
-  return std::make_unique<CheckedEngine>(std::move(engine), mode);
+  for (const std::uint64_t bytes : engine->kernel_task_sizes()) KnownAnswerTests(*engine, bytes).run(mode);
+  return std::make_unique<CheckedEngine>(std::move(engine));
 }
 
 }  // namespace aes_cluster

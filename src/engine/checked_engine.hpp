@@ -4,20 +4,18 @@
 
 namespace aes_cluster {
 
-// A tag covers the ciphertext, so an engine with a wrong keystream would write garbage that verifies.
-// This puts `engine` through known-answer tests at once, then compares one random chunk of each task with
-// what OpenSSL makes of the same input. A chunk that fails to open is tried by OpenSSL too, so that a faulty
-// engine is not mistaken for a damaged file. Any difference is an Error.
+// The largest input or output of a known-answer test: a whole chunk and a short one.
+constexpr std::uint64_t known_answer_bytes = task_buffer_bytes(Mode::seal, 2);
+
+// Returns an engine that does what `engine` does, and throws an Error if it finds a result wrong. Tags cannot
+// find that, because they cover the ciphertext: an engine with a wrong keystream writes garbage that
+// verifies.
 //
-// The engine must take tasks of known_answer_bytes. Only what `mode` needs is tested.
+// - Each kernel that the engine may choose must pass known-answer tests before this function returns. Only
+//   what `mode` needs is tested. The engine must take tasks of known_answer_bytes.
+// - One random chunk of every task is compared with what OpenSSL makes of the same input.
+// - OpenSSL also tries every chunk that fails to open, so that a faulty engine is not mistaken for a damaged
+//   file.
 std::unique_ptr<Engine> checked_against_openssl(std::unique_ptr<Engine> engine, Mode mode = Mode::seal);
-
-// A chunk's worth of a task's units, counted from its first.
-Range random_sample(const Task& task);
-
-// Whether OpenSSL makes this output of a task's input, and finds the same of its chunks damaged.
-bool matches_openssl(const Task& task, ConstBytes input, ConstBytes output, const RangeSet& damaged);
-
-constexpr std::uint64_t known_answer_bytes = 2 * sealed_chunk_bytes;
 
 }  // namespace aes_cluster

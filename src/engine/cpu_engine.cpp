@@ -27,7 +27,8 @@ std::string name_of(const Cipher& cipher) {
   return "BF-ECB";
 }
 
-// Fetching takes a global lock and costs more than a small file does, so each thread keeps what it fetched.
+// Fetching an algorithm takes a global lock, and costs more than encrypting a small file does. So each thread
+// keeps the ones that it has fetched.
 const EVP_CIPHER* algorithm_of(const Cipher& cipher) {
   thread_local std::map<std::string, Algorithm> fetched;
   const std::string name = name_of(cipher);
@@ -37,9 +38,10 @@ const EVP_CIPHER* algorithm_of(const Cipher& cipher) {
   return fetched.emplace(name, std::move(algorithm)).first->second.get();
 }
 
-class Keyed {
+// An OpenSSL context that holds a cipher's key, and can start at any unit.
+class KeyedContext {
  public:
-  explicit Keyed(const Cipher& cipher)
+  explicit KeyedContext(const Cipher& cipher)
       : cipher_(cipher), context_(EVP_CIPHER_CTX_new(), EVP_CIPHER_CTX_free) {
     check_openssl(context_ != nullptr, "EVP_CIPHER_CTX_new");
     const auto start = [&](const EVP_CIPHER* algorithm, const std::uint8_t* key) {
@@ -51,7 +53,7 @@ class Keyed {
       start(algorithm_of(cipher), cipher.key.bytes().data());
       return;
     }
-    // Blowfish must be told its key's length before it sees the key.
+    // OpenSSL must be told the length of a Blowfish key before it is given the key.
     start(algorithm_of(cipher), nullptr);
     check_openssl(EVP_CIPHER_CTX_set_key_length(context_.get(), narrow<int>(cipher.key.size())) == 1,
                   "EVP_CIPHER_CTX_set_key_length");
@@ -102,34 +104,31 @@ class Keyed {
   Context context_;
 };
 
-template <class Span>
-Span unit_of(Span bytes, std::uint64_t index, std::uint64_t unit_bytes) {
-  const Span rest = bytes.subspan(index * unit_bytes);
-  return rest.first(std::min(rest.size(), unit_bytes));
-}
-
 class CpuEngine final : public Engine {
  public:
-  explicit CpuEngine(Trace& trace) : trace_(trace) {}
+  explicit CpuEngine(Trace* trace) : trace_(trace) {}
 
   HostBuffer allocate(std::size_t size) override { return HostBuffer::pageable(size); }
 
-  std::unique_ptr<Pending> submit(const Task& task, ConstBytes input, Bytes output) override {
-    const Timed timed(trace_, Phase::cipher, task.fragment, task.plaintext_bytes());
-    return std::make_unique<Finished>(run_on_cpu(task, input, output));
+  std::unique_ptr<Pending> submit(const Submission& submission) override {
+    const Task& task = submission.task;
+    std::optional<Timed> timed;
+    if (trace_ != nullptr) timed.emplace(*trace_, Phase::cipher, task.fragment, task.plaintext_bytes());
+    return std::make_unique<Finished>(
+        run_on_cpu(task, submission.input.host_bytes(), submission.output.host_bytes()));
   }
 
   [[nodiscard]] std::string device() const override { return "cpu"; }
 
  private:
-  Trace& trace_;
+  Trace* trace_;
 };
 
 }  // namespace
 
 RangeSet run_on_cpu(const Task& task, ConstBytes input, Bytes output) {
   const Mode mode = task.cipher.mode;
-  Keyed keyed(task.cipher);
+  KeyedContext keyed(task.cipher);
   RangeSet damaged;
   if (!has_tags(mode)) {
     keyed.transform(task.first_unit, input, output);
@@ -137,8 +136,8 @@ RangeSet run_on_cpu(const Task& task, ConstBytes input, Bytes output) {
   }
   for (std::uint64_t i = 0; i < task.units(); ++i) {
     const std::uint64_t chunk = task.first_unit + i;
-    const ConstBytes from = unit_of(input, i, input_unit_bytes(mode));
-    const Bytes to = unit_of(output, i, output_unit_bytes(mode));
+    const ConstBytes from = part_of(input, task.input_range({i, i + 1}));
+    const Bytes to = part_of(output, task.output_range({i, i + 1}));
     if (mode == Mode::seal) {
       keyed.seal(chunk, from, to);
     } else if (!keyed.open(chunk, from, to)) {
@@ -149,6 +148,8 @@ RangeSet run_on_cpu(const Task& task, ConstBytes input, Bytes output) {
   return damaged;
 }
 
-std::unique_ptr<Engine> make_cpu_engine(Trace& trace) { return std::make_unique<CpuEngine>(trace); }
+std::unique_ptr<Engine> make_cpu_engine(Trace& trace) { return std::make_unique<CpuEngine>(&trace); }
+
+std::unique_ptr<Engine> make_cpu_engine() { return std::make_unique<CpuEngine>(nullptr); }
 
 }  // namespace aes_cluster

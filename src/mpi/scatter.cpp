@@ -114,7 +114,10 @@ class ScatterEngine::Sending {
   ScatterEngine& engine_;
 };
 
-std::unique_ptr<Pending> ScatterEngine::submit(const Task& task, ConstBytes input, Bytes output) {
+std::unique_ptr<Pending> ScatterEngine::submit(const Submission& submission) {
+  const Task& task = submission.task;
+  const ConstBytes input = submission.input.host_bytes();
+  const Bytes output = submission.output.host_bytes();
   const unsigned turn = turn_++;
   const int rank = static_cast<int>(turn % narrow<unsigned>(team_.size()));
   if (rank == 0) return std::make_unique<Finished>(local_.submit(task, input, output)->collect());

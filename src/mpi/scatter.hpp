@@ -21,7 +21,7 @@ class ScatterEngine final : public Engine {
 
   HostBuffer allocate(std::size_t size) override { return local_.allocate(size); }
   // Done with `input` when it returns.
-  std::unique_ptr<Pending> submit(const Task& task, ConstBytes input, Bytes output) override;
+  std::unique_ptr<Pending> submit(const Submission& submission) override;
   [[nodiscard]] std::string device() const override { return local_.device(); }
 
   // Ends every other rank's ScatterServer, when all tasks have been collected. The next task is rank 0's.

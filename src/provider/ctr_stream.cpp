@@ -3,8 +3,10 @@
 #include <openssl/core_names.h>
 #include <openssl/params.h>
 
+#include "api/dispatcher.hpp"
 #include "core/error.hpp"
 #include "core/openssl.hpp"
+#include "cuda/caller.hpp"
 #include "cuda/gpu.hpp"
 
 namespace aes_cluster {
@@ -94,11 +96,11 @@ void CtrStream::set(const OSSL_PARAM* parameters) {
 
 // A GPU that is there but fails is an error.
 bool CtrStream::has_gpu() {
-  if (worker_ || gpu_is_absent_) return !gpu_is_absent_;
+  if (gpu_ || gpu_is_absent_) return !gpu_is_absent_;
   gpu_is_absent_ = !settings_.requires_gpu && list_gpus().gpus.empty();
   if (gpu_is_absent_) return false;
   const LibraryVisit visit = visit_builtin_library();
-  worker_.emplace(make_stream_worker(current_gpu()));
+  gpu_ = make_library_engine(current_gpu());
   return true;
 }
 
@@ -119,7 +121,7 @@ void CtrStream::update_on_gpu(ConstBytes input, Bytes output) {
   check_openssl(EVP_CipherInit_ex2(builtin_.get(), nullptr, nullptr, next.data(), -1, nullptr) == 1,
                 "EVP_CipherInit");
   const LibraryVisit visit = visit_builtin_library();
-  worker_->run(task, input.data(), output.data(), {});
+  run_in_fragments(*gpu_, CallBuffers{input.data(), output.data(), {}}.submission_for(task));
 }
 
 }  // namespace aes_cluster

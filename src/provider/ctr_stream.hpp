@@ -2,7 +2,7 @@
 
 #include <openssl/evp.h>
 
-#include "api/checked_worker.hpp"
+#include "engine/engine.hpp"
 #include "provider/settings.hpp"
 
 namespace aes_cluster {
@@ -36,7 +36,7 @@ class CtrStream {
                                                                            EVP_CIPHER_CTX_free};
   Key key_;
   Block first_iv_{};
-  std::optional<CheckedWorker> worker_;
+  std::unique_ptr<Engine> gpu_;  // made at the first large update
   bool gpu_is_absent_ = false;
 };
 

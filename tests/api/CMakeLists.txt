@@ -3,7 +3,7 @@ if(NOT TARGET transcript)
 endif()
 
 add_executable(api_tests
-  buffers.cpp checked_worker_test.cpp examples_test.cpp guards_test.cpp install_test.cpp library_test.cpp
+  buffers.cpp checked_engine_test.cpp examples_test.cpp guards_test.cpp install_test.cpp library_test.cpp
   provider_test.cpp)
 target_compile_definitions(api_tests PRIVATE
   BUILD_PATH="${PROJECT_BINARY_DIR}" CMAKE_PATH="${CMAKE_COMMAND}" CMAKE_GENERATOR="${CMAKE_GENERATOR}"

@@ -31,7 +31,6 @@ Texts labels_of(const BenchReport& report) {
 class Bench : public testing::Test {
  protected:
   void SetUp() override {
-    fake_gpu = {};
     ASSERT_NE(mkdtemp(settings.directory.data()), nullptr);
     folder = settings.directory;
   }
@@ -39,7 +38,7 @@ class Bench : public testing::Test {
 
   void expect_error(ExitCode code, std::string_view words) const {
     try {
-      run_bench(settings);
+      run_bench(settings, gpus);
       ADD_FAILURE() << "no error about " << words;
     } catch (const Error& error) {
       EXPECT_EQ(error.code(), code);
@@ -63,11 +62,13 @@ class Bench : public testing::Test {
                          .threads = 3,
                          .directory = testing::TempDir() + "bench-XXXXXX"};
   fs::path folder;
+  FakeGpu fake_gpu;
+  FakeGpus gpus{fake_gpu};
 };
 
 TEST_F(Bench, WithoutAGpuRunsTheRestAndSaysSo) {
   fake_gpu.present = false;
-  const BenchReport report = run_bench(settings);
+  const BenchReport report = run_bench(settings, gpus);
   EXPECT_EQ(labels_of(report),
             (Texts{"AES-256-CTR/1 thread", "AES-256-CTR/3 threads", "AES-256-GCM seal/1 thread",
                    "AES-256-GCM seal/3 threads", "read/3 threads", "copy to one file/3 threads",
@@ -79,7 +80,7 @@ TEST_F(Bench, WithoutAGpuRunsTheRestAndSaysSo) {
 
 TEST_F(Bench, RunsEachKernelInTheModesThatItServes) {
   settings.groups = {"kernels"};
-  const BenchReport report = run_bench(settings);
+  const BenchReport report = run_bench(settings, gpus);
   EXPECT_EQ(labels_of(report),
             (Texts{"device copy/", "AES-128-CTR/full", "AES-128-CTR/plain", "AES-256-CTR/full",
                    "AES-256-CTR/plain", "AES-256-GCM seal/full", "AES-256-GCM open/full"}));
@@ -91,14 +92,15 @@ TEST_F(Bench, RunsEachKernelInTheModesThatItServes) {
 TEST_F(Bench, AutoIsNamedByTheKernelThatRan) {
   settings.groups = {"kernels"};
   settings.kernels = {"auto"};
-  EXPECT_EQ(labels_of(run_bench(settings)), (Texts{"device copy/", "AES-128-CTR/full", "AES-256-CTR/full",
-                                                   "AES-256-GCM seal/full", "AES-256-GCM open/full"}));
+  EXPECT_EQ(labels_of(run_bench(settings, gpus)),
+            (Texts{"device copy/", "AES-128-CTR/full", "AES-256-CTR/full", "AES-256-GCM seal/full",
+                   "AES-256-GCM open/full"}));
 }
 
 TEST_F(Bench, KernelThatDoesNotAuthenticateHasNoPipeline) {
   settings.groups = {"kernels", "pipeline"};
   settings.kernels = {"plain"};
-  const BenchReport report = run_bench(settings);
+  const BenchReport report = run_bench(settings, gpus);
   EXPECT_EQ(labels_of(report), (Texts{"device copy/", "AES-128-CTR/plain", "AES-256-CTR/plain",
                                       "PCIe to the GPU/", "PCIe from the GPU/", "PCIe both ways/each way"}));
   EXPECT_EQ(report.left_out, Texts{"pipeline: kernel plain does not do the default format on this GPU"});
@@ -108,7 +110,7 @@ TEST_F(Bench, PipelineFillsEveryStreamAndIsComparedWithTwoWayPcie) {
   settings.groups = {"pipeline"};
   for (const unsigned streams : {1U, 2U, 5U}) {
     settings.streams = streams;
-    const BenchRow row = run_bench(settings).rows.back();
+    const BenchRow row = run_bench(settings, gpus).rows.back();
     EXPECT_EQ(fake_gpu.most_in_flight, streams);
     EXPECT_EQ(row.ceiling, "PCIe both ways");
     EXPECT_DOUBLE_EQ(row.share, 40 / std::midpoint(row.seconds.at(0), row.seconds.at(1)));
@@ -121,7 +123,7 @@ TEST_F(Bench, TakesSizesAroundEveryBoundary) {
   for (const std::uint64_t boundary : {block_bytes, chunk_bytes, 2 * chunk_bytes, 13 * chunk_bytes, mib}) {
     for (const std::uint64_t size : {boundary - 1, boundary, boundary + 1}) {
       settings.sizes = {size};
-      const BenchReport report = run_bench(settings);
+      const BenchReport report = run_bench(settings, gpus);
       EXPECT_EQ(report.rows.size(), 22);
       for (const BenchRow& row : report.rows) {
         EXPECT_EQ(row.bytes, size);
@@ -146,13 +148,13 @@ TEST_F(Bench, WrongPipelineEndsTheRun) {
   settings.groups = {"pipeline"};
   settings.fragment_size = settings.sizes[0] + chunk_bytes;
   fake_gpu.fault = Fault::flips_last_bit;
-  EXPECT_THROW(run_bench(settings), Error);
+  EXPECT_THROW(run_bench(settings, gpus), Error);
 }
 
 TEST_F(Bench, LeavesTheDirectoryAsItWas) {
   std::ofstream(folder / "mine") << "kept";
   settings.groups = {"files"};
-  EXPECT_EQ(run_bench(settings).rows.size(), 3);
+  EXPECT_EQ(run_bench(settings, gpus).rows.size(), 3);
   EXPECT_EQ(std::distance(fs::directory_iterator(folder), {}), 1);
   EXPECT_EQ(fs::file_size(folder / "mine"), 4);
 }
@@ -166,7 +168,7 @@ TEST_F(Bench, MissingDirectoryFailsBeforeAnythingRuns) {
 TEST_F(Bench, DefaultSizeFitsTheTightestMemory) {
   fake_gpu.memory_bytes = 20 * mib;
   settings.sizes = {};
-  EXPECT_EQ(run_bench(settings).rows.front().bytes, 2 * mib);
+  EXPECT_EQ(run_bench(settings, gpus).rows.front().bytes, 2 * mib);
   expect_refusal(&BenchSettings::sizes, {mib, 9 * mib}, "GPU memory");
 }
 
@@ -177,7 +179,7 @@ TEST_F(Bench, DefaultThreadsFollowAffinity) {
     cpu_set_t cores{};
     CPU_SET(narrow<std::size_t>(sched_getcpu()), &cores);
     EXPECT_EQ(sched_setaffinity(0, sizeof cores, &cores), 0);
-    return run_bench(settings);
+    return run_bench(settings, gpus);
   };
   EXPECT_EQ(labels_of(std::async(std::launch::async, on_one_core).get()),
             (Texts{"AES-256-CTR/1 thread", "AES-256-GCM seal/1 thread"}));
@@ -200,7 +202,7 @@ TEST_F(Bench, SweepsTheProductOfItsLists) {
   settings.sizes = {478, 4096};
   settings.block_threads = {8, 64};
   settings.multiprocessors = {4};
-  const BenchReport report = run_bench(settings);
+  const BenchReport report = run_bench(settings, gpus);
   const Texts each_size{"AES-128-ECB/paper, 8 threads, 5 SMs", "AES-128-ECB/paper, 64 threads, 5 SMs",
                         "AES-128-CTR/auto, 5 SMs"};
   Texts expected = each_size;
@@ -215,19 +217,20 @@ TEST_F(Bench, NotesOnceADesignThatLacksTheCipher) {
   settings.groups = {"designs"};
   settings.sizes = {100, 200};
   settings.mode = Mode::ctr;
-  EXPECT_EQ(run_bench(settings).left_out, Texts{"fish, AES-128-CTR: not its cipher"});
+  EXPECT_EQ(run_bench(settings, gpus).left_out, Texts{"fish, AES-128-CTR: not its cipher"});
 }
 
 TEST_F(Bench, TransfersFollowThePresetUnlessOverridden) {
   settings = {.sizes = {mib}, .repeats = 1, .kernels = {"paper"}, .groups = {"transfers"}};
-  EXPECT_EQ(labels_of(run_bench(settings)),
+  EXPECT_EQ(labels_of(run_bench(settings, gpus)),
             Texts{"AES-128-ECB/paper, 256 threads, 2 x 512.00 KiB pageable, serial"});
   EXPECT_EQ(fake_gpu.last_engine.stream_order, StreamOrder::serial);
   settings.streams = 4;
   settings.block_threads = {32};
   settings.host_memory = HostMemory::pinned;
   settings.stream_order = StreamOrder::independent;
-  EXPECT_EQ(labels_of(run_bench(settings)), Texts{"AES-128-ECB/paper, 32 threads, 4 x 256.00 KiB pinned"});
+  EXPECT_EQ(labels_of(run_bench(settings, gpus)),
+            Texts{"AES-128-ECB/paper, 32 threads, 4 x 256.00 KiB pinned"});
   EXPECT_EQ(fake_gpu.last_engine.block_threads, 32);
   EXPECT_EQ(fake_gpu.most_in_flight, 4);
 }
@@ -245,7 +248,7 @@ TEST_F(Bench, BaselinesNeedNoGpu) {
   settings.groups = {"baselines"};
   settings.kernels = {"paper", "fish"};
   settings.sizes = {478};
-  EXPECT_EQ(labels_of(run_bench(settings)),
+  EXPECT_EQ(labels_of(run_bench(settings, gpus)),
             (Texts{"AES-128-ECB/serial-table, 1 thread", "AES-128-ECB/openssl, 1 thread",
                    "AES-128-ECB/openssl, 3 threads", "Blowfish-448-ECB/openssl, 1 thread",
                    "Blowfish-448-ECB/openssl, 3 threads"}));
@@ -253,7 +256,7 @@ TEST_F(Bench, BaselinesNeedNoGpu) {
 
 TEST_F(Bench, FlagsOnlyTheKernelWhoseTimeFollowsItsInput) {
   settings.groups = {"leaks"};
-  const BenchReport report = run_bench(settings);
+  const BenchReport report = run_bench(settings, gpus);
   ASSERT_EQ(report.leaks.size(), 4);
   for (const LeakRow& row : report.leaks) EXPECT_EQ(row.leaks, row.kernel == "paper") << row.kernel;
   EXPECT_EQ(report.left_out, Texts{"leaks, huge: this GPU cannot run it"});
@@ -262,12 +265,12 @@ TEST_F(Bench, FlagsOnlyTheKernelWhoseTimeFollowsItsInput) {
 
 TEST(LeakTest, IsWelchs) {
   // Means of 12 and 24, with variances of 4 and 16 over three samples each.
-  const LeakRow row = bench::judge({"k", "AES", {0, 1, 0, 1, 0, 1}, {10, 20, 12, 24, 14, 28}});
+  const LeakRow row = bench::test_for_leak({"k", "AES", {0, 1, 0, 1, 0, 1}, {10, 20, 12, 24, 14, 28}});
   EXPECT_NEAR(row.t, 4.647580, 1e-6);
   EXPECT_TRUE(row.leaks);
   EXPECT_EQ(row.min_cycles, 10);
   EXPECT_EQ(row.max_cycles, 28);
-  EXPECT_EQ(bench::judge({"k", "AES", {0, 1, 0, 1}, {7, 7, 7, 7}}).t, 0);
+  EXPECT_EQ(bench::test_for_leak({"k", "AES", {0, 1, 0, 1}, {7, 7, 7, 7}}).t, 0);
 }
 
 TEST(LeakTest, IsNotBlindedByAnInterruptedWarp) {
@@ -276,14 +279,14 @@ TEST(LeakTest, IsNotBlindedByAnInterruptedWarp) {
     samples.is_random.push_back(i % 2);
     samples.cycles.push_back(i % 2 == 0 ? 2475 : 2900 + i % 7);
   }
-  const LeakRow row = bench::judge(samples);
+  const LeakRow row = bench::test_for_leak(samples);
   EXPECT_TRUE(row.leaks);
   EXPECT_EQ(row.samples, 4000);
   EXPECT_EQ(row.max_cycles, 2906);
 }
 
 TEST_F(Bench, TunerFindsWhereTheBestKernelChanges) {
-  const TuneReport report = run_tuner({.sizes = {4096, mib}, .repeats = 1, .mode = Mode::ctr});
+  const TuneReport report = run_tuner({.sizes = {4096, mib}, .repeats = 1, .mode = Mode::ctr}, gpus);
   EXPECT_EQ(report.best.at(0).alone.variant, "paper, 64 threads");
   EXPECT_EQ(report.best.at(1).alone.variant, "full");
   const BenchRow& best = report.best.at(1).with_transfers;
@@ -296,7 +299,7 @@ TEST_F(Bench, TunerFindsWhereTheBestKernelChanges) {
 
 TEST_F(Bench, TunerWritesOnlyWhatTheFormatTakes) {
   const auto config = [&] {
-    const std::string text = tuned_config(run_tuner(settings));
+    const std::string text = tuned_config(run_tuner(settings, gpus));
     return text.substr(text.find('\n') + 1);
   };
   EXPECT_EQ(config(), "backend: gpu\nkernel: full\nfragment-size: 262144\nstreams: 3\n");
@@ -306,7 +309,7 @@ TEST_F(Bench, TunerWritesOnlyWhatTheFormatTakes) {
   EXPECT_TRUE(text.starts_with("format: raw\ncipher: blowfish-ecb\nbackend: gpu\nkernel: fish\n")) << text;
   EXPECT_TRUE(text.ends_with("block-threads: 128\nhost-memory: pinned\nstream-order: independent\n")) << text;
   settings.kernels = {"plain"};
-  EXPECT_THROW(run_tuner(settings), Error);
+  EXPECT_THROW(run_tuner(settings, gpus), Error);
 }
 
 }  // namespace

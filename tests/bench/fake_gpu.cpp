@@ -2,79 +2,72 @@
 
 #include <stdexcept>
 
-#include "cuda/gpu.hpp"
-#include "cuda/measure.hpp"
 #include "engine/cpu_engine.hpp"
 
 namespace aes_cluster {
-
-FakeGpu fake_gpu;
-
 namespace {
 
-RangeSet compute(const Task& task, ConstBytes input, Bytes output) {
+RangeSet compute(FakeGpu& gpu, const Task& task, ConstBytes input, Bytes output) {
   if (input.size() != task.input_bytes || output.size() != task.output_bytes()) {
     throw std::logic_error("the buffers do not suit the task");
   }
   if (task.fragment == no_fragment) return run_on_cpu(task, input, output);  // the known-answer tests
-  if (fake_gpu.fault == FakeGpu::Fault::writes_nothing && fake_gpu.runs++ > 0) return {};
+  if (gpu.fault == FakeGpu::Fault::writes_nothing && gpu.runs++ > 0) return {};
   RangeSet damaged = run_on_cpu(task, input, output);
-  if (fake_gpu.fault == FakeGpu::Fault::flips_last_bit && task.last) output.back() ^= 1;
-  if (fake_gpu.fault == FakeGpu::Fault::refuses_a_chunk && task.cipher.mode == Mode::open)
-    damaged.add({0, 1});
+  if (gpu.fault == FakeGpu::Fault::flips_last_bit && task.last) output.back() ^= 1;
+  if (gpu.fault == FakeGpu::Fault::refuses_a_chunk && task.cipher.mode == Mode::open) damaged.add({0, 1});
   return damaged;
 }
 
 // Writes nothing until it is collected, as a GPU might.
 class Deferred final : public Pending {
  public:
-  Deferred(unsigned& in_flight, Task task, ConstBytes input, Bytes output)
-      : in_flight_(in_flight), task_(std::move(task)), input_(input), output_(output) {}
+  Deferred(FakeGpu& gpu, unsigned& in_flight, Submission submission)
+      : gpu_(gpu), in_flight_(in_flight), submission_(std::move(submission)) {}
 
   RangeSet collect() override {
     --in_flight_;
-    return compute(task_, input_, output_);
+    return compute(gpu_, submission_.task, submission_.input.host_bytes(), submission_.output.host_bytes());
   }
 
  private:
+  FakeGpu& gpu_;
   unsigned& in_flight_;
-  Task task_;
-  ConstBytes input_;
-  Bytes output_;
+  Submission submission_;
 };
 
 class FakeEngine final : public Engine {
  public:
-  explicit FakeEngine(GpuSettings settings) : settings_(std::move(settings)) {}
+  FakeEngine(FakeGpu& gpu, GpuSettings settings) : gpu_(gpu), settings_(std::move(settings)) {}
 
   HostBuffer allocate(std::size_t size) override { return HostBuffer::pageable(size); }
 
-  std::unique_ptr<Pending> submit(const Task& task, ConstBytes input, Bytes output) override {
+  std::unique_ptr<Pending> submit(const Submission& submission) override {
     if (in_flight_ == settings_.streams) throw std::logic_error("a real engine would wait for ever");
-    if (std::max(input.size(), output.size()) > settings_.max_task_bytes) throw std::logic_error("too large");
-    if (!kernel_serves(0, settings_.kernel, task.cipher.mode))
+    if (std::max(submission.input.bytes.size(), submission.output.bytes.size()) > settings_.max_task_bytes)
+      throw std::logic_error("too large");
+    if (!FakeGpus(gpu_).kernel_serves(0, settings_.kernel, submission.task.cipher.mode))
       throw std::logic_error("not this kernel's mode");
-    fake_gpu.most_in_flight = std::max(fake_gpu.most_in_flight, ++in_flight_);
-    return std::make_unique<Deferred>(in_flight_, task, input, output);
+    gpu_.most_in_flight = std::max(gpu_.most_in_flight, ++in_flight_);
+    return std::make_unique<Deferred>(gpu_, in_flight_, submission);
   }
 
   [[nodiscard]] std::string device() const override { return "fake"; }
 
  private:
+  FakeGpu& gpu_;
   GpuSettings settings_;
   unsigned in_flight_ = 0;
 };
 
 }  // namespace
 
-GpuList list_gpus() {
-  if (!fake_gpu.present) return {{}, "no driver"};
-  return {{{.name = "fake", .memory_bytes = fake_gpu.memory_bytes}}, ""};
+GpuList FakeGpus::list() const {
+  if (!gpu_.present) return {{}, "no driver"};
+  return {{{.name = "fake", .memory_bytes = gpu_.memory_bytes}}, ""};
 }
 
-std::string cuda_version() { return "0.0"; }
-
-std::vector<KernelInfo> list_kernels() {
+std::vector<KernelInfo> FakeGpus::list_kernels() const {
   return {{"full", "", {Mode::seal, Mode::open, Mode::ctr}},
           {"plain", "", {Mode::ctr}},
           {"huge", "", {Mode::ctr}},
@@ -92,12 +85,12 @@ std::vector<KernelInfo> list_kernels() {
            Design{Mode::blowfish_encrypt, 512, {}, {4, Memory::shared, 0, 9}, 2}}};
 }
 
-std::unique_ptr<Engine> make_gpu_engine(const GpuSettings& settings, Trace& /*trace*/) {
-  fake_gpu.last_engine = settings;
-  return std::make_unique<FakeEngine>(settings);
+std::unique_ptr<Engine> FakeGpus::make_engine(const GpuSettings& settings, Trace& /*trace*/) const {
+  gpu_.last_engine = settings;
+  return std::make_unique<FakeEngine>(gpu_, settings);
 }
 
-bool kernel_serves(int /*device*/, const std::string& kernel, Mode mode) {
+bool FakeGpus::kernel_serves(int /*device*/, const std::string& kernel, Mode mode) const {
   for (const KernelInfo& known : list_kernels()) {
     if (known.name == kernel) return kernel != "huge" && known.does(mode);
   }
@@ -105,16 +98,16 @@ bool kernel_serves(int /*device*/, const std::string& kernel, Mode mode) {
 }
 
 // "paper" beats the rest only on small inputs, and only with 64 threads.
-KernelTiming time_kernel(int device, const std::string& kernel, const Task& task, ConstBytes input,
-                         Bytes output, unsigned repeats, LaunchShape shape) {
+KernelTiming FakeGpus::time_kernel(int device, const std::string& kernel, const Task& task, ConstBytes input,
+                                   Bytes output, unsigned repeats, LaunchShape shape) const {
   if (!kernel_serves(device, kernel, task.cipher.mode)) throw std::logic_error("not this kernel's mode");
   const double paper_seconds = shape.block_threads == 64 && task.input_bytes < mib ? 2 : 8;
   return {kernel == "auto" ? "full" : kernel, RepeatSeconds(repeats, kernel == "paper" ? paper_seconds : 4),
-          compute(task, input, output), shape.multiprocessors == 0 ? 100 : shape.multiprocessors + 1};
+          compute(gpu_, task, input, output), shape.multiprocessors == 0 ? 100 : shape.multiprocessors + 1};
 }
 
-void count_warp_cycles(int /*device*/, const std::vector<std::string>& kernels, unsigned /*keys*/,
-                       unsigned inputs, const std::function<void(const WarpCycles&)>& take) {
+void FakeGpus::count_warp_cycles(int /*device*/, const std::vector<std::string>& kernels, unsigned /*keys*/,
+                                 unsigned inputs, const std::function<void(const WarpCycles&)>& take) const {
   for (const std::string& kernel : kernels) {
     WarpCycles samples{kernel, "AES", {}, {}};
     for (unsigned i = 0; i < inputs; ++i) {
@@ -125,7 +118,7 @@ void count_warp_cycles(int /*device*/, const std::vector<std::string>& kernels, 
   }
 }
 
-GpuCeilings measure_ceilings(int /*device*/, std::size_t /*bytes*/, unsigned repeats) {
+GpuCeilings FakeGpus::measure_ceilings(int /*device*/, std::size_t /*bytes*/, unsigned repeats) const {
   return {RepeatSeconds(repeats, 1), RepeatSeconds(repeats, 20), RepeatSeconds(repeats, 30),
           RepeatSeconds(repeats, 40)};
 }

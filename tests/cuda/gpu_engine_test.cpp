@@ -1,7 +1,9 @@
 #include <future>
 #include <thread>
 
+#include "cuda/caller.hpp"
 #include "cuda/measure.hpp"
+#include "cuda/runtime.hpp"
 #include "engine/checked_engine.hpp"
 #include "gpu_support.hpp"
 
@@ -13,7 +15,7 @@ using namespace std::chrono_literals;
 class GpuEngine : public GpuTest {
  protected:
   std::unique_ptr<Engine> make(unsigned streams, const std::string& kernel = "auto") {
-    return make_gpu_engine({.kernel = kernel, .streams = streams, .max_task_bytes = 4 * mib}, trace_);
+    return make_gpu_engine({.kernel = kernel, .streams = streams, .max_task_bytes = 4 * mib}, &trace_);
   }
 
   Trace trace_{100};
@@ -49,6 +51,28 @@ TEST_F(GpuEngine, TakesPinnedAndPageableMemory) {
       EXPECT_TRUE(agrees_with_openssl(run, opening(seal), sealed));
     }
   }
+}
+
+// The library's tests do this on a caller's stream. The task is larger than the staging buffers.
+TEST_F(GpuEngine, TakesDeviceMemoryOnItsOwnStreams) {
+  const auto engine = checked_against_openssl(
+      make_gpu_engine({.streams = 1, .max_task_bytes = mib, .max_resident_bytes = 4 * mib}, &trace_));
+  const Runner run = [&](const Task& task, ConstBytes input, Bytes output) {
+    const DeviceBuffer from = allocate_on_device(input.size()), to = allocate_on_device(output.size());
+    const Located<Bytes> source = located(Bytes(from.get(), input.size()));
+    const Located<Bytes> result = located(Bytes(to.get(), output.size()));
+    engine->copy({input}, source, std::nullopt);
+    RangeSet damaged = engine->submit({task, {source.bytes, source.residence}, result})->collect();
+    engine->copy({result.bytes, result.residence}, {output}, std::nullopt);
+    return damaged;
+  };
+  const Data input = samples_.data(3 * mib + 1);
+  const Task seal = samples_.task(Mode::seal, 32, input.size(), 5);
+  Data sealed = openssl_output(seal, input);
+  sealed[sealed.size() / 2] ^= 1;
+  EXPECT_TRUE(agrees_with_openssl(run, samples_.task(Mode::ctr, 16, input.size()), input));
+  EXPECT_TRUE(agrees_with_openssl(run, seal, input));
+  EXPECT_TRUE(agrees_with_openssl(run, opening(seal), sealed));
 }
 
 TEST_F(GpuEngine, ServesMoreThreadsThanStreamsWithAKeyForEachTask) {
@@ -121,7 +145,7 @@ TEST_F(GpuEngine, RefusesWhatItCannotDoAndCarriesOn) {
 TEST_F(GpuEngine, NamesTheOptionsToLowerWhenOutOfMemory) {
   const GpuSettings settings{.max_task_bytes = 2 * gpu_survey().gpus[0].memory_bytes};
   EXPECT_TRUE(fails_with(ExitCode::failure, "lower --fragment-size or --streams",
-                         [&] { make_gpu_engine(settings, trace_); }));
+                         [&] { make_gpu_engine(settings, &trace_); }));
   EXPECT_TRUE(
       agrees_with_openssl(with_pageable_memory(*make(1)), samples_.task(Mode::ctr, 16, 9), samples_.data(9)));
 }
@@ -129,7 +153,7 @@ TEST_F(GpuEngine, NamesTheOptionsToLowerWhenOutOfMemory) {
 TEST_F(GpuEngine, RefusesAGpuThatIsNotThere) {
   const GpuSettings settings{.device = narrow<int>(gpu_survey().gpus.size())};
   EXPECT_TRUE(
-      fails_with(ExitCode::failure, "CUDA_VISIBLE_DEVICES", [&] { make_gpu_engine(settings, trace_); }));
+      fails_with(ExitCode::failure, "CUDA_VISIBLE_DEVICES", [&] { make_gpu_engine(settings, &trace_); }));
 }
 
 class Measure : public GpuTest {};

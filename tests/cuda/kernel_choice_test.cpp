@@ -55,7 +55,7 @@ TEST(KernelChoice, ListsTheNamesWhenOneIsUnknown) {
   for (const KernelInfo& kernel : list_kernels()) {
     EXPECT_EQ(find_kernel(kernel.name).gcm.launch != nullptr, kernel.does(Mode::seal));
     EXPECT_TRUE(
-        fails_with(ExitCode::usage, kernel.name, [&] { make_gpu_engine({.kernel = "fastest"}, trace); }));
+        fails_with(ExitCode::usage, kernel.name, [&] { make_gpu_engine({.kernel = "fastest"}, &trace); }));
   }
 }
 

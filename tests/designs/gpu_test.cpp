@@ -38,7 +38,7 @@ class GpuDesigns : public testing::Test {
     return [=, this](const Task& task, ConstBytes input, Bytes output) {
       const GpuSettings settings{
           .kernel = kernel, .streams = 1, .max_task_bytes = input.size(), .block_threads = block_threads};
-      EXPECT_TRUE(make_gpu_engine(settings, trace_)->submit(task, input, output)->collect().empty());
+      EXPECT_TRUE(make_gpu_engine(settings, &trace_)->submit(task, input, output)->collect().empty());
     };
   }
 
@@ -78,7 +78,8 @@ TEST_F(GpuDesigns, AutoServesEveryMode) {
 // The streams share constant memory.
 TEST_F(GpuDesigns, StreamsKeepTheirOwnKeys) {
   constexpr unsigned streams = 8;
-  const auto engine = make_gpu_engine({.kernel = "pousa", .streams = streams, .max_task_bytes = mib}, trace_);
+  const auto engine =
+      make_gpu_engine({.kernel = "pousa", .streams = streams, .max_task_bytes = mib}, &trace_);
   const HostBuffer input = engine->allocate(mib), outputs = engine->allocate(streams * mib);
   fill_random(input.bytes());
   std::vector<std::pair<Task, std::unique_ptr<Pending>>> running;
@@ -119,7 +120,7 @@ TEST_F(GpuDesigns, TheLeakTestCoversEveryKernelAndFlagsBankConflicts) {
   std::set<std::string> probed, flagged;
   count_warp_cycles(0, kernels, 20, 200, [&](const WarpCycles& samples) {
     probed.insert(samples.kernel);
-    if (bench::judge(samples).leaks) flagged.insert(samples.kernel);
+    if (bench::test_for_leak(samples).leaks) flagged.insert(samples.kernel);
   });
   EXPECT_EQ(probed, std::set(kernels.begin(), kernels.end()));
   for (const char* kernel : {"biagio-fine-shared", "biagio-coarse-shared", "biagio-coarse-naive",

@@ -26,7 +26,10 @@ class PretendGpus final : public Gpus {
    public:
     explicit PretendEngine(const Sabotage& sabotage) : sabotage_(sabotage) {}
     HostBuffer allocate(std::size_t size) override { return HostBuffer::pageable(size); }
-    std::unique_ptr<Pending> submit(const Task& task, ConstBytes input, Bytes output) override {
+    std::unique_ptr<Pending> submit(const Submission& submission) override {
+      const Task& task = submission.task;
+      const ConstBytes input = submission.input.host_bytes();
+      const Bytes output = submission.output.host_bytes();
       RangeSet damaged = run_on_cpu(task, input, output);
       if (sabotage_) sabotage_(task, input, output, damaged);
       return std::make_unique<Finished>(damaged);

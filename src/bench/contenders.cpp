@@ -1,4 +1,4 @@
-#include "bench/sweep.hpp"
+#include "bench/contenders.hpp"
 
 #include <fmt/core.h>
 
@@ -45,22 +45,23 @@ BenchRow row_of(const char* group, const Contender& contender, std::uint64_t byt
 
 }  // namespace
 
-std::vector<Contender> contenders(const BenchSettings& settings) {
-  std::vector<KernelInfo> kernels = list_kernels();
+std::vector<Contender> contenders(const BenchSettings& settings, const MeasurableGpus& gpus) {
+  std::vector<KernelInfo> kernels = gpus.list_kernels();
   kernels.push_back(auto_kernel());
   std::vector<Contender> list;
   for (const KernelInfo& kernel : kernels) {
     const bool by_default = kernel.design || kernel.name == "auto";
-    if (settings.kernels.empty() ? !by_default : !names(settings, kernel.name)) continue;
+    if (settings.kernels.empty() ? !by_default : !names_kernel(settings, kernel.name)) continue;
     const Mode mode = settings.mode.value_or(kernel.design ? kernel.design->mode : Mode::ctr);
     list.push_back({kernel, {mode, key_bytes_for(mode, settings.key_bits)}});
   }
   return list;
 }
 
-void keep_runnable(std::vector<Contender>& list, std::vector<std::string>& left_out) {
+void keep_runnable(std::vector<Contender>& list, const MeasurableGpus& gpus,
+                   std::vector<std::string>& left_out) {
   std::erase_if(list, [&](const Contender& each) {
-    if (kernel_serves(gpu_device, each.kernel.name, each.cipher.mode)) return false;
+    if (gpus.kernel_serves(gpu_device, each.kernel.name, each.cipher.mode)) return false;
     left_out.push_back(
         fmt::format("{}, {}: {}", each.kernel.name, each.cipher.name(),
                     each.kernel.does(each.cipher.mode) ? "this GPU cannot run it" : "not its cipher"));
@@ -68,24 +69,25 @@ void keep_runnable(std::vector<Contender>& list, std::vector<std::string>& left_
   });
 }
 
-Transfers transfers_of(const Contender& contender, const Pass& pass) {
+Transfers transfers_of(const Contender& contender, const Conditions& conditions) {
   const PipelinePreset preset =
       contender.kernel.design ? contender.kernel.design->pipeline : PipelinePreset{};
-  const unsigned streams = pass.streams != 0     ? pass.streams
-                           : preset.streams != 0 ? preset.streams
-                                                 : default_streams;
+  const unsigned streams = conditions.streams != 0 ? conditions.streams
+                           : preset.streams != 0   ? preset.streams
+                                                   : default_streams;
   const std::uint64_t unit = plain_unit_bytes(contender.cipher.mode);
   const std::uint64_t fragment_bytes =
-      preset.streams != 0 ? unit * preset_fragment_units(divide_up(pass.size, unit), unit, streams)
+      preset.streams != 0 ? unit * preset_fragment_units(divide_up(conditions.size, unit), unit, streams)
                           : default_fragment_bytes;
-  return {pass.fragment_size != 0 ? pass.fragment_size : fragment_bytes,
-          {streams, pass.host_memory.value_or(preset.host_memory),
-           pass.stream_order.value_or(preset.stream_order)}};
+  return {conditions.fragment_size != 0 ? conditions.fragment_size : fragment_bytes,
+          {streams, conditions.host_memory.value_or(preset.host_memory),
+           conditions.stream_order.value_or(preset.stream_order)}};
 }
 
 // The engine waits for a collect once it holds `streams` tasks, so the oldest is collected before the next is
 // submitted.
-RangeSet stream_through(Engine& engine, const Work& work, std::uint64_t fragment_units, unsigned streams) {
+RangeSet stream_through(Engine& engine, const Submission& work, std::uint64_t fragment_units,
+                        unsigned streams) {
   std::deque<std::unique_ptr<Pending>> in_flight;
   RangeSet damaged;
   const std::uint64_t units = work.task.units();
@@ -94,45 +96,48 @@ RangeSet stream_through(Engine& engine, const Work& work, std::uint64_t fragment
       damaged.add(in_flight.front()->collect());
       in_flight.pop_front();
     }
-    Work fragment = work.part({first, std::min(first + fragment_units, units)});
+    Submission fragment = work.part({first, std::min(first + fragment_units, units)});
     fragment.task.fragment = first / fragment_units;
-    in_flight.push_back(engine.submit(fragment.task, fragment.input, fragment.output));
+    in_flight.push_back(engine.submit(fragment));
   }
   for (const auto& pending : in_flight) damaged.add(pending->collect());
   return damaged;
 }
 
-Sweep::Sweep(const Pass& pass, HostMemory memory)
-    : pass_(pass),
-      allocator_(make_gpu_engine({.device = gpu_device, .streams = 1, .host_memory = memory}, trace_)),
-      workload_(*allocator_, pass.size, pass.threads) {}
+ContenderBench::ContenderBench(const Conditions& conditions, HostMemory memory)
+    : conditions_(conditions),
+      allocator_(
+          conditions.gpus.make_engine({.device = gpu_device, .streams = 1, .host_memory = memory}, trace_)),
+      payload_(*allocator_, conditions.size, conditions.threads) {}
 
-BenchRow Sweep::alone(const Contender& contender, LaunchShape shape) {
-  BenchRow row = row_of("designs", contender, pass_.size, shape.block_threads);
-  const Work& work = workload_.load(contender.cipher);
-  KernelTiming timing = time_kernel(gpu_device, contender.kernel.name, work.task, work.input, work.output,
-                                    pass_.repeats, shape);
-  workload_.check(timing.damaged, fmt::format("{} by kernel {}", row.name, timing.kernel));
+BenchRow ContenderBench::alone(const Contender& contender, LaunchShape shape) {
+  BenchRow row = row_of("designs", contender, conditions_.size, shape.block_threads);
+  const Submission& work = payload_.load(contender.cipher);
+  KernelTiming timing =
+      conditions_.gpus.time_kernel(gpu_device, contender.kernel.name, work.task, work.input.bytes,
+                                   work.output.bytes, conditions_.repeats, shape);
+  payload_.check(timing.damaged, fmt::format("{} by kernel {}", row.name, timing.kernel));
   row.seconds = std::move(timing.seconds);
   row.setup.multiprocessors = timing.multiprocessors;
   if (shape.multiprocessors != 0) row.variant += fmt::format(", {} SMs", timing.multiprocessors);
   return row;
 }
 
-BenchRow Sweep::with_transfers(const Contender& contender, unsigned block_threads,
-                               const Transfers& transfers) {
-  const Work& work = workload_.load(contender.cipher);
+BenchRow ContenderBench::with_transfers(const Contender& contender, unsigned block_threads,
+                                        const Transfers& transfers) {
+  const Submission& work = payload_.load(contender.cipher);
   const Mode mode = contender.cipher.mode;
   const std::uint64_t units = std::min(transfers.fragment_bytes / plain_unit_bytes(mode), work.task.units());
   const PipelinePreset& pipeline = transfers.pipeline;
-  const std::unique_ptr<Engine> engine = make_gpu_engine({.device = gpu_device,
-                                                          .kernel = contender.kernel.name,
-                                                          .streams = pipeline.streams,
-                                                          .max_task_bytes = task_buffer_bytes(mode, units),
-                                                          .block_threads = block_threads,
-                                                          .stream_order = pipeline.stream_order},
-                                                         trace_);
-  BenchRow row = row_of("transfers", contender, pass_.size, block_threads);
+  const std::unique_ptr<Engine> engine =
+      conditions_.gpus.make_engine({.device = gpu_device,
+                                    .kernel = contender.kernel.name,
+                                    .streams = pipeline.streams,
+                                    .max_task_bytes = task_buffer_bytes(mode, units),
+                                    .block_threads = block_threads,
+                                    .stream_order = pipeline.stream_order},
+                                   trace_);
+  BenchRow row = row_of("transfers", contender, conditions_.size, block_threads);
   row.setup.streams = pipeline.streams;
   row.setup.fragment_bytes = units * plain_unit_bytes(mode);
   row.setup.host_memory = name_of(pipeline.host_memory);
@@ -141,9 +146,9 @@ BenchRow Sweep::with_transfers(const Contender& contender, unsigned block_thread
       fmt::format(", {} x {} {}{}", pipeline.streams, show_size(row.setup.fragment_bytes),
                   row.setup.host_memory, pipeline.stream_order == StreamOrder::serial ? ", serial" : "");
   RangeSet damaged;
-  row = timed(row, pass_.repeats,
+  row = timed(row, conditions_.repeats,
               {.work = [&] { damaged.add(stream_through(*engine, work, units, pipeline.streams)); }});
-  workload_.check(damaged, fmt::format("{} by {}", row.name, row.variant));
+  payload_.check(damaged, fmt::format("{} by {}", row.name, row.variant));
   return row;
 }
 

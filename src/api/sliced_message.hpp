@@ -8,7 +8,7 @@
 namespace aes_cluster {
 
 // Throws unless the two buffers exist and are apart.
-void check_apart(const Buffers& buffers, std::uint64_t input_bytes, std::uint64_t output_bytes);
+void check_apart(const CallBuffers& buffers, std::uint64_t input_bytes, std::uint64_t output_bytes);
 
 // Thread-safe.
 class SlicedMessage {
@@ -16,7 +16,7 @@ class SlicedMessage {
   SlicedMessage(std::shared_ptr<Keyring> keyring, const Cipher& cipher, std::uint64_t message_bytes);
 
   // Seals or opens; `mode` must be the cipher's. `sealed_room` is the size of the buffer on the sealed side.
-  void transform(Mode mode, Slice slice, std::uint64_t sealed_room, const Buffers& buffers);
+  void transform(Mode mode, Slice slice, std::uint64_t sealed_room, const CallBuffers& buffers);
 
   [[nodiscard]] RangeSet damaged() const;
   void rethrow_first_failure() const;

@@ -1,4 +1,4 @@
-#include "bench/workload.hpp"
+#include "bench/payload.hpp"
 
 #include <fmt/core.h>
 
@@ -24,7 +24,7 @@ std::uint64_t units_in(std::uint64_t payload_bytes, Mode mode) {
 
 void for_each_part(Bytes bytes, unsigned threads, void (*work)(Bytes)) {
   for_each_piece(bytes.size(), share_bytes, threads,
-                 [&](unsigned /*thread*/, Range piece) { work(bytes.subspan(piece.begin, piece.size())); });
+                 [&](unsigned /*thread*/, Range piece) { work(part_of(bytes, piece)); });
 }
 
 [[noreturn]] void reject(std::string_view maker, const std::string& fault) {
@@ -41,14 +41,7 @@ std::string CipherCase::name() const {
   return fmt::format("{}-{}-{}", is_blowfish(mode) ? "Blowfish" : "AES", 8 * key_bytes, way);
 }
 
-Work Work::part(Range units) const {
-  const Mode mode = task.cipher.mode;
-  const Task piece = task.part(units);
-  return {piece, input.subspan(units.begin * input_unit_bytes(mode), piece.input_bytes),
-          output.subspan(units.begin * output_unit_bytes(mode), piece.output_bytes())};
-}
-
-RangeSet run_on_cores(const Work& work, unsigned threads) {
+RangeSet run_on_cores(const Submission& work, unsigned threads) {
   std::mutex mutex;
   RangeSet damaged;
   const std::uint64_t piece_units = units_in(share_bytes, work.task.cipher.mode);
@@ -56,15 +49,15 @@ RangeSet run_on_cores(const Work& work, unsigned threads) {
   const auto busy =
       narrow<unsigned>(std::min<std::uint64_t>(threads, divide_up(work.task.units(), piece_units)));
   for_each_piece(work.task.units(), piece_units, busy, [&](unsigned /*thread*/, Range units) {
-    const Work part = work.part(units);
-    const RangeSet failed = run_on_cpu(part.task, part.input, part.output);
+    const Submission part = work.part(units);
+    const RangeSet failed = run_on_cpu(part.task, part.input.bytes, part.output.bytes);
     const std::scoped_lock lock(mutex);
     damaged.add(failed);
   });
   return damaged;
 }
 
-Workload::Workload(Engine& engine, std::uint64_t payload_bytes, unsigned threads)
+Payload::Payload(Engine& engine, std::uint64_t payload_bytes, unsigned threads)
     : payload_bytes_(payload_bytes),
       threads_(threads),
       input_(engine.allocate(sealed_size(payload_bytes))),
@@ -72,7 +65,7 @@ Workload::Workload(Engine& engine, std::uint64_t payload_bytes, unsigned threads
   for_each_part(input_.bytes(), threads_, fill_random);
 }
 
-const Work& Workload::load(const CipherCase& cipher_case) {
+const Submission& Payload::load(const CipherCase& cipher_case) {
   Cipher cipher{.mode = cipher_case.mode, .key = Key(cipher_case.key_bytes)};
   fill_random(cipher.key.bytes());
   fill_random(Bytes(cipher.iv).first(cipher.mode == Mode::ctr ? block_bytes : nonce_bytes));
@@ -89,29 +82,30 @@ const Work& Workload::load(const CipherCase& cipher_case) {
   return work_;
 }
 
-void Workload::set_task(const Cipher& cipher, std::uint64_t input_bytes) {
+void Payload::set_task(const Cipher& cipher, std::uint64_t input_bytes) {
   const Task task{.cipher = cipher, .input_bytes = input_bytes, .last = true};
-  work_ = {task, input_.bytes().first(input_bytes), output_.bytes().first(task.output_bytes())};
+  work_ = {task, {input_.bytes().first(input_bytes)}, {output_.bytes().first(task.output_bytes())}};
 }
 
-void Workload::spoil_output() const {
-  for_each_part(work_.output, threads_,
+void Payload::poison_output() const {
+  for_each_part(work_.output.bytes, threads_,
                 [](Bytes part) { std::fill(part.begin(), part.end(), std::uint8_t{0xa5}); });
 }
 
-void Workload::check(const RangeSet& damaged, std::string_view maker) const {
+void Payload::check(const RangeSet& damaged, std::string_view maker) const {
   if (!damaged.empty()) {
     reject(maker, fmt::format("refused chunk {}, which is sound", damaged.ranges().front().begin));
   }
   const Mode mode = work_.task.cipher.mode;
   std::vector scratch(threads_, std::vector<std::uint8_t>(task_buffer_bytes(Mode::seal, checked_chunks)));
   const auto check_piece = [&](unsigned thread, Range units) {
-    const Work part = work_.part(units);
-    const Bytes expected = Bytes(scratch[thread]).first(part.output.size());
-    if (run_on_cpu(part.task, part.input, expected).empty() && text_of(expected) == text_of(part.output))
+    const Submission part = work_.part(units);
+    const Bytes expected = Bytes(scratch[thread]).first(part.output.bytes.size());
+    if (run_on_cpu(part.task, part.input.bytes, expected).empty() &&
+        text_of(expected) == text_of(part.output.bytes))
       return;
-    const auto wrong = std::ranges::mismatch(part.output, expected).in1;
-    const auto offset = std::to_address(wrong) - work_.output.data();
+    const auto wrong = std::ranges::mismatch(part.output.bytes, expected).in1;
+    const auto offset = std::to_address(wrong) - work_.output.bytes.data();
     reject(maker, fmt::format("differs from OpenSSL at byte {} of its output", offset));
   };
   for_each_piece(work_.task.units(), units_in(checked_chunks * chunk_bytes, mode), threads_, check_piece);

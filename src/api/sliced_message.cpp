@@ -1,4 +1,4 @@
-#include "api/slices.hpp"
+#include "api/sliced_message.hpp"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 
 namespace aes_cluster {
 
-void check_apart(const Buffers& buffers, std::uint64_t input_bytes, std::uint64_t output_bytes) {
+void check_apart(const CallBuffers& buffers, std::uint64_t input_bytes, std::uint64_t output_bytes) {
   const auto addresses = [](const void* buffer, std::uint64_t size) {
     if (buffer == nullptr && size != 0) throw Error(ExitCode::usage, "a buffer is NULL");
     const auto begin = reinterpret_cast<std::uintptr_t>(buffer);
@@ -22,7 +22,7 @@ SlicedMessage::SlicedMessage(std::shared_ptr<Keyring> keyring, const Cipher& cip
   check_message_size(message_bytes);
 }
 
-void SlicedMessage::transform(Mode mode, Slice slice, std::uint64_t sealed_room, const Buffers& buffers) {
+void SlicedMessage::transform(Mode mode, Slice slice, std::uint64_t sealed_room, const CallBuffers& buffers) {
   try {
     if (mode != cipher_.mode) throw Error(ExitCode::usage, "a sealer cannot open, and an opener cannot seal");
     const Task task = task_for(slice, sealed_room);

@@ -3,8 +3,7 @@
 // Single measurements of a kernel under given settings. `bench` sweeps them, and `tune` searches them.
 
 #include "bench/groups.hpp"
-#include "bench/workload.hpp"
-#include "cuda/measure.hpp"
+#include "bench/payload.hpp"
 
 namespace aes_cluster::bench {
 
@@ -15,10 +14,11 @@ struct Contender {
 };
 
 // The kernels that the settings name; by default every design, and "auto".
-std::vector<Contender> contenders(const BenchSettings& settings);
+std::vector<Contender> contenders(const BenchSettings& settings, const MeasurableGpus& gpus);
 
 // Drops those that the GPU cannot run, with a note for each.
-void keep_runnable(std::vector<Contender>& list, std::vector<std::string>& left_out);
+void keep_runnable(std::vector<Contender>& list, const MeasurableGpus& gpus,
+                   std::vector<std::string>& left_out);
 
 struct Transfers {
   std::uint64_t fragment_bytes = 0;
@@ -26,24 +26,25 @@ struct Transfers {
 };
 
 // The contender's preset, but for what the settings give.
-Transfers transfers_of(const Contender& contender, const Pass& pass);
+Transfers transfers_of(const Contender& contender, const Conditions& conditions);
 
 // One thread keeps `streams` fragments in flight. Returns the chunks that failed to open.
-RangeSet stream_through(Engine& engine, const Work& work, std::uint64_t fragment_units, unsigned streams);
+RangeSet stream_through(Engine& engine, const Submission& work, std::uint64_t fragment_units,
+                        unsigned streams);
 
 // Holds one payload in one kind of host memory. Every result is compared with OpenSSL's.
-class Sweep {
+class ContenderBench {
  public:
-  Sweep(const Pass& pass, HostMemory memory);
+  ContenderBench(const Conditions& conditions, HostMemory memory);
 
   BenchRow alone(const Contender& contender, LaunchShape shape);
   BenchRow with_transfers(const Contender& contender, unsigned block_threads, const Transfers& transfers);
 
  private:
-  const Pass& pass_;
+  const Conditions& conditions_;
   Trace trace_;
   std::unique_ptr<Engine> allocator_;
-  Workload workload_;
+  Payload payload_;
 };
 
 }  // namespace aes_cluster::bench

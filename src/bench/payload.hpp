@@ -19,30 +19,21 @@ constexpr CipherCase ctr_256{Mode::ctr, 32};
 constexpr CipherCase seal_256{Mode::seal, 32};
 constexpr CipherCase open_256{Mode::open, 32};
 
-// A task with its buffers.
-struct Work {
-  Task task;
-  ConstBytes input;
-  Bytes output;
-
-  [[nodiscard]] Work part(Range units) const;
-};
-
 // Runs OpenSSL on `threads` threads. Returns the chunks that failed to open.
-RangeSet run_on_cores(const Work& work, unsigned threads);
+RangeSet run_on_cores(const Submission& work, unsigned threads);
 
 // One message of random bytes, and room for what becomes of it, in memory from an engine.
-class Workload {
+class Payload {
  public:
   // `threads` share the work that is not timed.
-  Workload(Engine& engine, std::uint64_t payload_bytes, unsigned threads);
+  Payload(Engine& engine, std::uint64_t payload_bytes, unsigned threads);
 
   // Sets up the message under a new random key, so no earlier output can pass for its own. ECB takes
   // the payload rounded up to whole blocks. The work before it is no longer valid.
-  const Work& load(const CipherCase& cipher_case);
+  const Submission& load(const CipherCase& cipher_case);
 
   // So that no run can pass on what an earlier one wrote.
-  void spoil_output() const;
+  void poison_output() const;
 
   // Throws, naming `maker`, unless no chunk is damaged and all of the output is what OpenSSL makes.
   void check(const RangeSet& damaged, std::string_view maker) const;
@@ -54,7 +45,7 @@ class Workload {
   unsigned threads_;
   HostBuffer input_;
   HostBuffer output_;
-  Work work_;
+  Submission work_;
 };
 
 }  // namespace aes_cluster::bench
