@@ -17,12 +17,13 @@ namespace {
 using hdf5::check;
 using hdf5::Handle;
 
-// A file's name may hold any bytes, and readers decode text as UTF-8. The JSON writer does the repair.
+// A file's name may hold any bytes, and readers decode text as UTF-8. So the JSON writer replaces each
+// invalid sequence with U+FFFD, and the control characters that remain are then escaped.
 std::string as_utf8(const std::string& text) {
   if (std::ranges::all_of(text, [](char letter) { return letter >= ' ' && letter <= '~'; })) return text;
   using nlohmann::json;
-  const std::string quoted = json(printable(text)).dump(-1, ' ', false, json::error_handler_t::replace);
-  return json::parse(quoted).get<std::string>();
+  const std::string quoted = json(text).dump(-1, ' ', false, json::error_handler_t::replace);
+  return printable(json::parse(quoted).get<std::string>());
 }
 
 Handle type_of(std::int64_t /*number*/) { return {H5Tcopy(H5T_NATIVE_INT64), "H5Tcopy"}; }
