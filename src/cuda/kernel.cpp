@@ -39,12 +39,11 @@ const std::vector<const Kernel*>& kernels_and_designs() {
 
 // Refuses each shape of task that would make a kernel read or write outside its buffers.
 void check_shape(const Task& task, const DeviceWork& work) {
-  const std::uint64_t rest = task.input_bytes % input_unit_bytes(task.cipher.mode);
-  if (task.cipher.mode == Mode::open && rest != 0 && rest < tag_bytes) {
+  if (task.lacks_last_tag()) {
     throw Error(ExitCode::damaged, "the last chunk is shorter than its tag",
                 "the input is truncated; get a whole copy");
   }
-  if (task.cipher.mode == Mode::seal && rest != 0 && !task.last) {
+  if (task.cipher.mode == Mode::seal && task.ends_inside_unit() && !task.last) {
     throw Error(ExitCode::usage, "only the last chunk of a message may be short",
                 "seal whole chunks of 16 KiB");
   }

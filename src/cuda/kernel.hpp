@@ -77,6 +77,6 @@ const Kernel& choose_kernel(std::string_view name, const GpuInfo& gpu, TaskKind 
 void launch(const Kernel& kernel, const GpuInfo& gpu, const Task& task, const DeviceWork& work);
 
 // The chunks that DeviceWork::damaged marks, by their number in the message.
-RangeSet damaged_chunks(ConstBytes marks, std::uint64_t first_chunk);
+RangeSet damaged_chunks(ConstBytes flags, std::uint64_t first_chunk);
 
 }  // namespace aes_cluster

@@ -13,6 +13,12 @@ std::uint64_t Task::output_bytes() const {
   return cipher.mode == Mode::seal ? input_bytes + tags : input_bytes - tags;
 }
 
+bool Task::ends_inside_unit() const { return input_bytes % input_unit_bytes(cipher.mode) != 0; }
+
+bool Task::lacks_last_tag() const {
+  return cipher.mode == Mode::open && ends_inside_unit() && input_bytes % sealed_chunk_bytes < tag_bytes;
+}
+
 Task Task::part(Range of_units) const {
   Task result = *this;
   result.first_unit += of_units.begin;

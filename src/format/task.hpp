@@ -17,6 +17,9 @@ constexpr std::uint64_t sealed_chunk_bytes = chunk_bytes + tag_bytes;
 // Sealing cuts a message into chunks and puts a tag after each. The last chunk is always short, and may be
 // empty, so that a reader can tell where the message ends. None of these sizes counts a file's header.
 
+// Where a chunk starts once the message is sealed.
+constexpr std::uint64_t sealed_chunk_offset(std::uint64_t chunk) { return chunk * sealed_chunk_bytes; }
+
 // Where a byte of the plaintext lies once the message is sealed.
 constexpr std::uint64_t sealed_offset(std::uint64_t plaintext_offset) {
   return plaintext_offset + plaintext_offset / chunk_bytes * tag_bytes;
@@ -90,6 +93,10 @@ struct Task {
   [[nodiscard]] std::uint64_t units() const;
   [[nodiscard]] std::uint64_t output_bytes() const;
   [[nodiscard]] std::uint64_t plaintext_bytes() const { return std::min(input_bytes, output_bytes()); }
+  // Whether the input stops partway through a unit.
+  [[nodiscard]] bool ends_inside_unit() const;
+  // Whether the last chunk to be opened is too short even for its tag. Such a task has no valid output.
+  [[nodiscard]] bool lacks_last_tag() const;
   // The task for some of these units, counted from this task's first.
   [[nodiscard]] Task part(Range of_units) const;
   // Where those units lie in this task's input, and in its output.

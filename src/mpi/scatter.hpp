@@ -20,6 +20,7 @@ class ScatterEngine final : public Engine {
   ScatterEngine(Team& team, Engine& local, bool lockstep) : team_(team), local_(local), lockstep_(lockstep) {}
 
   HostBuffer allocate(std::size_t size) override { return local_.allocate(size); }
+  using Engine::submit;
   // Done with `input` when it returns.
   std::unique_ptr<Pending> submit(const Submission& submission) override;
   [[nodiscard]] std::string device() const override { return local_.device(); }

@@ -53,7 +53,7 @@ struct GcmRun {
 
   // The tag follows the span on its sealed side.
   [[nodiscard]] AES_CLUSTER_INLINE BlockSpan span(u32 chunk) const {
-    const u64 plain = chunk * chunk_bytes, sealed = chunk * sealed_chunk_bytes;
+    const u64 plain = chunk * chunk_bytes, sealed = sealed_chunk_offset(chunk);
     return span_of(input + (sealing ? plain : sealed), output + (sealing ? sealed : plain), bytes(chunk));
   }
 };
