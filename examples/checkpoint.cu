@@ -39,7 +39,7 @@ struct Part {
   double* values;  // in GPU memory
 };
 
-// The parts must meet on chunks.
+// Each part is a slice of the message, so it must start on a chunk.
 Part allocate_part(uint64_t field_bytes, int rank, int ranks) {
   const uint64_t chunks = field_bytes / AES_CLUSTER_CHUNK_BYTES + 1;
   const auto start = [&](int of) {

@@ -30,7 +30,7 @@ static_assert(AES_CLUSTER_FAILED == static_cast<int>(ExitCode::failure) &&
 
 namespace {
 
-// Not a string, so that a failure to allocate can be reported too.
+// This is a fixed array, so that running out of memory can be reported too.
 thread_local std::array<char, 1024> last_error{};
 
 aes_cluster_status fail(ExitCode code, std::string_view message) noexcept {
@@ -38,7 +38,8 @@ aes_cluster_status fail(ExitCode code, std::string_view message) noexcept {
   return static_cast<aes_cluster_status>(code);
 }
 
-// An Error's hint speaks of the program's options, and is left out.
+// Turns an exception into a status and a message. An Error's hint is left out, because it speaks of the
+// program's options.
 template <class Action>
 aes_cluster_status guarded(const Action& action) noexcept {
   try {

@@ -17,7 +17,7 @@ Message Keyring::join_sealing(std::string_view context, std::string header) {
 Message Keyring::begin_opening(std::string_view context, std::string header) {
   Message message = format_for(context)->join(std::move(header), Direction::decrypt, "the message");
   const std::lock_guard lock(mutex_);
-  sealed_headers_.insert(message.header);  // its nonces are spent, whoever sealed it
+  sealed_headers_.insert(message.header);  // whoever sealed it has used its nonces
   return message;
 }
 

@@ -7,12 +7,14 @@
 
 namespace aes_cluster {
 
-// A key, the GPU workers that have seen it, and the messages that it has met in this process. Thread-safe.
+// What a key handle holds: the key, the GPU engines that keep a copy of it, and the header of every message
+// that it has sealed or opened. Thread-safe.
 class Keyring {
  public:
   explicit Keyring(const Key& key) : key_(key) {}
 
-  // These two hand out each header's cipher only once.
+  // These two refuse a header that this key has met before, since sealing under it again would reuse its
+  // nonces.
   Message begin_sealing(std::string_view context);
   Message join_sealing(std::string_view context, std::string header);
 

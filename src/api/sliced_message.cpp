@@ -57,7 +57,8 @@ Task SlicedMessage::task_for(Slice slice, std::uint64_t sealed_room) const {
   return task_of_slice(cipher_, message_bytes_, slice);
 }
 
-// A claim stands even if the sealing then fails, since some of the output may have been written.
+// Refuses chunks that were sealed before. The chunks stay claimed even if the sealing then fails, because
+// some of the output may have been written.
 void SlicedMessage::claim(const Task& task) {
   const Range chunks{task.first_unit, task.first_unit + task.units()};
   const std::lock_guard lock(mutex_);

@@ -7,7 +7,7 @@
 
 namespace aes_cluster {
 
-// Throws unless the two buffers exist and are apart.
+// Throws if the buffers overlap, or if one that must hold bytes is null.
 void check_apart(const CallBuffers& buffers, std::uint64_t input_bytes, std::uint64_t output_bytes);
 
 // Thread-safe.
@@ -30,9 +30,11 @@ class SlicedMessage {
   Cipher cipher_;
   std::uint64_t message_bytes_;
   mutable std::mutex mutex_;
-  RangeSet claimed_;  // chunks, here and below
-  RangeSet damaged_;
-  std::exception_ptr first_failure_;  // damage gives way to any other, which leaves a buffer unwritten
+  RangeSet claimed_;  // the chunks that a call has begun to seal
+  RangeSet damaged_;  // the chunks that have failed to open
+  // A failure of any other kind replaces damage here. A caller may choose to go on after damage, which leaves
+  // zeros, but the other failures leave a buffer unwritten.
+  std::exception_ptr first_failure_;
   bool only_damage_ = true;
 };
 

@@ -25,7 +25,7 @@ struct Transfers {
   PipelinePreset pipeline;
 };
 
-// The contender's preset, but for what the settings give.
+// The contender's preset, with each part that the settings give replaced.
 Transfers transfers_of(const Contender& contender, const Conditions& conditions);
 
 // One thread keeps `streams` fragments in flight. Returns the chunks that failed to open.

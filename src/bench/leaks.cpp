@@ -19,13 +19,14 @@ struct Moments {
     squares += step * (value - mean);
   }
 
-  // A clock that counts whole cycles is uncertain by 1/12, which also keeps t finite when no sample differs.
+  // Rounding to whole cycles has a variance of 1/12, so no less is assumed. That also keeps t finite when all
+  // the samples are equal.
   [[nodiscard]] double variance_of_mean() const { return std::max(squares / (count - 1), 1.0 / 12) / count; }
 };
 
-// A warp that loses the GPU to another process counts millions of cycles, and one such sample would drown any
-// leak in variance. Each kind of input makes up about half of the samples, so the slower kind reaches the
-// 90th percentile.
+// A warp that another process interrupts counts millions of cycles, and the variance of one such sample would
+// hide any leak. The limit is ten times the 90th percentile. Each class of input makes up about half of the
+// samples, so that percentile falls in the slower class.
 std::uint64_t longest_uninterrupted(std::vector<std::uint32_t> cycles) {
   const auto high = cycles.begin() + std::ssize(cycles) * 9 / 10;
   std::ranges::nth_element(cycles, high);

@@ -24,7 +24,8 @@ std::string text_after(const char* path, std::string_view marker) {
   return {};
 }
 
-// A group is bound by the limits of all above it. No limit is a missing file, or the word "max".
+// A control group is also bound by the limits of all the groups above it. A group without a limit has no such
+// file, or the word "max" in it.
 std::uint64_t lowest_limit(const fs::path& mount, const fs::path& group, const char* limit_name) {
   std::uint64_t lowest = std::numeric_limits<std::uint64_t>::max();
   for (fs::path level = group.relative_path();; level = level.parent_path()) {

@@ -14,8 +14,8 @@ namespace aes_cluster::bench {
 namespace {
 
 constexpr std::uint64_t share_bytes = mib;
-// Cut elsewhere than any run is, so that the check does not share a run's mistakes about where counters
-// start.
+// The check works in pieces of an odd size, whose boundaries differ from those of the measured work. So it
+// does not repeat that work's mistakes about where a counter starts.
 constexpr std::uint64_t checked_chunks = 13;
 
 std::uint64_t units_in(std::uint64_t payload_bytes, Mode mode) {

@@ -28,11 +28,12 @@ class Payload {
   // `threads` share the work that is not timed.
   Payload(Engine& engine, std::uint64_t payload_bytes, unsigned threads);
 
-  // Sets up the message under a new random key, so no earlier output can pass for its own. ECB takes
-  // the payload rounded up to whole blocks. The work before it is no longer valid.
+  // Sets up the message under a new random key, so that no earlier output can be mistaken for a correct one.
+  // For ECB the payload is rounded up to whole blocks. The result is valid until the next call.
   const Submission& load(const CipherCase& cipher_case);
 
-  // So that no run can pass on what an earlier one wrote.
+  // Overwrites the output, so that a run that writes nothing cannot pass the check on an earlier run's
+  // result.
   void poison_output() const;
 
   // Throws, naming `maker`, unless no chunk is damaged and all of the output is what OpenSSL makes.

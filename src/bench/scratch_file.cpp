@@ -6,7 +6,7 @@
 
 namespace aes_cluster::bench {
 
-// Not O_TMPFILE, which NFS and other cluster file systems lack.
+// The file is created and then unlinked, because NFS and other cluster file systems lack O_TMPFILE.
 File make_scratch_file(const std::string& directory) {
   std::string path = directory + "/.aes_cluster-bench-XXXXXX";
   const int descriptor = mkostemp(path.data(), O_CLOEXEC);

@@ -4,7 +4,7 @@
 
 namespace aes_cluster::bench {
 
-// A new file with no name, so that it goes with the process however that ends.
+// A new file with no name, so that it disappears when the process ends, even by a crash.
 File make_scratch_file(const std::string& directory);
 
 }  // namespace aes_cluster::bench

@@ -15,7 +15,7 @@ namespace {
 
 using Line = std::vector<std::string>;
 
-// About three figures.
+// Shows about three significant figures.
 std::string show(double rate) {
   return fmt::format("{:.{}f}", rate, rate >= 100 ? 0 : rate >= 10 ? 1 : rate >= 0.1 ? 2 : 4);
 }

@@ -5,7 +5,7 @@ namespace {
 
 using kernels::KeyMaterial;
 
-// Takes as long wherever two keys differ.
+// Compares in constant time: the time does not reveal where two keys differ.
 bool same_key(ConstBytes a, ConstBytes b) {
   if (a.empty() || a.size() != b.size()) return false;
   int difference = 0;

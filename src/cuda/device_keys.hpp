@@ -6,13 +6,14 @@
 
 namespace aes_cluster {
 
-// One key at a time in GPU memory, wiped when this goes.
+// Holds one key at a time in GPU memory, and wipes it when destroyed.
 class DeviceKeys {
  public:
   // The stream must outlive this.
   explicit DeviceKeys(cudaStream_t stream) : stream_(stream), material_(stream) {}
 
-  // For work queued on the stream before the next load. Loading the same key again costs nothing.
+  // The result is valid for work that is queued on the stream before the next load. Loading the same key
+  // again costs nothing.
   const kernels::KeyMaterial* load(const Key& key);
   // Loads the key in the form that `kernel` takes, and points `work` at it.
   void supply(const Kernel& kernel, const Cipher& cipher, DeviceWork& work);

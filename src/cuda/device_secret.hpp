@@ -6,9 +6,8 @@
 
 namespace aes_cluster {
 
-// One secret Value in GPU memory, and the pinned memory that it passes through. Both are wiped when this
-// goes. Keys are not passed as kernel arguments, because the driver copies those to buffers that we cannot
-// wipe.
+// One secret Value in GPU memory, and the pinned memory that it passes through. The destructor wipes both.
+// Keys are not passed as kernel arguments, because the driver copies those to buffers that we cannot wipe.
 template <class Value>
 class DeviceSecret {
  public:
@@ -24,7 +23,8 @@ class DeviceSecret {
     explicit_bzero(staging_.bytes().data(), sizeof(Value));
   }
 
-  // `make` fills in a Value on the host. It serves work queued on the stream before the next load.
+  // `make` fills in a Value on the host. The GPU's copy is valid for work that is queued on the stream before
+  // the next load.
   template <class Make>
   void load(const Make& make) {
     wait_for(copied_);

@@ -19,7 +19,7 @@ struct GpuInfo {
   int multiprocessors = 0;
   std::uint64_t memory_bytes = 0;
   std::uint64_t shared_bytes_per_block = 0;
-  std::int64_t clock_hz = 0;  // the highest
+  std::int64_t clock_hz = 0;  // the highest that the GPU can reach
 };
 
 struct GpuList {

@@ -20,13 +20,13 @@ inline bool is_aligned(const std::uint8_t* pointer) {
 
 // Where a task runs. The current GPU must be able to reach every pointer until the stream has done the task.
 struct DeviceWork {
-  const std::uint8_t* input = nullptr;  // both at multiples of 16; for ctr they may be equal
+  const std::uint8_t* input = nullptr;  // both buffers are aligned; for ctr they may be the same
   std::uint8_t* output = nullptr;
   const kernels::KeyMaterial* keys = nullptr;  // from DeviceKeys
   std::uint8_t* damaged = nullptr;  // open: a byte for each chunk, set if it fails, else left alone
   cudaStream_t stream = nullptr;
   designs::KeyPlaces design_keys{};  // a design takes these in place of `keys`; see DeviceKeys::supply
-  unsigned block_threads = 0;        // for a design; 0 is its own
+  unsigned block_threads = 0;        // for a design; 0 means the design's own number
 };
 
 struct Launcher {
@@ -46,7 +46,7 @@ struct Kernel {
   Launcher ctr;
   Launcher gcm{};  // empty if it cannot seal and open
   int min_compute_capability = 0;
-  // Whether "auto" may take it, given that it fits. Null for never.
+  // Whether "auto" may choose this kernel, if the GPU can run it. Null means never.
   bool (*suits)(const GpuInfo&, TaskKind) = nullptr;
 
   // The rest is for designs.
@@ -76,7 +76,7 @@ const Kernel& choose_kernel(std::string_view name, const GpuInfo& gpu, TaskKind 
 // Queues the task on work.stream, and returns without waiting.
 void launch(const Kernel& kernel, const GpuInfo& gpu, const Task& task, const DeviceWork& work);
 
-// The chunks that DeviceWork::damaged marks, by their number in the message.
+// The chunks whose flag in DeviceWork::damaged is set, by their number in the message.
 RangeSet damaged_chunks(ConstBytes flags, std::uint64_t first_chunk);
 
 }  // namespace aes_cluster

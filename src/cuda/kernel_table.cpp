@@ -9,7 +9,8 @@ bool always(const GpuInfo& /*gpu*/, TaskKind /*task*/) { return true; }
 // Hybrids and clmad depend on the balance between a GPU's units, and have been measured only on Hopper.
 bool on_hopper(const GpuInfo& gpu) { return gpu.compute_capability == 90; }
 
-// With GHASH to do as well, bitsliced warps win back their slow finish only in a large task.
+// Bitsliced warps take longer to finish their last piece of work. In GCM, only a large task gains enough from
+// them to make up for that.
 bool suits_hybrid(const GpuInfo& gpu, TaskKind task) {
   return on_hopper(gpu) && (task.mode == Mode::ctr || task.bytes >= 128 * mib);
 }

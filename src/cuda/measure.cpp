@@ -26,16 +26,16 @@ void warm_up(cudaStream_t stream, const Work& work) {
 
 // The repeats are queued back to back, so that the GPU does not wait for the host between them.
 RepeatSeconds time_repeats(cudaStream_t stream, unsigned repeats, const Work& work) {
-  std::vector<CudaEvent> marks(std::size_t{repeats} + 1);
-  for (CudaEvent& mark : marks) mark = make_event();
-  record(marks[0], stream);
+  std::vector<CudaEvent> events(std::size_t{repeats} + 1);
+  for (CudaEvent& event : events) event = make_event();
+  record(events[0], stream);
   for (unsigned i = 0; i < repeats; ++i) {
     work();
-    record(marks[i + 1], stream);
+    record(events[i + 1], stream);
   }
   wait_for(stream);
   RepeatSeconds seconds;
-  for (unsigned i = 0; i < repeats; ++i) seconds.push_back(seconds_between(marks[i], marks[i + 1]));
+  for (unsigned i = 0; i < repeats; ++i) seconds.push_back(seconds_between(events[i], events[i + 1]));
   return seconds;
 }
 

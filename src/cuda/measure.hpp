@@ -17,12 +17,12 @@ struct KernelTiming {
   std::string kernel;  // the one that ran, which tells what "auto" chose
   RepeatSeconds seconds;
   RangeSet damaged;              // as from Pending::collect
-  unsigned multiprocessors = 0;  // that it could use
+  unsigned multiprocessors = 0;  // how many the kernel was allowed to use
 };
 
 struct LaunchShape {
-  unsigned block_threads = 0;    // for a design; 0 is its own
-  unsigned multiprocessors = 0;  // at least this many; 0 is all
+  unsigned block_threads = 0;    // for a design; 0 means the design's own number
+  unsigned multiprocessors = 0;  // the driver may round this up; 0 means all
 };
 
 // Whether `kernel` ("auto", or a name from list_kernels) does `mode` and fits this GPU.
@@ -44,9 +44,9 @@ struct GpuCeilings {
 
 GpuCeilings measure_ceilings(int device, std::size_t bytes, unsigned repeats);
 
-// The cycles that one part of a kernel took, on a warp that had a multiprocessor to itself: a sample for each
-// key and input. By the toss of a coin, each sample has a random block in every lane, or the fixed block in
-// all.
+// The cycles that one part of a kernel took, on a warp that had a multiprocessor to itself. There is a sample
+// for each key and input. Each sample is assigned at random to one of two classes: a random block in every
+// lane, or the same fixed block in all of them.
 struct WarpCycles {
   std::string kernel;
   std::string part;  // such as "AES" or "GHASH by table"

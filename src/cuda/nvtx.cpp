@@ -1,4 +1,4 @@
-// NVTX is headers alone. Its calls return at once unless a profiler has named a library for it to load.
+// NVTX needs no library to link. Its calls return at once unless a profiler has named one for it to load.
 
 #include <nvtx3/nvToolsExt.h>
 
@@ -12,7 +12,7 @@ std::uint64_t begin_range(const Event& event) {
   range.version = NVTX_VERSION;
   range.size = sizeof range;
   range.messageType = NVTX_MESSAGE_TYPE_ASCII;
-  range.message.ascii = phase_names.at(static_cast<std::size_t>(event.phase)).data();  // a literal's
+  range.message.ascii = phase_names.at(static_cast<std::size_t>(event.phase)).data();  // ends in a NUL
   if (event.fragment != no_fragment) {
     range.payloadType = NVTX_PAYLOAD_TYPE_UNSIGNED_INT64;
     range.payload.ullValue = event.fragment;

@@ -26,7 +26,7 @@ std::string hint_for(cudaError_t status) {
   }
 }
 
-// The runtime calls a missing driver an old one.
+// The runtime reports a missing driver as one that is too old, so the two are told apart here.
 std::string cause_of(cudaError_t status) {
   int driver = 0;
   if (status == cudaErrorInsufficientDriver && cudaDriverGetVersion(&driver) == cudaSuccess && driver == 0) {
@@ -39,7 +39,7 @@ std::string cause_of(cudaError_t status) {
 
 void check_cuda(cudaError_t status, std::string_view action) {
   if (status == cudaSuccess) return;
-  static_cast<void>(cudaGetLastError());  // or other CUDA code on this thread would meet it again
+  static_cast<void>(cudaGetLastError());  // clears it, or the thread's next CUDA call might report it
   throw Error(ExitCode::failure, fmt::format("GPU: cannot {}: {}", action, cause_of(status)),
               hint_for(status));
 }
@@ -67,9 +67,9 @@ GpuList list_gpus() {
   if (status != cudaSuccess || count == 0) {
     return {.gpus = {}, .why_none = cause_of(status == cudaSuccess ? cudaErrorNoDevice : status)};
   }
-  GpuList survey;
-  for (int device = 0; device < count; ++device) survey.gpus.push_back(describe_gpu(device));
-  return survey;
+  GpuList found;
+  for (int device = 0; device < count; ++device) found.gpus.push_back(describe_gpu(device));
+  return found;
 }
 
 CudaStream make_stream() {
@@ -93,7 +93,8 @@ DeviceBuffer allocate_on_device(std::size_t size) {
 HostBuffer allocate_pinned(std::size_t size) {
   const auto memory = std::make_shared<HostBuffer>(HostBuffer::pageable(std::max<std::size_t>(size, 1)));
   const Bytes bytes = memory->bytes();
-  // The driver faults pages in under a lock. Done here, threads do it side by side.
+  // The driver would fault the pages in while it holds a lock. Touching them first lets several threads do
+  // that work at once.
   for (std::size_t at = 0; at < bytes.size(); at += 4 * kib) bytes[at] = 0;
   check_cuda(cudaHostRegister(bytes.data(), bytes.size(), cudaHostRegisterPortable),
              fmt::format("pin {} bytes of host memory", size));
@@ -123,7 +124,8 @@ void wait_for(const CudaEvent& event) { check_cuda(cudaEventSynchronize(event.ge
 
 void wait_for(cudaStream_t stream) { check_cuda(cudaStreamSynchronize(stream), "finish its work"); }
 
-// Not cudaEventBlockingSync: with 16 lanes its wake-ups took 0.5 ms each, three times the wait itself.
+// This polls, because cudaEventBlockingSync was slower: with 16 lanes each wake-up took 0.5 ms, which is
+// three times the wait itself.
 void sleep_until(const CudaEvent& event) {
   cudaError_t status = cudaSuccess;
   while ((status = cudaEventQuery(event.get())) == cudaErrorNotReady)

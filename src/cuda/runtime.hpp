@@ -1,6 +1,7 @@
 #pragma once
 
-// The CUDA runtime, with errors as exceptions and one owner for each handle. All act on the current GPU.
+// The CUDA runtime, with errors as exceptions and one owner for each handle. Every function acts on the
+// thread's current GPU.
 
 #include <cuda_runtime_api.h>
 
@@ -20,7 +21,8 @@ void use_gpu(int device);
 
 GpuInfo describe_gpu(int device);
 
-// A release that fails has nothing left to protect, and the call that broke the GPU has reported it.
+// The result of a release is ignored. It fails only on a broken GPU, and the call that found the GPU broken
+// has already thrown.
 template <auto Release>
 struct CudaRelease {
   void operator()(auto* handle) const { static_cast<void>(Release(handle)); }
@@ -36,20 +38,20 @@ CudaStream make_stream();
 CudaEvent make_event();
 DeviceBuffer allocate_on_device(std::size_t size);
 
-// For data: the copy engines reach it directly. Pinning huge pages is several times as quick as
-// cudaHostAlloc.
+// Pinned memory for bulk data, which the GPU's copy engines reach directly. It pins ordinary huge pages,
+// which is several times as quick as cudaHostAlloc.
 HostBuffer allocate_pinned(std::size_t size);
-// For small things: kernels reach it too, at the same address.
+// Pinned memory for small values. Kernels can reach it too, at the same address.
 HostBuffer allocate_mapped(std::size_t size);
 
-// In any direction.
+// Queues a copy between any two kinds of memory.
 void copy_async(void* to, const void* from, std::size_t size, cudaStream_t stream);
 void record(const CudaEvent& event, cudaStream_t stream);
 void hold_until(const CudaEvent& event, cudaStream_t stream);
-// These two spin, which suits a short wait.
+// These two wait by spinning, which suits a short wait.
 void wait_for(const CudaEvent& event);
 void wait_for(cudaStream_t stream);
-// This one leaves the core free.
+// Waits by sleeping, which leaves the core free for other threads.
 void sleep_until(const CudaEvent& event);
 double seconds_between(const CudaEvent& start, const CudaEvent& end);
 

@@ -85,8 +85,9 @@ Bytes Slot::damage_flags() const {
   return mapped_.bytes().subspan(2 * sample_side_bytes, started_.opened_chunks.size());
 }
 
-// Queues the copy to the staging buffer, and makes the task's stream wait for both the input and the key. One
-// of the two always arrives by another stream. `to_stage` is empty if the input needs no copy.
+// Queues the copy to the staging buffer, and makes the task's stream wait for both the input and the key. On
+// a caller's stream the key arrives by the slot's own stream; on the slot's own stream the input arrives by
+// the uploader's. `to_stage` is empty if the input needs no copy.
 void Slot::queue_input(ConstBytes to_stage) {
   if (started_.on_callers_stream) {
     record(keys_loaded_, own_stream_.get());

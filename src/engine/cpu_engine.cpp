@@ -12,7 +12,7 @@ namespace aes_cluster {
 namespace {
 
 using Algorithm = std::unique_ptr<EVP_CIPHER, decltype(&EVP_CIPHER_free)>;
-using Context = std::unique_ptr<EVP_CIPHER_CTX, decltype(&EVP_CIPHER_CTX_free)>;
+using CipherContext = std::unique_ptr<EVP_CIPHER_CTX, decltype(&EVP_CIPHER_CTX_free)>;
 
 // Blowfish is in OpenSSL's legacy provider, which stays loaded once asked for.
 std::string name_of(const Cipher& cipher) {
@@ -101,7 +101,7 @@ class KeyedContext {
   }
 
   const Cipher& cipher_;
-  Context context_;
+  CipherContext context_;
 };
 
 class CpuEngine final : public Engine {

@@ -29,8 +29,8 @@ class Pending {
   [[nodiscard]] virtual Sample sample() const { throw std::logic_error("this engine takes no samples"); }
 };
 
-// Runs the cipher. Every member may be called from many threads at once. An engine that takes host memory
-// only need override no more than the first three.
+// Runs the cipher. Every member may be called from many threads at once. An engine that takes only host
+// memory has to override only allocate, submit and device.
 class Engine {
  public:
   virtual ~Engine() = default;

@@ -2,19 +2,20 @@
 
 #include "core/stop.hpp"
 
-// One task, between rank 0 and another:
+// These messages pass between rank 0, on the left, and the rank that does one task:
 //
-//   -> Order (order_tag)   -> input   [<- nod]   <- Reply   [-> nod]   <- damaged ranges   <- output
+//   -> Order (order_tag)   -> input   [<- ack]   <- Reply   [-> ack]   <- damaged ranges   <- output
 //
-// All but the order carry the order's own tag. Neither side waits for an answer before it sends on, since
-// that answer would queue behind other tasks' data. The nods are for lockstep alone: the first says that the
-// input has arrived, and the second that rank 0 is ready to gather.
+// Every message after the order has the MPI tag that the order names. Neither side waits for an answer before
+// it sends its next message, because that answer would queue behind other tasks' data. The two
+// acknowledgements are sent only in lockstep: the first says that the input has arrived, and the second that
+// rank 0 is ready to gather.
 
 namespace aes_cluster {
 namespace {
 
 constexpr int order_tag = 0;
-constexpr unsigned task_tags = Communicator::last_tag;  // more than are ever in flight
+constexpr unsigned task_tags = Communicator::last_tag;  // more than the tasks that are ever in flight
 
 struct Reply {
   std::uint64_t failed = 0;
@@ -25,25 +26,25 @@ Bytes bytes_in(std::vector<Range>& ranges) {
   return {reinterpret_cast<std::uint8_t*>(ranges.data()), ranges.size() * sizeof(Range)};
 }
 
-void nod(Team& team, int rank, int tag) {
+void acknowledge(Team& team, int rank, int tag) {
   team.communicator().send(rank, tag, bytes_of(std::string_view(".")));
 }
 
-void await_nod(Team& team, int rank, int tag) {
+void await_acknowledgement(Team& team, int rank, int tag) {
   char any = 0;
   team.communicator().receive(rank, tag, object_bytes(any));
 }
 
-class Gathering final : public Pending {
+class RemotePending final : public Pending {
  public:
-  Gathering(Team& team, int rank, const ScatterOrder& order, Bytes output)
+  RemotePending(Team& team, int rank, const ScatterOrder& order, Bytes output)
       : team_(team), rank_(rank), order_(order), output_(output) {}
 
-  ~Gathering() override {
+  ~RemotePending() override {
     try {
       if (!collected_) receive();
     } catch (const std::exception&) {
-      team_.halt();  // only a failure leaves a task uncollected, and that is the one to report
+      team_.halt();  // only an earlier failure leaves a task uncollected, and that one is reported
     }
   }
 
@@ -59,7 +60,7 @@ class Gathering final : public Pending {
     }
     if (reply.failed != 0) throw Halted();
     const Timed timed(team_.trace(), Phase::gather, order_.task.fragment, output_.size());
-    if (order_.lockstep) nod(team_, rank_, order_.tag);
+    if (order_.lockstep) acknowledge(team_, rank_, order_.tag);
     std::vector<Range> ranges(reply.damaged_ranges);
     team_.communicator().receive(rank_, order_.tag, bytes_in(ranges));
     team_.communicator().receive(rank_, order_.tag, output_);
@@ -83,7 +84,7 @@ void answer(Team& team, const ScatterOrder& order, const std::optional<RangeSet>
     const Timed timed(team.trace(), Phase::wait, order.task.fragment);
     team.communicator().send(0, order.tag, object_bytes(reply));
     if (!damaged) return;
-    if (order.lockstep) await_nod(team, 0, order.tag);
+    if (order.lockstep) await_acknowledgement(team, 0, order.tag);
   }
   const Timed timed(team.trace(), Phase::gather, order.task.fragment, output.size());
   team.communicator().send(0, order.tag, bytes_in(ranges));
@@ -92,18 +93,18 @@ void answer(Team& team, const ScatterOrder& order, const std::optional<RangeSet>
 
 }  // namespace
 
-// A place among the inputs on their way. Were all lanes to send at once, all would end at once too, and the
-// way back would idle until then.
-class ScatterEngine::Sending {
+// Permission to send one task's input. Only two lanes hold it at a time. If all lanes sent at once they would
+// all finish at once too, and no output would come back until then.
+class ScatterEngine::SendPermit {
  public:
-  explicit Sending(ScatterEngine& engine) : engine_(engine) {
+  explicit SendPermit(ScatterEngine& engine) : engine_(engine) {
     std::unique_lock lock(engine_.mutex_);
     engine_.sent_.wait(lock, [&] { return engine_.sending_ < most; });
     ++engine_.sending_;
   }
-  Sending(const Sending&) = delete;
-  Sending& operator=(const Sending&) = delete;
-  ~Sending() {
+  SendPermit(const SendPermit&) = delete;
+  SendPermit& operator=(const SendPermit&) = delete;
+  ~SendPermit() {
     const std::lock_guard lock(engine_.mutex_);
     --engine_.sending_;
     engine_.sent_.notify_one();
@@ -123,12 +124,12 @@ std::unique_ptr<Pending> ScatterEngine::submit(const Submission& submission) {
   if (rank == 0) return std::make_unique<Finished>(local_.submit(task, input, output)->collect());
 
   ScatterOrder order{task, static_cast<int>(1 + turn % task_tags), lockstep_};
-  const Sending sending(*this);
+  const SendPermit permit(*this);
   const Timed timed(team_.trace(), Phase::scatter, task.fragment, input.size());
   team_.communicator().send(rank, order_tag, object_bytes(order));
   team_.communicator().send(rank, order.tag, input);
-  if (lockstep_) await_nod(team_, rank, order.tag);
-  return std::make_unique<Gathering>(team_, rank, order, output);
+  if (lockstep_) await_acknowledgement(team_, rank, order.tag);
+  return std::make_unique<RemotePending>(team_, rank, order, output);
 }
 
 void ScatterEngine::dismiss() {
@@ -157,7 +158,7 @@ void ScatterServer::serve(Bytes input, Bytes output) {
     {
       const Timed timed(team_.trace(), Phase::scatter, task.fragment, from.size());
       team_.communicator().receive(0, order->tag, from);
-      if (order->lockstep) nod(team_, 0, order->tag);
+      if (order->lockstep) acknowledge(team_, 0, order->tag);
     }
     std::optional<RangeSet> damaged;
     try {

@@ -21,15 +21,16 @@ class ScatterEngine final : public Engine {
 
   HostBuffer allocate(std::size_t size) override { return local_.allocate(size); }
   using Engine::submit;
-  // Done with `input` when it returns.
+  // Takes host memory only. It has finished reading the input when it returns.
   std::unique_ptr<Pending> submit(const Submission& submission) override;
   [[nodiscard]] std::string device() const override { return local_.device(); }
 
-  // Ends every other rank's ScatterServer, when all tasks have been collected. The next task is rank 0's.
+  // Makes every other rank's ScatterServer return. Call it when all tasks have been collected. The next task
+  // that is submitted goes to rank 0.
   void dismiss();
 
  private:
-  class Sending;
+  class SendPermit;
 
   Team& team_;
   Engine& local_;
@@ -42,11 +43,11 @@ class ScatterEngine final : public Engine {
 
 struct ScatterOrder {
   Task task;
-  int tag = 0;  // of the messages that follow; 0 dismisses
+  int tag = 0;  // the MPI tag of the task's other messages, or 0 to dismiss the server
   bool lockstep = false;
 };
 
-// The other ranks' side, until rank 0 dismisses it.
+// Runs on every rank but 0. It does the tasks that a ScatterEngine sends, until it is dismissed.
 class ScatterServer {
  public:
   ScatterServer(Team& team, Engine& engine) : team_(team), engine_(engine) {}

@@ -12,8 +12,9 @@
 namespace aes_cluster {
 namespace {
 
-// The application's context may lack OpenSSL's ciphers, or prefer ours, which would then be checked against
-// itself. This one is never freed, because each thread keeps algorithms from it until the thread ends.
+// A private OpenSSL library context. The application's own may lack OpenSSL's ciphers, or may prefer ours,
+// which would then be checked against themselves. This one is never freed, because each thread keeps
+// algorithms from it until the thread ends.
 OSSL_LIB_CTX* builtin_library() {
   static OSSL_LIB_CTX* const library = OSSL_LIB_CTX_new();
   check_openssl(library != nullptr, "OSSL_LIB_CTX_new");
@@ -21,10 +22,10 @@ OSSL_LIB_CTX* builtin_library() {
 }
 
 // While it lives, this thread's calls to OpenSSL use builtin_library.
-using LibraryVisit = std::unique_ptr<OSSL_LIB_CTX, decltype(&OSSL_LIB_CTX_set0_default)>;
+using LibraryScope = std::unique_ptr<OSSL_LIB_CTX, decltype(&OSSL_LIB_CTX_set0_default)>;
 
-LibraryVisit visit_builtin_library() {
-  LibraryVisit previous(OSSL_LIB_CTX_set0_default(builtin_library()), OSSL_LIB_CTX_set0_default);
+LibraryScope enter_builtin_library() {
+  LibraryScope previous(OSSL_LIB_CTX_set0_default(builtin_library()), OSSL_LIB_CTX_set0_default);
   check_openssl(previous != nullptr, "OSSL_LIB_CTX_set0_default");
   return previous;
 }
@@ -80,7 +81,8 @@ void CtrStream::update(ConstBytes input, Bytes output) {
   update_on_cpu(input.subspan(head + body), output.subspan(head + body));
 }
 
-// update_on_gpu moves OpenSSL's cipher on by giving it a new IV, which it then takes for the first.
+// update_on_gpu advances OpenSSL's cipher by giving it a new IV. OpenSSL would report that one as the
+// original IV, so the answer is replaced with the true original.
 void CtrStream::get(OSSL_PARAM* parameters) {
   check_openssl(EVP_CIPHER_CTX_get_params(builtin_.get(), parameters) == 1, "EVP_CIPHER_CTX_get_params");
   OSSL_PARAM* const iv = OSSL_PARAM_locate(parameters, OSSL_CIPHER_PARAM_IV);
@@ -94,12 +96,13 @@ void CtrStream::set(const OSSL_PARAM* parameters) {
   check_openssl(EVP_CIPHER_CTX_set_params(builtin_.get(), parameters) == 1, "EVP_CIPHER_CTX_set_params");
 }
 
-// A GPU that is there but fails is an error.
+// Makes the engine at the first call. Having no GPU is an error only if the settings require one, but a GPU
+// that is present and fails is always an error.
 bool CtrStream::has_gpu() {
   if (gpu_ || gpu_is_absent_) return !gpu_is_absent_;
   gpu_is_absent_ = !settings_.requires_gpu && list_gpus().gpus.empty();
   if (gpu_is_absent_) return false;
-  const LibraryVisit visit = visit_builtin_library();
+  const LibraryScope scope = enter_builtin_library();
   gpu_ = make_library_engine(current_gpu());
   return true;
 }
@@ -120,7 +123,7 @@ void CtrStream::update_on_gpu(ConstBytes input, Bytes output) {
   const Block next = iv_of_unit(task.cipher, task.units());
   check_openssl(EVP_CipherInit_ex2(builtin_.get(), nullptr, nullptr, next.data(), -1, nullptr) == 1,
                 "EVP_CipherInit");
-  const LibraryVisit visit = visit_builtin_library();
+  const LibraryScope scope = enter_builtin_library();
   run_in_fragments(*gpu_, CallBuffers{input.data(), output.data(), {}}.submission_for(task));
 }
 

@@ -11,7 +11,7 @@
 namespace aes_cluster {
 namespace {
 
-// OpenSSL's 1 or 0, with the reason on its error queue.
+// Returns 1 if the action succeeds. If it throws, puts the reason on OpenSSL's error queue and returns 0.
 template <class Action>
 int attempt(const Action& action) noexcept {
   try {
@@ -23,7 +23,7 @@ int attempt(const Action& action) noexcept {
   }
 }
 
-// Null after a failure.
+// The same for an action that returns a pointer. Returns null if it throws.
 template <class Action>
 auto attempt_pointer(const Action& action) noexcept {
   decltype(action()) result = nullptr;
@@ -64,7 +64,7 @@ int update_stream(void* context, unsigned char* output, std::size_t* written, st
   });
 }
 
-// CTR holds nothing back.
+// CTR buffers no input, so there is nothing left to write.
 int finish_stream(void* /*context*/, unsigned char* /*output*/, std::size_t* written, std::size_t /*room*/) {
   *written = 0;
   return 1;

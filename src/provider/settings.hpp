@@ -6,7 +6,7 @@ namespace aes_cluster {
 
 struct ProviderSettings {
   std::uint64_t threshold_bytes = 128 * mib;  // the smallest update that goes to the GPU
-  bool requires_gpu = false;  // for such an update; otherwise OpenSSL does it where there is none
+  bool requires_gpu = false;  // whether such an update fails without a GPU, or goes to OpenSSL
 
   // From AES_CLUSTER_PROVIDER_THRESHOLD and AES_CLUSTER_PROVIDER_BACKEND.
   static ProviderSettings from_environment();

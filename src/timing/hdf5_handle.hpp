@@ -19,7 +19,7 @@ class Handle {
     std::swap(id_, other.id_);
     return *this;
   }
-  // Nothing depends on a close: an image is complete once it is flushed, and that is checked.
+  // The result of closing is ignored. An image is complete once it is flushed, and the flush is checked.
   ~Handle() {
     if (id_ != H5I_INVALID_HID) static_cast<void>(H5Idec_ref(id_));
   }

@@ -123,8 +123,8 @@ class MemoryFile {
     check(H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr), "H5Eset_auto");
     const Handle access(H5Pcreate(H5P_FILE_ACCESS), "H5Pcreate");
     check(H5Pset_fapl_core(access.id(), 64 * kib, /*backing_store=*/false), "H5Pset_fapl_core");
-    // Even with no backing store HDF5 first opens and reads any file of this name, so it is one that cannot
-    // exist.
+    // Even with no backing store, HDF5 first opens and reads any file of this name. So the name is one that
+    // no file can have.
     return {H5Fcreate("/dev/null/image", H5F_ACC_TRUNC, H5P_DEFAULT, access.id()), "H5Fcreate"};
   }
 

@@ -17,7 +17,7 @@ struct Column {
   std::variant<std::vector<std::int64_t>, std::vector<double>, std::vector<std::string>> values;
 };
 
-// What `cell`, a function or a member, gives for each row. Whole numbers become int64.
+// Makes a column from what `cell`, a function or a member, gives for each row. Whole numbers become int64.
 template <class Row, class Cell>
 Column column_of(std::string name, const std::vector<Row>& rows, Cell cell) {
   using Given = std::decay_t<std::invoke_result_t<Cell, const Row&>>;

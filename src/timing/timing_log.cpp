@@ -44,7 +44,7 @@ Attributes root_attributes(const JobReport& report) {
                         {"wall_seconds", report.wall_seconds},
                         {"dropped_events", narrow<std::int64_t>(dropped_events)},
                         {"hdf5_version", hdf5_version()}};
-  attributes.insert(report.settings.begin(), report.settings.end());  // a setting replaces none of those
+  attributes.insert(report.settings.begin(), report.settings.end());  // keeps the ones above if names clash
   return attributes;
 }
 

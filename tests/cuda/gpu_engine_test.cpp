@@ -143,7 +143,7 @@ TEST_F(GpuEngine, RefusesWhatItCannotDoAndCarriesOn) {
 }
 
 TEST_F(GpuEngine, NamesTheOptionsToLowerWhenOutOfMemory) {
-  const GpuSettings settings{.max_task_bytes = 2 * gpu_survey().gpus[0].memory_bytes};
+  const GpuSettings settings{.max_task_bytes = 2 * found_gpus().gpus[0].memory_bytes};
   EXPECT_TRUE(fails_with(ExitCode::failure, "lower --fragment-size or --streams",
                          [&] { make_gpu_engine(settings, &trace_); }));
   EXPECT_TRUE(
@@ -151,7 +151,7 @@ TEST_F(GpuEngine, NamesTheOptionsToLowerWhenOutOfMemory) {
 }
 
 TEST_F(GpuEngine, RefusesAGpuThatIsNotThere) {
-  const GpuSettings settings{.device = narrow<int>(gpu_survey().gpus.size())};
+  const GpuSettings settings{.device = narrow<int>(found_gpus().gpus.size())};
   EXPECT_TRUE(
       fails_with(ExitCode::failure, "CUDA_VISIBLE_DEVICES", [&] { make_gpu_engine(settings, &trace_); }));
 }

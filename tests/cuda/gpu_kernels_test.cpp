@@ -10,7 +10,7 @@ namespace {
 
 class Launchpad {
  public:
-  explicit Launchpad(GpuInfo gpu = gpu_survey().gpus[0]) : gpu_(std::move(gpu)) {}
+  explicit Launchpad(GpuInfo gpu = found_gpus().gpus[0]) : gpu_(std::move(gpu)) {}
 
   DeviceBuffer upload(ConstBytes bytes) {
     DeviceBuffer buffer = allocate_on_device(bytes.size());
@@ -65,8 +65,8 @@ std::vector<Subject> subjects(Mode mode) {
   for (const Kernel& kernel : all_kernels()) {
     if (kernel.launcher(mode).launch == nullptr) continue;
     list.push_back({std::string(kernel.name), runner_of(kernel), [&kernel, mode]() -> std::string {
-                      if (gpu_survey().gpus.empty()) return "no GPU: " + gpu_survey().why_none;
-                      return kernel.serves(gpu_survey().gpus[0], mode) ? "" : "it does not fit this GPU";
+                      if (found_gpus().gpus.empty()) return "no GPU: " + found_gpus().why_none;
+                      return kernel.serves(found_gpus().gpus[0], mode) ? "" : "it does not fit this GPU";
                     }});
   }
   return list;
@@ -80,7 +80,7 @@ class Kernels : public GpuTest {
   static void for_each_kernel(Mode mode, const std::function<void(const Kernel&)>& check) {
     for (const Kernel& kernel : all_kernels()) {
       SCOPED_TRACE(kernel.name);
-      if (kernel.serves(gpu_survey().gpus[0], mode)) check(kernel);
+      if (kernel.serves(found_gpus().gpus[0], mode)) check(kernel);
     }
   }
 };
@@ -91,7 +91,7 @@ TEST_F(Kernels, KeepEveryWarpBusy) {
   const Task seal = samples_.task(Mode::seal, 16, plaintext.size());
   Data sealed = openssl_output(seal, plaintext);
   for (std::size_t at = 0; at < sealed.size(); at += 7 * chunk_bytes) sealed[at] ^= 1;
-  GpuInfo small = gpu_survey().gpus[0];
+  GpuInfo small = found_gpus().gpus[0];
   small.multiprocessors = 2;
   Launchpad pad(small);
   for (const Task& task : {samples_.task(Mode::ctr, 16, plaintext.size()), seal, opening(seal)}) {
@@ -127,7 +127,7 @@ void expect_windows_agree(Launchpad& pad, const Task& task, const std::uint8_t* 
 }
 
 TEST_F(Kernels, TakeATaskOfOver4GiB) {
-  if (gpu_survey().gpus[0].memory_bytes < 12 * gib) GTEST_SKIP() << "it needs a GPU with 12 GiB";
+  if (found_gpus().gpus[0].memory_bytes < 12 * gib) GTEST_SKIP() << "it needs a GPU with 12 GiB";
   const Task seal = samples_.task(Mode::seal, 32, 4 * gib + 9 * mib + 5);
   const DeviceBuffer first = allocate_on_device(seal.output_bytes()),
                      second = allocate_on_device(seal.output_bytes());
@@ -148,7 +148,7 @@ TEST_F(Kernels, TakeATaskOfOver4GiB) {
 }
 
 TEST_F(Kernels, ReportALaunchThatFails) {
-  GpuInfo none = gpu_survey().gpus[0];
+  GpuInfo none = found_gpus().gpus[0];
   none.multiprocessors = 0;
   const Data input = samples_.data(100);
   const Task task = samples_.task(Mode::ctr, 16, input.size());

@@ -6,15 +6,15 @@
 
 namespace aes_cluster {
 
-inline const GpuList& gpu_survey() {
-  static const GpuList survey = list_gpus();
-  return survey;
+inline const GpuList& found_gpus() {
+  static const GpuList found = list_gpus();
+  return found;
 }
 
 class GpuTest : public testing::Test {
  protected:
   void SetUp() override {
-    if (gpu_survey().gpus.empty()) GTEST_SKIP() << "no GPU: " << gpu_survey().why_none;
+    if (found_gpus().gpus.empty()) GTEST_SKIP() << "no GPU: " << found_gpus().why_none;
   }
 
   Samples samples_{4};

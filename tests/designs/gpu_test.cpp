@@ -15,9 +15,9 @@ constexpr std::array tagless_modes{Mode::ctr, Mode::aes_ecb_encrypt, Mode::aes_e
 class GpuDesigns : public testing::Test {
  protected:
   void SetUp() override {
-    const GpuList survey = list_gpus();
-    if (survey.gpus.empty()) GTEST_SKIP() << "no GPU: " << survey.why_none;
-    gpu_ = survey.gpus[0];
+    const GpuList found = list_gpus();
+    if (found.gpus.empty()) GTEST_SKIP() << "no GPU: " << found.why_none;
+    gpu_ = found.gpus[0];
   }
 
   void for_each_case(const std::function<void(const KernelInfo&, Mode)>& check) const {

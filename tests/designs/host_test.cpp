@@ -13,7 +13,7 @@ namespace aes_cluster::designs {
 namespace {
 
 struct HostKernel {
-  void (*run)(const Context&, const Job&, u32 block, u32 blocks);
+  void (*run)(const ThreadContext&, const Job&, u32 block, u32 blocks);
   u32 public_bytes;
   u32 (*shared_bytes)(u32 threads);
 };
@@ -23,7 +23,7 @@ constexpr HostKernel host_kernel{Tiles::run, Tiles::Core::public_bytes, Tiles::s
 
 thread_local std::barrier<>* block_barrier = nullptr;
 
-void run_block(const HostKernel& kernel, Context context, const Job& job, u32 block, u32 blocks) {
+void run_block(const HostKernel& kernel, ThreadContext context, const Job& job, u32 block, u32 blocks) {
   constexpr u32 guard_bytes = 64;
   const u32 shared_bytes = kernel.shared_bytes(context.threads);
   Data shared(shared_bytes + guard_bytes, 0xa5);
@@ -51,7 +51,7 @@ Runner runner_of(const HostKernel& kernel, u32 threads, u32 blocks) {
     expand_key(task.cipher, key);
     std::vector<u32> spread(segment_words * blowfish_box_words);
     for (u32 i = 0; i < blowfish_box_words; ++i) spread[segment_words * i] = key.boxes[i];
-    Context context = host_context(key, rounds_of(task.cipher));
+    ThreadContext context = host_context(key, rounds_of(task.cipher));
     context.threads = threads;
     context.spread_boxes = spread.data();
     for (u32 block = 0; block < blocks; ++block)

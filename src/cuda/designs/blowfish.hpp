@@ -17,7 +17,7 @@ enum class BoxLayout : u8 {
 template <BoxLayout Layout>
 struct Blowfish {
   using Value = Vector<2>;
-  using Keys = Schedule<Memory::constant, 0>;
+  using Keys = KeySchedule<Memory::constant, 0>;
   static constexpr u32 copies = Layout == BoxLayout::banked   ? warp_lanes
                                 : Layout == BoxLayout::shared ? 1
                                                               : 0;
@@ -25,22 +25,24 @@ struct Blowfish {
   static constexpr u32 public_bytes = 0;
   static constexpr u32 fixed_bytes = 4 * blowfish_box_words * copies;
   static constexpr u32 thread_bytes = 0;
-  // Two additions and three XORs, and for each lookup its address: one step when banked, else two.
+  // A round has two additions, three XORs and four lookups. A lookup's address takes one operation in the
+  // banked layout, and two in the others.
   static constexpr RoundCost cost{4, copies == 0 ? Memory::global : Memory::shared, 0,
                                   Layout == BoxLayout::banked ? 9 : 13};
 
-  AES_CLUSTER_INLINE static void fill(const Context& context) {
+  AES_CLUSTER_INLINE static void fill(const ThreadContext& context) {
     if constexpr (copies != 0)
       context.fill(0, fixed_bytes / 4, [&](u32 i) { return context.boxes[i / copies]; });
   }
 
-  AES_CLUSTER_INLINE static Value transform(const Context& context, const Value& block) {
+  AES_CLUSTER_INLINE static Value transform(const ThreadContext& context, const Value& block) {
     const Value halves = encipher(context, {kernels::swap_bytes(block[0]), kernels::swap_bytes(block[1])});
     return {kernels::swap_bytes(halves[0]), kernels::swap_bytes(halves[1])};
   }
 
-  // On the two halves as numbers. Two rounds at a time need no swap.
-  AES_CLUSTER_INLINE static Value encipher(const Context& context, const Value& halves) {
+  // Transforms a block whose halves are given as numbers. Each pass does two rounds, so the halves need no
+  // swap.
+  AES_CLUSTER_INLINE static Value encipher(const ThreadContext& context, const Value& halves) {
     u32 left = halves[0] ^ Keys::word(context, 0), right = halves[1];
     AES_CLUSTER_UNROLLED
     for (u32 number = 1; number < blowfish_rounds; number += 2) {
@@ -51,13 +53,13 @@ struct Blowfish {
   }
 
  private:
-  AES_CLUSTER_INLINE static u32 scramble(const Context& context, u32 half) {
+  AES_CLUSTER_INLINE static u32 scramble(const ThreadContext& context, u32 half) {
     return ((entry(context, 0, half) + entry(context, 1, half)) ^ entry(context, 2, half)) +
            entry(context, 3, half);
   }
 
   // Box 0 takes the highest byte.
-  AES_CLUSTER_INLINE static u32 entry(const Context& context, u32 box, u32 half) {
+  AES_CLUSTER_INLINE static u32 entry(const ThreadContext& context, u32 box, u32 half) {
     if constexpr (Layout == BoxLayout::banked) {
       const kernels::SharedAddress own = kernels::shared_address(context.shared) + 4 * context.lane();
       return *static_cast<const u32*>(

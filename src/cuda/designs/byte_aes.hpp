@@ -18,17 +18,18 @@ struct ByteAes {
   static_assert(BoxPlace != Memory::shared && (Mix != Mixing::merged || Way == forward));
 
   using Value = Vector<4>;
-  using Keys = Schedule<KeyPlace, 0, Tuned>;
+  using Keys = KeySchedule<KeyPlace, 0, Tuned>;
   static constexpr u32 block_size = 16;
   static constexpr u32 public_bytes = 0;
   static constexpr u32 fixed_bytes = Keys::end;
   static constexpr u32 thread_bytes = 0;
-  // For each byte: the S-box's address, two to add the key, and then MixColumns, where a doubling takes four.
+  // The arithmetic for each byte is one operation for the S-box's address, two to add the key, and those of
+  // MixColumns, where each doubling takes four.
   static constexpr RoundCost cost{16, BoxPlace, 0, 16 * (3 + (Mix == Mixing::merged ? 8 : 12))};
 
-  AES_CLUSTER_INLINE static void fill(const Context& context) { Keys::fill(context); }
+  AES_CLUSTER_INLINE static void fill(const ThreadContext& context) { Keys::fill(context); }
 
-  AES_CLUSTER_INLINE static Value transform(const Context& context, const Value& block) {
+  AES_CLUSTER_INLINE static Value transform(const ThreadContext& context, const Value& block) {
     constexpr u32 unrolled_rounds = Tuned && Mix != Mixing::merged ? 9 : 0;
     State state;
     AES_CLUSTER_UNROLLED
@@ -49,18 +50,18 @@ struct ByteAes {
  private:
   using State = std::array<u32, 16>;  // a byte in each; row r of column c is at 4c + r
 
-  AES_CLUSTER_INLINE static void round(const Context& context, State& state, u32 number) {
+  AES_CLUSTER_INLINE static void round(const ThreadContext& context, State& state, u32 number) {
     substitute_and_shift(context, state);
     mix_columns(state);
     add_round_key(context, state, number);
   }
 
-  AES_CLUSTER_INLINE static void add_round_key(const Context& context, State& state, u32 number) {
+  AES_CLUSTER_INLINE static void add_round_key(const ThreadContext& context, State& state, u32 number) {
     AES_CLUSTER_UNROLLED
     for (u32 i = 0; i < 16; ++i) state[i] ^= byte_of(Keys::word(context, 4 * number + i / 4), i % 4);
   }
 
-  AES_CLUSTER_INLINE static void substitute_and_shift(const Context& context, State& state) {
+  AES_CLUSTER_INLINE static void substitute_and_shift(const ThreadContext& context, State& state) {
     const u8* const box =
         (BoxPlace == Memory::constant ? context.constant_tables : context.global_tables)[Way].box;
     const State before = state;

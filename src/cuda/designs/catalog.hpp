@@ -15,9 +15,9 @@ struct Listing {
   Mode mode;
   unsigned block_threads;
   PipelinePreset pipeline;
-  // The papers launch a block for each tile. A resident design keeps its blocks, and so fills its tables
-  // once.
-  bool resident = false;
+  // The papers launch a block for each tile. A persistent design launches only as many blocks as the GPU can
+  // hold, and each takes many tiles, so it fills its tables only once.
+  bool persistent = false;
   bool automatic = false;  // "auto" may take it for ECB
 };
 

@@ -24,14 +24,14 @@ struct alignas(4 * Count) Vector {
   AES_CLUSTER_INLINE u32 operator[](u32 i) const { return word[i]; }
 };
 
-struct Context {
+struct ThreadContext {
   u32 thread;
   u32 threads;
   u8* shared;
   void (*host_barrier)();
 
   u32 rounds;
-  const AesTables* global_tables;  // these two by Direction
+  const AesTables* global_tables;  // this and the next are indexed by Direction
   const AesTables* constant_tables;
   const u32* global_schedule;
   const u32* constant_schedule;
@@ -63,16 +63,16 @@ AES_CLUSTER_INLINE u32 byte_of(u32 word, u32 position) { return word >> 8 * posi
 
 // The round keys, at Offset when they are in shared memory. ReadOnlyCache fetches them with __ldg.
 template <Memory Place, u32 Offset, bool ReadOnlyCache = false>
-struct Schedule {
+struct KeySchedule {
   static constexpr u32 end = Offset + (Place == Memory::shared ? 4 * schedule_words : 0);
 
-  AES_CLUSTER_INLINE static void fill(const Context& context) {
+  AES_CLUSTER_INLINE static void fill(const ThreadContext& context) {
     if constexpr (Place == Memory::shared) {
       context.fill(Offset, schedule_words, [&](u32 i) { return fetch(context.global_schedule + i); });
     }
   }
 
-  AES_CLUSTER_INLINE static u32 word(const Context& context, u32 i) {
+  AES_CLUSTER_INLINE static u32 word(const ThreadContext& context, u32 i) {
     if constexpr (Place == Memory::shared) {
       return context.shared_words(Offset)[i];
     } else {

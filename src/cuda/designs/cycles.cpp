@@ -18,7 +18,8 @@ static_assert(most_keys_at_once <= constant_slots);
 // The keys and inputs protect nothing, so any good generator will do.
 class ProbeRig {
  public:
-  // An idle GPU deals out blocks one to a multiprocessor, so no more keys than those run at once.
+  // Each key has a block, and an idle GPU gives each block its own multiprocessor while it can. So no more
+  // keys run at once than there are multiprocessors.
   ProbeRig(const GpuInfo& gpu, unsigned key_count, unsigned input_count)
       : key_count_(key_count),
         input_count_(input_count),

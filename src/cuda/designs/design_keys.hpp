@@ -8,7 +8,7 @@ namespace aes_cluster::designs {
 // Constant memory belongs to the whole program, so each stream's round keys have a slot of it to themselves.
 constexpr u32 constant_slots = 192;
 
-// Of the current GPU, where the slots lie one after another.
+// The current GPU's address of the first slot. The others follow it.
 u32* address_of_constant_slots();
 
 // Where a kernel finds a key on the GPU.
@@ -18,7 +18,8 @@ struct KeyPlaces {
   u32 constant_slot = 0;
 };
 
-// One key at a time in every place that a design may want it, wiped when this goes.
+// Holds one key at a time, in every kind of memory that a design may read it from. The destructor wipes them
+// all.
 class DesignKeys {
  public:
   // The stream must outlive this.
@@ -27,7 +28,7 @@ class DesignKeys {
   DesignKeys& operator=(const DesignKeys&) = delete;
   ~DesignKeys();
 
-  // For work queued on the stream before the next load.
+  // The key is valid for work that is queued on the stream before the next load.
   void load(const Cipher& cipher);
   [[nodiscard]] KeyPlaces places() const;
 

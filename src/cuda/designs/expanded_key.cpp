@@ -35,8 +35,8 @@ void add_arctangent(Digits& sum, std::int64_t factor) {
   }
 }
 
-// Machin's formula. Each of about 9,300 terms is cut off by less than two of the last digit, which two guard
-// digits absorb.
+// Computes pi by Machin's formula. Each of about 9,300 terms is truncated by less than two units of the last
+// digit, and two guard digits absorb the total error.
 std::vector<u32> fraction_of_pi(std::size_t words) {
   Digits sum(1 + words + 2);
   add_arctangent<5>(sum, 16);
@@ -58,7 +58,7 @@ void expand_blowfish_key(ConstBytes bytes, ExpandedKey& key) {
   for (u32 i = 0; i < 4 * subkeys; ++i)
     key.schedule[i / 4] ^= u32{bytes[i % bytes.size()]} << 8 * (3 - i % 4);
 
-  const Context context = host_context(key, blowfish_rounds);
+  const ThreadContext context = host_context(key, blowfish_rounds);
   Vector<2> halves{};
   for (const std::span<u32> words : {std::span(key.schedule.data(), subkeys), std::span<u32>(key.boxes)}) {
     for (std::size_t i = 0; i < words.size(); i += 2) {
@@ -100,7 +100,7 @@ void expand_key(const Cipher& cipher, ExpandedKey& key) {
     std::reverse(key.schedule.begin(), key.schedule.begin() + subkeys);
 }
 
-Context host_context(const ExpandedKey& key, u32 rounds) {
+ThreadContext host_context(const ExpandedKey& key, u32 rounds) {
   return {.thread = 0,
           .threads = 1,
           .shared = nullptr,

@@ -18,8 +18,8 @@ inline u32 rounds_of(const Cipher& cipher) {
 // Throws for a key whose length does not suit the cipher.
 void expand_key(const Cipher& cipher, ExpandedKey& key);
 
-// One host thread's view of the key, with every kind of memory played by the host's. It has no shared memory,
-// barrier or spread S-boxes.
-Context host_context(const ExpandedKey& key, u32 rounds);
+// A context for running a cipher on one host thread, where host memory stands in for global and constant
+// memory. It has no shared memory, barrier or spread S-boxes.
+ThreadContext host_context(const ExpandedKey& key, u32 rounds);
 
 }  // namespace aes_cluster::designs

@@ -10,14 +10,15 @@ namespace aes_cluster {
 namespace designs {
 namespace {
 
-// Not const, or the compiler would be free to put both in the same kind of memory.
+// These are not const, because the compiler would then be free to put both in the same kind of memory.
 __device__ AesTables global_tables[2]{host_tables[forward], host_tables[inverse]};
 __constant__ AesTables constant_tables[2]{host_tables[forward], host_tables[inverse]};
 __constant__ u32 constant_schedules[constant_slots * schedule_words];
 
-__device__ __forceinline__ Context this_context(const KeyPlaces& keys, u32 rounds) {
+__device__ __forceinline__ ThreadContext this_context(const KeyPlaces& keys, u32 rounds) {
   extern __shared__ uint4 shared[];
-  // Pointers that were read from memory would otherwise be taken for generic ones.
+  // This tells the compiler that the pointers are to global memory. It cannot know that of a pointer read
+  // from memory, and would use slower generic loads.
   __builtin_assume(__isGlobal(keys.global));
   __builtin_assume(__isGlobal(keys.spread_boxes));
   return {.thread = threadIdx.x,
@@ -42,7 +43,7 @@ template <class Core>
 __global__ __launch_bounds__(most_block_threads) void probe_kernel(ProbeWork work) {
   using Value = typename Core::Value;
   const KeyPlaces keys = work.keys[blockIdx.x].places;
-  const Context context = this_context(keys, work.rounds);
+  const ThreadContext context = this_context(keys, work.rounds);
   Core::fill(context);
   __syncthreads();
   time_warp<Value>(work, [&](const Value& value) { return Core::transform(context, value); });
@@ -62,7 +63,7 @@ void launch_every_tile(const GpuInfo& /*gpu*/, const Task& task, const DeviceWor
 }
 
 template <class Tiles>
-void launch_resident(const GpuInfo& gpu, const Task& task, const DeviceWork& work) {
+void launch_persistent(const GpuInfo& gpu, const Task& task, const DeviceWork& work) {
   launch_at_most<Tiles>(narrow<u64>(gpu.multiprocessors) * (most_block_threads / work.block_threads), task,
                         work);
 }
@@ -78,7 +79,7 @@ Launcher launcher_of(const Listing& listing) {
   if constexpr (std::is_void_v<Tiles>) {
     return {};
   } else {
-    return {listing.resident ? launch_resident<Tiles> : launch_every_tile<Tiles>,
+    return {listing.persistent ? launch_persistent<Tiles> : launch_every_tile<Tiles>,
             Tiles::shared_bytes(most_block_threads)};
   }
 }

@@ -14,13 +14,13 @@ struct PlainTables {
   static constexpr u32 bytes = Place == Memory::shared ? sizeof(AesTables::round) : 0;
   static constexpr RoundCost entry_cost{.lookups = 1, .lookup_memory = Place, .arithmetic = 1};
 
-  AES_CLUSTER_INLINE static void fill(const Context& context) {
+  AES_CLUSTER_INLINE static void fill(const ThreadContext& context) {
     if constexpr (Place == Memory::shared) {
       context.fill(0, bytes / 4, [&](u32 i) { return context.global_tables[Way].round[i]; });
     }
   }
 
-  AES_CLUSTER_INLINE static u32 entry(const Context& context, u32 row, u32 byte) {
+  AES_CLUSTER_INLINE static u32 entry(const ThreadContext& context, u32 row, u32 byte) {
     if constexpr (Place == Memory::shared) {
       return context.shared_words(0)[256 * row + byte];
     } else {
@@ -42,12 +42,12 @@ struct TablePerBank {
   static constexpr u32 bytes = 4 * 256 * warp_lanes;
   static constexpr RoundCost entry_cost{.lookups = 1, .arithmetic = Count == 1 ? 2 : 1};
 
-  AES_CLUSTER_INLINE static void fill(const Context& context) {
+  AES_CLUSTER_INLINE static void fill(const ThreadContext& context) {
     context.fill(0, bytes / 4,
                  [&](u32 i) { return context.global_tables[Way].round[i % Count * 256 + i / warp_lanes]; });
   }
 
-  AES_CLUSTER_INLINE static u32 entry(const Context& context, u32 row, u32 byte) {
+  AES_CLUSTER_INLINE static u32 entry(const ThreadContext& context, u32 row, u32 byte) {
     const u32 bank = context.lane() / Count * Count + row % Count;
     return kernels::rotate_bytes(context.shared_words(0)[warp_lanes * byte + bank], row - row % Count);
   }
@@ -65,7 +65,7 @@ struct StripedBoxes {
   static constexpr u32 bytes = Way == forward ? 2 * box_bytes : box_bytes;
   static constexpr RoundCost entry_cost{.lookups = 2, .arithmetic = 8};
 
-  AES_CLUSTER_INLINE static void fill(const Context& context) {
+  AES_CLUSTER_INLINE static void fill(const ThreadContext& context) {
     context.fill(0, bytes / 4, [&](u32 i) {
       const u32 first = 4 * (i / warp_lanes);
       u32 word = 0;
@@ -77,7 +77,7 @@ struct StripedBoxes {
     });
   }
 
-  AES_CLUSTER_INLINE static u32 entry(const Context& context, u32 row, u32 byte) {
+  AES_CLUSTER_INLINE static u32 entry(const ThreadContext& context, u32 row, u32 byte) {
     const u8* const at = context.shared + 4 * warp_lanes * (byte / 4) + 4 * context.lane() + byte % 4;
     if constexpr (Way == forward) {
       return kernels::rotate_bytes(at[0] * 0x01010100U ^ at[box_bytes] * 0x01000001U, row);

@@ -27,8 +27,8 @@ Partition::Partition(int device, unsigned multiprocessors) : gpu_(describe_gpu(d
 
 namespace {
 
-// Only the driver's interface has green contexts. It is looked up, so that the program starts without a
-// driver.
+// Green contexts exist only in the driver API. Its functions are looked up at run time, so that the program
+// can start without a driver.
 template <class Function>
 class DriverCall {
  public:

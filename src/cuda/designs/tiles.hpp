@@ -52,7 +52,7 @@ AES_CLUSTER_INLINE void store_bytes(const Job& job, u64 at, const Value& value) 
   }
 }
 
-// One instruction on the GPU, where the type tells the alignment.
+// On the GPU this is a single instruction, because the type tells the compiler the alignment.
 template <class Value>
 AES_CLUSTER_INLINE void copy_value(void* to, const void* from) {
 #ifdef __CUDA_ARCH__
@@ -83,7 +83,7 @@ AES_CLUSTER_INLINE u32 counter_word(const Job& job, u64 at, u32 column) {
 }
 
 template <class Core, class Value>
-AES_CLUSTER_INLINE Value apply_mode(const Context& context, const Job& job, u64 at, const Value& data) {
+AES_CLUSTER_INLINE Value apply_mode(const ThreadContext& context, const Job& job, u64 at, const Value& data) {
   constexpr u32 words = sizeof(Value) / 4;
   const bool counting = Core::block_size == block_bytes && job.counting;
   Value value = data;
@@ -119,7 +119,7 @@ struct Tiled {
     return staging_offset(threads) + (How == Access::staged ? tile_bytes(threads) : 0);
   }
 
-  AES_CLUSTER_INLINE static void run(const Context& context, const Job& job, u32 block, u32 blocks) {
+  AES_CLUSTER_INLINE static void run(const ThreadContext& context, const Job& job, u32 block, u32 blocks) {
     Core::fill(context);
     if constexpr (Core::fixed_bytes != 0) context.synchronize();
     const u64 size = tile_bytes(context.threads);
@@ -135,7 +135,7 @@ struct Tiled {
   }
 
  private:
-  AES_CLUSTER_INLINE static void direct_tile(const Context& context, const Job& job, u64 tile) {
+  AES_CLUSTER_INLINE static void direct_tile(const ThreadContext& context, const Job& job, u64 tile) {
     const u64 at = tile + sizeof(Value) * context.thread;
     if (How != Access::padded && at >= job.bytes) return;
     const u64 end = How == Access::padded ? tile + tile_bytes(context.threads) : at + sizeof(Value);
@@ -145,7 +145,7 @@ struct Tiled {
 
   // A thread stores the same words that it loads for the next tile, so the tiles need no barrier between
   // them.
-  AES_CLUSTER_INLINE static void staged_tile(const Context& context, const Job& job, u64 tile) {
+  AES_CLUSTER_INLINE static void staged_tile(const ThreadContext& context, const Job& job, u64 tile) {
     const u32 words = tile_bytes(context.threads) / 4;
     const bool whole = tile + 4 * words <= job.bytes;
     u32* const staging = context.shared_words(staging_offset(context.threads));
@@ -164,8 +164,8 @@ struct Tiled {
     }
   }
 
-  // Shared memory keeps its contents when a block ends.
-  AES_CLUSTER_INLINE static void wipe(const Context& context) {
+  // The secrets are wiped, because shared memory keeps its contents when a block ends.
+  AES_CLUSTER_INLINE static void wipe(const ThreadContext& context) {
     if constexpr (shared_bytes(1) != Core::public_bytes) {
       context.synchronize();
       context.fill(Core::public_bytes, (shared_bytes(context.threads) - Core::public_bytes) / 4,

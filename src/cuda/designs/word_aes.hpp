@@ -14,9 +14,9 @@
 
 namespace aes_cluster::designs {
 
-// A column after a round but for its key, from the columns that give it rows 0 to 3.
+// One column after a round, before the round key is added. `sources` are the columns that supply its rows.
 template <class Tables>
-AES_CLUSTER_INLINE u32 mixed_column(const Context& context, const Vector<4>& sources) {
+AES_CLUSTER_INLINE u32 mixed_column(const ThreadContext& context, const Vector<4>& sources) {
   u32 column = 0;
   AES_CLUSTER_UNROLLED
   for (u32 row = 0; row < 4; ++row) column ^= Tables::entry(context, row, byte_of(sources[row], row));
@@ -26,7 +26,7 @@ AES_CLUSTER_INLINE u32 mixed_column(const Context& context, const Vector<4>& sou
 // The same for the last round. An entry holds the S-box's value in byte 1; an inverse entry's bytes add up to
 // it, since 14 + 9 + 13 + 11 is 1 in AES's field.
 template <class Tables>
-AES_CLUSTER_INLINE u32 unmixed_column(const Context& context, const Vector<4>& sources) {
+AES_CLUSTER_INLINE u32 unmixed_column(const ThreadContext& context, const Vector<4>& sources) {
   u32 column = 0;
   AES_CLUSTER_UNROLLED
   for (u32 row = 0; row < 4; ++row) {
@@ -57,19 +57,19 @@ enum class StateLayout : u8 {
 template <class Tables, Memory KeyPlace, StateLayout Layout>
 struct CoarseAes {
   using Value = Vector<4>;
-  using Keys = Schedule<KeyPlace, Tables::bytes>;
+  using Keys = KeySchedule<KeyPlace, Tables::bytes>;
   static constexpr u32 block_size = 16;
   static constexpr u32 public_bytes = Tables::bytes;
   static constexpr u32 fixed_bytes = Keys::end;
   static constexpr u32 thread_bytes = Layout == StateLayout::registers ? 0 : 2 * sizeof(Value);
   static constexpr RoundCost cost = word_round_cost<Tables>(Layout == StateLayout::registers ? 0 : 8);
 
-  AES_CLUSTER_INLINE static void fill(const Context& context) {
+  AES_CLUSTER_INLINE static void fill(const ThreadContext& context) {
     Tables::fill(context);
     Keys::fill(context);
   }
 
-  AES_CLUSTER_INLINE static Value transform(const Context& context, Value state) {
+  AES_CLUSTER_INLINE static Value transform(const ThreadContext& context, Value state) {
     AES_CLUSTER_UNROLLED
     for (u32 c = 0; c < 4; ++c) state[c] ^= Keys::word(context, c);
     AES_CLUSTER_ROLLED
@@ -79,7 +79,7 @@ struct CoarseAes {
 
  private:
   template <bool Last>
-  AES_CLUSTER_INLINE static Value round(const Context& context, Value state, u32 number) {
+  AES_CLUSTER_INLINE static Value round(const ThreadContext& context, Value state, u32 number) {
     if constexpr (Layout != StateLayout::registers) pass_through_buffer(context, state, number % 2);
     Value next;
     AES_CLUSTER_UNROLLED
@@ -94,7 +94,7 @@ struct CoarseAes {
   }
 
   // Without volatile, the compiler would keep the state in registers after all.
-  AES_CLUSTER_INLINE static void pass_through_buffer(const Context& context, Value& state, u32 buffer) {
+  AES_CLUSTER_INLINE static void pass_through_buffer(const ThreadContext& context, Value& state, u32 buffer) {
     constexpr bool interleaved = Layout == StateLayout::interleaved;
     volatile u32* const own = context.shared_words(fixed_bytes) + 4 * context.threads * buffer +
                               (interleaved ? 1 : 4) * context.thread;
@@ -111,16 +111,16 @@ struct CoarseAes {
 template <class Tables>
 struct FineAes {
   using Value = Vector<1>;
-  using Keys = Schedule<Memory::constant, Tables::bytes>;
+  using Keys = KeySchedule<Memory::constant, Tables::bytes>;
   static constexpr u32 block_size = 16;
   static constexpr u32 public_bytes = Tables::bytes;
   static constexpr u32 fixed_bytes = Keys::end;
   static constexpr u32 thread_bytes = 2 * sizeof(Value);
   static constexpr RoundCost cost = word_round_cost<Tables>(20);
 
-  AES_CLUSTER_INLINE static void fill(const Context& context) { Tables::fill(context); }
+  AES_CLUSTER_INLINE static void fill(const ThreadContext& context) { Tables::fill(context); }
 
-  AES_CLUSTER_INLINE static Value transform(const Context& context, Value column) {
+  AES_CLUSTER_INLINE static Value transform(const ThreadContext& context, Value column) {
     u32 state = column[0] ^ key(context, 0);
     AES_CLUSTER_ROLLED
     for (u32 number = 1; number < context.rounds; ++number) {
@@ -130,11 +130,11 @@ struct FineAes {
   }
 
  private:
-  AES_CLUSTER_INLINE static u32 key(const Context& context, u32 number) {
+  AES_CLUSTER_INLINE static u32 key(const ThreadContext& context, u32 number) {
     return Keys::word(context, 4 * number + context.thread % 4);
   }
 
-  AES_CLUSTER_INLINE static Vector<4> trade(const Context& context, u32 column, u32 buffer) {
+  AES_CLUSTER_INLINE static Vector<4> trade(const ThreadContext& context, u32 column, u32 buffer) {
     const u32 own = context.thread % 4;
     u32* const state = context.shared_words(fixed_bytes) + context.threads * buffer + context.thread - own;
     state[own] = column;

@@ -21,7 +21,7 @@ static __device__ const std::array<u32, 256> round_table = make_round_table();
 
 __device__ inline u32 this_lane() { return threadIdx.x % warp_lanes; }
 
-// By way of a shuffle, which tells the compiler that the lanes agree.
+// The shuffle tells the compiler that every lane of the warp has the same value.
 __device__ inline u32 this_warp() { return __shfl_sync(all_lanes, threadIdx.x / warp_lanes, 0); }
 
 template <class Shared>
@@ -38,7 +38,8 @@ __device__ void share_out(const Work& work) {
   }
 }
 
-// Shared memory keeps its contents when a block ends.
+// Shared memory keeps its contents when a block ends, so the next kernel could read a secret that was left
+// there.
 template <class Secrets>
 __device__ void wipe(Secrets& secrets) {
   Words* words = reinterpret_cast<Words*>(&secrets);
@@ -84,7 +85,8 @@ struct Share {
   }
 };
 
-// Warps draw their work from a counter, since bitsliced and table warps go at different speeds.
+// Takes the next piece of work for this warp. Warps draw from a shared counter, because bitsliced warps and
+// table warps go at different speeds.
 __device__ inline u32 draw(u32& next) {
   return __shfl_sync(all_lanes, this_lane() == 0 ? atomicAdd(&next, 1) : 0, 0);
 }

@@ -4,7 +4,7 @@
 
 namespace aes_cluster::kernels {
 
-// The first `count` bytes, below 16, and then zeros.
+// Keeps the first `count` bytes, which must be fewer than 16, and zeroes the rest.
 AES_CLUSTER_INLINE Words first_bytes(Words block, u32 count) {
   AES_CLUSTER_UNROLLED
   for (u32 i = 0; i < 4; ++i) {

@@ -36,13 +36,14 @@ struct CounterStates {
     for (u32 i = 0; i < batch_blocks; ++i) store_words(&after[position][lane + i * warp_lanes], blocks[i]);
   }
 
-  // The state of a counter whose lowest byte is zero. Each term that does not vary comes three times, so
-  // once.
+  // The state after two rounds of a counter whose lowest byte is zero. Each of the three entries also holds
+  // the terms of the bytes that are zero in it. Under XOR those cancel in pairs, which leaves one term for
+  // each byte.
   [[nodiscard]] AES_CLUSTER_INLINE Words of_group(u32 counter) const {
     return at(1, counter >> 8 & 0xff) ^ at(2, counter >> 16 & 0xff) ^ at(3, counter >> 24);
   }
 
-  // What a lowest byte adds to that.
+  // What must be XORed into that state to give the counter this lowest byte.
   [[nodiscard]] AES_CLUSTER_INLINE Words of_lowest_byte(u32 byte) const { return at(0, byte) ^ at(0, 0); }
 
   [[nodiscard]] AES_CLUSTER_INLINE Words at(u32 position, u32 byte) const {
@@ -50,7 +51,8 @@ struct CounterStates {
   }
 };
 
-// A lane meets the same eight lowest bytes in every group. It keeps their terms, and starts at round 3.
+// A lane's counters have the same eight lowest bytes in every group. So it keeps the terms of those bytes in
+// registers, and starts each block at round 3.
 template <class Aes>
 class CtrLane {
  public:

@@ -9,7 +9,7 @@ namespace aes_cluster::kernels {
 
 constexpr u32 x_to_the_128 = 0x87;
 
-// A block to an element, and back: GCM takes the top bit of each byte first.
+// Converts a block to a field element, or back. GCM numbers the bits of each byte from the top.
 AES_CLUSTER_INLINE Words reflect(const Words& w) {
   return {reverse_bits_in_bytes(w[0]), reverse_bits_in_bytes(w[1]), reverse_bits_in_bytes(w[2]),
           reverse_bits_in_bytes(w[3])};
@@ -47,7 +47,7 @@ AES_CLUSTER_INLINE Words multiply_by_integers(const Words& a, const Words& b) {
   u32 p[8] = {
       low[0],  low[1], low[2] ^ middle[0], low[3] ^ middle[1], high[0] ^ middle[2], high[1] ^ middle[3],
       high[2], high[3]};
-  // From the top, so that what word 7 spills into word 4 is folded in its turn.
+  // The words are reduced from the top, so that the bits that word 7 carries into word 4 are reduced too.
   AES_CLUSTER_UNROLLED
   for (u32 i = 7; i >= 4; --i) {
     p[i - 4] ^= p[i] ^ p[i] << 1 ^ p[i] << 2 ^ p[i] << 7;
@@ -69,7 +69,8 @@ AES_CLUSTER_INLINE void add_product(u64& low, u64& high, u64 a, u64 b) {
 #endif
 }
 
-// Twelve clmad and nothing else. Karatsuba would trade two of them for XORs, on the unit that AES needs.
+// This takes twelve clmad instructions and no others. Karatsuba's method would replace two of them with XORs,
+// but those run on the logic unit, which AES needs.
 AES_CLUSTER_INLINE Words multiply_by_clmad(const Words& a, const Words& b) {
   const u64 a0 = join(a[0], a[1]), a1 = join(a[2], a[3]), b0 = join(b[0], b[1]), b1 = join(b[2], b[3]);
   u64 p0 = 0, p1 = 0, p2 = 0, p3 = 0;

@@ -22,8 +22,9 @@ struct ChunkPart {
   u32 groups;
 };
 
-// Part `number` of some chunks. A part has a fixed cost, so chunks go whole, except that the last few go a
-// group at a time: then the warps finish together, and a small task has work for them all.
+// Cuts `chunks` chunks into parts, and returns part `number`. Each part has a fixed cost, so most parts are
+// whole chunks. The last few chunks are cut into single groups, so that the warps finish together and a small
+// task has work for all of them.
 AES_CLUSTER_INLINE ChunkPart part_of_chunks(u32 chunks, u32 number) {
   constexpr u32 split_chunks = 8;
   const u32 whole = chunks > split_chunks ? chunks - split_chunks : 0;
@@ -40,7 +41,7 @@ struct GcmRun {
   u32 chunks;
   bool sealing;
 
-  // In a counter block whose counter is zero.
+  // The chunk's nonce, as a counter block whose counter is zero.
   [[nodiscard]] AES_CLUSTER_INLINE Words nonce(u32 chunk) const {
     const Words number = words_of(first_chunk + chunk, 0);
     return {base_nonce[0], base_nonce[1] ^ swap_bytes(number[1]), base_nonce[2] ^ swap_bytes(number[0]), 0};
@@ -51,7 +52,7 @@ struct GcmRun {
     return static_cast<u32>(rest < chunk_bytes ? rest : chunk_bytes);
   }
 
-  // The tag follows the span on its sealed side.
+  // The chunk's input and output without its tag, which comes straight after the ciphertext.
   [[nodiscard]] AES_CLUSTER_INLINE BlockSpan span(u32 chunk) const {
     const u64 plain = chunk * chunk_bytes, sealed = sealed_chunk_offset(chunk);
     return span_of(input + (sealing ? plain : sealed), output + (sealing ? sealed : plain), bytes(chunk));
@@ -80,7 +81,8 @@ class NonceTerms {
     counter_key_ = state[3];
   }
 
-  // For the byte at `position` of the counter, from the lowest. The first round takes it to that column.
+  // The term for the counter's byte at `position`, counted from the lowest. The first round moves that byte
+  // to the column of the same number.
   [[nodiscard]] AES_CLUSTER_INLINE Words term(u32 position, u32 byte) const {
     const u32 counter_row = 3 - position;
     const u32 column = columns_[position] ^ aes_.share(counter_key_ ^ byte << 8 * counter_row, counter_row);
@@ -92,7 +94,7 @@ class NonceTerms {
 
  private:
   TableAes<Count> aes_;
-  Words columns_;  // after the first round, but for the counter's shares
+  Words columns_;  // the state after the first round, without what the counter's bytes add
   u32 counter_key_;
 };
 
@@ -109,7 +111,7 @@ class ChunkCounters {
       lowest_bytes_[i] = fixed ^ terms_.term(0, (lane + i * warp_lanes + 2) % 256);
   }
 
-  // For each group in turn.
+  // Call it for each group in order.
   AES_CLUSTER_INLINE Batch next(u32 group) {
     const Words current = upcoming_;
     upcoming_ = terms_.term(1, group + 1);
@@ -144,10 +146,11 @@ AES_CLUSTER_INLINE Words absorb(const Hash& hash, Words sum, Batch ciphertext, c
   return sum;
 }
 
-// Brings a lane's sum over the blocks before `end` to its place in the hash of `blocks` blocks. Where
-// the chunk stops short of `end`, blocks_after wraps, but is still right modulo 32.
+// A lane has hashed its blocks before block `end`. This multiplies its sum by the power of H that the rest of
+// the chunk's `blocks` blocks would add. If the chunk stops short of `end`, blocks_after wraps below zero,
+// but is still right modulo 32.
 template <class Hash>
-AES_CLUSTER_INLINE Words weigh(const KeyMaterial& keys, Words sum, u32 lane, u32 end, u32 blocks) {
+AES_CLUSTER_INLINE Words align_hash_sum(const KeyMaterial& keys, Words sum, u32 lane, u32 end, u32 blocks) {
   const u32 blocks_after = blocks - 1 - (end - warp_lanes + lane);
   if (end < blocks) sum = Hash::multiply(sum, load_words(&keys.stride_powers[blocks_after / warp_lanes]));
   return Hash::multiply(sum, load_words(&keys.hash_powers[blocks_after % warp_lanes + 2]));
@@ -173,7 +176,7 @@ AES_CLUSTER_INLINE Words transform_part(const TableAes<Count>& aes, const Finish
     if (!run.sealing) output = input;
     sum = absorb(hash, sum, output, span, first);
   }
-  return reflect(weigh<Hash>(keys, sum, lane, end_group * group_blocks, span.blocks()));
+  return reflect(align_hash_sum<Hash>(keys, sum, lane, end_group * group_blocks, span.blocks()));
 }
 
 // One thread writes the tag, or checks it and erases a chunk that fails. Returns whether the chunk is sound.

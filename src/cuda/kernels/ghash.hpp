@@ -1,8 +1,9 @@
 #pragma once
 
-// Three ways to do GHASH's multiplications. A lane hashes every 32nd block of a chunk, so all but one of
-// them are by H^32, the stride. Each type is the shared memory that its way needs, which threads fill in
-// `pieces` parts. `unrolled_blocks` is small because a hybrid kernel barely fits the instruction cache.
+// Three ways to do GHASH's multiplications. A lane hashes every 32nd block of a chunk, so nearly all of its
+// multiplications are by H^32, which is called the stride. An object of each type lives in shared memory, and
+// threads fill it in `pieces` parts. `unrolled_blocks` is small because a hybrid kernel barely fits the
+// instruction cache.
 
 #include "cuda/kernels/field.hpp"
 #include "cuda/kernels/key_material.hpp"

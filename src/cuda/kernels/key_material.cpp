@@ -58,7 +58,8 @@ void fill_powers(std::span<Words> powers, const Words& base) {
   for (std::size_t i = 1; i < basis.size(); ++i) basis[i] = times_x(basis[i - 1]);
 }
 
-// Overwrites the frames that derive has left, spilled registers included. Its largest object is under 2 KiB.
+// Overwrites the stack that `derive` has used, including any spilled registers. The largest object on that
+// stack is under 2 KiB.
 [[gnu::noinline]] void wipe_stack() {
   std::array<u8, 16 * kib> frames;
   explicit_bzero(frames.data(), frames.size());

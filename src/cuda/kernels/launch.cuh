@@ -11,7 +11,8 @@ template <class... Parameters>
 void launch_grid(void (*kernel)(Parameters...), u32 blocks, u32 threads, u32 shared_bytes,
                  cudaStream_t stream, std::type_identity_t<Parameters>... arguments) {
   const void* const entry = reinterpret_cast<const void*>(kernel);
-  // Only sizes that do not vary with the block's are this large, so no two host threads set different limits.
+  // This limit is shared by all host threads. They cannot set different values, because a kernel that needs
+  // this much shared memory needs the same amount at every block size.
   if (shared_bytes > 48 * kib) {
     check_cuda(
         cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize, narrow<int>(shared_bytes)),

@@ -1,13 +1,14 @@
 #pragma once
 
 // The order of AES's rounds, for TableAes and SlicedAes alike. They are split after the second round, because
-// counter mode needs little of the first two.
+// counter mode can compute most of the first two in advance.
 //
 // The last four bytes of a block, its counter, lie in one column. The first ShiftRows sends each to a column
 // of its own, so no S-box of the first two rounds sees more than one of them. The state after two rounds is
 // therefore a sum of four terms, each of which depends on one byte of the counter.
 //
-// The rounds stay a loop: a batch gives it work enough, and one copy of the code serves every key size.
+// The loop over the rounds is not unrolled. A batch gives each pass enough work, and one copy of the code
+// serves every key size.
 
 #include "cuda/kernels/words.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// A task as the kernels take it.
+// A run is what one launch of a kernel does. These functions turn a task into runs.
 
 #include <vector>
 
@@ -9,7 +9,8 @@
 
 namespace aes_cluster::kernels {
 
-// The counter's carries are made here: a run ends wherever the counter reaches a multiple of 2^31.
+// The kernel counts in 32 bits and makes no carry. So a new run starts wherever the counter reaches a
+// multiple of 2^31.
 std::vector<CtrRun> ctr_runs(const Task& task, const u8* input, u8* output);
 
 GcmRun gcm_run(const Task& task, const u8* input, u8* output);

@@ -14,7 +14,7 @@ namespace aes_cluster::kernels {
 
 using Planes = std::array<Words, 8>;
 
-// Columns to rows, and back.
+// Transposes a block, so that its columns become rows.
 AES_CLUSTER_INLINE Words transpose_bytes(const Words& w) {
   const u32 low01 = pick_bytes(w[0], w[1], 0x5140), high01 = pick_bytes(w[0], w[1], 0x7362);
   const u32 low23 = pick_bytes(w[2], w[3], 0x5140), high23 = pick_bytes(w[2], w[3], 0x7362);
@@ -42,7 +42,7 @@ AES_CLUSTER_INLINE void transpose_bits(Planes& planes) {
   exchange_bits<4, 0x0f0f0f0f>(planes);
 }
 
-// One of the planes of eight copies of a block.
+// The plane for one bit of eight copies of the same block.
 AES_CLUSTER_INLINE Words spread_bit(const Words& block, u32 bit) {
   Words rows = transpose_bytes(block);
   AES_CLUSTER_UNROLLED
@@ -61,7 +61,7 @@ class SlicedAes {
  public:
   using State = Planes;
 
-  // `keys` holds each of the rounds + 1 round keys, spread.
+  // `keys` holds the rounds + 1 round keys, each as planes from spread_bit.
   AES_CLUSTER_INLINE SlicedAes(const Planes* keys, u32 rounds) : keys_(keys), rounds_(rounds) {}
 
   AES_CLUSTER_INLINE static State pack(Batch blocks) {

@@ -1,7 +1,7 @@
 #pragma once
 
-// The values that the kernels compute on, and the GPU instructions that they use, each with a plain C++
-// twin. Every .hpp in this folder therefore compiles, and is tested, without nvcc.
+// The values that the kernels compute on, and the GPU instructions that they use. Each instruction also has a
+// version in plain C++, so every .hpp in this folder compiles, and is tested, without nvcc.
 
 #include <array>
 #include <cstdint>
