@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "bench/groups.hpp"
-#include "cuda/gpu.hpp"
 
 namespace aes_cluster::bench {
 namespace {
@@ -20,13 +19,14 @@ struct Moments {
     squares += step * (value - mean);
   }
 
-  // A clock that counts whole cycles is uncertain by 1/12, which also keeps t finite when no sample differs.
+  // Rounding to whole cycles has a variance of 1/12, so no less is assumed. That also keeps t finite when all
+  // the samples are equal.
   [[nodiscard]] double variance_of_mean() const { return std::max(squares / (count - 1), 1.0 / 12) / count; }
 };
 
-// A warp that loses the GPU to another process counts millions of cycles, and one such sample would drown any
-// leak in variance. Each kind of input makes up about half of the samples, so the slower kind reaches the
-// 90th percentile.
+// A warp that another process interrupts counts millions of cycles, and the variance of one such sample would
+// hide any leak. The limit is ten times the 90th percentile. Each class of input makes up about half of the
+// samples, so that percentile falls in the slower class.
 std::uint64_t longest_uninterrupted(std::vector<std::uint32_t> cycles) {
   const auto high = cycles.begin() + std::ssize(cycles) * 9 / 10;
   std::ranges::nth_element(cycles, high);
@@ -35,7 +35,7 @@ std::uint64_t longest_uninterrupted(std::vector<std::uint32_t> cycles) {
 
 }  // namespace
 
-LeakRow judge(const WarpCycles& samples) {
+LeakRow test_for_leak(const WarpCycles& samples) {
   const std::uint64_t limit = longest_uninterrupted(samples.cycles);
   LeakRow row{.kernel = samples.kernel, .name = samples.part, .min_cycles = std::ranges::min(samples.cycles)};
   Moments fixed, random;
@@ -52,16 +52,16 @@ LeakRow judge(const WarpCycles& samples) {
   return row;
 }
 
-void measure_leaks(const BenchSettings& settings, BenchReport& report) {
+void measure_leaks(const BenchSettings& settings, const MeasurableGpus& gpus, BenchReport& report) {
   std::vector<std::string> kernels;
-  for (const KernelInfo& kernel : list_kernels()) {
-    if (settings.kernels.empty() || names(settings, kernel.name) ||
-        (!kernel.design && names(settings, "auto"))) {
+  for (const KernelInfo& kernel : gpus.list_kernels()) {
+    if (settings.kernels.empty() || names_kernel(settings, kernel.name) ||
+        (!kernel.design && names_kernel(settings, "auto"))) {
       kernels.push_back(kernel.name);
     }
   }
-  count_warp_cycles(gpu_device, kernels, leak_keys, leak_inputs,
-                    [&](const WarpCycles& samples) { report.leaks.push_back(judge(samples)); });
+  gpus.count_warp_cycles(gpu_device, kernels, leak_keys, leak_inputs,
+                         [&](const WarpCycles& samples) { report.leaks.push_back(test_for_leak(samples)); });
   for (const std::string& kernel : kernels) {
     if (std::ranges::find(report.leaks, kernel, &LeakRow::kernel) != report.leaks.end()) continue;
     report.left_out.push_back("leaks, " + kernel + ": this GPU cannot run it");

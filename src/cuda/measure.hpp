@@ -6,8 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/bytes.hpp"
-#include "format/task.hpp"
+#include "cuda/gpu.hpp"
 
 namespace aes_cluster {
 
@@ -18,12 +17,12 @@ struct KernelTiming {
   std::string kernel;  // the one that ran, which tells what "auto" chose
   RepeatSeconds seconds;
   RangeSet damaged;              // as from Pending::collect
-  unsigned multiprocessors = 0;  // that it could use
+  unsigned multiprocessors = 0;  // how many the kernel was allowed to use
 };
 
 struct LaunchShape {
-  unsigned block_threads = 0;    // for a design; 0 is its own
-  unsigned multiprocessors = 0;  // at least this many; 0 is all
+  unsigned block_threads = 0;    // for a design; 0 means the design's own number
+  unsigned multiprocessors = 0;  // the driver may round this up; 0 means all
 };
 
 // Whether `kernel` ("auto", or a name from list_kernels) does `mode` and fits this GPU.
@@ -45,9 +44,9 @@ struct GpuCeilings {
 
 GpuCeilings measure_ceilings(int device, std::size_t bytes, unsigned repeats);
 
-// The cycles that one part of a kernel took, on a warp that had a multiprocessor to itself: a sample for each
-// key and input. By the toss of a coin, each sample has a random block in every lane, or the fixed block in
-// all.
+// The cycles that one part of a kernel took, on a warp that had a multiprocessor to itself. There is a sample
+// for each key and input. Each sample is assigned at random to one of two classes: a random block in every
+// lane, or the same fixed block in all of them.
 struct WarpCycles {
   std::string kernel;
   std::string part;  // such as "AES" or "GHASH by table"
@@ -58,5 +57,28 @@ struct WarpCycles {
 // Passes `take` each part of each of these kernels that this GPU can run.
 void count_warp_cycles(int device, const std::vector<std::string>& kernels, unsigned keys, unsigned inputs,
                        const std::function<void(const WarpCycles&)>& take);
+
+// This node's GPUs, as `bench` and `tune` reach them. Each member calls the function of the same name, and
+// tests pass in a subclass that needs no hardware.
+class MeasurableGpus : public Gpus {
+ public:
+  [[nodiscard]] virtual std::string cuda_version() const { return aes_cluster::cuda_version(); }
+  [[nodiscard]] virtual std::vector<KernelInfo> list_kernels() const { return aes_cluster::list_kernels(); }
+  [[nodiscard]] virtual bool kernel_serves(int device, const std::string& kernel, Mode mode) const {
+    return aes_cluster::kernel_serves(device, kernel, mode);
+  }
+  [[nodiscard]] virtual KernelTiming time_kernel(int device, const std::string& kernel, const Task& task,
+                                                 ConstBytes input, Bytes output, unsigned repeats,
+                                                 LaunchShape shape) const {
+    return aes_cluster::time_kernel(device, kernel, task, input, output, repeats, shape);
+  }
+  [[nodiscard]] virtual GpuCeilings measure_ceilings(int device, std::size_t bytes, unsigned repeats) const {
+    return aes_cluster::measure_ceilings(device, bytes, repeats);
+  }
+  virtual void count_warp_cycles(int device, const std::vector<std::string>& kernels, unsigned keys,
+                                 unsigned inputs, const std::function<void(const WarpCycles&)>& take) const {
+    aes_cluster::count_warp_cycles(device, kernels, keys, inputs, take);
+  }
+};
 
 }  // namespace aes_cluster

@@ -3,22 +3,12 @@
 // One message, sealed or opened a slice at a time.
 
 #include "api/keyring.hpp"
+#include "format/slice.hpp"
 
 namespace aes_cluster {
 
-struct Slice {
-  std::uint64_t offset;  // in the plaintext
-  std::uint64_t size;
-};
-
-// Where a slice lies in the encrypted file. Throws unless it is whole chunks of the message.
-Range sealed_range(std::uint64_t message_bytes, Slice slice);
-
-// Throws for a size that no encrypted file has.
-std::uint64_t message_bytes_in(std::uint64_t file_bytes);
-
-// Throws unless the two buffers exist and are apart.
-void check_apart(const Buffers& buffers, std::uint64_t input_bytes, std::uint64_t output_bytes);
+// Throws if the buffers overlap, or if one that must hold bytes is null.
+void check_apart(const CallBuffers& buffers, std::uint64_t input_bytes, std::uint64_t output_bytes);
 
 // Thread-safe.
 class SlicedMessage {
@@ -26,7 +16,7 @@ class SlicedMessage {
   SlicedMessage(std::shared_ptr<Keyring> keyring, const Cipher& cipher, std::uint64_t message_bytes);
 
   // Seals or opens; `mode` must be the cipher's. `sealed_room` is the size of the buffer on the sealed side.
-  void transform(Mode mode, Slice slice, std::uint64_t sealed_room, const Buffers& buffers);
+  void transform(Mode mode, Slice slice, std::uint64_t sealed_room, const CallBuffers& buffers);
 
   [[nodiscard]] RangeSet damaged() const;
   void rethrow_first_failure() const;
@@ -40,9 +30,11 @@ class SlicedMessage {
   Cipher cipher_;
   std::uint64_t message_bytes_;
   mutable std::mutex mutex_;
-  RangeSet claimed_;  // chunks, here and below
-  RangeSet damaged_;
-  std::exception_ptr first_failure_;  // damage gives way to any other, which leaves a buffer unwritten
+  RangeSet claimed_;  // the chunks that a call has begun to seal
+  RangeSet damaged_;  // the chunks that have failed to open
+  // A failure of any other kind replaces damage here. A caller may choose to go on after damage, which leaves
+  // zeros, but the other failures leave a buffer unwritten.
+  std::exception_ptr first_failure_;
   bool only_damage_ = true;
 };
 
