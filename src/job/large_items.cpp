@@ -2,16 +2,16 @@
 
 namespace aes_cluster {
 
-LargeItems::LargeItems(const Pass& pass, Stores stores, const std::vector<Slice>& all,
+LargeItems::LargeItems(const Pass& pass, Stores stores, const std::vector<ItemUnits>& all,
                        std::uint64_t fragment_units)
     : pass_(pass), stores_(stores), fragment_units_(fragment_units) {
   if (all.empty() || std::cmp_greater_equal(pass.team.rank(), pass.readers)) return;
   constexpr std::uint64_t cost_of_opening = 16;  // in chunks
   std::uint64_t total = cost_of_opening * (all.size() - 1);
-  for (const Slice& slice : all) total += slice.units.size();
+  for (const ItemUnits& slice : all) total += slice.units.size();
   const Range share = share_of(total, narrow<unsigned>(pass.team.rank()), pass.readers);
   std::uint64_t begin = 0;
-  for (const Slice& slice : all) {
+  for (const ItemUnits& slice : all) {
     const Range own = overlap({begin, begin + slice.units.size()}, share);
     if (!own.empty())
       slices_.push_back({slice.index, slice.units.members({own.begin - begin, own.end - begin})});

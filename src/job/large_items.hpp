@@ -10,7 +10,8 @@ namespace aes_cluster {
 // rank.
 class LargeItems final : public Source, public Sink {
  public:
-  LargeItems(const Pass& pass, Stores stores, const std::vector<Slice>& all, std::uint64_t fragment_units);
+  LargeItems(const Pass& pass, Stores stores, const std::vector<ItemUnits>& all,
+             std::uint64_t fragment_units);
 
   std::optional<Fragment> next(unsigned lane, Bytes buffer) override;
   void put(const Fragment& fragment, ConstBytes bytes, const RangeSet& damaged) override;
@@ -19,7 +20,7 @@ class LargeItems final : public Source, public Sink {
   void sync();
   void close();
 
-  [[nodiscard]] const std::vector<Slice>& slices() const { return slices_; }
+  [[nodiscard]] const std::vector<ItemUnits>& slices() const { return slices_; }
 
  private:
   // Finds the next units without touching a file, since all the lanes wait for this.
@@ -28,7 +29,7 @@ class LargeItems final : public Source, public Sink {
   const Pass& pass_;
   Stores stores_;
   std::uint64_t fragment_units_;
-  std::vector<Slice> slices_;
+  std::vector<ItemUnits> slices_;
   std::atomic<std::uint64_t> fragments_ = 0;
 
   std::mutex mutex_;

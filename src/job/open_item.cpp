@@ -4,7 +4,8 @@
 
 namespace aes_cluster {
 
-OpenItem::OpenItem(const Pass& pass, const Stores& stores, const Slice& slice, std::uint64_t fragment_units)
+OpenItem::OpenItem(const Pass& pass, const Stores& stores, const ItemUnits& slice,
+                   std::uint64_t fragment_units)
     : pass_(pass),
       stores_(stores),
       index_(slice.index),

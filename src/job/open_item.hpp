@@ -11,7 +11,7 @@ namespace aes_cluster {
 // The first to read opens the files, and the last to write closes them.
 class OpenItem {
  public:
-  OpenItem(const Pass& pass, const Stores& stores, const Slice& slice, std::uint64_t fragment_units);
+  OpenItem(const Pass& pass, const Stores& stores, const ItemUnits& slice, std::uint64_t fragment_units);
 
   // The units that this lane should read next, if there are any left.
   std::optional<Range> next_units(unsigned lane) { return ended_ ? std::nullopt : schedule_.next(lane); }

@@ -14,7 +14,7 @@ enum class Purpose {
 };
 
 // Some units of one item.
-struct Slice {
+struct ItemUnits {
   std::uint64_t index;
   RangeSet units;
 };

@@ -61,7 +61,7 @@ void Runner::produce() {
   share_list();
   const bool shares_files = job_.traits.stored && job_.workers.readers() > 1;
   if (shares_files && !work_.single) create_shared_outputs();
-  const std::vector<Slice> written =
+  const std::vector<ItemUnits> written =
       run_pass(Purpose::produce, name_of(job_.spec.operation) + "ing", [&](std::uint64_t index) {
         // A pipe is read until it ends.
         return work_.is_pipe() ? RangeSet({0, unbounded / 2})
@@ -101,9 +101,9 @@ void Runner::publish() {
   });
 }
 
-std::vector<Slice> Runner::run_pass(Purpose purpose, const std::string& label, const UnitsOf& units_of) {
+std::vector<ItemUnits> Runner::run_pass(Purpose purpose, const std::string& label, const UnitsOf& units_of) {
   std::vector<std::uint64_t> small_items;
-  std::vector<Slice> large_items;
+  std::vector<ItemUnits> large_items;
   std::uint64_t bytes = 0;
   for (std::uint64_t i = 0; i < work_.size(); ++i) {
     RangeSet units = work_.is_wanted(i, EntryKind::file) ? units_of(i) : RangeSet();

@@ -45,7 +45,7 @@ class Runner {
 
   void create_shared_outputs();
   // Returns this rank's slices of the large items.
-  std::vector<Slice> run_pass(Purpose purpose, const std::string& label, const UnitsOf& units_of);
+  std::vector<ItemUnits> run_pass(Purpose purpose, const std::string& label, const UnitsOf& units_of);
   void run_in_rounds(const Pass& pass, LargeItems& large,
                      const std::function<bool(std::uint64_t until_ns)>& round);
   void finish_written_items(const Pass& pass, bool all_written);

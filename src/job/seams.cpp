@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::uint64_t largest_page_bytes = 64 * kib;
 
-void check_ends_of(const Pass& pass, const Slice& slice) {
+void check_ends_of(const Pass& pass, const ItemUnits& slice) {
   const Plan plan = pass.plan_of(slice.index);
   const std::unique_ptr<ItemReader> reader = pass.open_input(slice.index, {});
   const std::unique_ptr<ItemWriter> writer = pass.open_output(slice.index, {});
@@ -28,8 +28,8 @@ void check_ends_of(const Pass& pass, const Slice& slice) {
 
 }  // namespace
 
-void check_seams(const Pass& pass, const std::vector<Slice>& written) {
-  for (const Slice& slice : written) {
+void check_seams(const Pass& pass, const std::vector<ItemUnits>& written) {
+  for (const ItemUnits& slice : written) {
     const Item& item = pass.work.items[slice.index];
     const bool shared = slice.units != RangeSet(pass.work.layout_of(slice.index).units());
     // A doubtful item is read back in full.

@@ -1,9 +1,8 @@
 add_subdirectory(harness)
 
-# Every *_test.cpp here is built. They share translation units, to parse GoogleTest seldom, so names must differ.
+# Every *_test.cpp here is built.
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(cli_tests ${sources})
-set_target_properties(cli_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
 target_compile_definitions(cli_tests PRIVATE PROGRAM_HAS_CUDA=$<BOOL:${AES_CLUSTER_HAS_CUDA}>)
 target_link_libraries(cli_tests PRIVATE transcript)
 if(TARGET aes_cluster)
