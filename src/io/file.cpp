@@ -140,6 +140,7 @@ std::optional<FileStatus> status_at(int folder, const char* path, int flags, std
   status.st_uid = found.stx_uid;
   status.st_gid = found.stx_gid;
   status.st_size = narrow<off_t>(found.stx_size);
+  status.st_blocks = narrow<blkcnt_t>(found.stx_blocks);
   status.st_mtim = {found.stx_mtime.tv_sec, found.stx_mtime.tv_nsec};
   status.st_ctim = {found.stx_ctime.tv_sec, found.stx_ctime.tv_nsec};
   return status;

@@ -67,7 +67,8 @@ std::vector<std::string> Folder::list(const std::string& path) const {
   std::vector<std::string> names;
   for (const dirent* entry = nullptr; errno = 0, (entry = readdir(stream.get())) != nullptr;) {
     const std::string_view name = entry->d_name;
-    if (name != "." && name != "..") names.push_back(std::string(path).append(path.empty() ? "" : "/").append(name));
+    if (name != "." && name != "..")
+      names.push_back(std::string(path).append(path.empty() ? "" : "/").append(name));
   }
   if (const int cause = errno; cause != 0) throw file_error(name_of(path), "list it", cause);
   std::ranges::sort(names);

@@ -6,7 +6,8 @@
 
 namespace aes_cluster {
 
-constexpr const char* copy_through_links_hint = "use a copy of the tree that holds real files; cp -rL makes one";
+constexpr const char* copy_through_links_hint =
+    "use a copy of the tree that holds real files; cp -rL makes one";
 
 // In an encrypted tree every file's name ends in .enc, but a folder may have any name. So the manifest is
 // aes_cluster.manifest, with _ added for as long as a folder has that name.

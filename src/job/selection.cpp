@@ -21,8 +21,11 @@ std::optional<std::string> tidy(const Path& path) {
 }
 
 std::vector<std::string_view> paths_in(std::string_view list, std::string_view name) {
-  const auto refuse = [&](std::string_view cause, const char* hint) { throw Error(ErrorKind::usage, name, cause, hint); };
-  if (list.starts_with("\xff\xfe") || list.starts_with("\xfe\xff")) refuse("is UTF-16 text", "save it as UTF-8");
+  const auto refuse = [&](std::string_view cause, const char* hint) {
+    throw Error(ErrorKind::usage, name, cause, hint);
+  };
+  if (list.starts_with("\xff\xfe") || list.starts_with("\xfe\xff"))
+    refuse("is UTF-16 text", "save it as UTF-8");
   const bool lines = list.find('\0') == std::string_view::npos;
   if (lines && list.starts_with("\xef\xbb\xbf")) list.remove_prefix(3);
   if (lines && list.find('\n') == std::string_view::npos && list.find('\r') < list.size() - 1)
@@ -32,7 +35,8 @@ std::vector<std::string_view> paths_in(std::string_view list, std::string_view n
     std::string_view path = list.substr(0, list.find(lines ? '\n' : '\0'));
     list.remove_prefix(std::min(list.size(), path.size() + 1));
     if (lines && path.ends_with('\r')) path.remove_suffix(1);
-    if (path.size() >= 2 * PATH_MAX) refuse("has a line that is longer than any path", "write one path on each line");
+    if (path.size() >= 2 * PATH_MAX)
+      refuse("has a line that is longer than any path", "write one path on each line");
     if (!path.empty()) paths.push_back(path);
   }
   if (paths.empty()) refuse("lists no file", "write one path on each line");
@@ -42,7 +46,8 @@ std::vector<std::string_view> paths_in(std::string_view list, std::string_view n
 // Turns paths that lead through the tree's root, by any of its names, into paths within it.
 class PathsThroughRoot {
  public:
-  explicit PathsThroughRoot(const Path& root) : names_{(working_folder_ / root).lexically_normal()}, real_(resolved(root)) {}
+  explicit PathsThroughRoot(const Path& root)
+      : names_{(working_folder_ / root).lexically_normal()}, real_(resolved(root)) {}
 
   std::optional<std::string> inside(std::string_view listed) {
     const Path path = (working_folder_ / listed).lexically_normal();
@@ -72,16 +77,19 @@ class PathsThroughRoot {
 Selection::Selection(std::string_view list, const Path& root, const Exists& exists, std::string_view name) {
   const std::vector<std::string_view> paths = paths_in(list, name);
   PathsThroughRoot through_root(root);
-  const bool all_through_root = std::ranges::all_of(paths, [&](auto path) { return through_root.inside(path).has_value(); });
+  const bool all_through_root =
+      std::ranges::all_of(paths, [&](auto path) { return through_root.inside(path).has_value(); });
   for (const std::string_view path : paths) {
     const auto relative = tidy(path);
     const auto other = relative && !all_through_root ? std::nullopt : through_root.inside(path);
     if (!relative && !other)
-      throw Error(ErrorKind::usage, name, fmt::format("'{}' lies outside {}", path, root.native()), "list paths within the input");
+      throw Error(ErrorKind::usage, name, fmt::format("'{}' lies outside {}", path, root.native()),
+                  "list paths within the input");
     if (relative && other && relative != other && exists(*relative) && exists(*other)) {
-      throw Error(ErrorKind::usage, name,
-                  fmt::format("'{}' could be {} or {}", path, (root / *other).native(), (root / *relative).native()),
-                  "list absolute paths");
+      throw Error(
+          ErrorKind::usage, name,
+          fmt::format("'{}' could be {} or {}", path, (root / *other).native(), (root / *relative).native()),
+          "list absolute paths");
     }
     const std::string& chosen = relative && (!other || exists(*relative)) ? *relative : *other;
     picked_.insert(chosen);
@@ -91,9 +99,11 @@ Selection::Selection(std::string_view list, const Path& root, const Exists& exis
 
 Selection Selection::read(const Path& list, const Path& root, const Exists& exists) {
   if (list.empty()) return {};
-  const File file = is_standard(list) ? File::duplicate(STDIN_FILENO, "standard input") : File::open(list, O_RDONLY);
+  const File file =
+      is_standard(list) ? File::duplicate(STDIN_FILENO, "standard input") : File::open(list, O_RDONLY);
   const auto too_large = [&](std::string_view limit) {
-    return Error(ErrorKind::usage, file.name(), fmt::format("too large for a list of files: the limit is {}", limit),
+    return Error(ErrorKind::usage, file.name(),
+                 fmt::format("too large for a list of files: the limit is {}", limit),
                  "check that this is the right file, or list folders instead");
   };
   try {
@@ -115,7 +125,8 @@ Selection Selection::read(const Path& list, const Path& root, const Exists& exis
 bool Selection::includes(std::string_view path) const {
   if (everything() || path.empty()) return true;
   const std::string folder = std::string(path) + "/";
-  if (const auto next = picked_.lower_bound(folder); next != picked_.end() && next->starts_with(folder)) return true;
+  if (const auto next = picked_.lower_bound(folder); next != picked_.end() && next->starts_with(folder))
+    return true;
   for (; !path.empty(); path = parent_of(path)) {
     if (picked_.contains(path)) return true;
   }

@@ -12,8 +12,8 @@ class Selection {
   using Exists = std::function<bool(const std::string& path)>;
 
   Selection() = default;  // everything
-  // `list` holds lines or, if it has a NUL, NUL-separated paths. They are relative to the tree, or lead through
-  // its path `root`, as find prints them. Where both could be meant, `exists` settles which.
+  // `list` holds lines or, if it has a NUL, NUL-separated paths. They are relative to the tree, or lead
+  // through its path `root`, as find prints them. Where both could be meant, `exists` settles which.
   Selection(std::string_view list, const Path& root, const Exists& exists, std::string_view name);
   // Everything if `list` is empty.
   static Selection read(const Path& list, const Path& root, const Exists& exists);

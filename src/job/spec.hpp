@@ -18,10 +18,16 @@ enum class Backend { automatic, gpu, cpu };
 enum class Transport { automatic, mpiio, scatter, posix };
 enum class WriteMode { automatic, pwrite, mapped };
 
-constexpr std::array<std::string_view, 3> names_of(Operation /*kind*/) { return {"encrypt", "decrypt", "verify"}; }
+constexpr std::array<std::string_view, 3> names_of(Operation /*kind*/) {
+  return {"encrypt", "decrypt", "verify"};
+}
 constexpr std::array<std::string_view, 3> names_of(Backend /*kind*/) { return {"auto", "gpu", "cpu"}; }
-constexpr std::array<std::string_view, 4> names_of(Transport /*kind*/) { return {"auto", "mpiio", "scatter", "posix"}; }
-constexpr std::array<std::string_view, 3> names_of(WriteMode /*kind*/) { return {"auto", "pwrite", "mapped"}; }
+constexpr std::array<std::string_view, 4> names_of(Transport /*kind*/) {
+  return {"auto", "mpiio", "scatter", "posix"};
+}
+constexpr std::array<std::string_view, 3> names_of(WriteMode /*kind*/) {
+  return {"auto", "pwrite", "mapped"};
+}
 
 constexpr Direction direction_of(Operation operation) {
   return operation == Operation::encrypt ? Direction::encrypt : Direction::decrypt;

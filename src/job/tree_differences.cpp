@@ -11,7 +11,9 @@
 namespace aes_cluster {
 namespace {
 
-std::string path_on(TreeSide side, const Entry& entry) { return side == TreeSide::encrypted ? entry.encrypted_path() : entry.path; }
+std::string path_on(TreeSide side, const Entry& entry) {
+  return side == TreeSide::encrypted ? entry.encrypted_path() : entry.path;
+}
 
 class DifferenceFinder {
  public:
@@ -59,7 +61,8 @@ class DifferenceFinder {
       const auto found = index_.find(candidate);
       if (found == index_.end()) continue;
       const Entry& entry = work_.entry(found->second);
-      if (path_on(side_, entry) != path || (side_ == TreeSide::encrypted && entry.kind > EntryKind::file)) continue;
+      if (path_on(side_, entry) != path || (side_ == TreeSide::encrypted && entry.kind > EntryKind::file))
+        continue;
       listed_[found->second] = true;
       return;
     }
@@ -75,13 +78,18 @@ class DifferenceFinder {
     }
     for (const std::string& path : strays_) {
       if (!respelt.empty() && respelt.contains(fold_case(path))) continue;
-      found_.push_back({std::nullopt, {ErrorKind::unlisted, root_.name_of(path), "is not in the manifest",
-                                       side_ == TreeSide::plain ? "keep the original" : "it was added or renamed after the tree was encrypted; move it out of the tree"}});
+      found_.push_back(
+          {std::nullopt,
+           {ErrorKind::unlisted, root_.name_of(path), "is not in the manifest",
+            side_ == TreeSide::plain
+                ? "keep the original"
+                : "it was added or renamed after the tree was encrypted; move it out of the tree"}});
     }
   }
 
   [[nodiscard]] bool is_there(const Entry& entry) const try {
-    return (side_ == TreeSide::plain || entry.kind <= EntryKind::file) && root_.status_of(path_on(side_, entry));
+    return (side_ == TreeSide::plain || entry.kind <= EntryKind::file) &&
+           root_.status_of(path_on(side_, entry));
   } catch (const Error&) {
     return false;  // `check` has reported it
   }
@@ -102,24 +110,32 @@ std::vector<TreeDifference> find_differences(const Folder& root, TreeSide side, 
   return DifferenceFinder(root, side, work).find();
 }
 
-std::optional<TreeDifference> difference_of(const Folder& root, TreeSide side, const Entry& entry, const std::optional<FileStatus>& status) {
+std::optional<TreeDifference> difference_of(const Folder& root, TreeSide side, const Entry& entry,
+                                            const std::optional<FileStatus>& status) {
   const bool encrypted = side == TreeSide::encrypted;
-  const auto difference = [&](ErrorKind kind, const std::string& cause, const char* hint = "restore it from another copy of the tree") {
-    return TreeDifference{std::nullopt, {kind, root.name_of(path_on(side, entry)), cause, encrypted ? hint : "keep the original"}};
+  const auto difference = [&](ErrorKind kind, const std::string& cause,
+                              const char* hint = "restore it from another copy of the tree") {
+    return TreeDifference{
+        std::nullopt,
+        {kind, root.name_of(path_on(side, entry)), cause, encrypted ? hint : "keep the original"}};
   };
   if (!status) return difference(ErrorKind::missing, "is missing");
   constexpr std::array<mode_t, 3> types{S_IFDIR, S_IFREG, S_IFLNK};
   if ((status->st_mode & S_IFMT) != types.at(static_cast<std::size_t>(entry.kind))) {
     const std::string cause = "is another kind of file than the manifest says";
     if (!S_ISLNK(status->st_mode)) return difference(ErrorKind::differs, cause);
-    return difference(ErrorKind::differs, cause + ": a symbolic link, and those are never followed", copy_through_links_hint);
+    return difference(ErrorKind::differs, cause + ": a symbolic link, and those are never followed",
+                      copy_through_links_hint);
   }
   if (entry.kind == EntryKind::link && root.read_link(entry.path) != entry.data)
     return difference(ErrorKind::differs, "points elsewhere than the manifest says");
   const std::uint64_t size = encrypted ? entry.encrypted_size() : entry.size;
   if (entry.kind != EntryKind::file || size_of(*status) == size) return std::nullopt;
   const ErrorKind kind = encrypted && size_of(*status) < size ? ErrorKind::truncated : ErrorKind::differs;
-  return TreeDifference{std::nullopt, difference(kind, fmt::format("has {} bytes, where the manifest says {}", status->st_size, size)).error, true};
+  return TreeDifference{
+      std::nullopt,
+      difference(kind, fmt::format("has {} bytes, where the manifest says {}", status->st_size, size)).error,
+      true};
 }
 
 }  // namespace aes_cluster

@@ -13,11 +13,12 @@ struct TreeDifference {
   bool only_size = false;  // it is a regular file, and can be read
 };
 
-// Holds a tree on disk against the entries that are not skipped, without reading any file. The regular files of
-// the plain side are left to whoever compares their contents.
+// Holds a tree on disk against the entries that are not skipped, without reading any file. The regular files
+// of the plain side are left to whoever compares their contents.
 std::vector<TreeDifference> find_differences(const Folder& root, TreeSide side, const WorkList& work);
 
 // The difference between an entry and what lies under its name, if there is one.
-std::optional<TreeDifference> difference_of(const Folder& root, TreeSide side, const Entry& entry, const std::optional<FileStatus>& status);
+std::optional<TreeDifference> difference_of(const Folder& root, TreeSide side, const Entry& entry,
+                                            const std::optional<FileStatus>& status);
 
 }  // namespace aes_cluster

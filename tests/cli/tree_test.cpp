@@ -94,8 +94,6 @@ TEST_F(Trees, TamperingIsNamedAndTheRestIsRecovered) {
   ok("aes_cluster --input data && mv data.enc good");
   const std::map<std::string, std::string> names_by_change{
       {"rm a.enc", "a.enc: is missing"},
-      {"rmdir empty", "empty: is missing"},
-      {"cp a.enc sub/extra.enc", "extra.enc: is not in the manifest"},
       {"mv a.enc c.enc", "c.enc: is not in the manifest"},
       {"mv a.enc t && mv b.enc a.enc && mv t b.enc", "b.enc: is not the file"},
       {"rm a.enc && ln -s ../good/a.enc a.enc", "a.enc: is another kind"},
@@ -110,6 +108,24 @@ TEST_F(Trees, TamperingIsNamedAndTheRestIsRecovered) {
     ok("aes_cluster decrypt --input good --output back --resume && test ! -e back.aes_cluster-incomplete");
     check_same("data", "back");
   }
+}
+
+TEST_F(Trees, ADroppedEmptyFolderIsNamedAndLosesNothing) {
+  ok("aes_cluster --input data && rmdir data.enc/empty");
+  lists(0, "aes_cluster verify --input data.enc", {"empty: is missing"});
+  lists(0, "aes_cluster decrypt --input data.enc --output back", {"empty: is missing"});
+  check_same("data", "back");
+  EXPECT_EQ(files_starting("back"), Names{"back"});
+}
+
+TEST_F(Trees, AStrayFileIsNamedAndSpoilsNoRestore) {
+  ok("aes_cluster --input data && cp data.enc/a.enc data.enc/sub/extra.enc");
+  lists(4, "aes_cluster verify --input data.enc", {"extra.enc: is not in the manifest"});
+  EXPECT_FALSE(
+      lists(0, "aes_cluster decrypt --input data.enc --output back", {"extra.enc: is not in the manifest"})
+          .says("incomplete"));
+  check_same("data", "back");
+  EXPECT_EQ(files_starting("back"), Names{"back"});
 }
 
 TEST_F(Trees, NeedTheirOwnManifest) {

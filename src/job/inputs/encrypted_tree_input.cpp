@@ -41,9 +41,11 @@ WorkList EncryptedTreeInput::list(const JobKey& key, Console& console) {
 
 void EncryptedTreeInput::select(WorkList& work) const {
   if (!spec_.files_from.empty()) {
-    const Path plain_root = !spec_.against.empty() ? spec_.against : Path(folder_of(spec_.path / "")).replace_extension();
-    work.selection = Selection::read(spec_.files_from, plain_root,
-                                     [index = work.index_by_path()](const std::string& path) { return index.contains(path); });
+    const Path plain_root =
+        !spec_.against.empty() ? spec_.against : Path(folder_of(spec_.path / "")).replace_extension();
+    work.selection = Selection::read(
+        spec_.files_from, plain_root,
+        [index = work.index_by_path()](const std::string& path) { return index.contains(path); });
   }
   for (std::uint64_t i = 0; i < work.size(); ++i) {
     const Entry& entry = work.entry(i);
@@ -51,15 +53,18 @@ void EncryptedTreeInput::select(WorkList& work) const {
     if (!work.selection.includes(entry.path)) {
       work.items[i].state = Item::State::skipped;
     } else if (entry.kind == EntryKind::missing) {
-      work.fail(i, {ErrorKind::missing, root_->name_of(entry.path), "is missing: it could not be encrypted", complete_it});
+      work.fail(i, {ErrorKind::missing, root_->name_of(entry.path), "is missing: it could not be encrypted",
+                    complete_it});
     }
   }
   for (const std::string& path : work.selection.unfound()) {
-    work.failures.emplace_back(ErrorKind::not_found, root_->name_of(path), "is in the list, but not in the manifest",
+    work.failures.emplace_back(ErrorKind::not_found, root_->name_of(path),
+                               "is in the list, but not in the manifest",
                                "list the names that the files had before encryption, one on each line");
   }
   if (!work.manifest.complete && work.selection.everything() && work.failures.empty())
-    work.failures.emplace_back(ErrorKind::incomplete, work.name, "is incomplete: the job that encrypted it had failures", complete_it);
+    work.failures.emplace_back(ErrorKind::incomplete, work.name,
+                               "is incomplete: the job that encrypted it had failures", complete_it);
 }
 
 }  // namespace aes_cluster

@@ -7,10 +7,12 @@ namespace aes_cluster {
 // A tree that is to be decrypted or verified. Its manifest says what it should hold.
 class EncryptedTreeInput final : public TreeInput {
  public:
-  EncryptedTreeInput(InputSpec spec, Operation operation) : TreeInput(std::move(spec)), verifying_(operation == Operation::verify) {}
+  EncryptedTreeInput(InputSpec spec, Operation operation)
+      : TreeInput(std::move(spec)), verifying_(operation == Operation::verify) {}
 
   WorkList list(const JobKey& key, Console& console) override;
-  [[nodiscard]] std::unique_ptr<ItemReader> read(const WorkList& work, std::uint64_t index, const StoreMaker& maker) override {
+  [[nodiscard]] std::unique_ptr<ItemReader> read(const WorkList& work, std::uint64_t index,
+                                                 const StoreMaker& maker) override {
     const Entry& entry = work.entry(index);
     return read_encrypted_file(root_->open(entry.encrypted_path(), O_RDONLY), entry, maker, verifying_);
   }

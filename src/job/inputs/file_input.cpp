@@ -11,7 +11,8 @@ namespace {
 
 class FileReader final : public ItemReader {
  public:
-  FileReader(const FileInput& input, const StoreMaker& maker) : input_(input), store_(input.open_store(maker)) {}
+  FileReader(const FileInput& input, const StoreMaker& maker)
+      : input_(input), store_(input.open_store(maker)) {}
 
   std::optional<Fragment> read(const Plan& plan, Range units, Bytes buffer) override {
     const Fragment fragment = plan.fragment(units);
@@ -31,7 +32,8 @@ FileInput::Snapshot FileInput::examine() const {
   const File file = File::open(spec_.path, O_RDONLY);
   const FileStatus status = file.status();
   if (!S_ISREG(status.st_mode)) {
-    throw Error(ErrorKind::usage, spec_.path.native(), S_ISDIR(status.st_mode) ? "is a directory" : "not a regular file", "name a file");
+    throw Error(ErrorKind::usage, spec_.path.native(),
+                S_ISDIR(status.st_mode) ? "is a directory" : "not a regular file", "name a file");
   }
   check_ends_at(file, size_of(status));
   return {FileIdentity::of(file), status, size_of(status), has_writer(file)};
@@ -40,7 +42,8 @@ FileInput::Snapshot FileInput::examine() const {
 void FileInput::open(ProtectedPaths& paths) {
   const Path parts = Path(spec_.path) += ".parts";
   if (operation_ != Operation::encrypt && !status_of(spec_.path) && status_of(parts))
-    throw file_error(spec_.path.native(), "open it", ENOENT).with_hint("its parts are there: use --input " + parts.native());
+    throw file_error(spec_.path.native(), "open it", ENOENT)
+        .with_hint("its parts are there: use --input " + parts.native());
   seen_ = examine();
   wait_until_changes_show(seen_.status.st_mtim, seen_.status.st_ctim);
   paths.add(spec_.path, role_);
@@ -65,7 +68,9 @@ WorkList FileInput::list(const JobKey& key, Console& console) {
   return work;
 }
 
-void FileInput::measure(WorkList& work, Console& /*console*/) { set_input_size(work.single->plan, seen_.size, work.name); }
+void FileInput::measure(WorkList& work, Console& /*console*/) {
+  set_input_size(work.single->plan, seen_.size, work.name);
+}
 
 void FileInput::read_padding(Plan& plan) const {
   const Range place = last_block_of(plan, spec_.path.native());
@@ -81,7 +86,8 @@ void FileInput::check_range(const Plan& plan) const {
     throw truncation_error(spec_.path.native(), plan);
   if (!spec_.range || spec_.range->end <= available) return;
   throw Error(ErrorKind::usage, spec_.path.native(),
-              fmt::format("--range ends at byte {}, past the end of the plaintext at {}", spec_.range->end, available),
+              fmt::format("--range ends at byte {}, past the end of the plaintext at {}", spec_.range->end,
+                          available),
               "shorten the range; if the file should be longer, verify it");
 }
 
@@ -94,7 +100,8 @@ bool FileInput::join(const std::string& description) {
   return seen_.identity.matches(on_rank_0);
 }
 
-std::unique_ptr<ItemReader> FileInput::read(const WorkList& /*work*/, std::uint64_t /*index*/, const StoreMaker& maker) {
+std::unique_ptr<ItemReader> FileInput::read(const WorkList& /*work*/, std::uint64_t /*index*/,
+                                            const StoreMaker& maker) {
   return std::make_unique<FileReader>(*this, maker);
 }
 

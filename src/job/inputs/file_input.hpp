@@ -16,7 +16,8 @@ class FileInput : public Input {
   WorkList list(const JobKey& key, Console& console) override;
   [[nodiscard]] std::string describe() const override;
   bool join(const std::string& description) override;
-  [[nodiscard]] std::unique_ptr<ItemReader> read(const WorkList& work, std::uint64_t index, const StoreMaker& maker) override;
+  [[nodiscard]] std::unique_ptr<ItemReader> read(const WorkList& work, std::uint64_t index,
+                                                 const StoreMaker& maker) override;
 
   [[nodiscard]] virtual std::unique_ptr<Store> open_store(const StoreMaker& maker) const;
   [[nodiscard]] std::uint64_t size() const { return seen_.size; }

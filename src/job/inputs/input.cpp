@@ -22,8 +22,10 @@ void check_suits_a_tree(const JobSpec& spec) {
     if (given) throw Error(ErrorKind::usage, spec.input.path.native(), "is a directory, and " + cause, hint);
   };
   const char* const one_file = "name one of its files; each decrypts alone";
-  const char* const use_tar = spec.operation == Operation::encrypt ? "pipe it through tar to --input -" : one_file;
-  refuse_if(spec.format.kind == FormatKind::raw, "--format raw would use one IV for all its files", "use the default format");
+  const char* const use_tar =
+      spec.operation == Operation::encrypt ? "pipe it through tar to --input -" : one_file;
+  refuse_if(spec.format.kind == FormatKind::raw, "--format raw would use one IV for all its files",
+            "use the default format");
   refuse_if(spec.output.split_bytes != 0, "--split takes one file", use_tar);
   refuse_if(is_standard(spec.output.path), "standard output takes one file", use_tar);
   refuse_if(spec.input.range || spec.input.salvage, "--range and --salvage take one file", one_file);
@@ -40,7 +42,8 @@ InputKind find_input_kind(const JobSpec& spec) {
     return InputKind::tree;
   }
   if (!spec.input.files_from.empty())
-    throw Error(ErrorKind::usage, path.native(), "--files-from needs a directory tree as the input", "name one");
+    throw Error(ErrorKind::usage, path.native(), "--files-from needs a directory tree as the input",
+                "name one");
   if (is_folder) return InputKind::parts;
   return is_standard(path) || (status && !S_ISREG(status->st_mode)) ? InputKind::pipe : InputKind::file;
 }
@@ -56,7 +59,8 @@ std::unique_ptr<Input> make_input(InputKind kind, const JobSpec& spec, const Sup
     case InputKind::tree:
       break;
   }
-  if (spec.operation == Operation::encrypt) return std::make_unique<PlainTreeInput>(spec.input, spec.key_file);
+  if (spec.operation == Operation::encrypt)
+    return std::make_unique<PlainTreeInput>(spec.input, spec.key_file);
   return std::make_unique<EncryptedTreeInput>(spec.input, spec.operation);
 }
 

@@ -39,8 +39,11 @@ class Input {
   virtual bool join(const std::string& description) = 0;
 
   // Any rank that has opened or joined the input may call these, from any thread.
-  [[nodiscard]] virtual std::unique_ptr<ItemReader> read(const WorkList& work, std::uint64_t index, const StoreMaker& maker) = 0;
-  [[nodiscard]] virtual std::string name_of(const WorkList& work, std::uint64_t /*index*/) const { return work.name; }
+  [[nodiscard]] virtual std::unique_ptr<ItemReader> read(const WorkList& work, std::uint64_t index,
+                                                         const StoreMaker& maker) = 0;
+  [[nodiscard]] virtual std::string name_of(const WorkList& work, std::uint64_t /*index*/) const {
+    return work.name;
+  }
 };
 
 enum class InputKind { file, parts, pipe, tree };

@@ -25,14 +25,16 @@ std::map<std::uint64_t, FileStatus> list_parts(const Path& folder) {
 
 // Keeps the last chunk that it read, since a search tries one chunk under many numbers.
 ChunkTrial chunk_trial(const Path& folder, const Cipher& cipher) {
-  return [=, place = Range{unbounded, 0}, sealed = std::vector<std::uint8_t>()](std::uint64_t part, std::uint64_t offset, std::uint64_t chunk) mutable {
+  return [=, place = Range{unbounded, 0}, sealed = std::vector<std::uint8_t>()](
+             std::uint64_t part, std::uint64_t offset, std::uint64_t chunk) mutable {
     if (std::exchange(place, {part, offset}) != Range{part, offset}) {
       sealed.resize(sealed_chunk_bytes);
       sealed.resize(File::open(folder / part_name(part), O_RDONLY).read_up_to(offset, sealed));
     }
     std::array<std::uint8_t, chunk_bytes> plaintext;
     const Task task{.cipher = cipher, .first_unit = chunk, .input_bytes = sealed.size()};
-    return sealed.size() >= tag_bytes && run_on_cpu(task, sealed, Bytes(plaintext).first(task.output_bytes())).empty();
+    return sealed.size() >= tag_bytes &&
+           run_on_cpu(task, sealed, Bytes(plaintext).first(task.output_bytes())).empty();
   };
 }
 
@@ -47,7 +49,8 @@ FileInput::Snapshot PartsInput::examine() const {
 
 void PartsInput::open(ProtectedPaths& paths) {
   FileInput::open(paths);
-  for (const auto& [index, status] : list_parts(spec_.path)) paths.add(spec_.path / part_name(index), "a part of the input");
+  for (const auto& [index, status] : list_parts(spec_.path))
+    paths.add(spec_.path / part_name(index), "a part of the input");
 }
 
 void PartsInput::measure(WorkList& work, Console& console) {
@@ -67,8 +70,12 @@ void PartsInput::measure(WorkList& work, Console& console) {
     const Range gap{std::min(part_start(ends_, index) + size, ends_[index]), ends_[index]};
     if (spec_.range && has_chunks && overlap(gap, needed).empty()) continue;
     const std::string name = spec_.path / part_name(index);
-    const Error error = !present ? Error(ErrorKind::missing, name, "this part is missing", restore_it)
-                                 : Error(ErrorKind::damaged, name, fmt::format("this part has {} bytes, and should have {}", size, part_size(ends_, index)), restore_it);
+    const Error error =
+        !present
+            ? Error(ErrorKind::missing, name, "this part is missing", restore_it)
+            : Error(ErrorKind::damaged, name,
+                    fmt::format("this part has {} bytes, and should have {}", size, part_size(ends_, index)),
+                    restore_it);
     if (!tolerates_damage() || !has_chunks) throw Error(error);
     // A gap shows as damaged chunks, but extra bytes would not, and they spoil the parts for cat.
     if (gap.empty() && !spec_.salvage) work.failures.push_back(error);

@@ -10,7 +10,9 @@ namespace aes_cluster {
 class PipeInput::Reader final : public ItemReader {
  public:
   explicit Reader(PipeInput& input) : input_(input) {}
-  std::optional<Fragment> read(const Plan& /*plan*/, Range units, Bytes buffer) override { return input_.read_units(units.size(), buffer); }
+  std::optional<Fragment> read(const Plan& /*plan*/, Range units, Bytes buffer) override {
+    return input_.read_units(units.size(), buffer);
+  }
   [[nodiscard]] bool check_unchanged() const override { return false; }
 
  private:
@@ -18,8 +20,10 @@ class PipeInput::Reader final : public ItemReader {
 };
 
 void PipeInput::open(ProtectedPaths& paths) {
-  pipe_ = is_standard(spec_.path) ? File::duplicate(STDIN_FILENO, "standard input") : File::open(spec_.path, O_RDONLY);
-  if (spec_.range) throw Error(ErrorKind::usage, pipe_->name(), "--range cannot seek in a pipe", "name a file");
+  pipe_ = is_standard(spec_.path) ? File::duplicate(STDIN_FILENO, "standard input")
+                                  : File::open(spec_.path, O_RDONLY);
+  if (spec_.range)
+    throw Error(ErrorKind::usage, pipe_->name(), "--range cannot seek in a pipe", "name a file");
   paths.add(*pipe_, "the input");
 }
 
@@ -30,15 +34,19 @@ WorkList PipeInput::list(const JobKey& key, Console& console) {
   work.single->is_pipe = true;
   plan_ = work.single->plan;
   if (is_ecb(plan_.cipher.mode) && decrypts(plan_.cipher.mode))
-    throw Error(ErrorKind::usage, work.name, "ECB cannot be decrypted from a pipe", "save it to a file first");
+    throw Error(ErrorKind::usage, work.name, "ECB cannot be decrypted from a pipe",
+                "save it to a file first");
   if (direction_ == Direction::encrypt) {
     work.single->metadata.mode = public_mode_;
-    check_start_ = [&](ConstBytes start) { warn_if_encrypted_already(pipe_->name(), text_of(start), *key.format, console); };
+    check_start_ = [&](ConstBytes start) {
+      warn_if_encrypted_already(pipe_->name(), text_of(start), *key.format, console);
+    };
   }
   return work;
 }
 
-std::unique_ptr<ItemReader> PipeInput::read(const WorkList& /*work*/, std::uint64_t /*index*/, const StoreMaker& /*maker*/) {
+std::unique_ptr<ItemReader> PipeInput::read(const WorkList& /*work*/, std::uint64_t /*index*/,
+                                            const StoreMaker& /*maker*/) {
   return std::make_unique<Reader>(*this);
 }
 

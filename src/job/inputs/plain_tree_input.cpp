@@ -31,14 +31,17 @@ class EntryMaker {
     const std::string name = root_.name_of(path);
     if (S_ISLNK(status.st_mode)) return make_link(path, status);
     if (!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode)) {
-      throw Error(ErrorKind::unsupported, name, "is a special file (a pipe, a socket or a device)", "move it out of the tree");
+      throw Error(ErrorKind::unsupported, name, "is a special file (a pipe, a socket or a device)",
+                  "move it out of the tree");
     }
     Entry entry = Entry::from(path, S_ISDIR(status.st_mode) ? EntryKind::folder : EntryKind::file, status);
     Plan plan = cobblestone_layout(Direction::encrypt, 0);
     set_input_size(plan, entry.size, name);  // refuses a file that the format cannot hold
     // There is no call for attributes that takes a path within an open folder.
-    const std::optional<File> deep = name.size() < PATH_MAX ? std::nullopt : std::optional(root_.open(path, O_PATH));
-    const ExtendedAttributes attributes = extended_attributes_of(deep ? fmt::format("/proc/self/fd/{}", deep->descriptor()) : name, entry.mode);
+    const std::optional<File> deep =
+        name.size() < PATH_MAX ? std::nullopt : std::optional(root_.open(path, O_PATH));
+    const ExtendedAttributes attributes =
+        extended_attributes_of(deep ? fmt::format("/proc/self/fd/{}", deep->descriptor()) : name, entry.mode);
     entry.mode = attributes.safe_mode;
     hard_links_.add_if(entry.kind == EntryKind::file && status.st_nlink > 1, name);
     acls_.add_if(attributes.has_acl, name);
@@ -49,7 +52,8 @@ class EntryMaker {
   void warn(Console& console) const {
     for (const Tally* tally : {&outside_links_, &hard_links_, &acls_, &attributes_}) {
       const std::string others = tally->count > 1 ? fmt::format(" and {} more", tally->count - 1) : "";
-      if (tally->count != 0) console.warn(fmt::format("warning: {}{}: {}", tally->first, others, tally->what));
+      if (tally->count != 0)
+        console.warn(fmt::format("warning: {}{}: {}", tally->first, others, tally->what));
     }
   }
 
@@ -57,7 +61,8 @@ class EntryMaker {
   Entry make_link(const std::string& path, const FileStatus& status) {
     Entry entry = Entry::from(path, EntryKind::link, status);
     entry.data = root_.read_link(path);
-    const Path target = (real_root_ / parent_of(path) / entry.data).lexically_normal().lexically_relative(real_root_);
+    const Path target =
+        (real_root_ / parent_of(path) / entry.data).lexically_normal().lexically_relative(real_root_);
     outside_links_.add_if(target.empty() || *target.begin() == "..", root_.name_of(path));
     return entry;
   }
@@ -71,9 +76,11 @@ class EntryMaker {
 };
 
 // One file is enough to tell, since an encrypted tree or a folder of parts holds nothing else.
-void warn_of_ciphertext(const WorkList& work, const Folder& root, const Format& format, Console& console) try {
+void warn_of_ciphertext(const WorkList& work, const Folder& root, const Format& format,
+                        Console& console) try {
   for (const Entry& entry : work.manifest.entries) {
-    if (entry.kind != EntryKind::file || !(entry.path.ends_with(".enc") || entry.path.ends_with("000000"))) continue;
+    if (entry.kind != EntryKind::file || !(entry.path.ends_with(".enc") || entry.path.ends_with("000000")))
+      continue;
     std::string start(format.header_bytes(), '\0');
     root.open(entry.path, O_RDONLY).read_at(0, writable_bytes(start));
     return warn_if_encrypted_already(root.name_of(entry.path), start, format, console);
@@ -85,9 +92,10 @@ void warn_of_ciphertext(const WorkList& work, const Folder& root, const Format& 
 }  // namespace
 
 Error PlainTreeInput::key_inside_error(std::string_view key) const {
-  return {ErrorKind::usage, key,
-          fmt::format("the key in use lies inside {}, and would be locked in with the data", spec_.path.native()),
-          "keep the key elsewhere, or leave it out with --files-from"};
+  return {
+      ErrorKind::usage, key,
+      fmt::format("the key in use lies inside {}, and would be locked in with the data", spec_.path.native()),
+      "keep the key elsewhere, or leave it out with --files-from"};
 }
 
 void PlainTreeInput::open(ProtectedPaths& paths) {
@@ -97,10 +105,13 @@ void PlainTreeInput::open(ProtectedPaths& paths) {
     return std::filesystem::exists(std::filesystem::symlink_status(spec_.path / path, absent));
   });
   // By its path here, for a default key that is yet to be created, and by its identity in `list`.
-  const auto resolved = [&](const Path& path) { return std::filesystem::weakly_canonical(std::filesystem::absolute(path), absent); };
+  const auto resolved = [&](const Path& path) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path), absent);
+  };
   const Path key = key_path(key_file_);
   const Path inside = resolved(key).lexically_relative(resolved(spec_.path));
-  if (!inside.empty() && *inside.begin() != ".." && selection_.includes(inside.native())) throw key_inside_error(key.native());
+  if (!inside.empty() && *inside.begin() != ".." && selection_.includes(inside.native()))
+    throw key_inside_error(key.native());
 }
 
 WorkList PlainTreeInput::list(const JobKey& key, Console& console) {
@@ -137,8 +148,9 @@ WorkList PlainTreeInput::list(const JobKey& key, Console& console) {
   root_->walk(visit, on_fault);
 
   for (const std::string& path : work.selection.unfound()) {
-    work.failures.emplace_back(ErrorKind::not_found, root_->name_of(path), "is in the list, but not in the tree",
-                               "correct the list, which has one path on each line; a path through a symbolic link does not count");
+    work.failures.emplace_back(
+        ErrorKind::not_found, root_->name_of(path), "is in the list, but not in the tree",
+        "correct the list, which has one path on each line; a path through a symbolic link does not count");
   }
   entries.warn(console);
   warn_of_ciphertext(work, *root_, *key.format, console);
@@ -156,7 +168,8 @@ void PlainTreeInput::conclude(WorkList& work) {
       if (!status) continue;  // what has been removed keeps its encrypted copy
       const bool same = entry.same_version(Entry::from("", entry.kind, *status));
       // Times in whole seconds can hide a new name.
-      if (is_folder && S_ISDIR(status->st_mode) && (!same || entry.changed.tv_nsec == 0)) folders_to_list.push_back(i);
+      if (is_folder && S_ISDIR(status->st_mode) && (!same || entry.changed.tv_nsec == 0))
+        folders_to_list.push_back(i);
       if (!same && (!is_folder || spec_.files_from.empty())) throw changed_error(name_of(work, i));
     } catch (const Error& error) {
       is_folder ? work.failures.push_back(error) : work.fail(i, error);
@@ -173,7 +186,8 @@ void PlainTreeInput::add_new_names(WorkList& work, const std::vector<std::uint64
       for (const std::string& path : root_->list(work.entry(folder).path)) {
         if (known.contains(path) || !work.selection.includes(path)) continue;
         work.add(Entry::from(path, EntryKind::missing, {}));
-        work.fail(work.size() - 1, {ErrorKind::changed, root_->name_of(path), "appeared while the job ran", "wait until nothing writes to the tree"});
+        work.fail(work.size() - 1, {ErrorKind::changed, root_->name_of(path), "appeared while the job ran",
+                                    "wait until nothing writes to the tree"});
       }
     } catch (const Error& error) {
       work.failures.push_back(error);

@@ -4,11 +4,13 @@
 
 namespace aes_cluster {
 
-WorkList list_single_message(const std::string& name, Direction direction, const Format& format, const std::string& start) {
+WorkList list_single_message(const std::string& name, Direction direction, const Format& format,
+                             const std::string& start) {
   // The raw format authenticates nothing, so it would turn this file into garbage without a word.
   if (direction == Direction::decrypt && start.starts_with("Salted__") && !format.recognises(start))
     throw foreign_file_error(name, *recognise_foreign_file(start));
-  const Message message = direction == Direction::encrypt ? format.begin() : format.join(start, direction, name);
+  const Message message =
+      direction == Direction::encrypt ? format.begin() : format.join(start, direction, name);
   WorkList work;
   work.direction = direction;
   work.name = name;
@@ -17,10 +19,13 @@ WorkList list_single_message(const std::string& name, Direction direction, const
   return work;
 }
 
-void warn_if_encrypted_already(std::string_view name, std::string_view start, const Format& format, Console& console) {
+void warn_if_encrypted_already(std::string_view name, std::string_view start, const Format& format,
+                               Console& console) {
   if (!format.recognises(start)) return;
-  console.warn(fmt::format("warning: {}: is already encrypted with this key, and will be encrypted a second time; "
-                           "to get its contents back, use aes_cluster decrypt", name));
+  console.warn(
+      fmt::format("warning: {}: is already encrypted with this key, and will be encrypted a second time; "
+                  "to get its contents back, use aes_cluster decrypt",
+                  name));
 }
 
 Error truncation_error(std::string_view name, const Plan& plan) {

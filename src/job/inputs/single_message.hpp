@@ -6,9 +6,11 @@ namespace aes_cluster {
 
 // Starts the list of an input that is one message. `start` holds the input's first bytes: as many as a header
 // has, where there are that many.
-WorkList list_single_message(const std::string& name, Direction direction, const Format& format, const std::string& start);
+WorkList list_single_message(const std::string& name, Direction direction, const Format& format,
+                             const std::string& start);
 
-void warn_if_encrypted_already(std::string_view name, std::string_view start, const Format& format, Console& console);
+void warn_if_encrypted_already(std::string_view name, std::string_view start, const Format& format,
+                               Console& console);
 
 Error truncation_error(std::string_view name, const Plan& plan);
 

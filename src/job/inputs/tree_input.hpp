@@ -26,7 +26,8 @@ bool is_described_by(const Folder& folder, const std::string& description);
 // These read one file of a tree, and hold it to its entry.
 std::unique_ptr<ItemReader> read_plain_file(File file, const Entry& entry, const StoreMaker& maker);
 // With `any_size`, what a short file lacks reads as zeros.
-std::unique_ptr<ItemReader> read_encrypted_file(File file, const Entry& entry, const StoreMaker& maker, bool any_size);
+std::unique_ptr<ItemReader> read_encrypted_file(File file, const Entry& entry, const StoreMaker& maker,
+                                                bool any_size);
 
 // Whether an encrypted file starts with its entry's header.
 bool has_header_of(const File& file, const Entry& entry);

@@ -60,11 +60,16 @@ void StagedOutput::stage_message(const ProtectedPaths& paths, const std::vector<
   };
   // A job that was killed just after it published leaves its lock and its journal, which --resume clears
   // away.
-  const bool may_tidy = spec_.resume && Staging::has_traces_of_a_job(spec_.path);
+  const bool may_tidy =
+      spec_.resume && link_status_of(spec_.target()) && Staging::has_traces_of_a_job(spec_.path);
   if (!may_tidy) check_targets();
   stage(paths, as_folder);
-  if (staging_ && may_tidy && !staging_->holds(stopped_job_id(*staging_))) start_afresh();
-  check_targets();  // the job that held the lock may have published meanwhile
+  try {
+    check_targets();  // the job that held the lock may have published meanwhile
+  } catch (const Error&) {
+    if (staging_ && may_tidy && !staging_->holds(stopped_job_id(*staging_))) start_afresh();
+    throw;
+  }
   for (const Path& target : targets) check_can_replace(target);
 }
 

@@ -4,7 +4,6 @@ target_link_options(fault_shim PRIVATE -fno-sanitize=all)
 target_link_libraries(fault_shim PRIVATE ${CMAKE_DL_LIBS})
 
 add_library(transcript STATIC oracles.cpp process.cpp transcript.cpp)
-set_target_properties(transcript PROPERTIES UNITY_BUILD ON)
 target_include_directories(transcript PUBLIC ..)
 # The tests only start processes, so optimising them would cost minutes and save nothing.
 target_compile_options(transcript PUBLIC -O0 -U_FORTIFY_SOURCE)
