@@ -35,6 +35,9 @@ void keygen_command(const Invocation& call) {
   call.team.lead([&] {
     constexpr std::array<std::string_view, 3> sizes{"256", "192", "128"};
     const std::size_t bits = 256 - 64 * call.arguments.choice("bits", sizes);
+    if (!call.arguments.has("output") && !environment_key_path() && !default_key_path())
+      throw Error(ExitCode::usage, "there is no place for the default key: HOME is not set",
+                  "name a file with --output");
     const Path path = key_path(call.arguments.path("output"));
     if (is_standard(path)) {
       throw Error(ExitCode::usage,

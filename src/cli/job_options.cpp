@@ -72,7 +72,8 @@ void read_iv(const Arguments& arguments, JobSpec& spec) {
 void read_raw_format(const Arguments& arguments, JobSpec& spec) {
   for (const char* name : {"context", "split", "salvage"}) {
     if (arguments.has(name))
-      arguments.refuse(name, "belongs to the cobblestone format", "drop it, or drop --format raw");
+      arguments.refuse(name, "belongs to the cobblestone format",
+                       "drop it, or drop --format raw and its options");
   }
   spec.format.cipher = arguments.choice<RawCipher>("cipher");
   if (spec.format.cipher == RawCipher::aes_ctr) {

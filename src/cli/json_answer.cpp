@@ -3,17 +3,22 @@
 #include <unistd.h>
 
 #include "core/names.hpp"
+#include "core/openssl.hpp"
 #include "core/stop.hpp"
+#include "core/text.hpp"
 #include "io/file.hpp"
 
 namespace aes_cluster {
 namespace {
 
 Json describe(const Error& error) {
-  return {{"path", error.path().empty() ? Json() : Json(error.path())},
-          {"kind", name_of(error.kind())},
-          {"message", error.what()},
-          {"hint", error.hint()}};
+  Json object{{"path", error.path().empty() ? Json() : Json(error.path())},
+              {"kind", name_of(error.kind())},
+              {"message", error.what()},
+              {"hint", error.hint()}};
+  // JSON has no way to write such a name, so "path" has U+FFFD in it.
+  if (!is_utf8(error.path())) object["path_hex"] = to_hex(bytes_of(error.path()));
+  return object;
 }
 
 std::string line_of(Json object, const std::optional<Error>& error, std::vector<Error> failures) {
@@ -31,16 +36,14 @@ std::string line_of(Json object, const std::optional<Error>& error, std::vector<
 
 }  // namespace
 
-void print_json(Json object, const std::optional<Error>& error, const std::vector<Error>& failures) {
+void print_json(Json object, const std::optional<Error>& error, const std::vector<Error>& failures) try {
   const std::string line = line_of(std::move(object), error, failures);
   if (claim_last_output()) File::duplicate(STDOUT_FILENO, "standard output").write_next(bytes_of(line));
+} catch (const std::exception&) {
+  if (!error) throw;  // otherwise standard error and the exit code still tell of the first failure
 }
 
-void print_json_failure(const Error& error) try {
-  print_json(Json::object(), error);
-} catch (const std::exception&) {
-  return;  // standard error and the exit code still tell of the first failure
-}
+void print_json_failure(const Error& error) { print_json(Json::object(), error); }
 
 void promise_json() {
   set_last_output(

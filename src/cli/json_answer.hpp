@@ -15,10 +15,10 @@ namespace aes_cluster {
 using Json = nlohmann::ordered_json;
 
 // Adds the exit code and the failures to `object`, and prints it. `error` is what ends the command, and
-// `failures` are those of single entries that it sums up.
+// `failures` are those of single entries that it sums up. With an `error`, it does not throw.
 void print_json(Json object, const std::optional<Error>& error = {}, const std::vector<Error>& failures = {});
 
-// For a command that has nothing but its failure to tell. It does not throw.
+// For a command that has nothing but its failure to tell.
 void print_json_failure(const Error& error);
 
 // Covers the ways in which the process can end without unwinding.

@@ -2,6 +2,7 @@
 #include "cli/commands.hpp"
 #include "cli/config.hpp"
 #include "cli/json_answer.hpp"
+#include "cli/passed_descriptors.hpp"
 #include "cli/process.hpp"
 #include "core/stop.hpp"
 #include "cuda/gpu.hpp"
@@ -29,14 +30,17 @@ void check_ranks_agree(const std::optional<Arguments>& arguments, Team& team) {
 }
 
 // Nothing when --help or --version has been answered.
-std::optional<Arguments> read_arguments(const std::vector<std::string>& words, Team& team, Console& console) {
+std::optional<Arguments> read_arguments(const std::vector<std::string>& words,
+                                        const PassedDescriptors& passed, Team& team, Console& console) {
   std::optional<Arguments> arguments;
   std::string yaml;
   team.together([&] {
     auto parsed = parse_command_line(words);
     if (const auto* answer = std::get_if<std::string>(&parsed)) return console.print(*answer);
     arguments = std::get<Arguments>(std::move(parsed));
-    if (team.leads() && arguments->has("config")) yaml = read_config(arguments->path("config"));
+    if (!team.leads()) return;
+    passed.check(*arguments);
+    if (arguments->has("config")) yaml = read_config(arguments->path("config"));
   });
   if (team.size() > 1) check_ranks_agree(arguments, team);
   if (arguments && arguments->has("config")) {
@@ -46,12 +50,10 @@ std::optional<Arguments> read_arguments(const std::vector<std::string>& words, T
   return arguments;
 }
 
-// /dev/fd/63, which the shell makes of <(COMMAND), is open in the launcher and not in the ranks.
-Error with_launcher_hint(const Error& error, const Launch& launch) {
-  if (!launch.by_launcher ||
-      !(error.path().starts_with("/dev/fd/") || error.path().starts_with("/proc/self/fd/")))
-    return error;
-  return error.with_hint("a launcher passes on only standard input: pipe it in, and name /dev/stdin instead");
+bool reads_standard_input(const Arguments& arguments) {
+  return std::ranges::any_of(std::array{"input", "files-from"}, [&](const char* name) {
+    return arguments.text(name) == "-" || arguments.text(name) == "/dev/stdin";
+  });
 }
 
 ExitCode run(const std::vector<std::string>& words) {
@@ -66,9 +68,10 @@ ExitCode run(const std::vector<std::string>& words) {
     const mode_t public_mode = secure_process();
     catch_signals();
     mark_phases_with_nvtx();
+    const PassedDescriptors passed(launch.by_launcher);
     Team team(communicator.emplace(launch));
     try {
-      if (const auto arguments = read_arguments(words, team, console)) {
+      if (const auto arguments = read_arguments(words, passed, team, console)) {
         subject = arguments->text("input");
         json = arguments->has("json");
         if (json && team.leads()) promise_json();
@@ -77,12 +80,10 @@ ExitCode run(const std::vector<std::string>& words) {
           Console(true).report(named(subject, error));
           if (json) print_json_failure(named(subject, error));
         });
-        if (!team.leads() && (arguments->text("input") == "-" || arguments->text("files-from") == "-"))
-          discard_standard_input();
+        if (!team.leads() && reads_standard_input(*arguments)) discard_standard_input();
         spec_of(arguments->command).run({*arguments, team, console, launch.by_launcher, public_mode});
       }
-    } catch (const SharedError& shared) {
-      const Error error = with_launcher_hint(shared, launch);
+    } catch (const SharedError& error) {
       console.report(error);
       if (json && team.leads()) print_json_failure(error);
       code = error.code();

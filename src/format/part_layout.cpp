@@ -42,27 +42,34 @@ std::optional<std::uint64_t> search_part_chunks(std::uint64_t part, const ChunkT
   return std::nullopt;
 }
 
+// The parts after the first on which a size is tried: the longest, which is the likeliest to be whole, and
+// two more in case it is not.
+std::vector<std::uint64_t> parts_to_try(const PartSizes& sizes) {
+  const auto longest = std::max_element(std::next(sizes.begin()), sizes.end(),
+                                        [](auto a, auto b) { return a.second < b.second; });
+  std::vector<std::uint64_t> parts{longest->first};
+  for (const auto other : {std::prev(sizes.end()), std::next(sizes.begin(), std::ssize(sizes) / 2)}) {
+    if (std::ranges::count(parts, other->first) == 0) parts.push_back(other->first);
+  }
+  return parts;
+}
+
 // Nothing if the parts should simply be joined.
 std::optional<std::uint64_t> find_part_chunks(const PartSizes& sizes, const ChunkTrial& opens) {
-  const std::uint64_t last = sizes.rbegin()->first;
+  if (sizes.size() == 1 || opens_when_joined(sizes, opens)) return std::nullopt;
   const auto counts = count_whole_parts(sizes);
-  if (last == 0) return std::nullopt;
-  if (counts.size() == 1 && counts.begin()->second >= 2 && counts.begin()->second + 1 == sizes.size())
-    return counts.begin()->first;
-  if (opens_when_joined(sizes, opens)) return std::nullopt;
-
-  // The longest part after the first is the likeliest to be whole.
-  const std::uint64_t part = std::max_element(std::next(sizes.begin()), sizes.end(), [](auto a, auto b) {
-                               return a.second < b.second;
-                             })->first;
-  std::optional<std::uint64_t> commonest;
-  for (const auto& [chunks, count] : counts) {
-    if (opens(part, 0, part * chunks)) return chunks;
-    if (!commonest || count >= counts.at(*commonest)) commonest = chunks;
+  const std::vector<std::uint64_t> parts = parts_to_try(sizes);
+  for (const std::uint64_t part : parts) {
+    for (const auto& [chunks, count] : counts) {
+      if (opens(part, 0, part * chunks)) return chunks;
+    }
   }
-  if (commonest && counts.at(*commonest) >= 2) return commonest;
-  const auto found = search_part_chunks(part, opens);
-  return found ? found : commonest;
+  for (const std::uint64_t part : parts) {
+    if (const auto found = search_part_chunks(part, opens)) return found;
+  }
+  const auto commonest =
+      std::max_element(counts.rbegin(), counts.rend(), [](auto a, auto b) { return a.second < b.second; });
+  return commonest == counts.rend() ? std::nullopt : std::optional(commonest->first);
 }
 
 }  // namespace

@@ -7,7 +7,8 @@ namespace {
 
 constexpr ForeignFile age{"an age file", "age --decrypt"};
 constexpr ForeignFile gpg{"an OpenPGP (gpg) message", "gpg --decrypt"};
-constexpr ForeignFile openssl{"a file that openssl enc made with a password", "openssl enc -d"};
+constexpr ForeignFile openssl{"a file that openssl enc made with a password",
+                              "openssl enc -d and the options that made it, such as -aes-256-cbc -pbkdf2"};
 
 struct Signature {
   std::string_view start;
@@ -20,7 +21,8 @@ constexpr std::array signatures{
     Signature{"crypt4gh", {"a Crypt4GH file", "crypt4gh decrypt"}},
     Signature{"-----BEGIN PGP MESSAGE", gpg},
     Signature{"Salted__", openssl},
-    Signature{"U2FsdGVkX1", {openssl.what, "openssl enc -d -a"}},
+    Signature{"U2FsdGVkX1",
+              {openssl.what, "openssl enc -d -a and the options that made it, such as -aes-256-cbc -pbkdf2"}},
     Signature{"AGE-SECRET-KEY-", {"an age identity", ""}},
     Signature{"# created: ", {"an age identity", ""}},
     Signature{"-----BEGIN CRYPT4GH ", {"a Crypt4GH key", ""}},
@@ -41,10 +43,15 @@ bool starts_openpgp_message(std::string_view start) {
 
 }  // namespace
 
-std::optional<ForeignFile> recognise_foreign_file(std::string_view start) {
+std::optional<ForeignFile> recognise_magic_number(std::string_view start) {
   for (const Signature& signature : signatures) {
     if (start.starts_with(signature.start)) return signature.file;
   }
+  return std::nullopt;
+}
+
+std::optional<ForeignFile> recognise_foreign_file(std::string_view start) {
+  if (const auto file = recognise_magic_number(start)) return file;
   return starts_openpgp_message(start) ? std::optional(gpg) : std::nullopt;
 }
 

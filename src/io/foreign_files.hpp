@@ -15,4 +15,7 @@ struct ForeignFile {
 // What a file is, by its first 56 bytes or more.
 std::optional<ForeignFile> recognise_foreign_file(std::string_view start);
 
+// The same, but only by a magic number of 8 bytes or more, which random bytes never have in practice.
+std::optional<ForeignFile> recognise_magic_number(std::string_view start);
+
 }  // namespace aes_cluster

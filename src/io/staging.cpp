@@ -60,7 +60,11 @@ std::optional<std::string> Staging::read_journal() const {
   const auto status = link_status_of(path_of("journal"));
   if (!status) return std::nullopt;
   std::vector<std::uint8_t> buffer(std::min(size_of(*status), largest_journal_bytes) + 1);
-  return std::string(text_of(read_small_file(path_of("journal"), buffer, "a journal", ExitCode::failure)));
+  try {
+    return std::string(text_of(read_small_file(path_of("journal"), buffer, "a journal", ExitCode::failure)));
+  } catch (const Error& error) {
+    throw error.kind() == ErrorKind::usage ? error.with_hint("run without --resume to start afresh") : error;
+  }
 }
 
 bool Staging::holds(const std::string& id) const {

@@ -39,7 +39,7 @@ bool is_utf16(ConstBytes content) {
 [[noreturn]] void refuse(std::string_view name, std::string_view cause) {
   throw Error(ErrorKind::usage, name, fmt::format("not a key: {}", cause),
               "a key file holds 32, 48 or 64 hex digits, or 16, 24 or 32 raw bytes (for Blowfish, 4 to 56 "
-              "bytes); aes_cluster keygen makes one");
+              "bytes); aes_cluster keygen --output FILE makes a new one");
 }
 
 Key parse_hex_key(std::string_view text, std::string_view name, KeyUse use) {

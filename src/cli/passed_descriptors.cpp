@@ -1,0 +1,39 @@
+#include "cli/passed_descriptors.hpp"
+
+#include <fcntl.h>
+
+#include "keys/key_file.hpp"
+
+namespace aes_cluster {
+
+PassedDescriptors::PassedDescriptors(bool by_launcher) {
+  constexpr int beyond_any_shells_choice = 1024;
+  for (int number = 0; by_launcher && number < beyond_any_shells_choice; ++number) {
+    if (fcntl(number, F_GETFD) < 0) closed_.insert(std::to_string(number));
+  }
+}
+
+bool PassedDescriptors::lacks(const Path& path) const {
+  return (path.parent_path() == "/dev/fd" || path.parent_path() == "/proc/self/fd") &&
+         closed_.contains(path.filename());
+}
+
+void PassedDescriptors::check(const Arguments& arguments) const {
+  const auto check_path = [&](const Path& path, ExitCode code, const char* hint) {
+    if (lacks(path))
+      throw Error(ErrorKind::not_found, path.native(), "is not open in the ranks", hint).with_code(code);
+  };
+  const char* const pipe_it =
+      "a launcher passes on only standard input: name a file, or pipe it in and name /dev/stdin";
+  const char* const name_a_file = "a launcher passes on no such descriptor: name a file";
+  check_path(arguments.text("config"), ExitCode::usage, pipe_it);
+  if (find_option("key-file", arguments.command) != nullptr)
+    check_path(arguments.text("key-file", environment_key_path().value_or("").native()), ExitCode::usage,
+               pipe_it);
+  for (const char* name : {"input", "files-from"})
+    check_path(arguments.text(name), ExitCode::failure, pipe_it);
+  for (const char* name : {"output", "against", "timings"})
+    check_path(arguments.text(name), ExitCode::failure, name_a_file);
+}
+
+}  // namespace aes_cluster
