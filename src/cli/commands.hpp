@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/arguments.hpp"
-#include "job/console.hpp"
+#include "io/console.hpp"
 #include "mpi/team.hpp"
 
 namespace aes_cluster {

@@ -149,12 +149,12 @@ void read_engine_and_storage(const Arguments& arguments, JobSpec& spec) {
   spec.output.striping = {arguments.count("stripe-count", 65535), arguments.size("stripe-size")};
   if (spec.output.striping.bytes >= 2 * gib)
     arguments.refuse("stripe-size", "too large for MPI-IO", "keep it below 2G");
-  spec.engine.fragment_bytes = arguments.size("fragment-size");
-  if (spec.engine.fragment_bytes > largest_fragment_bytes)
+  spec.engine.lanes.fragment_bytes = arguments.size("fragment-size");
+  if (spec.engine.lanes.fragment_bytes > largest_fragment_bytes)
     arguments.refuse("fragment-size", "too large", "leave it out, or try 1M to 16M");
-  spec.engine.streams = arguments.count("streams", most_threads);
-  spec.engine.threads = arguments.count("threads", most_threads);
-  spec.engine.overlap = !arguments.has("no-overlap");
+  spec.engine.lanes.streams = arguments.count("streams", most_threads);
+  spec.engine.lanes.threads = arguments.count("threads", most_threads);
+  spec.engine.lanes.overlap = !arguments.has("no-overlap");
 }
 
 }  // namespace

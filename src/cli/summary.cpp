@@ -69,7 +69,7 @@ Attributes settings_of(const JobSpec& spec, const JobResult& result, const Gathe
           {"fragment_size", number(result.fragment_bytes)},
           {"threads", number(result.tuning.threads)},
           {"streams", number(result.tuning.streams)},
-          {"overlap", number(spec.engine.overlap ? 1 : 0)},
+          {"overlap", number(spec.engine.lanes.overlap ? 1 : 0)},
           {"sync", number(spec.output.sync ? 1 : 0)},
           {"split", number(spec.output.split_bytes)},
           {"files", number(result.files)},

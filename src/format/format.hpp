@@ -73,6 +73,13 @@ struct FormatSpec {
 
 std::unique_ptr<Format> make_format(const FormatSpec& spec, const Key& key);
 
+// The user's key, and the format that it is used in.
+struct JobKey {
+  Key key;
+  std::string context;
+  std::unique_ptr<Format> format;
+};
+
 // The plan of a cobblestone file with this much plaintext. It has no key, and serves for sizes and offsets.
 Plan cobblestone_layout(Direction direction, std::uint64_t plaintext_bytes);
 

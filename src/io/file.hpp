@@ -80,6 +80,9 @@ inline std::uint64_t size_of(const FileStatus& status) { return narrow<std::uint
 
 inline Path folder_of(const Path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
 
+// "-" stands for standard input or output.
+inline bool is_standard(const Path& path) { return path == "-"; }
+
 std::vector<std::string> names_in(const Path& folder);
 
 // Reads all of a file, which may be a pipe, into `buffer`. One that fills the buffer is refused as too large

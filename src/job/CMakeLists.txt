@@ -1,13 +1,13 @@
 aes_cluster_part(job
-  SOURCES checkpoint.cpp console.cpp damage.cpp item_reports.cpp job.cpp large_items.cpp manifest_file.cpp
-          open_item.cpp pass.cpp protection.cpp runner.cpp seams.cpp selection.cpp small_items.cpp stores.cpp
-          transport.cpp tree_differences.cpp tuning.cpp work_list.cpp workers.cpp
+  SOURCES checkpoint.cpp damage.cpp item_reports.cpp job.cpp large_items.cpp manifest_file.cpp open_item.cpp
+          pass.cpp protection.cpp runner.cpp seams.cpp small_items.cpp tree_differences.cpp work_list.cpp
+          workers.cpp
           inputs/encrypted_tree_input.cpp inputs/file_input.cpp inputs/input.cpp inputs/parts_input.cpp
           inputs/pipe_input.cpp inputs/plain_tree_input.cpp inputs/single_message.cpp inputs/tree_input.cpp
           outputs/comparison.cpp outputs/encrypted_tree_output.cpp outputs/file_output.cpp
-          outputs/incomplete_mark.cpp outputs/name_collisions.cpp outputs/output.cpp outputs/parts_output.cpp
+          outputs/name_collisions.cpp outputs/output.cpp outputs/parts_output.cpp
           outputs/plain_tree_output.cpp outputs/staged_output.cpp outputs/stream_output.cpp
-          outputs/tree_output.cpp outputs/writers.cpp
+          outputs/tree_output.cpp
   PUBLIC aes_cluster::core aes_cluster::cuda aes_cluster::format aes_cluster::io aes_cluster::keys
          aes_cluster::mpi aes_cluster::pipeline
   PRIVATE aes_cluster::engine)

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/openssl.hpp"
+#include "format/journal.hpp"
 #include "job/manifest_file.hpp"
 
 namespace aes_cluster {
@@ -38,62 +39,21 @@ Manifest progress_of(const WorkList& work) {
   return progress;
 }
 
-}  // namespace
-
-void Checkpoint::save(const WorkList& work) const {
-  Journal journal{staging_.id(), settings_of(spec_), "", input_stamp(work), {}};
-  if (work.single) {
-    journal.header = work.entry(0).data;
-    journal.done = work.written_units(0);
-  } else {
-    journal.settings["selection"] = work.selection.everything() ? "everything" : "list";
-    staging_.write("progress", seal_manifest(progress_of(work), key_, "progress " + staging_.id()));
-  }
-  staging_.write("journal", write_journal(journal, key_.key));
-}
-
-bool Checkpoint::take_over(WorkList& work) const {
-  const std::optional<std::string> text = staging_.read_journal();
-  if (!text) return false;
-  const Journal journal = parse_journal(*text, key_.key, staging_.path_of("journal").native());
-  if (!staging_.holds(journal.id)) return false;
-  check_settings(journal);
-  const auto selection = journal.settings.find("selection");
-  if (selection != journal.settings.end() && selection->second == "everything" &&
-      !work.selection.everything()) {
-    throw Error(ErrorKind::usage, spec_.output.path.native(),
-                "cannot resume: the stopped job took the whole tree, and this one takes a list",
-                fmt::format("drop --files-from, or {}", start_afresh));
-  }
-  if (journal.input != input_stamp(work))
-    throw resume_refusal(work.name, "it has changed since the job was stopped");
-  try {
-    work.single ? restore_message(work, journal) : restore_files(work, journal);
-  } catch (const Error& error) {
-    if (error.code() != ExitCode::wrong_key) throw work.single ? error : error.with_hint(start_afresh);
-    throw Error(ErrorKind::wrong_key, spec_.output.path.native(),
-                "cannot resume: the stopped job had another context",
-                fmt::format("repeat its --context, or {}", start_afresh));
-  }
-  staging_.adopt(journal.id);
-  return true;
-}
-
-void Checkpoint::check_settings(const Journal& journal) const {
-  for (const auto& [name, value] : settings_of(spec_)) {
+void check_settings(const JobSpec& spec, const Journal& journal) {
+  for (const auto& [name, value] : settings_of(spec)) {
     const auto recorded = journal.settings.find(name);
     const std::string before = recorded == journal.settings.end() ? "none" : recorded->second;
     if (before == value) continue;
     throw Error(
-        ErrorKind::usage, spec_.output.path.native(),
+        ErrorKind::usage, spec.output.path.native(),
         fmt::format("cannot resume: the stopped job's {} was {}, and this one's is {}", name, before, value),
         fmt::format("repeat the stopped job's options, or {}", start_afresh));
   }
 }
 
-void Checkpoint::restore_message(WorkList& work, const Journal& journal) const {
+void restore_message(WorkList& work, const Journal& journal, const Format& format) {
   if (work.direction == Direction::encrypt) {
-    work.single->plan.cipher = key_.format->join(journal.header, work.direction, work.name).plan.cipher;
+    work.single->plan.cipher = format.join(journal.header, work.direction, work.name).plan.cipher;
     work.manifest.entries[0].data = journal.header;
   }
   if (journal.header != work.entry(0).data) throw resume_refusal(work.name, "its header has changed");
@@ -101,9 +61,7 @@ void Checkpoint::restore_message(WorkList& work, const Journal& journal) const {
   work.manifest.partial[0] = journal.done;
 }
 
-void Checkpoint::restore_files(WorkList& work, const Journal& journal) const {
-  const Manifest progress =
-      read_manifest(File::open(staging_.path_of("progress"), O_RDONLY), key_, "progress " + journal.id);
+void restore_files(WorkList& work, const Manifest& progress, bool force) {
   const auto index = work.index_by_path();
   for (std::uint64_t i = 0; i < progress.entries.size(); ++i) {
     const Entry& recorded = progress.entries[i];
@@ -111,7 +69,7 @@ void Checkpoint::restore_files(WorkList& work, const Journal& journal) const {
     if (found == index.end() || !work.is_waiting_file(found->second)) continue;
     Entry& entry = work.manifest.entries[found->second];
     Item& item = work.items[found->second];
-    const bool may_replace = work.direction == Direction::encrypt && spec_.output.force && !item.output_only;
+    const bool may_replace = work.direction == Direction::encrypt && force && !item.output_only;
     // A finished file needs only its proof. The rest of an unfinished one must come from the same version.
     const auto begun = progress.partial.find(i);
     const bool usable =
@@ -121,6 +79,51 @@ void Checkpoint::restore_files(WorkList& work, const Journal& journal) const {
     item = {.resumed = true};
     if (begun != progress.partial.end()) work.manifest.partial[found->second] = begun->second;
   }
+}
+
+}  // namespace
+
+void save_checkpoint(const JobSpec& spec, const JobKey& key, const WorkList& work, Staging& staging) {
+  Journal journal{staging.id(), settings_of(spec), "", input_stamp(work), {}};
+  if (work.single) {
+    journal.header = work.entry(0).data;
+    journal.done = work.written_units(0);
+  } else {
+    journal.settings["selection"] = work.selection.everything() ? "everything" : "list";
+    staging.write("progress", seal_manifest(progress_of(work), key, "progress " + staging.id()));
+  }
+  staging.write("journal", write_journal(journal, key.key));
+}
+
+bool restore_checkpoint(const JobSpec& spec, const JobKey& key, WorkList& work, Staging& staging) {
+  const std::optional<std::string> text = staging.read_journal();
+  if (!text) return false;
+  const Journal journal = parse_journal(*text, key.key, staging.path_of("journal").native());
+  if (!staging.holds(journal.id)) return false;
+  check_settings(spec, journal);
+  const auto selection = journal.settings.find("selection");
+  if (selection != journal.settings.end() && selection->second == "everything" &&
+      !work.selection.everything()) {
+    throw Error(ErrorKind::usage, spec.output.path.native(),
+                "cannot resume: the stopped job took the whole tree, and this one takes a list",
+                fmt::format("drop --files-from, or {}", start_afresh));
+  }
+  if (journal.input != input_stamp(work))
+    throw resume_refusal(work.name, "it has changed since the job was stopped");
+  try {
+    work.single ? restore_message(work, journal, *key.format)
+                : restore_files(work,
+                                read_manifest(File::open(staging.path_of("progress"), O_RDONLY), key,
+                                              "progress " + journal.id),
+                                spec.output.force);
+  } catch (const Error& error) {
+    if (error.code() != ExitCode::wrong_key) throw work.single ? error : error.with_hint(start_afresh);
+    throw Error(ErrorKind::wrong_key, spec.output.path.native(),
+                "cannot resume: the stopped job had another context",
+                fmt::format("repeat its --context, or {}", start_afresh));
+  }
+  staging.adopt(journal.id);
+  return true;
 }
 
 std::string stopped_job_id(const Staging& staging) try {

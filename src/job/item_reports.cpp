@@ -7,16 +7,6 @@ void ItemReports::written(std::uint64_t index, Range units) {
   written_[index].add(units);
 }
 
-void ItemReports::done(std::uint64_t index, const std::string& header) { add(Kind::done, index, header); }
-
-void ItemReports::damaged(std::uint64_t index, const RangeSet& chunks) { add(Kind::damaged, index, chunks); }
-
-void ItemReports::doubtful(std::uint64_t index) { add(Kind::doubtful, index); }
-
-void ItemReports::failed(std::uint64_t index, const Error& error, bool disproved) {
-  add(disproved ? Kind::disproved : Kind::failed, index, error);
-}
-
 void ItemReports::collect(Team& team, WorkList& work) {
   for (const auto& [index, units] : std::exchange(written_, {})) add(Kind::written, index, units);
   for (const std::string& reports : team.communicator().gather(std::exchange(reports_, {}).take())) {

@@ -11,11 +11,12 @@ namespace aes_cluster {
 class ItemReports {
  public:
   void written(std::uint64_t index, Range units);
-  void done(std::uint64_t index, const std::string& header);
-  void damaged(std::uint64_t index, const RangeSet& chunks);
-  void doubtful(std::uint64_t index);
-  // `disproved` says that the error is about what an earlier job wrote, so the item may start again.
-  void failed(std::uint64_t index, const Error& error, bool disproved);
+  void done(std::uint64_t index, const std::string& header) { add(Kind::done, index, header); }
+  void damaged(std::uint64_t index, const RangeSet& chunks) { add(Kind::damaged, index, chunks); }
+  void doubtful(std::uint64_t index) { add(Kind::doubtful, index); }
+  void failed(std::uint64_t index, const Error& error) { add(Kind::failed, index, error); }
+  // The error is about what an earlier job wrote, so the item may start again.
+  void disproved(std::uint64_t index, const Error& error) { add(Kind::disproved, index, error); }
 
   // Collective. Brings rank 0's list up to date with what every rank has reported since the last call.
   void collect(Team& team, WorkList& work);

@@ -2,7 +2,6 @@
 
 #include "job/protection.hpp"
 #include "job/runner.hpp"
-#include "job/transport.hpp"
 #include "keys/derive.hpp"
 #include "keys/key_source.hpp"
 
@@ -35,15 +34,15 @@ class Job {
   }
 
   JobResult run(const Gpus& gpus) {
-    const EngineSpec& engine = spec_.engine;
+    const LaneSettings& lanes = spec_.engine.lanes;
     // One core is left for starting the GPU.
-    if (engine.overlap)
+    if (lanes.overlap)
       team_.lead([&] {
-        output_->use_idle_threads((engine.threads != 0 ? engine.threads : team_.communicator().cores()) - 1);
+        output_->use_idle_threads((lanes.threads != 0 ? lanes.threads : team_.communicator().cores()) - 1);
       });
-    Workers workers(engine, workload(), team_, gpus);
-    Runner runner({spec_, key_, work_, *input_, *output_, traits_, team_, console_, workers});
-    runner.run();
+    Workers workers(spec_.engine, workload(), team_, gpus);
+    const std::uint64_t resumed_bytes =
+        run_items({spec_, key_, work_, *input_, *output_, traits_, team_, console_, workers});
 
     JobResult result = tally(true);
     result.backend = workers.backend();
@@ -52,7 +51,7 @@ class Job {
     result.fragment_bytes = workers.tuning().fragment_units * plain_unit_bytes(workers.workload().mode);
     result.key_fingerprint = fingerprint_of(key_.key);
     result.key_bits = 8 * key_.key.size();
-    result.resumed_bytes = runner.resumed_bytes();
+    result.resumed_bytes = resumed_bytes;
     return result;
   }
 
@@ -83,11 +82,8 @@ class Job {
 
   void use_key(const Key& key) {
     key_ = {key, spec_.format.context, nullptr};
-    try {
-      key_.format = make_format(spec_.format, key);
-    } catch (const Error& error) {
-      throw named(key_path(spec_.key_file).native(), error);  // the format lacks this size of key
-    }
+    key_.format = naming(team_.leads() ? key_path(spec_.key_file).native() : "",
+                         [&] { return make_format(spec_.format, key); });
   }
 
   void follow() {
@@ -102,7 +98,7 @@ class Job {
     if (kind_ != InputKind::tree) share_message();
 
     const TransportNeeds needs{.one_rank = kind_ == InputKind::pipe || traits_.in_order,
-                               .one_file = kind_ == InputKind::file && traits_.one_file};
+                               .one_file = kind_ == InputKind::file && traits_.part_units == unbounded};
     transport_ = choose_transport(
         spec_.storage.transport, needs, team_, console_, [&]() -> std::optional<std::string> {
           std::string trying = spec_.input.path;

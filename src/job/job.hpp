@@ -1,8 +1,8 @@
 #pragma once
 
 #include "cuda/gpu.hpp"
-#include "job/console.hpp"
-#include "job/tuning.hpp"
+#include "io/console.hpp"
+#include "job/spec.hpp"
 #include "mpi/team.hpp"
 
 namespace aes_cluster {

@@ -2,14 +2,13 @@
 
 namespace aes_cluster {
 
-LargeItems::LargeItems(const Pass& pass, Stores stores, const std::vector<ItemUnits>& all,
-                       std::uint64_t fragment_units)
-    : pass_(pass), stores_(stores), fragment_units_(fragment_units) {
-  if (all.empty() || std::cmp_greater_equal(pass.team.rank(), pass.readers)) return;
+LargeItems::LargeItems(const Pass& pass, Stores stores, const std::vector<ItemUnits>& all)
+    : pass_(pass), stores_(std::move(stores)) {
+  if (all.empty() || std::cmp_greater_equal(pass.team.rank(), pass.workers.readers())) return;
   constexpr std::uint64_t cost_of_opening = 16;  // in chunks
   std::uint64_t total = cost_of_opening * (all.size() - 1);
   for (const ItemUnits& slice : all) total += slice.units.size();
-  const Range share = share_of(total, narrow<unsigned>(pass.team.rank()), pass.readers);
+  const Range share = share_of(total, narrow<unsigned>(pass.team.rank()), pass.workers.readers());
   std::uint64_t begin = 0;
   for (const ItemUnits& slice : all) {
     const Range own = overlap({begin, begin + slice.units.size()}, share);
@@ -28,14 +27,15 @@ std::shared_ptr<OpenItem> LargeItems::take(unsigned lane, Range& units) {
       return latest_;
     }
     if (next_slice_ == slices_.size()) return nullptr;
-    earlier = std::exchange(
-        latest_, std::make_shared<OpenItem>(pass_, stores_, slices_[next_slice_++], fragment_units_));
+    earlier = std::exchange(latest_, std::make_shared<OpenItem>(pass_, stores_, slices_[next_slice_++]));
   }
 }
 
 std::optional<Fragment> LargeItems::next(unsigned lane, Bytes buffer) {
   // The readers number their fragments in turn.
-  const auto number = [this] { return fragments_++ * pass_.readers + narrow<unsigned>(pass_.team.rank()); };
+  const auto number = [this] {
+    return fragments_++ * pass_.workers.readers() + narrow<unsigned>(pass_.team.rank());
+  };
   Range units;
   while (std::shared_ptr<OpenItem> item = take(lane, units)) {
     std::optional<Fragment> fragment = item->read(units, buffer, number);

@@ -10,8 +10,7 @@ namespace aes_cluster {
 // rank.
 class LargeItems final : public Source, public Sink {
  public:
-  LargeItems(const Pass& pass, Stores stores, const std::vector<ItemUnits>& all,
-             std::uint64_t fragment_units);
+  LargeItems(const Pass& pass, Stores stores, const std::vector<ItemUnits>& all);
 
   std::optional<Fragment> next(unsigned lane, Bytes buffer) override;
   void put(const Fragment& fragment, ConstBytes bytes, const RangeSet& damaged) override;
@@ -28,7 +27,6 @@ class LargeItems final : public Source, public Sink {
 
   const Pass& pass_;
   Stores stores_;
-  std::uint64_t fragment_units_;
   std::vector<ItemUnits> slices_;
   std::atomic<std::uint64_t> fragments_ = 0;
 

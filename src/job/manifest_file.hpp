@@ -2,7 +2,7 @@
 
 // A manifest as it is stored: encrypted, in a file.
 
-#include "job/work_list.hpp"
+#include "format/manifest.hpp"
 
 namespace aes_cluster {
 

@@ -4,12 +4,11 @@
 
 namespace aes_cluster {
 
-OpenItem::OpenItem(const Pass& pass, const Stores& stores, const ItemUnits& slice,
-                   std::uint64_t fragment_units)
+OpenItem::OpenItem(const Pass& pass, const Stores& stores, const ItemUnits& slice)
     : pass_(pass),
       stores_(stores),
       index_(slice.index),
-      schedule_(slice.units, fragment_units,
+      schedule_(slice.units, pass.workers.tuning().fragment_units,
                 pass.traits.in_order || pass.work.is_pipe() ? unbounded : pass.traits.part_units),
       units_left_(slice.units.size()),
       next_unit_(slice.units.ranges().front().begin) {}

@@ -11,7 +11,7 @@ namespace aes_cluster {
 // The first to read opens the files, and the last to write closes them.
 class OpenItem {
  public:
-  OpenItem(const Pass& pass, const Stores& stores, const ItemUnits& slice, std::uint64_t fragment_units);
+  OpenItem(const Pass& pass, const Stores& stores, const ItemUnits& slice);
 
   // The units that this lane should read next, if there are any left.
   std::optional<Range> next_units(unsigned lane) { return ended_ ? std::nullopt : schedule_.next(lane); }
@@ -36,7 +36,7 @@ class OpenItem {
   Schedule schedule_;
   Plan plan_;
   std::unique_ptr<ItemReader> reader_;
-  std::unique_ptr<ItemWriter> writer_;
+  std::unique_ptr<Writer> writer_;
   std::atomic<bool> ended_ = false;
   std::atomic<bool> failed_ = false;
   std::atomic<std::uint64_t> units_left_;

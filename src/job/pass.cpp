@@ -35,7 +35,8 @@ bool Pass::attempt(std::uint64_t index, const std::function<void()>& action) con
   return true;
 } catch (const Error& error) {
   if (work.single || fails_every_item(error) || team.communicator().lost()) throw;
-  reports.failed(index, error, purpose == Purpose::prove || error.kind() == ErrorKind::cannot_resume);
+  const bool is_disproof = purpose == Purpose::prove || error.kind() == ErrorKind::cannot_resume;
+  is_disproof ? reports.disproved(index, error) : reports.failed(index, error);
   return false;
 }
 
@@ -52,7 +53,7 @@ std::unique_ptr<ItemReader> Pass::open_input(std::uint64_t index, const Stores& 
                                        : input.read(work, index, stores.for_reading());
 }
 
-std::unique_ptr<ItemWriter> Pass::open_output(std::uint64_t index, const Stores& stores) const {
+std::unique_ptr<Writer> Pass::open_output(std::uint64_t index, const Stores& stores) const {
   return output.open({index, access_for(*this, index), stores,
                       [this, index](std::uint64_t at) { return mismatch_error(*this, index, at); }});
 }
@@ -69,7 +70,7 @@ void Pass::check_input(std::uint64_t index, const ItemReader& reader) const {
   if (reader.check_unchanged()) reports.doubtful(index);
 }
 
-void Pass::close_output(std::uint64_t index, ItemWriter& writer) const {
+void Pass::close_output(std::uint64_t index, Writer& writer) const {
   writer.close();
   if (writer.is_doubtful()) reports.doubtful(index);
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "job/item_reports.hpp"
-#include "job/outputs/output.hpp"
+#include "job/runner.hpp"
 
 namespace aes_cluster {
 
@@ -20,17 +20,9 @@ struct ItemUnits {
 };
 
 // What the threads of a pass on one rank work with.
-struct Pass {
+struct Pass : RunningJob {
   Purpose purpose;
-  const JobSpec& spec;
-  const JobKey& key;
-  const WorkList& work;
-  Input& input;
-  Output& output;
-  OutputTraits traits;
-  Team& team;
   ItemReports& reports;
-  unsigned readers;  // how many ranks share the items
 
   // Runs `action`, and returns whether it succeeded. In a tree, a failure is reported and costs only its
   // item. The failure of a single message, or one that every item would meet, is thrown.
@@ -39,13 +31,18 @@ struct Pass {
   // The plan of an item that has its header, with the key.
   [[nodiscard]] Plan plan_of(std::uint64_t index) const;
   [[nodiscard]] std::unique_ptr<ItemReader> open_input(std::uint64_t index, const Stores& stores) const;
-  [[nodiscard]] std::unique_ptr<ItemWriter> open_output(std::uint64_t index, const Stores& stores) const;
+  [[nodiscard]] std::unique_ptr<Writer> open_output(std::uint64_t index, const Stores& stores) const;
 
   // Reports or throws a fragment's damage, and returns whether its bytes should still go to the output.
   [[nodiscard]] bool accepts(std::uint64_t index, const Fragment& fragment, const RangeSet& damaged) const;
   // Throws if the input has changed, and reports it if it may have.
   void check_input(std::uint64_t index, const ItemReader& reader) const;
-  void close_output(std::uint64_t index, ItemWriter& writer) const;
+  void close_output(std::uint64_t index, Writer& writer) const;
 };
+
+// Where two ranks' slices meet, two hosts write to one page. A network file system with loose caching can let
+// the second write undo the first, and report nothing. So once all ranks have closed the output, each reads
+// back the bytes around the ends of its slices, and compares them with what OpenSSL makes of the input.
+void check_seams(const Pass& pass, const std::vector<ItemUnits>& written);
 
 }  // namespace aes_cluster

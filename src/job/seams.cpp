@@ -1,6 +1,5 @@
-#include "job/seams.hpp"
-
 #include "engine/cpu_engine.hpp"
+#include "job/pass.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -10,7 +9,7 @@ constexpr std::uint64_t largest_page_bytes = 64 * kib;
 void check_ends_of(const Pass& pass, const ItemUnits& slice) {
   const Plan plan = pass.plan_of(slice.index);
   const std::unique_ptr<ItemReader> reader = pass.open_input(slice.index, {});
-  const std::unique_ptr<ItemWriter> writer = pass.open_output(slice.index, {});
+  const std::unique_ptr<Writer> writer = pass.open_output(slice.index, {});
   const std::uint64_t margin = divide_up(largest_page_bytes, output_unit_bytes(plan.cipher.mode));
   for (const Range run : slice.units.ranges()) {
     for (const std::uint64_t seam : {run.begin, run.end}) {

@@ -30,7 +30,7 @@ struct SmallItems::InMemory {
 SmallItems::SmallItems(const Pass& pass, const std::vector<std::uint64_t>& items) : pass_(pass) {
   std::uint64_t total = 0;
   for (const std::uint64_t index : items) total += cost_of(pass.work.entry(index));
-  const std::uint64_t each = total / pass.readers + 1;
+  const std::uint64_t each = total / pass.workers.readers() + 1;
   std::uint64_t before = 0;
   for (const std::uint64_t index : items) {
     if (std::cmp_equal(before / each, pass.team.rank())) items_.push_back(index);
@@ -41,7 +41,7 @@ SmallItems::SmallItems(const Pass& pass, const std::vector<std::uint64_t>& items
 bool SmallItems::run(std::uint64_t until_ns) {
   if (next_ == items_.size()) return true;
   Team& team = pass_.team;
-  const EngineSpec& spec = pass_.spec.engine;
+  const LaneSettings& spec = pass_.spec.engine.lanes;
   const unsigned threads = !spec.overlap ? 1
                            : spec.threads != 0
                                ? spec.threads
@@ -114,7 +114,7 @@ void SmallItems::transform(InMemory& file) const {
 }
 
 void SmallItems::deliver(const InMemory& file) const {
-  if (const std::unique_ptr<ItemWriter> writer = pass_.open_output(file.index, {})) {
+  if (const std::unique_ptr<Writer> writer = pass_.open_output(file.index, {})) {
     if (file.intact) writer->put(0, file.output);
     pass_.close_output(file.index, *writer);
   }

@@ -8,33 +8,25 @@
 #include "core/names.hpp"
 #include "cuda/designs/design.hpp"
 #include "format/format.hpp"
+#include "io/stores.hpp"
 #include "mpi/mpi_store.hpp"
+#include "mpi/transport.hpp"
+#include "pipeline/tuning.hpp"
 
 namespace aes_cluster {
 
 // Each enumeration is in the order of the names that users type.
 enum class Operation { encrypt, decrypt, verify };
 enum class Backend { automatic, gpu, cpu };
-enum class Transport { automatic, mpiio, scatter, posix };
-enum class WriteMode { automatic, pwrite, mapped };
 
 constexpr std::array<std::string_view, 3> names_of(Operation /*kind*/) {
   return {"encrypt", "decrypt", "verify"};
 }
 constexpr std::array<std::string_view, 3> names_of(Backend /*kind*/) { return {"auto", "gpu", "cpu"}; }
-constexpr std::array<std::string_view, 4> names_of(Transport /*kind*/) {
-  return {"auto", "mpiio", "scatter", "posix"};
-}
-constexpr std::array<std::string_view, 3> names_of(WriteMode /*kind*/) {
-  return {"auto", "pwrite", "mapped"};
-}
 
 constexpr Direction direction_of(Operation operation) {
   return operation == Operation::encrypt ? Direction::encrypt : Direction::decrypt;
 }
-
-// "-" stands for standard input or output.
-inline bool is_standard(const Path& path) { return path == "-"; }
 
 struct InputSpec {
   Path path;
@@ -66,10 +58,7 @@ struct EngineSpec {
   std::string kernel = "auto";
   unsigned block_threads = 0;
   PipelinePreset preset;  // a design's, with the host memory and the stream order that the user chose
-  std::uint64_t fragment_bytes = 0;
-  unsigned streams = 0;
-  unsigned threads = 0;
-  bool overlap = true;
+  LaneSettings lanes;
 };
 
 struct StorageSpec {

@@ -41,6 +41,20 @@ RangeSet WorkList::written_units(std::uint64_t index) const {
   return whole ? RangeSet(layout_of(index).units()) : RangeSet();
 }
 
+RangeSet WorkList::unwritten_units(std::uint64_t index) const {
+  if (is_pipe()) return RangeSet({0, unbounded / 2});  // it is read until it ends
+  return written_units(index).missing_from(layout_of(index).units());
+}
+
+std::vector<std::uint64_t> WorkList::large_files_where(
+    const std::function<bool(std::uint64_t)>& holds) const {
+  std::vector<std::uint64_t> files;
+  for (std::uint64_t i = 0; i < size(); ++i) {
+    if (is_waiting_file(i) && !is_small(i) && holds(i)) files.push_back(i);
+  }
+  return files;
+}
+
 std::uint64_t WorkList::written_bytes() const {
   std::uint64_t bytes = 0;
   for (std::uint64_t i = 0; i < size(); ++i) {

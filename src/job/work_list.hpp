@@ -4,20 +4,13 @@
 
 #include "format/manifest.hpp"
 #include "io/metadata.hpp"
-#include "job/selection.hpp"
+#include "io/selection.hpp"
 
 namespace aes_cluster {
 
 // Files of a tree up to this size are done whole, on the CPU, which finishes one sooner than a GPU can be
 // handed it.
 constexpr std::uint64_t largest_small_file_bytes = mib;
-
-// The user's key, and the format that it is used in.
-struct JobKey {
-  Key key;
-  std::string context;
-  std::unique_ptr<Format> format;
-};
 
 // How far one entry of the list has come. A file is a work item: a message with its input and its output.
 struct Item {
@@ -88,6 +81,10 @@ struct WorkList {
   // An item's sizes and offsets. In a tree, it lacks the key.
   [[nodiscard]] Plan layout_of(std::uint64_t index) const;
   [[nodiscard]] RangeSet written_units(std::uint64_t index) const;
+  [[nodiscard]] RangeSet unwritten_units(std::uint64_t index) const;
+  // The files that are large and waiting, and for which `holds` is true.
+  [[nodiscard]] std::vector<std::uint64_t> large_files_where(
+      const std::function<bool(std::uint64_t)>& holds) const;
   // The plaintext that has been written, by this job or an earlier one.
   [[nodiscard]] std::uint64_t written_bytes() const;
   [[nodiscard]] std::uint64_t wanted_bytes() const;

@@ -4,7 +4,6 @@
 
 #include "engine/checked_engine.hpp"
 #include "engine/cpu_engine.hpp"
-#include "job/transport.hpp"
 
 namespace aes_cluster {
 
@@ -14,7 +13,20 @@ Workers::Workers(const EngineSpec& spec, Workload workload, Team& team, const Gp
   team.together([&] { gpu = naming(workload_.subject, [&] { return choose_gpu(gpus); }); });
   const std::uint64_t ranks_with_gpu = team.count(gpu.has_value());
   backend_ = ranks_with_gpu == 0 ? "cpu" : std::cmp_equal(ranks_with_gpu, team.size()) ? "gpu" : "mixed";
-  tuning_ = tune(spec, workload_, team.communicator(), gpu.has_value(), ranks_with_gpu != 0);
+  const auto ranks = narrow<unsigned>(team.size());
+  LaneSettings asked = spec.lanes;
+  // A design's preset stands in for what the user left open.
+  if (const std::uint64_t unit = plain_unit_bytes(workload_.mode); spec.preset.streams != 0) {
+    if (asked.streams == 0) asked.streams = spec.preset.streams;
+    if (asked.threads == 0) asked.threads = asked.streams;
+    if (asked.fragment_bytes == 0)
+      asked.fragment_bytes =
+          unit * preset_fragment_units(divide_up(workload_.units, ranks), unit, asked.streams);
+  }
+  // Under scatter, enough fragments must be in flight to keep the link busy in both directions.
+  const unsigned fewest_lanes = readers() == ranks ? 0 : team.leads() ? 2 * ranks : 2;
+  tuning_ = tune(asked, workload_.mode, workload_.units,
+                 {team.communicator().cores(), ranks, gpu.has_value(), ranks_with_gpu != 0, fewest_lanes});
   team.together([&] { naming(workload_.subject, [&] { start_engine(gpus, gpu); }); });
 }
 
@@ -54,7 +66,7 @@ void Workers::start_engine(const Gpus& gpus, std::optional<int> gpu) {
 bool Workers::run(Source& source, Sink& sink, std::uint64_t until_ns) {
   const Pipeline::Round round{source, sink, *engine_, workload_.subject, 1, until_ns};
   const bool scatters = workload_.transport == Transport::scatter && team_.size() > 1;
-  return scatters ? run_scattered(team_, *pipeline_, round, spec_.overlap) : pipeline_->run(round);
+  return scatters ? run_scattered(team_, *pipeline_, round, spec_.lanes.overlap) : pipeline_->run(round);
 }
 
 }  // namespace aes_cluster

@@ -1,11 +1,19 @@
 #pragma once
 
 #include "cuda/gpu.hpp"
-#include "job/tuning.hpp"
+#include "job/spec.hpp"
 #include "mpi/team.hpp"
 #include "pipeline/pipeline.hpp"
 
 namespace aes_cluster {
+
+// What the engines and the pipeline are sized for.
+struct Workload {
+  std::string subject;  // the file that errors name
+  Mode mode = Mode::ctr;
+  std::uint64_t units = 0;  // unbounded for a pipe
+  Transport transport = Transport::posix;
+};
 
 // Each rank's engine and pipeline.
 class Workers {

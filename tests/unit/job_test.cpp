@@ -26,8 +26,8 @@ class Jobs : public testing::Test {
     (operation == Operation::verify ? spec.input.against : spec.output.path) = folder_ / other;
     spec.key_file = folder_ / "key";
     spec.engine.backend = Backend::gpu;
-    spec.engine.fragment_bytes = 64 * kib;
-    spec.engine.threads = 4;
+    spec.engine.lanes.fragment_bytes = 64 * kib;
+    spec.engine.lanes.threads = 4;
     spec.output.sync = false;
     Communicator communicator({});
     Team team(communicator);

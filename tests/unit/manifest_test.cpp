@@ -1,6 +1,6 @@
 #include "format/manifest.hpp"
 
-#include "job/selection.hpp"
+#include "io/selection.hpp"
 #include "support.hpp"
 
 namespace aes_cluster {

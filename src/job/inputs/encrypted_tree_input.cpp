@@ -1,7 +1,6 @@
-#include "job/inputs/encrypted_tree_input.hpp"
-
 #include <fmt/core.h>
 
+#include "job/inputs/tree_input.hpp"
 #include "job/manifest_file.hpp"
 #include "job/tree_differences.hpp"
 
@@ -10,61 +9,83 @@ namespace {
 
 constexpr const char* complete_it = "complete the encrypted tree with encrypt --resume";
 
+// A tree that is to be decrypted or verified. Its manifest says what it should hold.
+class EncryptedTreeInput final : public TreeInput {
+ public:
+  EncryptedTreeInput(InputSpec spec, Operation operation)
+      : TreeInput(std::move(spec)), verifying_(operation == Operation::verify) {}
+
+  WorkList list(const JobKey& key, Console& console) override {
+    WorkList work;
+    work.direction = Direction::decrypt;
+    work.name = spec_.path;
+    const File manifest = open_manifest(spec_.path);
+    work.manifest = read_manifest(manifest, key, "manifest");
+    check_structure(work.manifest, manifest.name());
+    work.manifest_header.resize(key.format->header_bytes());
+    manifest.read_at(0, writable_bytes(work.manifest_header));
+    work.items.resize(work.manifest.entries.size());
+    select(work);
+    for (const TreeDifference& found : find_differences(*root_, TreeSide::encrypted, work)) {
+      const bool is_file = found.index && work.entry(*found.index).kind == EntryKind::file;
+      // The manifest is all that it takes to restore a folder, and a stray file spoils no other.
+      const bool dropped_folder = !is_file && found.error.kind() == ErrorKind::missing;
+      if (dropped_folder || (!is_file && !verifying_)) {
+        console.warn(fmt::format("warning: {}", found.error.what()));
+      } else if (is_file && !(verifying_ && found.only_size)) {
+        work.fail(*found.index, found.error);
+      } else {
+        work.failures.push_back(found.error);  // a file of the wrong size is still searched for other damage
+      }
+    }
+    return work;
+  }
+
+  [[nodiscard]] std::unique_ptr<ItemReader> read(const WorkList& work, std::uint64_t index,
+                                                 const StoreMaker& maker) override {
+    const Entry& entry = work.entry(index);
+    return read_encrypted_file(root_->open(entry.encrypted_path(), O_RDONLY), entry, maker, verifying_);
+  }
+  [[nodiscard]] std::string name_of(const WorkList& work, std::uint64_t index) const override {
+    return root_->name_of(work.entry(index).encrypted_path());
+  }
+
+ private:
+  void select(WorkList& work) const {
+    if (!spec_.files_from.empty()) {
+      const Path plain_root =
+          !spec_.against.empty() ? spec_.against : Path(folder_of(spec_.path / "")).replace_extension();
+      work.selection = Selection::read(
+          spec_.files_from, plain_root,
+          [index = work.index_by_path()](const std::string& path) { return index.contains(path); });
+    }
+    for (std::uint64_t i = 0; i < work.size(); ++i) {
+      const Entry& entry = work.entry(i);
+      work.selection.mark_found(entry.path);
+      if (!work.selection.includes(entry.path)) {
+        work.items[i].state = Item::State::skipped;
+      } else if (entry.kind == EntryKind::missing) {
+        work.fail(i, {ErrorKind::missing, root_->name_of(entry.path), "is missing: it could not be encrypted",
+                      complete_it});
+      }
+    }
+    for (const std::string& path : work.selection.unfound()) {
+      work.failures.emplace_back(ErrorKind::not_found, root_->name_of(path),
+                                 "is in the list, but not in the manifest",
+                                 "list the names that the files had before encryption, one on each line");
+    }
+    if (!work.manifest.complete && work.selection.everything() && work.failures.empty())
+      work.failures.emplace_back(ErrorKind::incomplete, work.name,
+                                 "is incomplete: the job that encrypted it had failures", complete_it);
+  }
+
+  bool verifying_;
+};
+
 }  // namespace
 
-WorkList EncryptedTreeInput::list(const JobKey& key, Console& console) {
-  WorkList work;
-  work.direction = Direction::decrypt;
-  work.name = spec_.path;
-  const File manifest = open_manifest(spec_.path);
-  work.manifest = read_manifest(manifest, key, "manifest");
-  check_structure(work.manifest, manifest.name());
-  work.manifest_header.resize(key.format->header_bytes());
-  manifest.read_at(0, writable_bytes(work.manifest_header));
-  work.items.resize(work.manifest.entries.size());
-  select(work);
-
-  for (const TreeDifference& found : find_differences(*root_, TreeSide::encrypted, work)) {
-    const bool is_file = found.index && work.entry(*found.index).kind == EntryKind::file;
-    // The manifest is all that it takes to restore a folder, and a stray file spoils no other.
-    const bool dropped_folder = !is_file && found.error.kind() == ErrorKind::missing;
-    if (dropped_folder || (!is_file && !verifying_)) {
-      console.warn(fmt::format("warning: {}", found.error.what()));
-    } else if (is_file && !(verifying_ && found.only_size)) {
-      work.fail(*found.index, found.error);
-    } else {
-      work.failures.push_back(found.error);  // a file of the wrong size is still searched for other damage
-    }
-  }
-  return work;
-}
-
-void EncryptedTreeInput::select(WorkList& work) const {
-  if (!spec_.files_from.empty()) {
-    const Path plain_root =
-        !spec_.against.empty() ? spec_.against : Path(folder_of(spec_.path / "")).replace_extension();
-    work.selection = Selection::read(
-        spec_.files_from, plain_root,
-        [index = work.index_by_path()](const std::string& path) { return index.contains(path); });
-  }
-  for (std::uint64_t i = 0; i < work.size(); ++i) {
-    const Entry& entry = work.entry(i);
-    work.selection.mark_found(entry.path);
-    if (!work.selection.includes(entry.path)) {
-      work.items[i].state = Item::State::skipped;
-    } else if (entry.kind == EntryKind::missing) {
-      work.fail(i, {ErrorKind::missing, root_->name_of(entry.path), "is missing: it could not be encrypted",
-                    complete_it});
-    }
-  }
-  for (const std::string& path : work.selection.unfound()) {
-    work.failures.emplace_back(ErrorKind::not_found, root_->name_of(path),
-                               "is in the list, but not in the manifest",
-                               "list the names that the files had before encryption, one on each line");
-  }
-  if (!work.manifest.complete && work.selection.everything() && work.failures.empty())
-    work.failures.emplace_back(ErrorKind::incomplete, work.name,
-                               "is incomplete: the job that encrypted it had failures", complete_it);
+std::unique_ptr<Input> make_encrypted_tree_input(const JobSpec& spec) {
+  return std::make_unique<EncryptedTreeInput>(spec.input, spec.operation);
 }
 
 }  // namespace aes_cluster

@@ -2,10 +2,8 @@
 
 #include "job/inputs/input.hpp"
 
-#include "job/inputs/encrypted_tree_input.hpp"
-#include "job/inputs/parts_input.hpp"
-#include "job/inputs/pipe_input.hpp"
-#include "job/inputs/plain_tree_input.hpp"
+#include "io/parts.hpp"
+#include "job/inputs/file_input.hpp"
 #include "job/manifest_file.hpp"
 
 namespace aes_cluster {
@@ -49,19 +47,10 @@ InputKind find_input_kind(const JobSpec& spec) {
 }
 
 std::unique_ptr<Input> make_input(InputKind kind, const JobSpec& spec, const Supervisor& supervisor) {
-  switch (kind) {
-    case InputKind::file:
-      return std::make_unique<FileInput>(spec.input, spec.operation, "the input");
-    case InputKind::parts:
-      return std::make_unique<PartsInput>(spec.input, spec.operation, "the input");
-    case InputKind::pipe:
-      return std::make_unique<PipeInput>(spec.input, spec.operation, spec.output.public_mode, supervisor);
-    case InputKind::tree:
-      break;
-  }
-  if (spec.operation == Operation::encrypt)
-    return std::make_unique<PlainTreeInput>(spec.input, spec.key_file);
-  return std::make_unique<EncryptedTreeInput>(spec.input, spec.operation);
+  if (kind == InputKind::file) return std::make_unique<FileInput>(spec.input, spec.operation, "the input");
+  if (kind == InputKind::parts) return make_parts_input(spec);
+  if (kind == InputKind::pipe) return make_pipe_input(spec, supervisor);
+  return spec.operation == Operation::encrypt ? make_plain_tree_input(spec) : make_encrypted_tree_input(spec);
 }
 
 }  // namespace aes_cluster

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "io/console.hpp"
 #include "io/posix_store.hpp"
 #include "io/protected_paths.hpp"
-#include "job/console.hpp"
 #include "job/spec.hpp"
 #include "job/work_list.hpp"
 #include "pipeline/supervisor.hpp"
@@ -13,8 +13,8 @@ namespace aes_cluster {
 class ItemReader {
  public:
   virtual ~ItemReader() = default;
-  // Reads these units of the plan into `buffer`, from any thread. A pipe gives that many of its next units
-  // instead, and nothing once it has ended.
+  // Reads these units of the plan into `buffer`, from any thread. A pipe, which one thread reads at a time,
+  // gives that many of its next units instead, and nothing once it has ended.
   virtual std::optional<Fragment> read(const Plan& plan, Range units, Bytes buffer) = 0;
   // Throws if the input has changed since it was listed. Returns true if it may have changed all the same,
   // because a process has it open for writing.
@@ -51,5 +51,10 @@ enum class InputKind { file, parts, pipe, tree };
 // On rank 0: what lies under the input's path.
 InputKind find_input_kind(const JobSpec& spec);
 std::unique_ptr<Input> make_input(InputKind kind, const JobSpec& spec, const Supervisor& supervisor);
+
+std::unique_ptr<Input> make_parts_input(const JobSpec& spec);
+std::unique_ptr<Input> make_pipe_input(const JobSpec& spec, const Supervisor& supervisor);
+std::unique_ptr<Input> make_plain_tree_input(const JobSpec& spec);
+std::unique_ptr<Input> make_encrypted_tree_input(const JobSpec& spec);
 
 }  // namespace aes_cluster

@@ -1,5 +1,3 @@
-#include "job/outputs/comparison.hpp"
-
 #include <fmt/core.h>
 
 #include <mutex>
@@ -7,18 +5,18 @@
 #include "io/file_version.hpp"
 #include "job/inputs/file_input.hpp"
 #include "job/inputs/tree_input.hpp"
-#include "job/outputs/writers.hpp"
+#include "job/outputs/output.hpp"
 #include "job/tree_differences.hpp"
 
 namespace aes_cluster {
 namespace {
 
 // Compares with an original, and checks at the end that the original has not changed.
-class OriginalWriter final : public ItemWriter {
+class OriginalWriter final : public Writer {
  public:
   // `check` works as ItemReader::check_unchanged does. With `goes_on`, a difference is thrown only by
   // `close`, so that the rest of the item is still searched for damage.
-  OriginalWriter(std::unique_ptr<ItemWriter> comparing, std::function<bool()> check, bool goes_on)
+  OriginalWriter(std::unique_ptr<Writer> comparing, std::function<bool()> check, bool goes_on)
       : comparing_(std::move(comparing)), check_(std::move(check)), goes_on_(goes_on) {}
   // For an original that is known to differ.
   explicit OriginalWriter(const Error& difference) : failure_(difference) {}
@@ -39,7 +37,7 @@ class OriginalWriter final : public ItemWriter {
   [[nodiscard]] Phase phase() const override { return Phase::read; }
 
  private:
-  std::unique_ptr<ItemWriter> comparing_;
+  std::unique_ptr<Writer> comparing_;
   std::function<bool()> check_;
   bool goes_on_ = false;
   bool doubtful_ = false;
@@ -55,6 +53,7 @@ DifferenceError difference_between(std::string input, std::string original) {
   };
 }
 
+// For verify --against: the plaintext is compared with the original, and nothing is written.
 class FileComparison final : public Output {
  public:
   explicit FileComparison(const OutputContext& context)
@@ -67,7 +66,7 @@ class FileComparison final : public Output {
   bool join(const std::string& description) override { return original_.join(description); }
   [[nodiscard]] std::string name_of(std::uint64_t /*index*/) const override { return path_; }
 
-  [[nodiscard]] std::unique_ptr<ItemWriter> open(const WriteRequest& request) override {
+  [[nodiscard]] std::unique_ptr<Writer> open(const WriteRequest& request) override {
     auto comparing = make_comparing_writer(original_.open_store(request.stores.for_reading()),
                                            original_.size(), difference_between(work_.name, path_));
     return std::make_unique<OriginalWriter>(
@@ -106,7 +105,7 @@ class TreeComparison final : public Output {
   }
   [[nodiscard]] std::string name_of(std::uint64_t /*index*/) const override { return spec_.against; }
 
-  [[nodiscard]] std::unique_ptr<ItemWriter> open(const WriteRequest& request) override try {
+  [[nodiscard]] std::unique_ptr<Writer> open(const WriteRequest& request) override try {
     const Entry& entry = work_.entry(request.index);
     if (const auto difference = difference_of(*root_, TreeSide::plain, entry, root_->status_of(entry.path)))
       throw Error(difference->error);

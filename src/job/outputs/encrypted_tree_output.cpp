@@ -1,5 +1,3 @@
-#include "job/outputs/encrypted_tree_output.hpp"
-
 #include <fmt/core.h>
 
 #include <unordered_set>
@@ -19,6 +17,7 @@ bool holds_file(const Folder& tree, const Entry& entry) {
          has_header_of(tree.open_as_owner(entry.encrypted_path(), O_RDONLY), entry);
 }
 
+// A tree of .enc files, with its manifest.
 class EncryptedTreeOutput final : public TreeOutput {
  public:
   using TreeOutput::TreeOutput;

@@ -1,5 +1,3 @@
-#include "job/outputs/file_output.hpp"
-
 #include <fmt/core.h>
 
 #include "job/outputs/staged_output.hpp"
@@ -37,7 +35,7 @@ class FileOutput final : public StagedOutput {
     file.close();
   }
 
-  [[nodiscard]] std::unique_ptr<ItemWriter> open(const WriteRequest& request) override {
+  [[nodiscard]] std::unique_ptr<Writer> open(const WriteRequest& request) override {
     return open_writer(request, work_.is_pipe() ? 0 : size(), [&](int flags, const StoreMaker& maker) {
       return maker(open_partial(in_order_ && flags != O_RDONLY ? flags | O_TRUNC : flags));
     });

@@ -1,12 +1,5 @@
 #include "job/outputs/output.hpp"
 
-#include "job/outputs/comparison.hpp"
-#include "job/outputs/encrypted_tree_output.hpp"
-#include "job/outputs/file_output.hpp"
-#include "job/outputs/parts_output.hpp"
-#include "job/outputs/plain_tree_output.hpp"
-#include "job/outputs/stream_output.hpp"
-
 namespace aes_cluster {
 
 // A new kind of output is registered here.

@@ -1,32 +1,10 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-
-#include "core/trace.hpp"
+#include "io/stores.hpp"
+#include "io/writers.hpp"
 #include "job/inputs/input.hpp"
-#include "job/stores.hpp"
 
 namespace aes_cluster {
-
-// Makes the error for a difference at this offset of an item's output.
-using DifferenceError = std::function<Error(std::uint64_t offset)>;
-
-// The output of one item, open on one rank.
-class ItemWriter {
- public:
-  virtual ~ItemWriter() = default;
-
-  // Any thread may call this.
-  virtual void put(std::uint64_t offset, ConstBytes bytes) = 0;
-  virtual void sync() {}
-  virtual void close() {}
-
-  // After `close`: whether the file that the bytes were compared with may have changed without a trace.
-  [[nodiscard]] virtual bool is_doubtful() const { return false; }
-  // The phase that the time in `put` counts towards.
-  [[nodiscard]] virtual Phase phase() const { return Phase::write; }
-};
 
 // Why an item's output is opened.
 enum class Access {
@@ -49,10 +27,9 @@ struct WriteRequest {
 
 // What the runner has to know about an output.
 struct OutputTraits {
-  bool in_order = false;   // one rank must write each item, from its start to its end
-  bool stored = false;     // what was written can be read back
-  bool resumable = false;  // `checkpoint` can record it
-  bool one_file = true;
+  bool in_order = false;                 // one rank must write each item, from its start to its end
+  bool stored = false;                   // what was written can be read back
+  bool resumable = false;                // `checkpoint` can record it
   std::uint64_t part_units = unbounded;  // how many units go into each part
 };
 
@@ -91,7 +68,7 @@ class Output {
   // Any rank that has claimed or joined the output may call these, from any thread.
 
   // Returns null if the bytes are not wanted.
-  [[nodiscard]] virtual std::unique_ptr<ItemWriter> open(const WriteRequest& /*request*/) { return nullptr; }
+  [[nodiscard]] virtual std::unique_ptr<Writer> open(const WriteRequest& /*request*/) { return nullptr; }
   // Opens the output of an item whose input is gone, so that it can be authenticated.
   [[nodiscard]] virtual std::unique_ptr<ItemReader> open_as_input(std::uint64_t /*index*/,
                                                                   const StoreMaker& /*maker*/) {
@@ -117,6 +94,15 @@ class Output {
   }
 };
 
+// Chooses among the kinds below, each of which has a source file of its own.
 std::unique_ptr<Output> make_output(InputKind input, const OutputContext& context);
+
+std::unique_ptr<Output> make_file_output(const OutputContext& context);
+std::unique_ptr<Output> make_parts_output(const OutputContext& context);
+std::unique_ptr<Output> make_stream_output(const OutputContext& context);
+std::unique_ptr<Output> make_encrypted_tree_output(const OutputContext& context);
+std::unique_ptr<Output> make_plain_tree_output(const OutputContext& context);
+std::unique_ptr<Output> make_file_comparison(const OutputContext& context);
+std::unique_ptr<Output> make_tree_comparison(const OutputContext& context);
 
 }  // namespace aes_cluster

@@ -1,5 +1,3 @@
-#include "job/outputs/parts_output.hpp"
-
 #include <fmt/core.h>
 
 #include "format/part_layout.hpp"
@@ -15,13 +13,6 @@ class PartsOutput final : public StagedOutput {
   using StagedOutput::StagedOutput;
 
   void claim(ProtectedPaths& paths) override { stage_message(paths, {spec_.target()}, true); }
-
-  [[nodiscard]] OutputTraits traits() const override {
-    OutputTraits traits = StagedOutput::traits();
-    traits.one_file = false;
-    traits.part_units = part_chunks();
-    return traits;
-  }
 
   void prepare() override {
     if (size() > largest_size_in_parts(part_chunks()))
@@ -46,7 +37,7 @@ class PartsOutput final : public StagedOutput {
 
   void begin_work() override { reserver_.reset(); }
 
-  [[nodiscard]] std::unique_ptr<ItemWriter> open(const WriteRequest& request) override {
+  [[nodiscard]] std::unique_ptr<Writer> open(const WriteRequest& request) override {
     // A pipe gets as many parts as can be numbered. Each is created when it is reached.
     const PartEnds ends =
         part_ends(part_chunks(), work_.is_pipe() ? largest_size_in_parts(part_chunks()) : size());

@@ -1,14 +1,13 @@
-#include "job/outputs/plain_tree_output.hpp"
-
 #include <fmt/core.h>
 
-#include "job/outputs/incomplete_mark.hpp"
+#include "format/incomplete_mark.hpp"
 #include "job/outputs/tree_output.hpp"
 #include "job/tree_differences.hpp"
 
 namespace aes_cluster {
 namespace {
 
+// A decrypted tree. If it lacks anything, the mark OUTPUT.aes_cluster-incomplete stands beside it.
 class PlainTreeOutput final : public TreeOutput {
  public:
   using TreeOutput::TreeOutput;
@@ -25,7 +24,8 @@ class PlainTreeOutput final : public TreeOutput {
   }
 
   bool take_up_published() override {
-    const std::optional<IncompleteMark> mark = IncompleteMark::read(mark_path(), work_);
+    const std::optional<IncompleteMark> mark =
+        IncompleteMark::read(mark_path(), {work_.entry(0).data, work_.manifest_header});
     if (!mark && (link_status_of(mark_path()) || !found_leftovers())) return false;
     mark_ = mark.value_or(IncompleteMark());
     for (std::uint64_t i = 1; i < work_.size(); ++i) {
@@ -67,6 +67,19 @@ class PlainTreeOutput final : public TreeOutput {
     }
   }
 
+  // What the tree lacks once this job has added its files.
+  [[nodiscard]] IncompleteMark next_mark() const {
+    IncompleteMark next;
+    // An incomplete manifest does not list all that its tree lacks.
+    if (!work_.manifest.complete && (work_.selection.everything() || mark_.covers(""))) next.add("");
+    for (std::uint64_t i = 0; i < work_.size(); ++i) {
+      const std::string& path = work_.entry(i).path;
+      if (work_.items[i].skipped() && (work_.selection.includes(path) || mark_.covers(path))) next.add(path);
+    }
+    if (next.empty() && !work_.failures.empty()) next.add_nameless_failure();
+    return next;
+  }
+
   void assemble() override {
     const Folder& tree = published_tree_ ? *published_tree_ : *partial_tree_;
     if (published_tree_) {
@@ -83,8 +96,8 @@ class PlainTreeOutput final : public TreeOutput {
                    [&](std::uint64_t index) { return !work_.items[index].skipped(); });
 
     // The mark is there before an incomplete tree is, and goes only after the tree is whole.
-    const IncompleteMark mark = mark_.after(work_);
-    if (!mark.empty()) staging_->write("incomplete", mark.text(work_));
+    const IncompleteMark mark = next_mark();
+    if (!mark.empty()) staging_->write("incomplete", mark.text(work_.entry(0).data));
     if (mark.empty()) remove_tree(mark_path());
     if (!published_tree_) staging_->publish_as(spec_.path, {.durable = spec_.sync});
     if (!mark.empty() && work_.failures.empty())

@@ -2,16 +2,19 @@
 
 #include <fmt/core.h>
 
+#include "format/part_layout.hpp"
 #include "io/file_system.hpp"
 #include "job/checkpoint.hpp"
-#include "job/outputs/writers.hpp"
 #include "keys/key_source.hpp"
 #include "mpi/serialize.hpp"
 
 namespace aes_cluster {
 
 OutputTraits StagedOutput::traits() const {
-  return {.in_order = in_order_, .stored = true, .resumable = spec_.sync && !in_order_};
+  return {.in_order = in_order_,
+          .stored = true,
+          .resumable = spec_.sync && !in_order_,
+          .part_units = spec_.split_bytes != 0 ? chunks_per_part(spec_.split_bytes) : unbounded};
 }
 
 std::string StagedOutput::describe() const { return serialize(partial_, lock_ ? lock_->holder() : ""); }
@@ -23,7 +26,7 @@ bool StagedOutput::join(const std::string& description) {
   return spec_.dry_run || link_status_of(partial_);
 }
 
-void StagedOutput::checkpoint() { Checkpoint(context_.spec, context_.key, *staging_).save(work_); }
+void StagedOutput::checkpoint() { save_checkpoint(context_.spec, context_.key, work_, *staging_); }
 
 void StagedOutput::stage(const ProtectedPaths& paths, bool as_folder) {
   if (spec_.dry_run) return;
@@ -81,7 +84,7 @@ void StagedOutput::check_can_replace(const Path& target) const {
 }
 
 bool StagedOutput::take_over_stopped_job() {
-  if (!spec_.resume || in_order_ || !Checkpoint(context_.spec, context_.key, *staging_).take_over(work_))
+  if (!spec_.resume || in_order_ || !restore_checkpoint(context_.spec, context_.key, work_, *staging_))
     return false;
   partial_ = staging_->partial();
   return true;
@@ -92,8 +95,8 @@ void StagedOutput::start_afresh() {
   partial_ = staging_->partial();
 }
 
-std::unique_ptr<ItemWriter> StagedOutput::open_writer(const WriteRequest& request, std::uint64_t preset_size,
-                                                      const StoreOpener& open_store) const {
+std::unique_ptr<Writer> StagedOutput::open_writer(const WriteRequest& request, std::uint64_t preset_size,
+                                                  const StoreOpener& open_store) const {
   if (request.only_reads()) {
     const StoreMaker maker = [uncached = request.access == Access::read_back,
                               reader = request.stores.for_reading()](File file) {

@@ -1,10 +1,9 @@
-#include "job/outputs/stream_output.hpp"
-
 #include <unistd.h>
 
 #include "core/openssl.hpp"
 #include "core/stop.hpp"
 #include "io/file_version.hpp"
+#include "job/outputs/output.hpp"
 #include "mpi/launch.hpp"
 
 namespace aes_cluster {
@@ -12,7 +11,7 @@ namespace {
 
 // A stream cannot be read back. So when its input has to be read again, digests of the two readings are
 // compared.
-class StreamWriter final : public ItemWriter {
+class StreamWriter final : public Writer {
  public:
   // Either of the two may be null. `on_close` gets the digest of all the bytes.
   StreamWriter(const File* stream, std::function<void(const std::string&)> on_close)
@@ -56,7 +55,7 @@ class StreamOutput final : public Output {
   // A write to a full pipe cannot be called off.
   void begin_work() override { stop_at_once_on_signals(); }
 
-  [[nodiscard]] std::unique_ptr<ItemWriter> open(const WriteRequest& request) override {
+  [[nodiscard]] std::unique_ptr<Writer> open(const WriteRequest& request) override {
     if (!request.only_reads()) {
       const std::function<void(const std::string&)> keep = [this](const std::string& digest) {
         digest_ = digest;

@@ -10,7 +10,7 @@
 
 namespace aes_cluster {
 
-class TreeOutput::WholeFileWriter final : public ItemWriter {
+class TreeOutput::WholeFileWriter final : public Writer {
  public:
   WholeFileWriter(const TreeOutput& tree, std::uint64_t index)
       : tree_(tree), index_(index), file_(tree.create_file(index, O_WRONLY)) {}
@@ -55,12 +55,6 @@ void TreeOutput::claim(ProtectedPaths& paths) {
   if (link_status_of(spec_.path) && !(spec_.resume && status && S_ISDIR(status->st_mode) && may_complete()))
     throw name_taken_error();
   stage(paths, true);
-}
-
-OutputTraits TreeOutput::traits() const {
-  OutputTraits traits = StagedOutput::traits();
-  traits.one_file = false;
-  return traits;
 }
 
 void TreeOutput::prepare() {
@@ -153,7 +147,7 @@ File TreeOutput::create_file(std::uint64_t index, int flags) const try {
   throw collision_in(*partial_tree_, work_, index);
 }
 
-std::unique_ptr<ItemWriter> TreeOutput::open(const WriteRequest& request) {
+std::unique_ptr<Writer> TreeOutput::open(const WriteRequest& request) {
   const std::uint64_t index = request.index;
   if (work_.items[index].output_only) return nullptr;
   if (request.access == Access::create_whole) return std::make_unique<WholeFileWriter>(*this, index);

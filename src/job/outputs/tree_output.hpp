@@ -15,11 +15,10 @@ class TreeOutput : public StagedOutput {
   using StagedOutput::StagedOutput;
 
   void claim(ProtectedPaths& paths) override;
-  [[nodiscard]] OutputTraits traits() const override;
   void prepare() override;
   [[nodiscard]] std::string describe() const override;
   bool join(const std::string& description) override;
-  [[nodiscard]] std::unique_ptr<ItemWriter> open(const WriteRequest& request) override;
+  [[nodiscard]] std::unique_ptr<Writer> open(const WriteRequest& request) override;
   void finish(std::uint64_t index) override;
   void sync() override;
   [[nodiscard]] std::string name_of(std::uint64_t index) const override {

@@ -1,4 +1,4 @@
-#include "job/console.hpp"
+#include "io/console.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -9,7 +9,6 @@
 #include "core/text.hpp"
 #include "core/trace.hpp"
 #include "core/units.hpp"
-#include "format/plan.hpp"
 #include "io/file.hpp"
 
 namespace aes_cluster {

@@ -1,13 +1,14 @@
-#include "job/selection.hpp"
+#include "io/selection.hpp"
 
 #include <fmt/core.h>
+
 #include <unistd.h>
+#include <algorithm>
 
 #include <climits>
 
 #include "core/stop.hpp"
 #include "io/folder.hpp"
-#include "job/spec.hpp"
 
 namespace aes_cluster {
 namespace {

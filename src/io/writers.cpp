@@ -1,4 +1,4 @@
-#include "job/outputs/writers.hpp"
+#include "io/writers.hpp"
 
 #include <cstring>
 
@@ -43,7 +43,7 @@ std::optional<std::uint64_t> first_difference(Store& store, std::uint64_t offset
   return std::nullopt;
 }
 
-class StoreWriter final : public ItemWriter {
+class StoreWriter final : public Writer {
  public:
   StoreWriter(std::unique_ptr<Store> store, const LockWatcher& lock, DifferenceError guard)
       : store_(std::move(store)), lock_(lock), guard_(std::move(guard)) {}
@@ -65,7 +65,7 @@ class StoreWriter final : public ItemWriter {
   DifferenceError guard_;
 };
 
-class ComparingWriter final : public ItemWriter {
+class ComparingWriter final : public Writer {
  public:
   ComparingWriter(std::unique_ptr<Store> store, std::uint64_t size, DifferenceError mismatch)
       : store_(std::move(store)), size_(size), mismatch_(std::move(mismatch)) {}
@@ -86,13 +86,13 @@ class ComparingWriter final : public ItemWriter {
 
 }  // namespace
 
-std::unique_ptr<ItemWriter> make_store_writer(std::unique_ptr<Store> store, const LockWatcher& lock,
-                                              DifferenceError guard) {
+std::unique_ptr<Writer> make_store_writer(std::unique_ptr<Store> store, const LockWatcher& lock,
+                                          DifferenceError guard) {
   return std::make_unique<StoreWriter>(std::move(store), lock, std::move(guard));
 }
 
-std::unique_ptr<ItemWriter> make_comparing_writer(std::unique_ptr<Store> store, std::uint64_t size,
-                                                  DifferenceError mismatch) {
+std::unique_ptr<Writer> make_comparing_writer(std::unique_ptr<Store> store, std::uint64_t size,
+                                              DifferenceError mismatch) {
   return std::make_unique<ComparingWriter>(std::move(store), size, std::move(mismatch));
 }
 

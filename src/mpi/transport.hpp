@@ -1,7 +1,7 @@
 #pragma once
 
-#include "job/console.hpp"
-#include "job/spec.hpp"
+#include "core/names.hpp"
+#include "io/console.hpp"
 #include "mpi/team.hpp"
 #include "pipeline/pipeline.hpp"
 
@@ -9,6 +9,10 @@ namespace aes_cluster {
 
 // How the bytes get to the ranks: each rank reads and writes the files itself, or rank 0 scatters and
 // gathers.
+enum class Transport { automatic, mpiio, scatter, posix };
+constexpr std::array<std::string_view, 4> names_of(Transport /*kind*/) {
+  return {"auto", "mpiio", "scatter", "posix"};
+}
 
 // Throws if the user chose a transport in which every rank touches the files. `what` is why only one may.
 void check_one_rank_may_do_the_io(Transport asked, const Team& team, std::string_view what);

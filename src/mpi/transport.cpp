@@ -1,4 +1,4 @@
-#include "job/transport.hpp"
+#include "mpi/transport.hpp"
 
 #include <fmt/core.h>
 

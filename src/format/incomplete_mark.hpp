@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "io/file.hpp"
+
+namespace aes_cluster {
+
+// The text of OUTPUT.aes_cluster-incomplete, which stands beside a decrypted tree that lacks something:
+//
+//   This tree was decrypted with failures. decrypt --resume completes it.
+//   Source: SHA-256, in hex, of the path that the encrypted tree was made from
+//   Missing: "PATH"
+//
+// A missing folder stands for all that is in it, and "" for the whole tree. So does a mark with no such line,
+// as version 0.1.0 wrote. That version's source is the header of the manifest.
+class IncompleteMark {
+ public:
+  // Returns nothing if there is no mark, or if it names none of `sources`.
+  static std::optional<IncompleteMark> read(const Path& path,
+                                            std::initializer_list<std::string_view> sources);
+  [[nodiscard]] std::string text(std::string_view source) const;
+
+  void add(std::string_view path);
+  // For a failure that belongs to no entry, such as a wrong name in a list.
+  void add_nameless_failure();
+  [[nodiscard]] bool covers(std::string_view path) const;
+  [[nodiscard]] bool empty() const { return lines_.empty(); }
+
+ private:
+  std::set<std::string> lines_;
+};
+
+}  // namespace aes_cluster

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "format/task.hpp"
+
+namespace aes_cluster {
+
+// What the user asked for. A zero leaves the choice to `tune`.
+struct LaneSettings {
+  std::uint64_t fragment_bytes = 0;
+  unsigned streams = 0;
+  unsigned threads = 0;
+  bool overlap = true;
+};
+
+// What a pipeline has to work with.
+struct Resources {
+  unsigned cores = 1;
+  unsigned ranks = 1;
+  bool own_gpu = false;
+  bool any_gpu = false;       // on any rank; it sets the fragment size, which all ranks must share
+  unsigned fewest_lanes = 0;  // as far as memory allows
+};
+
+struct Tuning {
+  std::uint64_t fragment_units = 1;
+  unsigned threads = 1;
+  unsigned streams = 0;  // none on the CPU
+  unsigned lanes = 1;
+};
+
+// Sizes a pipeline for this many units, which are unbounded for a pipe.
+Tuning tune(const LaneSettings& asked, Mode mode, std::uint64_t units, const Resources& resources);
+
+}  // namespace aes_cluster
