@@ -107,6 +107,7 @@ Selection Selection::read(const Path& list, const Path& root, const Exists& exis
                  fmt::format("too large for a list of files: the limit is {}", limit),
                  "check that this is the right file, or list folders instead");
   };
+  if (size_of(file.status()) > gib) throw too_large("1 GiB");
   try {
     std::string text;
     std::vector<std::uint8_t> piece(mib);

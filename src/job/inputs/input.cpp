@@ -21,7 +21,7 @@ void check_suits_a_tree(const JobSpec& spec) {
   };
   const char* const one_file = "name one of its files; each decrypts alone";
   const char* const use_tar =
-      spec.operation == Operation::encrypt ? "pipe it through tar to --input -" : one_file;
+      spec.operation == Operation::encrypt ? "pipe it through tar to --input -, and give --output" : one_file;
   refuse_if(spec.format.kind == FormatKind::raw, "--format raw would use one IV for all its files",
             "use the default format");
   refuse_if(spec.output.split_bytes != 0, "--split takes one file", use_tar);

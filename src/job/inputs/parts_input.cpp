@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "core/openssl.hpp"
 #include "engine/cpu_engine.hpp"
@@ -29,7 +30,10 @@ ChunkTrial chunk_trial(const Path& folder, const Cipher& cipher) {
              std::uint64_t part, std::uint64_t offset, std::uint64_t chunk) mutable {
     if (std::exchange(place, {part, offset}) != Range{part, offset}) {
       sealed.resize(sealed_chunk_bytes);
-      sealed.resize(File::open(folder / part_name(part), O_RDONLY).read_up_to(offset, sealed));
+      // A part that this user may not read fails only the jobs that need it.
+      const Path path = folder / part_name(part);
+      const bool closed = faccessat(AT_FDCWD, path.c_str(), R_OK, AT_EACCESS) != 0 && errno == EACCES;
+      sealed.resize(closed ? 0 : File::open(path, O_RDONLY).read_up_to(offset, sealed));
     }
     std::array<std::uint8_t, chunk_bytes> plaintext;
     const Task task{.cipher = cipher, .first_unit = chunk, .input_bytes = sealed.size()};

@@ -24,6 +24,7 @@ class PipeInput final : public Input {
     if (spec_.range)
       throw Error(ErrorKind::usage, pipe_->name(), "--range cannot seek in a pipe", "name a file");
     paths.add(*pipe_, "the input");
+    seen_ = pipe_->status();
   }
 
   WorkList list(const JobKey& key, Console& console) override {
@@ -40,11 +41,21 @@ class PipeInput final : public Input {
       check_start_ = [&](ConstBytes start) {
         warn_if_encrypted_already(pipe_->name(), text_of(start), *key.format, console);
       };
+    } else if (header.empty()) {
+      check_start_ = [this](ConstBytes start) { refuse_if_foreign(pipe_->name(), text_of(start)); };
     }
     return work;
   }
 
-  void conclude(WorkList& work) override { work.single->plan = plan_; }
+  void conclude(WorkList& work) override {
+    work.single->plan = plan_;
+    // The shell may have redirected a file. Its name may go meanwhile, so its change time does not count.
+    const auto version = [](const FileStatus& status) {
+      return std::tuple(status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+    };
+    if (S_ISREG(seen_.st_mode) && version(pipe_->status()) != version(seen_)) throw changed_error(work.name);
+  }
+
   [[nodiscard]] std::string describe() const override { return ""; }
   bool join(const std::string& /*description*/) override { return false; }
   [[nodiscard]] std::unique_ptr<ItemReader> read(const WorkList& /*work*/, std::uint64_t /*index*/,
@@ -92,6 +103,7 @@ class PipeInput final : public Input {
   mode_t public_mode_;
   const Supervisor& supervisor_;
   std::optional<File> pipe_;
+  FileStatus seen_{};
   std::function<void(ConstBytes)> check_start_;
 
   Plan plan_;  // its size grows as the pipe is read

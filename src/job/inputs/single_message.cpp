@@ -6,9 +6,7 @@ namespace aes_cluster {
 
 WorkList list_single_message(const std::string& name, Direction direction, const Format& format,
                              const std::string& start) {
-  // The raw format authenticates nothing, so it would turn this file into garbage without a word.
-  if (direction == Direction::decrypt && start.starts_with("Salted__") && !format.recognises(start))
-    throw foreign_file_error(name, *recognise_foreign_file(start));
+  if (direction == Direction::decrypt && !format.recognises(start)) refuse_if_foreign(name, start);
   const Message message =
       direction == Direction::encrypt ? format.begin() : format.join(start, direction, name);
   WorkList work;
@@ -17,6 +15,10 @@ WorkList list_single_message(const std::string& name, Direction direction, const
   work.single = {message.plan};
   work.add({.path = "", .kind = EntryKind::file, .data = message.header});
   return work;
+}
+
+void refuse_if_foreign(std::string_view name, std::string_view start) {
+  if (const auto foreign = recognise_magic_number(start)) throw foreign_file_error(name, *foreign);
 }
 
 void warn_if_encrypted_already(std::string_view name, std::string_view start, const Format& format,

@@ -9,6 +9,8 @@ namespace aes_cluster {
 WorkList list_single_message(const std::string& name, Direction direction, const Format& format,
                              const std::string& start);
 
+// The raw format authenticates nothing, so it would turn another program's file into garbage without a word.
+void refuse_if_foreign(std::string_view name, std::string_view start);
 void warn_if_encrypted_already(std::string_view name, std::string_view start, const Format& format,
                                Console& console);
 

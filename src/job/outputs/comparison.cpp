@@ -95,6 +95,7 @@ class TreeComparison final : public Output {
   }
 
   void prepare() override {
+    for (std::uint64_t i = 0; i < work_.size(); ++i) versions_.push_back(version_of(i));
     for (const TreeDifference& found : find_differences(*root_, TreeSide::plain, work_))
       work_.failures.push_back(found.error);
   }
@@ -125,9 +126,28 @@ class TreeComparison final : public Output {
     return std::make_unique<OriginalWriter>(error);
   }
 
+  // The original may be deleted next, so what was compared early must still be the same, and nothing new.
+  void publish(const std::optional<Error>& /*damage*/) override {
+    for (std::uint64_t i = 0; i < work_.size(); ++i) {
+      if (!work_.items[i].skipped() && version_of(i) != versions_[i])
+        work_.fail(i, changed_error(root_->name_of(work_.entry(i).path)));
+    }
+  }
+
  private:
+  [[nodiscard]] std::size_t version_of(std::uint64_t index) const try {
+    const Entry& entry = work_.entry(index);
+    if (work_.items[index].skipped() || (entry.kind == EntryKind::folder && !spec_.files_from.empty()))
+      return 0;
+    const auto status = root_->status_of(entry.path);
+    return status ? std::hash<std::string>()(stamp_of(*status)) : 0;
+  } catch (const Error&) {
+    return 0;  // the comparison itself reports what cannot be examined
+  }
+
   WorkList& work_;
   const InputSpec& spec_;
+  std::vector<std::size_t> versions_;  // of each entry of the original, before the work
   std::optional<Folder> root_;
 };
 
