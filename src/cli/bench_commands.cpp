@@ -61,6 +61,12 @@ BenchSettings tune_settings(const Arguments& arguments) {
   return settings;
 }
 
+// A measurement never looks for a request to stop, so one that came during the start must be honoured here.
+void let_signals_end_the_measurement() {
+  stop_at_once_on_signals();
+  if (stop_requested()) throw Error(ExitCode::stopped, "stopped by a signal");
+}
+
 // The results took long to measure, so they are shown even if they cannot be saved.
 void show_and_save(const Invocation& call, const BenchReport& report, const std::string& table,
                    const std::function<void()>& save) {
@@ -85,7 +91,7 @@ void bench_command(const Invocation& call) {
     files.config = arguments.path("config");
     files.output.force = arguments.has("force");
     check_timing_log(files, protected_settings(files));
-    stop_at_once_on_signals();
+    let_signals_end_the_measurement();
     const BenchReport report = run_bench(bench_settings(arguments));
     show_and_save(call, report, bench_table(report), [&] {
       if (!files.timing_log.empty())
@@ -107,7 +113,7 @@ void tune_command(const Invocation& call) {
       protected_settings({}).check(output);
       check_vacant(output, force);
     }
-    stop_at_once_on_signals();
+    let_signals_end_the_measurement();
     const TuneReport report = run_tuner(settings);
     const std::string config = tuned_config(report);
     if (is_standard(output)) return call.console.print(config);

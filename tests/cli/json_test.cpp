@@ -161,6 +161,13 @@ TEST_F(Json, AStop) {
   pause_for(1);
   bench.signal_ranks(SIGTERM);
   check(bench.wait(10), 75, {"stopped"});
+  // The signal comes while the configuration is read, before anything is measured.
+  ok("mkfifo run.yaml");
+  const Outcome early =
+      run("{ echo 'size: 1M'; kill $$; } >run.yaml & exec aes_cluster bench --only openssl --config run.yaml "
+          "--json");
+  EXPECT_EQ(early.status, 75);
+  EXPECT_EQ(early.text("error/kind"), "stopped");
 }
 
 TEST_F(Json, AKilledRank) {
