@@ -56,8 +56,12 @@ std::vector<std::uint64_t> parts_to_try(const PartSizes& sizes) {
 
 // Nothing if the parts should simply be joined.
 std::optional<std::uint64_t> find_part_chunks(const PartSizes& sizes, const ChunkTrial& opens) {
-  if (sizes.size() == 1 || opens_when_joined(sizes, opens)) return std::nullopt;
+  if (sizes.size() == 1) return std::nullopt;
   const auto counts = count_whole_parts(sizes);
+  // When all the sizes agree nothing is read, since a part that the job does not need may be on tape.
+  if (counts.size() == 1 && counts.begin()->second >= 2 && counts.begin()->second + 1 == sizes.size())
+    return counts.begin()->first;
+  if (opens_when_joined(sizes, opens)) return std::nullopt;
   const std::vector<std::uint64_t> parts = parts_to_try(sizes);
   for (const std::uint64_t part : parts) {
     for (const auto& [chunks, count] : counts) {

@@ -30,8 +30,8 @@ using ChunkTrial = std::function<bool(std::uint64_t part, std::uint64_t offset, 
 // Where each part ends, given the parts that are there. The first one must be. A part that is missing or has
 // the wrong size keeps its proper room, so that the chunks of later parts keep their offsets.
 //
-// The size that --split had is not stored. So this tries which size makes a later part authenticate,
-// beginning with the sizes that the parts have.
+// The size that --split had is not stored. Usually the parts' own sizes show it. Where they do not, this
+// tries which size makes a later part authenticate.
 PartEnds locate_parts(const PartSizes& sizes, const ChunkTrial& opens);
 
 // The ends of the parts if they are simply joined in order.

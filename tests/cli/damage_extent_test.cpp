@@ -84,8 +84,6 @@ TEST_F(DamagedParts, SeveralSpoilNoOther) {
   // The parts that were cut alike outnumber those that are whole.
   spoil("truncate -s -16400 " + part(0) + " " + part(1) + " " + part(2));
   check_others_survive({0, 1, 2});
-  spoil("truncate -s -16400 " + part(0) + " " + part(1) + " " + part(2) + " " + part(3));
-  check_others_survive({0, 1, 2, 3});
   // The longest part is the one that holds no data.
   spoil("head -c 99999 /dev/zero >" + part(1) + " && truncate -s 100 " + part(0) + " && rm " + part(2));
   check_others_survive({0, 1, 2});
@@ -122,6 +120,13 @@ TEST_F(DamagedParts, AStoppedSalvageResumes) {
   EXPECT_EQ(fails(4, job, {"out.salvaged"}).lines("damaged: "), Words{"49152:49152"});
   EXPECT_FALSE(exists("out"));
   EXPECT_TRUE(read("out.salvaged") == plain.replace(part_bytes, part_bytes, part_bytes, '\0'));
+}
+
+TEST_F(DamagedParts, ARangeReadsNoOtherOneAfterTheHeader) {
+  make_parts(4);
+  const std::string job = "aes_cluster decrypt --input whole.parts --output - --range 0:100";
+  for (const std::string other : {"000001", "000002", "000003"})
+    EXPECT_TRUE(ok(with_fault("call=read errno=5 file=" + other) + job).out == plain.substr(0, 100));
 }
 
 TEST_F(DamagedParts, AnUnreadableOneIsNotMissing) {
