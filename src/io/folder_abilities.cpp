@@ -7,6 +7,7 @@
 
 #include "core/text.hpp"
 #include "io/folder.hpp"
+#include "io/publish.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -40,13 +41,14 @@ void check_renames(const Path& from, const Path& to, const Path& name) {
       .with_hint("write to another file system, and copy the result here");
 }
 
-FolderAbilities try_each(const Path& first, const Path& second, bool as_folder, const Path& name) {
-  if (as_folder) {
-    if (mkdir(first.c_str(), 0700) != 0) throw file_error(name.native(), "create it");
-    create_empty(first / "file", name);  // object stores can rename only empty folders
-    check_renames(first, second, name);
-    remove_tree(second);
-  }
+void try_folders(const Path& first, const Path& second, const Path& name) {
+  if (mkdir(first.c_str(), 0700) != 0) throw file_error(name.native(), "create it");
+  create_empty(first / "file", name);  // object stores can rename only empty folders
+  check_renames(first, second, name);
+  check_renames(second, first, name);  // rclone's cache would bring back a file removed under the new name
+}
+
+FolderAbilities try_files(const Path& first, const Path& second, const Path& name) {
   FolderAbilities abilities;
   create_empty(first, name);
   const auto status = link_status_of(first);
@@ -64,14 +66,15 @@ FolderAbilities try_each(const Path& first, const Path& second, bool as_folder, 
 
 }  // namespace
 
-FolderAbilities probe_folder(const Path& first, const Path& second, bool as_folder, const Path& name) {
+FolderAbilities probe_folder(const Path& output, bool as_folder) {
+  const auto scratch = [&](std::size_t index) { return companion_of(output, probe_roles.at(index)); };
   const auto clear = [&] {
-    remove_tree(first);
-    remove_tree(second);
+    for (const char* role : probe_roles) remove_tree(companion_of(output, role));
   };
   clear();
   try {
-    const FolderAbilities abilities = try_each(first, second, as_folder, name);
+    const FolderAbilities abilities = try_files(scratch(0), scratch(1), output);
+    if (as_folder) try_folders(scratch(2), scratch(3), output);
     clear();
     return abilities;
   } catch (const Error&) {

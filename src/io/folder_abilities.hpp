@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "io/file.hpp"
 
 namespace aes_cluster {
@@ -13,9 +15,13 @@ struct FolderAbilities {
   bool ignores_case = false;
 };
 
-// Tries each of them under two scratch names in that folder, which end in lower-case letters. Throws if
-// nothing can be published there: a file or, with `as_folder`, a folder. Errors call the output `name`.
-FolderAbilities probe_folder(const Path& first, const Path& second, bool as_folder, const Path& name);
+// The scratch names beside an output: two for files, and two for folders. They are kept apart because
+// rclone's cache refuses a file the name of a folder that was removed.
+inline constexpr std::array probe_roles{"probe-a", "probe-b", "probe-c", "probe-d"};
+
+// Tries each ability under those names. Throws if nothing can be published in the output's folder: a file or,
+// with `as_folder`, a folder.
+FolderAbilities probe_folder(const Path& output, bool as_folder);
 
 // Equal for paths that a file system which ignores case may take for one. Such file systems also ignore dots
 // and spaces at the end of a name.

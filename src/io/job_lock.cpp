@@ -81,16 +81,16 @@ std::string own_line(const std::string& id) {
 
 // NFS grants an exclusive flock only to a writer. Nothing is returned if the lock cannot be had, for any
 // reason.
-std::optional<File> try_flock(const Path& path, int& cause) {
+std::optional<File> try_flock(const Path& path, int kind, int& cause) {
   File file(open(path.c_str(), O_RDWR | O_NOFOLLOW | O_CLOEXEC), path);
-  cause = file.descriptor() >= 0 && flock(file.descriptor(), LOCK_EX | LOCK_NB) == 0 ? 0 : errno;
+  cause = file.descriptor() >= 0 && flock(file.descriptor(), kind | LOCK_NB) == 0 ? 0 : errno;
   return cause == 0 ? std::optional(std::move(file)) : std::nullopt;
 }
 
 bool holder_is_running(const Path& path, const LockState& seen) {
   const Holder holder(seen.line);
   if (holder.processes == visible_processes()) return start_time_of(holder.pid) == holder.start_time;
-  if (int cause = 0; !try_flock(path, cause) && cause == EWOULDBLOCK) return true;
+  if (int cause = 0; !try_flock(path, LOCK_SH, cause) && cause == EWOULDBLOCK) return true;
   const auto before = state_of(path);
   const auto deadline =
       std::chrono::steady_clock::now() + (seen.line.empty() ? longest_empty : longest_silence);
@@ -100,6 +100,16 @@ bool holder_is_running(const Path& path, const LockState& seen) {
     if (const auto now = state_of(path); now != before) return now.has_value();
   }
   return false;
+}
+
+// On CIFS an exclusive flock forbids reading the file, which every rank must do. There it is given up.
+std::optional<File> advisory_flock(const Path& path) try {
+  int unimportant = 0;
+  std::optional<File> locked = try_flock(path, LOCK_EX, unimportant);
+  state_of(path);
+  return locked;
+} catch (const Error&) {
+  return std::nullopt;
 }
 
 void write_line(const Path& path, int flags, const std::string& line, const Path& output) {
@@ -175,8 +185,7 @@ JobLock::JobLock(const Path& output, bool patient)
     }
   }
   // Where flock works, it also keeps out earlier releases, and protects a suspended job from other hosts.
-  int unimportant = 0;
-  flocked_ = try_flock(path_, unimportant);
+  flocked_ = advisory_flock(path_);
   heartbeat_ = std::jthread([path = path_](const std::stop_token& stop) {
     std::mutex mutex;
     std::unique_lock lock(mutex);

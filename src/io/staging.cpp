@@ -13,11 +13,11 @@ constexpr std::uint64_t largest_journal_bytes = 16 * mib;
 // The journal goes first when they are removed, since without it the rest is never used.
 constexpr std::array record_roles{"journal", "manifest", "progress"};
 constexpr const char* temporary_role = "journal-new";
-constexpr const char* probe_role = "probe";
 
 const Path& after_checking_companions(const Path& output, const ProtectedPaths& paths) {
   for (const char* role : record_roles) paths.check(companion_of(output, role));
-  for (const char* role : {"lock", temporary_role, probe_role}) paths.check(companion_of(output, role));
+  for (const char* role : probe_roles) paths.check(companion_of(output, role));
+  for (const char* role : {"lock", temporary_role}) paths.check(companion_of(output, role));
   return output;
 }
 
@@ -33,7 +33,8 @@ Staging::Staging(Path output, ProtectedPaths protected_paths, bool patient, bool
       lock_(after_checking_companions(output_, protected_), patient),
       found_leftovers_(lock_.abandoned_id() || link_status_of(path_of("journal"))) {
   try {
-    abilities_ = probe_folder(path_of(probe_role), path_of(temporary_role), as_folder, output_);
+    remove_tree(path_of(temporary_role));
+    abilities_ = probe_folder(output_, as_folder);
   } catch (const Error&) {
     if (lock_.abandoned_id()) lock_.leave_file();
     throw;

@@ -35,7 +35,7 @@ void StagedOutput::stage(const ProtectedPaths& paths, bool as_folder) {
   in_order_ = !staging_->abilities().writes_in_place;
   if (in_order_) {
     context_.console.note(
-        fmt::format("{}: this file system takes each file in order only, so one rank writes, and a stopped "
+        fmt::format("writing {} on one rank: its file system takes each file in order only, so a stopped "
                     "job starts again",
                     spec_.path.native()));
   }
