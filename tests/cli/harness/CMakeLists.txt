@@ -15,3 +15,11 @@ target_compile_definitions(transcript PRIVATE
 target_link_libraries(transcript PUBLIC GTest::gtest_main
   PRIVATE fmt::fmt HDF5::HDF5 OpenSSL::Crypto nlohmann_json::nlohmann_json)
 add_dependencies(transcript fault_shim)
+
+add_library(stand_in_shim MODULE stand_in_shim.cpp)
+target_compile_options(stand_in_shim PRIVATE -O0 -U_FORTIFY_SOURCE -fno-sanitize=all)
+target_link_options(stand_in_shim PRIVATE -fno-sanitize=all)
+target_link_libraries(stand_in_shim PRIVATE ${CMAKE_DL_LIBS})
+target_sources(transcript PRIVATE destination.cpp)
+target_compile_definitions(transcript PRIVATE STAND_IN_SHIM_PATH="$<TARGET_FILE:stand_in_shim>")
+add_dependencies(transcript stand_in_shim)
