@@ -14,6 +14,7 @@ namespace {
 
 void create_empty(const Path& path, const Path& name) {
   File::open(path, O_WRONLY | O_CREAT | O_EXCL, name).close();
+  wait_until_stored(path, name);
 }
 
 bool can_write_in_place(const Path& path, const Path& name) try {
@@ -56,11 +57,11 @@ FolderAbilities try_files(const Path& first, const Path& second, const Path& nam
   std::string other_case = first;
   other_case.back() = static_cast<char>(std::toupper(other_case.back()));
   abilities.ignores_case = link_status_of(other_case).has_value();
-  abilities.writes_in_place = can_write_in_place(first, name);
   check_renames(first, second, name);
   abilities.hard_links = makes_hard_link(second, first);
   create_empty(first, name);
   abilities.replaces = std::rename(first.c_str(), second.c_str()) == 0;
+  abilities.writes_in_place = can_write_in_place(second, name);  // last, since it too may be closed late
   return abilities;
 }
 
@@ -82,6 +83,8 @@ FolderAbilities probe_folder(const Path& output, bool as_folder) {
     throw;
   }
 }
+
+void wait_until_stored(const Path& path, const Path& name) { File::open(path, O_RDONLY, name).close(); }
 
 std::string fold_case(std::string_view path) {
   std::string folded = upper_case(path) + "/";

@@ -23,6 +23,10 @@ inline constexpr std::array probe_roles{"probe-a", "probe-b", "probe-c", "probe-
 // with `as_folder`, a folder.
 FolderAbilities probe_folder(const Path& output, bool as_folder);
 
+// rclone stores a new empty file only after close() has returned, and that could undo a later write, rename
+// or removal. Opening the file to read it waits until it is stored.
+void wait_until_stored(const Path& path, const Path& name);
+
 // Equal for paths that a file system which ignores case may take for one. Such file systems also ignore dots
 // and spaces at the end of a name.
 std::string fold_case(std::string_view path);

@@ -67,6 +67,7 @@ class FileOutput final : public StagedOutput {
     } else {
       open_partial(O_WRONLY | O_CREAT | O_EXCL).close();
     }
+    if (in_order_) wait_until_stored(partial_, spec_.path);
     // A folder that cannot be synced is better found now than when the work is done.
     if (spec_.sync) sync_name(partial_);
   }

@@ -23,6 +23,8 @@ class TreeOutput::WholeFileWriter final : public Writer {
     set_metadata(file_, tree_.metadata_of(tree_.work_.entry(index_)));
     if (tree_.syncs_each_) file_.sync();
     file_.close();
+    if (tree_.in_order_)
+      wait_until_stored(Path(tree_.partial_) / tree_.work_.output_path(index_), file_.name());
   }
 
  private:
