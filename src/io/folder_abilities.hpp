@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "io/file.hpp"
 
 namespace aes_cluster {
@@ -13,9 +15,17 @@ struct FolderAbilities {
   bool ignores_case = false;
 };
 
-// Tries each of them under two scratch names in that folder, which end in lower-case letters. Throws if
-// nothing can be published there: a file or, with `as_folder`, a folder. Errors call the output `name`.
-FolderAbilities probe_folder(const Path& first, const Path& second, bool as_folder, const Path& name);
+// The scratch names beside an output: two for files, and two for folders. They are kept apart because
+// rclone's cache refuses a file the name of a folder that was removed.
+inline constexpr std::array probe_roles{"probe-a", "probe-b", "probe-c", "probe-d"};
+
+// Tries each ability under those names. Throws if nothing can be published in the output's folder: a file or,
+// with `as_folder`, a folder.
+FolderAbilities probe_folder(const Path& output, bool as_folder);
+
+// rclone stores a new empty file only after close() has returned, and that could undo a later write, rename
+// or removal. Opening the file to read it waits until it is stored.
+void wait_until_stored(const Path& path, const Path& name);
 
 // Equal for paths that a file system which ignores case may take for one. Such file systems also ignore dots
 // and spaces at the end of a name.
