@@ -54,13 +54,15 @@ class EncryptedTreeOutput final : public TreeOutput {
     }
     check_can_replace(manifest_path(spec_.path));
     if (auto next = finish_interrupted_move()) published = std::move(*next);
-    const Folder input(context_.spec.input.path);
     const auto index = work_.index_by_path();
     for (const Entry& entry : published.entries) {
       if (const auto found = index.find(entry.path); found != index.end()) {
         take_up_entry(found->second, entry);
       } else if (!work_.selection.includes(entry.path)) {
-        keep_unselected(entry, input);
+        // This job cannot tell whether what lies outside its list is sound, so it must not say so.
+        lacks_unselected_ = !published.complete;
+        published_entries_.emplace(work_.size(), entry);
+        work_.add(entry, {.state = Item::State::skipped});
       } else if (entry.kind != EntryKind::missing) {
         keep_without_original(entry);
       }
@@ -113,19 +115,6 @@ class EncryptedTreeOutput final : public TreeOutput {
       work_.fail(work_.size() - 1, both_gone_error(work_.size() - 1));
   }
 
-  // A job on a list cannot mend what lies outside the list, and must not hide it.
-  void keep_unselected(const Entry& entry, const Folder& input) {
-    published_entries_.emplace(work_.size(), entry);
-    work_.add(entry, {.state = Item::State::skipped});
-    try {
-      const auto status = entry.kind == EntryKind::file ? input.status_of(entry.path) : std::nullopt;
-      if (status && !entry.same_version(Entry::from("", EntryKind::file, *status))) lacks_unselected_ = true;
-      if (entry.kind == EntryKind::file && !holds_file(*published_tree_, entry)) lacks_unselected_ = true;
-    } catch (const Error&) {
-      lacks_unselected_ = true;  // a job on the whole tree will name the cause
-    }
-  }
-
   [[nodiscard]] std::optional<Error> refusal_to_replace(std::uint64_t index,
                                                         const Error& error) const override {
     if (work_.items[index].output_only)
@@ -174,7 +163,8 @@ class EncryptedTreeOutput final : public TreeOutput {
     }
     if (!manifest.complete && work_.failures.empty())
       context_.console.warn(
-          fmt::format("warning: {}: is still incomplete; --resume without --files-from does what is left",
+          fmt::format("warning: {}: is still incomplete; --resume without --files-from, or with the list "
+                      "that it was made from, does what is left",
                       spec_.path.native()));
   }
 
