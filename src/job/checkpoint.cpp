@@ -74,7 +74,9 @@ void restore_files(WorkList& work, const Manifest& progress, bool force) {
     const auto begun = progress.partial.find(i);
     const bool usable =
         begun == progress.partial.end() ? entry.size == recorded.size : entry.same_version(recorded);
-    if (!usable || (item.published && !may_replace)) continue;
+    // Only writing a small file sets its mode.
+    const bool has_old_mode = work.is_small(found->second) && entry.mode != recorded.mode;
+    if (!usable || has_old_mode || (item.published && !may_replace)) continue;
     entry.data = recorded.data;
     item = {.resumed = true};
     if (begun != progress.partial.end()) work.manifest.partial[found->second] = begun->second;

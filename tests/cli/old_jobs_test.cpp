@@ -35,7 +35,7 @@ class OldJobs : public Transcript {
   OldJobs() {
     make_key();
     ok("seq 1 70000 >plain && mkdir -p data/sub && seq 1 100 >data/a && seq 1 200 >data/sub/b && "
-       "ln -s a data/link");
+       "chmod 644 data/a data/sub/b && ln -s a data/link");
   }
 
   void take(const std::string& folder) { ok(R"(cp -r "$SOURCE"/tests/golden/31210bc/)" + folder + "/. ."); }

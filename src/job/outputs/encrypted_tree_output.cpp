@@ -56,6 +56,8 @@ class EncryptedTreeOutput final : public TreeOutput {
     if (auto next = finish_interrupted_move()) published = std::move(*next);
     const auto index = work_.index_by_path();
     for (const Entry& entry : published.entries) {
+      // A folder's mode may shut its owner out. This opens it until the job ends.
+      if (staging_ && entry.kind == EntryKind::folder) published_tree_->make_folder(entry.path);
       if (const auto found = index.find(entry.path); found != index.end()) {
         take_up_entry(found->second, entry);
       } else if (!work_.selection.includes(entry.path)) {

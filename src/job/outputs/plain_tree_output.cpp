@@ -34,6 +34,8 @@ class PlainTreeOutput final : public TreeOutput {
       if (!status) continue;
       if (!difference_of(*published_tree_, TreeSide::plain, entry, status)) {
         work_.items[i] = {.resumed = entry.kind == EntryKind::file, .published = true};
+        // A folder's mode may shut its owner out. This opens it until the job ends.
+        if (staging_ && entry.kind == EntryKind::folder) published_tree_->make_folder(entry.path);
       } else if (entry.kind == EntryKind::folder) {
         throw in_the_way_error(i);  // a link, through which files would land elsewhere
       } else {
