@@ -19,6 +19,7 @@ namespace fs = std::filesystem;
 enum class Shape { tree, file, parts };
 enum class Start {
   fresh,
+  failing,     // some of the input is away, so this job publishes an incomplete tree
   resumed,     // an earlier job was killed after a checkpoint
   restarted,   // the same, but this job runs without --resume
   completing,  // an earlier job published an incomplete tree
@@ -83,9 +84,11 @@ class KillsAtEachCall : InMemory, public Transcript, public testing::WithParamIn
     const Listing published = listing_of(path(target()));
     const Outcome job = step(run(unprivileged() + "$KILLER " + to_string(call) + " " + command()));
     const bool killed = job.status == 128 + SIGKILL;
-    EXPECT_TRUE(killed || job.status == 0);
+    const bool failing = scenario_.start == Start::failing;
+    EXPECT_TRUE(killed || job.status == (failing ? 4 : 0));
     check_kept(published);
-    if (killed) {
+    if (failing) bring_back_ciphertext();
+    if (killed || failing) {
       if (!scenario_.encrypts || listing_of(path(target())) != published) check_whole_if_it_seems_so();
       note_what_is_published();
       const auto ciphertexts = ciphertexts_by_salt();
@@ -138,10 +141,12 @@ class KillsAtEachCall : InMemory, public Transcript, public testing::WithParamIn
               .status,
           128 + SIGKILL);
       ASSERT_TRUE(exists("out.aes_cluster-journal"));
+    } else if (scenario_.start == Start::failing) {
+      take_ciphertext_away();
     } else if (scenario_.start != Start::fresh) {
       publish_incomplete_tree();
     }
-    resumes_ = scenario_.start != Start::fresh && scenario_.start != Start::restarted;
+    resumes_ = scenario_.start == Start::resumed || exists("out");
     note_versions();
     note_what_is_published();
   }
@@ -163,11 +168,16 @@ class KillsAtEachCall : InMemory, public Transcript, public testing::WithParamIn
     ok("chmod -R u+rwX sealed; rm -rf sealed; aes_cluster --backend cpu --input data --output sealed");
   }
 
+  void take_ciphertext_away() {
+    ok("cd sealed && chmod u+w . locked && mv large.enc locked/small.enc ../../moved");
+  }
+  void bring_back_ciphertext() { ok("mv ../moved/large.enc sealed && mv ../moved/small.enc sealed/locked"); }
+
   void publish_incomplete_tree() {
     if (!scenario_.encrypts) {
-      ok("cd sealed && chmod u+w . locked && mv large.enc locked/small.enc ../../moved");
+      take_ciphertext_away();
       EXPECT_EQ(step(run(unprivileged() + command())).status, 4);
-      ok("mv ../moved/large.enc sealed && mv ../moved/small.enc sealed/locked");
+      bring_back_ciphertext();
       return;
     }
     forces_ = scenario_.start == Start::replacing;
@@ -340,6 +350,7 @@ INSTANTIATE_TEST_SUITE_P(
                     Scenario{"encrypt_tree_completing", Shape::tree, true, Start::completing},
                     Scenario{"encrypt_tree_replacing", Shape::tree, true, Start::replacing},
                     Scenario{"decrypt_tree", Shape::tree, false, Start::fresh},
+                    Scenario{"decrypt_tree_failing", Shape::tree, false, Start::failing},
                     Scenario{"decrypt_tree_resumed", Shape::tree, false, Start::resumed},
                     Scenario{"decrypt_tree_completing", Shape::tree, false, Start::completing},
                     Scenario{"encrypt_file", Shape::file, true, Start::fresh},
