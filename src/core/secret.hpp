@@ -21,7 +21,9 @@ class Secret {
   }
   Secret(const Secret&) = default;
   Secret& operator=(const Secret&) = default;
-  ~Secret() { explicit_bzero(bytes_.data(), bytes_.size()); }
+  ~Secret() {
+    if (size_ != 0) explicit_bzero(bytes_.data(), bytes_.size());
+  }
 
   [[nodiscard]] Bytes bytes() { return {bytes_.data(), size_}; }
   [[nodiscard]] ConstBytes bytes() const { return {bytes_.data(), size_}; }

@@ -114,7 +114,7 @@ Plan cobblestone_layout(Direction direction, std::uint64_t plaintext_bytes) {
   if (direction == Direction::encrypt) return sealing;
   return {.cipher = {Mode::open, {}},
           .input_start = cobblestone_header_bytes,
-          .input_bytes = sealing.available()};
+          .input_bytes = sealed_size(plaintext_bytes)};
 }
 
 Error foreign_file_error(std::string_view name, const ForeignFile& file) {
@@ -150,6 +150,16 @@ void set_input_size(Plan& plan, std::uint64_t size, std::string_view name) {
     throw Error(mode == Mode::seal ? ErrorKind::usage : ErrorKind::damaged, name,
                 "too large: one cobblestone file holds less than 4 PiB", "encrypt it as several files");
   }
+}
+
+void refuse_if_foreign(std::string_view name, std::string_view start) {
+  if (const auto foreign = recognise_magic_number(start)) throw foreign_file_error(name, *foreign);
+}
+
+Error truncation_error(std::string_view name, const Plan& plan) {
+  return {ErrorKind::truncated, name,
+          fmt::format("truncated: its last chunk is missing, after {} bytes of plaintext", plan.available()),
+          "use another copy; decrypt --salvage recovers what is there"};
 }
 
 }  // namespace aes_cluster

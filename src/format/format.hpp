@@ -84,6 +84,9 @@ struct JobKey {
 Plan cobblestone_layout(Direction direction, std::uint64_t plaintext_bytes);
 
 Error foreign_file_error(std::string_view name, const ForeignFile& file);
+// The raw format authenticates nothing, so it would turn another program's file into garbage without a word.
+void refuse_if_foreign(std::string_view name, std::string_view start);
+Error truncation_error(std::string_view name, const Plan& plan);
 
 // For decrypting ECB: where the input's last block lies, and the padding that its plaintext shows.
 Range last_block_of(const Plan& plan, std::string_view name);

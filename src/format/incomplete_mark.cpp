@@ -11,7 +11,7 @@
 namespace aes_cluster {
 namespace {
 
-constexpr const char* title = "This tree was decrypted with failures. decrypt --resume completes it.";
+constexpr std::string_view title = "This tree was decrypted with failures. decrypt --resume completes it.";
 constexpr std::uint64_t largest_mark_bytes = 256 * mib;
 
 std::string missing_line(std::string_view path) {
@@ -27,7 +27,9 @@ std::string source_line(std::string_view source) { return "Source: " + sha256_he
 std::optional<IncompleteMark> IncompleteMark::read(const Path& path,
                                                    std::initializer_list<std::string_view> sources) {
   const auto status = link_status_of(path);
-  if (!status) return std::nullopt;
+  if (!status || !S_ISREG(status->st_mode)) return std::nullopt;
+  // Some other large file of that name must cost no memory.
+  if (first_bytes(File::open(path, O_RDONLY), title.size()) != title) return std::nullopt;
   std::vector<std::uint8_t> buffer(std::min(size_of(*status), largest_mark_bytes) + 1);
   std::istringstream text{std::string(text_of(read_small_file(path, buffer, "a mark", ExitCode::failure)))};
   std::string line;

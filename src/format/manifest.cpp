@@ -85,9 +85,7 @@ bool Entry::same_version(const Entry& other) const {
 
 std::string Entry::encrypted_path() const { return kind == EntryKind::file ? path + ".enc" : path; }
 
-std::uint64_t Entry::encrypted_size() const {
-  return cobblestone_layout(Direction::encrypt, size).output_size();
-}
+std::uint64_t Entry::encrypted_size() const { return cobblestone_header_bytes + sealed_size(size); }
 
 std::string encode_manifest(const Manifest& manifest) {
   Encoder out;

@@ -19,6 +19,14 @@ std::map<std::uint64_t, std::uint64_t> count_whole_parts(const PartSizes& sizes)
   return counts;
 }
 
+// Only the last chunk of a message is short. `bytes` is where the part lies in the message's file.
+bool ends_message(std::uint64_t part, Range bytes, const ChunkTrial& opens) {
+  const std::uint64_t body = bytes.end - std::min<std::uint64_t>(bytes.end, cobblestone_header_bytes);
+  const std::uint64_t tail = body % sealed_chunk_bytes;
+  return tail >= tag_bytes && tail <= bytes.size() &&
+         opens(part, bytes.size() - tail, body / sealed_chunk_bytes);
+}
+
 // As they would be if a user had cut the file with some other tool.
 bool opens_when_joined(const PartSizes& sizes, const ChunkTrial& opens) {
   const PartEnds ends = joined_parts(sizes);
@@ -99,13 +107,19 @@ PartEnds joined_parts(const PartSizes& sizes) {
 }
 
 PartEnds locate_parts(const PartSizes& sizes, const ChunkTrial& opens) {
+  if (sizes.size() > 1 && ends_message(0, {0, sizes.at(0)}, opens)) return {sizes.at(0)};
   const std::optional<std::uint64_t> chunks = find_part_chunks(sizes, opens);
   if (!chunks) return joined_parts(sizes);
   PartEnds ends;
-  const auto& [last, last_size] = *sizes.rbegin();
-  for (std::uint64_t part = 1; part <= last; ++part)
-    ends.push_back(cobblestone_header_bytes + part * *chunks * sealed_chunk_bytes);
-  ends.push_back(ends.back() + last_size);
+  for (const auto& [part, size] : sizes) {
+    if (part == 0) continue;
+    while (ends.size() < part)
+      ends.push_back(cobblestone_header_bytes + (ends.size() + 1) * *chunks * sealed_chunk_bytes);
+    const Range bytes{ends.back(), ends.back() + size};
+    if (part != sizes.rbegin()->first && !ends_message(part, bytes, opens)) continue;
+    ends.push_back(bytes.end);
+    break;
+  }
   return ends;
 }
 

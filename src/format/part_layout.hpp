@@ -28,7 +28,8 @@ using PartSizes = std::map<std::uint64_t, std::uint64_t>;  // by the part's numb
 using ChunkTrial = std::function<bool(std::uint64_t part, std::uint64_t offset, std::uint64_t chunk)>;
 
 // Where each part ends, given the parts that are there. The first one must be. A part that is missing or has
-// the wrong size keeps its proper room, so that the chunks of later parts keep their offsets.
+// the wrong size keeps its proper room, so that the chunks of later parts keep their offsets. Parts
+// after the one that ends the message are strays, and get no room.
 //
 // The size that --split had is not stored. Usually the parts' own sizes show it. Where they do not, this
 // tries which size makes a later part authenticate.

@@ -165,6 +165,12 @@ std::vector<std::string> names_in(const Path& folder) {
   return names;
 }
 
+std::string first_bytes(const File& file, std::size_t count) {
+  std::string bytes(count, '\0');
+  bytes.resize(file.read_up_to(0, writable_bytes(bytes)));
+  return bytes;
+}
+
 ConstBytes read_small_file(const Path& path, Bytes buffer, std::string_view what, ExitCode code) {
   std::size_t size = 0;
   try {

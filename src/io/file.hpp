@@ -89,4 +89,7 @@ std::vector<std::string> names_in(const Path& folder);
 // for `what`, such as "a key file". Every failure has the exit code `code`.
 ConstBytes read_small_file(const Path& path, Bytes buffer, std::string_view what, ExitCode code);
 
+// Fewer than `count` if the file is shorter.
+std::string first_bytes(const File& file, std::size_t count);
+
 }  // namespace aes_cluster

@@ -20,12 +20,18 @@ FileIdentity FileIdentity::of(const File& file) {
   return {stamp_of(status), is_on_local_disk(file) ? fmt::format("{} {}", status.st_dev, boot_id()) : ""};
 }
 
-// A read lease is granted only while there is no writer. NFS refuses leases for other reasons too.
+bool FileIdentity::matches(std::string_view other) const {
+  const std::size_t line_end = other.find('\n');
+  const std::string_view other_place = other.substr(line_end + 1);
+  return stamp == other.substr(0, line_end) && (place.empty() || other_place.empty() || place == other_place);
+}
+
 Error open_for_writing_error(std::string_view name) {
   return {ErrorKind::changed, name, "is open for writing, and may have changed while it was being read",
           "wait until it is closed"};
 }
 
+// A read lease is granted only while there is no writer. NFS refuses leases for other reasons too.
 bool has_writer(const File& file) {
   if (fcntl(file.descriptor(), F_SETLEASE, F_RDLCK) != 0) return errno == EAGAIN && is_on_local_disk(file);
   if (fcntl(file.descriptor(), F_SETLEASE, F_UNLCK) != 0) throw file_error(file.name(), "release its lease");

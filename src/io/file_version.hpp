@@ -18,9 +18,9 @@ struct FileIdentity {
   std::string place;
 
   static FileIdentity of(const File& file);
-  [[nodiscard]] bool matches(const FileIdentity& other) const {
-    return stamp == other.stamp && (place.empty() || other.place.empty() || place == other.place);
-  }
+  [[nodiscard]] std::string text() const { return stamp + "\n" + place; }
+  // Whether this is the file whose `text` another rank has sent.
+  [[nodiscard]] bool matches(std::string_view other) const;
 };
 
 // Whether any process has this read-only file open or mapped for writing, so that it may change while its

@@ -8,8 +8,6 @@
 #include <cstdio>
 #include <memory>
 
-#include "io/metadata.hpp"
-
 namespace aes_cluster {
 namespace {
 
@@ -73,6 +71,14 @@ std::vector<std::string> Folder::list(const std::string& path) const {
   if (const int cause = errno; cause != 0) throw file_error(name_of(path), "list it", cause);
   std::ranges::sort(names);
   return names;
+}
+
+ExtendedAttributes Folder::extended_attributes_of(const std::string& path, mode_t mode) const {
+  const std::string name = name_of(path);
+  if (name.size() < PATH_MAX) return aes_cluster::extended_attributes_of(name, mode);
+  // There is no call for attributes that takes a path within an open folder.
+  const File file(openat(file_.descriptor(), path.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC), name);
+  return aes_cluster::extended_attributes_of("/proc/self/fd/" + std::to_string(file.descriptor()), mode);
 }
 
 void Folder::walk(const Visitor& visit, const FaultHandler& on_fault) const {

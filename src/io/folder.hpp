@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "io/file.hpp"
+#include "io/metadata.hpp"
 
 namespace aes_cluster {
 
@@ -28,6 +29,8 @@ class Folder {
   [[nodiscard]] File open_as_owner(const std::string& path, int flags) const;
   [[nodiscard]] std::optional<FileStatus> status_of(const std::string& path) const;
   [[nodiscard]] std::string read_link(const std::string& path) const;
+  // A file that has gone has none.
+  [[nodiscard]] ExtendedAttributes extended_attributes_of(const std::string& path, mode_t mode) const;
   // The paths of what a folder holds, in order.
   [[nodiscard]] std::vector<std::string> list(const std::string& path) const;
   // Everything below the directory, each folder's names in order. A fault does not end the walk.

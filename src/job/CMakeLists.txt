@@ -1,5 +1,5 @@
 aes_cluster_part(job
-  SOURCES checkpoint.cpp damage.cpp item_reports.cpp job.cpp large_items.cpp manifest_file.cpp open_item.cpp
+  SOURCES checkpoint.cpp damage.cpp item_reports.cpp job.cpp large_items.cpp manifest_file.cpp
           pass.cpp protection.cpp runner.cpp seams.cpp small_items.cpp tree_differences.cpp work_list.cpp
           workers.cpp
           inputs/encrypted_tree_input.cpp inputs/file_input.cpp inputs/input.cpp inputs/parts_input.cpp

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "job/inputs/single_message.hpp"
-
 namespace aes_cluster {
 namespace {
 

@@ -1,9 +1,11 @@
 #pragma once
 
-#include "job/open_item.hpp"
+#include "job/pass.hpp"
 #include "pipeline/ends.hpp"
 
 namespace aes_cluster {
+
+class OpenItem;
 
 // This rank's share of a pass's large items, as the two ends of the pipeline. The items' units are laid end
 // to end and cut into one run for each reader. So a huge file is shared, and a middling one is opened by one

@@ -16,8 +16,7 @@ std::string seal_manifest(const Manifest& manifest, const JobKey& key, std::stri
 }
 
 Manifest read_manifest(const File& file, const JobKey& key, std::string_view purpose) {
-  std::string header(cobblestone_header_bytes, '\0');
-  header.resize(file.read_up_to(0, writable_bytes(header)));
+  const std::string header = first_bytes(file, cobblestone_header_bytes);
   Plan plan =
       manifest_format(key.key, purpose, key.context)->join(header, Direction::decrypt, file.name()).plan;
   set_input_size(plan, size_of(file.status()), file.name());
@@ -35,26 +34,6 @@ Manifest read_manifest(const File& file, const JobKey& key, std::string_view pur
       throw damaged_manifest(file.name());
   }
   return parse_manifest(plaintext, file.name());
-}
-
-Path manifest_path(const Path& tree) {
-  for (Path path = tree / "aes_cluster.manifest";; path += "_") {
-    const auto status = link_status_of(path);
-    if (!status || !S_ISDIR(status->st_mode)) return path;
-  }
-}
-
-File open_manifest(const Path& tree) {
-  const Path path = manifest_path(tree);
-  const auto status = link_status_of(path);
-  if (!status) {
-    throw Error(
-        ErrorKind::missing, path.native(), "the manifest is missing",
-        "check that this is an encrypted tree; without the manifest, each .enc file still decrypts alone");
-  }
-  if (!S_ISLNK(status->st_mode)) return File::open(path, O_RDONLY | O_NOFOLLOW);
-  throw Error(ErrorKind::unsupported, path.native(),
-              "is a symbolic link, and those are never followed in a tree", copy_through_links_hint);
 }
 
 }  // namespace aes_cluster

@@ -40,6 +40,14 @@ struct Pass : RunningJob {
   void close_output(std::uint64_t index, Writer& writer) const;
 };
 
+// Works, within a step of the team, until the time is up or the team is stopping. Returns true if no work is
+// left.
+using Round = std::function<bool(std::uint64_t until_ns)>;
+
+// Does this rank's share of a pass's small files: whole, on the CPU. The readers share `items` by size and
+// number.
+Round small_item_rounds(const Pass& pass, const std::vector<std::uint64_t>& items);
+
 // Where two ranks' slices meet, two hosts write to one page. A network file system with loose caching can let
 // the second write undo the first, and report nothing. So once all ranks have closed the output, each reads
 // back the bytes around the ends of its slices, and compares them with what OpenSSL makes of the input.

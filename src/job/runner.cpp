@@ -5,7 +5,6 @@
 #include "core/units.hpp"
 #include "job/damage.hpp"
 #include "job/large_items.hpp"
-#include "job/small_items.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -116,7 +115,6 @@ class Runner {
       work_.is_small(i) ? small_items.push_back(i) : large_items.push_back({i, std::move(units)});
     }
     const Pass pass = pass_for(purpose);
-    SmallItems small(pass, small_items);
     LargeItems large(pass, stores(), large_items);
 
     team_.end_setup();
@@ -124,17 +122,14 @@ class Runner {
     job_.console.begin_progress(label, bytes);
     const bool saves = purpose == Purpose::produce && job_.traits.resumable && !work_.is_pipe();
     // Small files go first: the large ones divide more finely, and so let the ranks finish together.
-    if (!small_items.empty())
-      run_in_rounds(saves, large, [&](std::uint64_t until) { return small.run(until); });
+    if (!small_items.empty()) run_in_rounds(saves, large, small_item_rounds(pass, small_items));
     run_in_rounds(saves, large, [&](std::uint64_t until) { return job_.workers.run(large, large, until); });
     sync_step([&] { large.close(); });
     return large.slices();
   }
 
-  // A round is told when its time is up, and returns whether its work is done. Between rounds, a checkpoint
-  // is saved.
-  void run_in_rounds(bool saves, LargeItems& large,
-                     const std::function<bool(std::uint64_t until_ns)>& round) {
+  // Between rounds, a checkpoint is saved.
+  void run_in_rounds(bool saves, LargeItems& large, const Round& round) {
     const auto round_ns = static_cast<std::uint64_t>(job_.spec.checkpoint_seconds * 1e9);
     while (true) {
       bool exhausted = false;

@@ -1,7 +1,6 @@
-#include "job/small_items.hpp"
-
 #include "core/host_buffer.hpp"
 #include "engine/cpu_engine.hpp"
+#include "job/pass.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -15,9 +14,7 @@ constexpr std::uint64_t first_batch_number = std::uint64_t{1} << 40;
 
 std::uint64_t cost_of(const Entry& entry) { return cost_of_a_file + entry.encrypted_size(); }
 
-}  // namespace
-
-struct SmallItems::InMemory {
+struct InMemory {
   std::uint64_t index;
   Plan plan;
   std::string header;
@@ -27,98 +24,118 @@ struct SmallItems::InMemory {
   bool intact = true;
 };
 
-SmallItems::SmallItems(const Pass& pass, const std::vector<std::uint64_t>& items) : pass_(pass) {
-  std::uint64_t total = 0;
-  for (const std::uint64_t index : items) total += cost_of(pass.work.entry(index));
-  const std::uint64_t each = total / pass.workers.readers() + 1;
-  std::uint64_t before = 0;
-  for (const std::uint64_t index : items) {
-    if (std::cmp_equal(before / each, pass.team.rank())) items_.push_back(index);
-    before += cost_of(pass.work.entry(index));
-  }
-}
-
-bool SmallItems::run(std::uint64_t until_ns) {
-  if (next_ == items_.size()) return true;
-  Team& team = pass_.team;
-  const LaneSettings& spec = pass_.spec.engine.lanes;
-  const unsigned threads = !spec.overlap ? 1
-                           : spec.threads != 0
-                               ? spec.threads
-                               : std::min(team.communicator().cores(), most_threads_by_default);
-  in_parallel(team, narrow<unsigned>(std::min<std::size_t>(threads, items_.size())), [&](unsigned /*lane*/) {
-    const HostBuffer input = HostBuffer::pageable(batch_cost);
-    const HostBuffer output = HostBuffer::pageable(batch_cost);
-    while (!team.halted() && !team.stopping()) {
-      const std::span<const std::uint64_t> batch = next_batch();
-      if (batch.empty()) return;
-      do_batch(batch, input.bytes(), output.bytes());
-      if (now_ns() >= until_ns) return;
+// Each thread takes a batch of files through read, cipher and write. The trace counts a batch as one
+// fragment.
+class SmallItems {
+ public:
+  SmallItems(const Pass& pass, const std::vector<std::uint64_t>& items) : pass_(pass) {
+    std::uint64_t total = 0;
+    for (const std::uint64_t index : items) total += cost_of(pass.work.entry(index));
+    const std::uint64_t each = total / pass.workers.readers() + 1;
+    std::uint64_t before = 0;
+    for (const std::uint64_t index : items) {
+      if (std::cmp_equal(before / each, pass.team.rank())) items_.push_back(index);
+      before += cost_of(pass.work.entry(index));
     }
-  });
-  return next_ == items_.size();
-}
-
-std::span<const std::uint64_t> SmallItems::next_batch() {
-  const std::lock_guard lock(mutex_);
-  const std::size_t first = next_;
-  for (std::uint64_t cost = 0; next_ < items_.size(); ++next_) {
-    cost += cost_of(pass_.work.entry(items_[next_]));
-    if (cost > batch_cost) break;
   }
-  return std::span(items_).subspan(first, next_ - first);
-}
 
-void SmallItems::do_batch(std::span<const std::uint64_t> batch, Bytes input, Bytes output) const {
-  const auto take = [](Bytes& buffer, std::size_t size) {
-    return std::exchange(buffer, buffer.subspan(size)).first(size);
+  bool run(std::uint64_t until_ns) {
+    if (next_ == items_.size()) return true;
+    Team& team = pass_.team;
+    const LaneSettings& spec = pass_.spec.engine.lanes;
+    const unsigned threads = !spec.overlap ? 1
+                             : spec.threads != 0
+                                 ? spec.threads
+                                 : std::min(team.communicator().cores(), most_threads_by_default);
+    in_parallel(team, narrow<unsigned>(std::min<std::size_t>(threads, items_.size())),
+                [&](unsigned /*lane*/) {
+                  const HostBuffer input = HostBuffer::pageable(batch_cost);
+                  const HostBuffer output = HostBuffer::pageable(batch_cost);
+                  while (!team.halted() && !team.stopping()) {
+                    const std::span<const std::uint64_t> batch = next_batch();
+                    if (batch.empty()) return;
+                    do_batch(batch, input.bytes(), output.bytes());
+                    if (now_ns() >= until_ns) return;
+                  }
+                });
+    return next_ == items_.size();
+  }
+
+ private:
+  std::span<const std::uint64_t> next_batch() {
+    const std::lock_guard lock(mutex_);
+    const std::size_t first = next_;
+    for (std::uint64_t cost = 0; next_ < items_.size(); ++next_) {
+      cost += cost_of(pass_.work.entry(items_[next_]));
+      if (cost > batch_cost) break;
+    }
+    return std::span(items_).subspan(first, next_ - first);
+  }
+
+  void do_batch(std::span<const std::uint64_t> batch, Bytes input, Bytes output) const {
+    const auto take = [](Bytes& buffer, std::size_t size) {
+      return std::exchange(buffer, buffer.subspan(size)).first(size);
+    };
+    std::vector<InMemory> files;
+    files.reserve(batch.size());
+    std::uint64_t bytes = 0;
+    for (const std::uint64_t index : batch) {
+      const Plan plan = pass_.work.layout_of(index);
+      files.push_back({index, plan, pass_.work.entry(index).data, take(input, plan.input_bytes),
+                       take(output, plan.output_size())});
+      bytes += pass_.work.entry(index).size;
+    }
+    const auto stage = [&](Phase phase, const auto& action) {
+      const Timed timed(pass_.team.trace(), phase, first_batch_number + batch.front(), bytes);
+      for (InMemory& file : files) file.good = file.good && pass_.attempt(file.index, [&] { action(file); });
+    };
+    stage(Phase::read, [&](InMemory& file) { read(file); });
+    stage(Phase::cipher, [&](InMemory& file) { transform(file); });
+    stage(pass_.purpose == Purpose::produce && pass_.traits.stored ? Phase::write : Phase::read,
+          [&](InMemory& file) { deliver(file); });
+    pass_.team.add_progress(bytes);
+  }
+
+  void read(InMemory& file) const {
+    const std::unique_ptr<ItemReader> reader = pass_.open_input(file.index, {});
+    reader->read(file.plan, file.plan.units(), file.input);
+    pass_.check_input(file.index, *reader);
+  }
+
+  void transform(InMemory& file) const {
+    Plan& plan = file.plan;
+    if (file.header.empty()) {
+      Message message = pass_.key.format->begin();
+      plan.cipher = message.plan.cipher;
+      file.header = std::move(message.header);
+    } else {
+      plan = pass_.plan_of(file.index);
+    }
+    std::copy_n(file.header.begin(), plan.output_start, file.output.begin());
+    const RangeSet damaged = run_on_cpu(plan.whole(), file.input, file.output.subspan(plan.output_start));
+    file.intact = pass_.accepts(file.index, plan.fragment(plan.units()), damaged);
+  }
+
+  void deliver(const InMemory& file) const {
+    if (const std::unique_ptr<Writer> writer = pass_.open_output(file.index, {})) {
+      if (file.intact) writer->put(0, file.output);
+      pass_.close_output(file.index, *writer);
+    }
+    pass_.reports.done(file.index, file.header);
+  }
+
+  const Pass& pass_;
+  std::vector<std::uint64_t> items_;
+  std::mutex mutex_;
+  std::size_t next_ = 0;
+};
+
+}  // namespace
+
+Round small_item_rounds(const Pass& pass, const std::vector<std::uint64_t>& items) {
+  return [small = std::make_shared<SmallItems>(pass, items)](std::uint64_t until_ns) {
+    return small->run(until_ns);
   };
-  std::vector<InMemory> files;
-  files.reserve(batch.size());
-  std::uint64_t bytes = 0;
-  for (const std::uint64_t index : batch) {
-    const Plan plan = pass_.work.layout_of(index);
-    files.push_back({index, plan, pass_.work.entry(index).data, take(input, plan.input_bytes),
-                     take(output, plan.output_size())});
-    bytes += pass_.work.entry(index).size;
-  }
-  const auto stage = [&](Phase phase, const auto& action) {
-    const Timed timed(pass_.team.trace(), phase, first_batch_number + batch.front(), bytes);
-    for (InMemory& file : files) file.good = file.good && pass_.attempt(file.index, [&] { action(file); });
-  };
-  stage(Phase::read, [&](InMemory& file) { read(file); });
-  stage(Phase::cipher, [&](InMemory& file) { transform(file); });
-  stage(pass_.purpose == Purpose::produce && pass_.traits.stored ? Phase::write : Phase::read,
-        [&](InMemory& file) { deliver(file); });
-  pass_.team.add_progress(bytes);
-}
-
-void SmallItems::read(InMemory& file) const {
-  const std::unique_ptr<ItemReader> reader = pass_.open_input(file.index, {});
-  reader->read(file.plan, file.plan.units(), file.input);
-  pass_.check_input(file.index, *reader);
-}
-
-void SmallItems::transform(InMemory& file) const {
-  Plan& plan = file.plan;
-  if (file.header.empty()) {
-    Message message = pass_.key.format->begin();
-    plan.cipher = message.plan.cipher;
-    file.header = std::move(message.header);
-  } else {
-    plan = pass_.plan_of(file.index);
-  }
-  std::copy_n(file.header.begin(), plan.output_start, file.output.begin());
-  const RangeSet damaged = run_on_cpu(plan.whole(), file.input, file.output.subspan(plan.output_start));
-  file.intact = pass_.accepts(file.index, plan.fragment(plan.units()), damaged);
-}
-
-void SmallItems::deliver(const InMemory& file) const {
-  if (const std::unique_ptr<Writer> writer = pass_.open_output(file.index, {})) {
-    if (file.intact) writer->put(0, file.output);
-    pass_.close_output(file.index, *writer);
-  }
-  pass_.reports.done(file.index, file.header);
 }
 
 }  // namespace aes_cluster

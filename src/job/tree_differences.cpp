@@ -5,8 +5,8 @@
 #include <unordered_set>
 
 #include "core/stop.hpp"
+#include "format/encrypted_tree.hpp"
 #include "io/folder_abilities.hpp"
-#include "job/manifest_file.hpp"
 
 namespace aes_cluster {
 namespace {

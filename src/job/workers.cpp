@@ -14,15 +14,8 @@ Workers::Workers(const EngineSpec& spec, Workload workload, Team& team, const Gp
   const std::uint64_t ranks_with_gpu = team.count(gpu.has_value());
   backend_ = ranks_with_gpu == 0 ? "cpu" : std::cmp_equal(ranks_with_gpu, team.size()) ? "gpu" : "mixed";
   const auto ranks = narrow<unsigned>(team.size());
-  LaneSettings asked = spec.lanes;
-  // A design's preset stands in for what the user left open.
-  if (const std::uint64_t unit = plain_unit_bytes(workload_.mode); spec.preset.streams != 0) {
-    if (asked.streams == 0) asked.streams = spec.preset.streams;
-    if (asked.threads == 0) asked.threads = asked.streams;
-    if (asked.fragment_bytes == 0)
-      asked.fragment_bytes =
-          unit * preset_fragment_units(divide_up(workload_.units, ranks), unit, asked.streams);
-  }
+  const LaneSettings asked =
+      with_preset(spec.lanes, spec.preset, workload_.mode, divide_up(workload_.units, ranks));
   // Under scatter, enough fragments must be in flight to keep the link busy in both directions.
   const unsigned fewest_lanes = readers() == ranks ? 0 : team.leads() ? 2 * ranks : 2;
   tuning_ = tune(asked, workload_.mode, workload_.units,
@@ -46,8 +39,7 @@ std::optional<int> Workers::choose_gpu(const Gpus& gpus) const {
 }
 
 void Workers::start_engine(const Gpus& gpus, std::optional<int> gpu) {
-  const std::uint64_t buffer_bytes =
-      tuning_.fragment_units * std::max(input_unit_bytes(workload_.mode), output_unit_bytes(workload_.mode));
+  const std::uint64_t buffer_bytes = task_buffer_bytes(workload_.mode, tuning_.fragment_units);
   if (gpu) {
     const GpuSettings settings{.device = *gpu,
                                .kernel = spec_.kernel,

@@ -89,4 +89,20 @@ void check_holds_no_key(const Path& path) {
               "choose another path; --force does not change this");
 }
 
+std::optional<std::string> key_path_within(const Path& tree, const Path& key_file) {
+  const auto resolved = [](const Path& path) {
+    std::error_code absent;
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path), absent);
+  };
+  const Path inside = resolved(key_path(key_file)).lexically_relative(resolved(tree));
+  if (inside.empty() || *inside.begin() == "..") return std::nullopt;
+  return inside.native();
+}
+
+Error key_inside_error(std::string_view key, const Path& tree) {
+  return {ErrorKind::usage, key,
+          fmt::format("the key in use lies inside {}, and would be locked in with the data", tree.native()),
+          "keep the key elsewhere, or leave it out with --files-from"};
+}
+
 }  // namespace aes_cluster

@@ -34,4 +34,9 @@ void protect_keys(ProtectedPaths& paths, const Path& key_file);
 // Called before --force replaces a file. A raw key cannot be told from any other bytes, but one in hex can.
 void check_holds_no_key(const Path& path);
 
+// A tree must not hold the key that it is encrypted with. This gives the key's path within `tree`, if it lies
+// there, even for a key that is yet to be created.
+std::optional<std::string> key_path_within(const Path& tree, const Path& key_file);
+Error key_inside_error(std::string_view key, const Path& tree);
+
 }  // namespace aes_cluster

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cuda/designs/design.hpp"
 #include "format/task.hpp"
 
 namespace aes_cluster {
@@ -27,6 +28,10 @@ struct Tuning {
   unsigned streams = 0;  // none on the CPU
   unsigned lanes = 1;
 };
+
+// Fills in what the user left open from a published design's preset, if it has one.
+LaneSettings with_preset(LaneSettings asked, const PipelinePreset& preset, Mode mode,
+                         std::uint64_t units_per_rank);
 
 // Sizes a pipeline for this many units, which are unbounded for a pipe.
 Tuning tune(const LaneSettings& asked, Mode mode, std::uint64_t units, const Resources& resources);

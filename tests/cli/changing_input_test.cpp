@@ -173,6 +173,10 @@ TEST_F(EmptyPipes, ReplaceNoData) {
   for (const std::string& job :
        Words{"aes_cluster", "aes_cluster" + raw, "aes_cluster decrypt" + raw, mpirun(2) + "aes_cluster"})
     refused(1, "true | " + job + " --input - --output data.enc --force", {"data.enc", "was empty"});
+  for (const std::uint64_t size : {std::uint64_t{1}, sealed_size(0)}) {
+    make_file("tiny", size);
+    refused(1, "true | aes_cluster --input - --output tiny --force", {"tiny", "was empty"});
+  }
   refused(1, "aes_cluster --input <(true) --output data.enc --force", {"was empty"});
   refused(4, "true | aes_cluster decrypt --input - --output data --force", {"truncated"});
   refused(4, "true | aes_cluster decrypt --input - --output data --force --salvage", {"truncated"});

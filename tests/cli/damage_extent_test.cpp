@@ -111,6 +111,18 @@ TEST_F(DamagedParts, AreNamedAndNeverPassForData) {
   refused(4, "aes_cluster decrypt --input bad.parts --output out --salvage", {part(0), "header"});
 }
 
+TEST_F(DamagedParts, AStrayOneIsNamedAndCostsNothing) {
+  for (const std::uint64_t count : {1U, 2U, 4U}) {
+    make_parts(count);
+    for (const std::string& stray : {part(count), std::string("bad.parts/999999")}) {
+      spoil("cp whole.parts/000000 " + stray);
+      EXPECT_TRUE(fails(4, "aes_cluster verify --input bad.parts", {stray}).lines("damaged: ").empty());
+      EXPECT_NE(ok("aes_cluster decrypt --input bad.parts --output out").err.find(stray), std::string::npos);
+      EXPECT_TRUE(read("out") == plain);
+    }
+  }
+}
+
 TEST_F(DamagedParts, AStoppedSalvageResumes) {
   make_parts(9);
   spoil("rm " + part(1));

@@ -73,6 +73,11 @@ TEST_F(MemoryCap, TheProgressOfAStoppedTree) {
   refused(4, capped("--input tree --resume"), {"tree.enc.aes_cluster-progress", "without --resume"});
 }
 
+TEST_F(MemoryCap, TheMarkOfAnIncompleteTree) {
+  ok("aes_cluster --input tree && mkdir out && truncate -s 100G out.aes_cluster-incomplete");
+  refused(1, capped("decrypt --input tree.enc --output out --resume"), {"out", "already exists"});
+}
+
 TEST_F(MemoryCap, NoThreadCanStart) {
   // Each thread asks for a stack of this size.
   refused(1, "ulimit -s 500000; " + capped("--input data"), {"cannot start a thread", "ulimit -v"});

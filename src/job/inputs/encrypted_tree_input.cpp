@@ -22,8 +22,7 @@ class EncryptedTreeInput final : public TreeInput {
     const File manifest = open_manifest(spec_.path);
     work.manifest = read_manifest(manifest, key, "manifest");
     check_structure(work.manifest, manifest.name());
-    work.manifest_header.resize(key.format->header_bytes());
-    manifest.read_at(0, writable_bytes(work.manifest_header));
+    work.manifest_header = first_bytes(manifest, key.format->header_bytes());
     work.items.resize(work.manifest.entries.size());
     select(work);
     for (const TreeDifference& found : find_differences(*root_, TreeSide::encrypted, work)) {

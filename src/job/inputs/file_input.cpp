@@ -3,30 +3,8 @@
 #include <fmt/core.h>
 
 #include "engine/cpu_engine.hpp"
-#include "job/inputs/single_message.hpp"
-#include "mpi/serialize.hpp"
 
 namespace aes_cluster {
-namespace {
-
-class FileReader final : public ItemReader {
- public:
-  FileReader(const FileInput& input, const StoreMaker& maker)
-      : input_(input), store_(input.open_store(maker)) {}
-
-  std::optional<Fragment> read(const Plan& plan, Range units, Bytes buffer) override {
-    const Fragment fragment = plan.fragment(units);
-    store_->read(fragment.input.begin, buffer.first(fragment.input.size()));
-    return fragment;
-  }
-  [[nodiscard]] bool check_unchanged() const override { return input_.check_unchanged(); }
-
- private:
-  const FileInput& input_;
-  std::unique_ptr<Store> store_;
-};
-
-}  // namespace
 
 FileInput::Snapshot FileInput::examine() const {
   const File file = File::open(spec_.path, O_RDONLY);
@@ -50,8 +28,7 @@ void FileInput::open(ProtectedPaths& paths) {
 }
 
 WorkList FileInput::list(const JobKey& key, Console& console) {
-  std::string start(cobblestone_header_bytes, '\0');
-  start.resize(File::open(first_file(), O_RDONLY).read_up_to(0, writable_bytes(start)));
+  const std::string start = first_bytes(File::open(first_file(), O_RDONLY), cobblestone_header_bytes);
   WorkList work = list_single_message(spec_.path, direction_of(operation_), *key.format, start);
   if (operation_ == Operation::encrypt) warn_if_encrypted_already(work.name, start, *key.format, console);
 
@@ -91,18 +68,14 @@ void FileInput::check_range(const Plan& plan) const {
               "shorten the range; if the file should be longer, verify it");
 }
 
-std::string FileInput::describe() const { return serialize(seen_.identity.stamp, seen_.identity.place); }
-
 bool FileInput::join(const std::string& description) {
-  FileIdentity on_rank_0;
-  deserialize(description, on_rank_0.stamp, on_rank_0.place);
   seen_ = examine();
-  return seen_.identity.matches(on_rank_0);
+  return seen_.identity.matches(description);
 }
 
 std::unique_ptr<ItemReader> FileInput::read(const WorkList& /*work*/, std::uint64_t /*index*/,
                                             const StoreMaker& maker) {
-  return std::make_unique<FileReader>(*this, maker);
+  return std::make_unique<StoreReader>(open_store(maker), unbounded, [this] { return check_unchanged(); });
 }
 
 std::unique_ptr<Store> FileInput::open_store(const StoreMaker& maker) const {

@@ -14,7 +14,7 @@ class FileInput : public Input {
 
   void open(ProtectedPaths& paths) override;
   WorkList list(const JobKey& key, Console& console) override;
-  [[nodiscard]] std::string describe() const override;
+  [[nodiscard]] std::string describe() const override { return seen_.identity.text(); }
   bool join(const std::string& description) override;
   [[nodiscard]] std::unique_ptr<ItemReader> read(const WorkList& work, std::uint64_t index,
                                                  const StoreMaker& maker) override;
@@ -38,7 +38,8 @@ class FileInput : public Input {
   [[nodiscard]] virtual Path first_file() const { return spec_.path; }
   // Sets the plan's size.
   virtual void measure(WorkList& work, Console& console);
-  [[nodiscard]] bool tolerates_damage() const { return spec_.salvage || operation_ == Operation::verify; }
+  [[nodiscard]] bool verifying() const { return operation_ == Operation::verify; }
+  [[nodiscard]] bool tolerates_damage() const { return spec_.salvage || verifying(); }
 
   InputSpec spec_;
   Snapshot seen_;

@@ -2,9 +2,9 @@
 
 #include "job/inputs/input.hpp"
 
+#include "format/encrypted_tree.hpp"
 #include "io/parts.hpp"
 #include "job/inputs/file_input.hpp"
-#include "job/manifest_file.hpp"
 
 namespace aes_cluster {
 namespace {

@@ -21,6 +21,25 @@ class ItemReader {
   [[nodiscard]] virtual bool check_unchanged() const = 0;
 };
 
+// Reads an item from a store, which gives zeros past `size`. `check` does the work of check_unchanged.
+class StoreReader final : public ItemReader {
+ public:
+  StoreReader(std::unique_ptr<Store> store, std::uint64_t size, std::function<bool()> check)
+      : store_(std::move(store)), size_(size), check_(std::move(check)) {}
+
+  std::optional<Fragment> read(const Plan& plan, Range units, Bytes buffer) override {
+    const Fragment fragment = plan.fragment(units);
+    read_or_zeros(*store_, size_, fragment.input.begin, buffer.first(fragment.input.size()));
+    return fragment;
+  }
+  [[nodiscard]] bool check_unchanged() const override { return check_(); }
+
+ private:
+  std::unique_ptr<Store> store_;
+  std::uint64_t size_;
+  std::function<bool()> check_;
+};
+
 // What a job reads: a file, a folder of parts, a pipe or a tree. Every rank has one.
 class Input {
  public:
@@ -56,5 +75,12 @@ std::unique_ptr<Input> make_parts_input(const JobSpec& spec);
 std::unique_ptr<Input> make_pipe_input(const JobSpec& spec, const Supervisor& supervisor);
 std::unique_ptr<Input> make_plain_tree_input(const JobSpec& spec);
 std::unique_ptr<Input> make_encrypted_tree_input(const JobSpec& spec);
+
+// Starts the list of an input that is one message. `start` holds the input's first bytes: as many as a header
+// has, where there are that many.
+WorkList list_single_message(const std::string& name, Direction direction, const Format& format,
+                             const std::string& start);
+void warn_if_encrypted_already(std::string_view name, std::string_view start, const Format& format,
+                               Console& console);
 
 }  // namespace aes_cluster

@@ -84,6 +84,11 @@ class PartsInput final : public FileInput {
     ends_ = has_chunks ? locate_parts(sizes, chunk_trial(spec_.path, plan.cipher)) : joined_parts(sizes);
     set_input_size(plan, ends_.back(), work.name);
 
+    for (auto stray = sizes.lower_bound(ends_.size()); stray != sizes.end(); ++stray) {
+      const Error error(ErrorKind::unlisted, (spec_.path / part_name(stray->first)).native(),
+                        "lies after the last part", "move it out of the folder");
+      verifying() ? work.failures.push_back(error) : console.warn(fmt::format("warning: {}", error.what()));
+    }
     const Range needed = plan.fragment(plan.units()).input;
     for (std::uint64_t index = 0; index < ends_.size(); ++index) {
       const bool present = sizes.contains(index);

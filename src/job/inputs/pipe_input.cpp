@@ -2,7 +2,6 @@
 
 #include "core/stop.hpp"
 #include "job/inputs/input.hpp"
-#include "job/inputs/single_message.hpp"
 
 namespace aes_cluster {
 namespace {

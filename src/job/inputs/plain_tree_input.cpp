@@ -1,11 +1,12 @@
 #include <fmt/core.h>
 
-#include <climits>
-
+#include "core/parallel.hpp"
 #include "core/stop.hpp"
-#include "job/inputs/single_message.hpp"
 #include "job/inputs/tree_input.hpp"
 #include "keys/key_source.hpp"
+
+#include <mutex>
+#include <set>
 
 namespace aes_cluster {
 namespace {
@@ -36,23 +37,29 @@ class EntryMaker {
     Entry entry = Entry::from(path, S_ISDIR(status.st_mode) ? EntryKind::folder : EntryKind::file, status);
     Plan plan = cobblestone_layout(Direction::encrypt, 0);
     set_input_size(plan, entry.size, name);  // refuses a file that the format cannot hold
-    // There is no call for attributes that takes a path within an open folder.
-    const std::optional<File> deep =
-        name.size() < PATH_MAX ? std::nullopt : std::optional(root_.open(path, O_PATH));
-    const ExtendedAttributes attributes =
-        extended_attributes_of(deep ? fmt::format("/proc/self/fd/{}", deep->descriptor()) : name, entry.mode);
-    entry.mode = attributes.safe_mode;
-    hard_links_.add_if(entry.kind == EntryKind::file && status.st_nlink > 1, name);
-    acls_.add_if(attributes.has_acl, name);
-    attributes_.add_if(attributes.has_others, name);
+    hard_links_.add_if(entry.kind == EntryKind::file && status.st_nlink > 1, path);
     return entry;
+  }
+
+  // An ACL is dropped, so the mode must not give anyone more than the ACL did.
+  void read_attributes(std::deque<Entry>& entries) {
+    std::vector<ExtendedAttributes> found(entries.size());
+    for_each_in_parallel(entries.size(), [&](std::uint64_t i) {
+      if (entries[i].kind != EntryKind::file && entries[i].kind != EntryKind::folder) return;
+      found[i] = root_.extended_attributes_of(entries[i].path, entries[i].mode);
+      entries[i].mode = found[i].safe_mode;
+    });
+    for (std::uint64_t i = 0; i < entries.size(); ++i) {
+      acls_.add_if(found[i].has_acl, entries[i].path);
+      attributes_.add_if(found[i].has_others, entries[i].path);
+    }
   }
 
   void warn(Console& console) const {
     for (const Tally* tally : {&outside_links_, &hard_links_, &acls_, &attributes_}) {
       const std::string others = tally->count > 1 ? fmt::format(" and {} more", tally->count - 1) : "";
       if (tally->count != 0)
-        console.warn(fmt::format("warning: {}{}: {}", tally->first, others, tally->what));
+        console.warn(fmt::format("warning: {}{}: {}", root_.name_of(tally->first), others, tally->what));
     }
   }
 
@@ -62,7 +69,7 @@ class EntryMaker {
     entry.data = root_.read_link(path);
     const Path target =
         (real_root_ / parent_of(path) / entry.data).lexically_normal().lexically_relative(real_root_);
-    outside_links_.add_if(target.empty() || *target.begin() == "..", root_.name_of(path));
+    outside_links_.add_if(target.empty() || *target.begin() == "..", path);
     return entry;
   }
 
@@ -80,12 +87,11 @@ void warn_of_ciphertext(const WorkList& work, const Folder& root, const Format& 
   for (const Entry& entry : work.manifest.entries) {
     if (entry.kind != EntryKind::file || !(entry.path.ends_with(".enc") || entry.path.ends_with("000000")))
       continue;
-    std::string start(format.header_bytes(), '\0');
-    root.open(entry.path, O_RDONLY).read_at(0, writable_bytes(start));
+    const std::string start = first_bytes(root.open(entry.path, O_RDONLY), format.header_bytes());
     return warn_if_encrypted_already(root.name_of(entry.path), start, format, console);
   }
 } catch (const Error&) {
-  return;  // it is too short to be ciphertext, or its failure is reported when its turn comes
+  return;  // its failure is reported when its turn comes
 }
 
 // A directory tree that is to be encrypted.
@@ -102,13 +108,8 @@ class PlainTreeInput final : public TreeInput {
       return std::filesystem::exists(std::filesystem::symlink_status(spec_.path / path, absent));
     });
     // By its path here, for a default key that is yet to be created, and by its identity in `list`.
-    const auto resolved = [&](const Path& path) {
-      return std::filesystem::weakly_canonical(std::filesystem::absolute(path), absent);
-    };
-    const Path key = key_path(key_file_);
-    const Path inside = resolved(key).lexically_relative(resolved(spec_.path));
-    if (!inside.empty() && *inside.begin() != ".." && selection_.includes(inside.native()))
-      throw key_inside_error(key.native());
+    if (const auto inside = key_path_within(spec_.path, key_file_); inside && selection_.includes(*inside))
+      throw key_inside_error(key_path(key_file_).native(), spec_.path);
   }
 
   WorkList list(const JobKey& key, Console& console) override {
@@ -132,7 +133,8 @@ class PlainTreeInput final : public TreeInput {
     const auto visit = [&](const std::string& path, const FileStatus& status) {
       if (stop_requested()) throw stopped_error(work.name);
       if (!work.selection.includes(path)) return false;
-      if (key_status && same_file(status, *key_status)) throw key_inside_error(root_->name_of(path));
+      if (key_status && same_file(status, *key_status))
+        throw key_inside_error(root_->name_of(path), spec_.path);
       try {
         work.add(entries.make(path, status));
         work.selection.mark_found(path);
@@ -149,6 +151,7 @@ class PlainTreeInput final : public TreeInput {
           ErrorKind::not_found, root_->name_of(path), "is in the list, but not in the tree",
           "correct the list, which has one path on each line; a path through a symbolic link does not count");
     }
+    entries.read_attributes(work.manifest.entries);
     entries.warn(console);
     warn_of_ciphertext(work, *root_, *key.format, console);
     return work;
@@ -156,23 +159,30 @@ class PlainTreeInput final : public TreeInput {
 
   // Finds the files that were written, and the folders that gained names, after their turn.
   void conclude(WorkList& work) override {
-    std::vector<std::uint64_t> folders_to_list;
-    for (std::uint64_t i = 0; i < work.size(); ++i) {
+    std::set<std::uint64_t> folders_to_list;
+    std::map<std::uint64_t, Error> errors;
+    std::mutex mutex;
+    for_each_in_parallel(work.size(), [&](std::uint64_t i) {
       const Entry& entry = work.entry(i);
-      if (work.items[i].skipped() || work.items[i].output_only) continue;
+      if (work.items[i].skipped() || work.items[i].output_only) return;
       const bool is_folder = entry.kind == EntryKind::folder;
       try {
         const auto status = root_->status_of(entry.path);
-        if (!status) continue;  // what has been removed keeps its encrypted copy
+        if (!status) return;  // what has been removed keeps its encrypted copy
         const bool same = entry.same_version(Entry::from("", entry.kind, *status));
         // Times in whole seconds can hide a new name.
-        if (is_folder && S_ISDIR(status->st_mode) && (!same || entry.changed.tv_nsec == 0))
-          folders_to_list.push_back(i);
+        if (is_folder && S_ISDIR(status->st_mode) && (!same || entry.changed.tv_nsec == 0)) {
+          const std::lock_guard lock(mutex);
+          folders_to_list.insert(i);
+        }
         if (!same && (!is_folder || spec_.files_from.empty())) throw changed_error(name_of(work, i));
       } catch (const Error& error) {
-        is_folder ? work.failures.push_back(error) : work.fail(i, error);
+        const std::lock_guard lock(mutex);
+        errors.emplace(i, error);
       }
-    }
+    });
+    for (const auto& [i, error] : errors)
+      work.entry(i).kind == EntryKind::folder ? work.failures.push_back(error) : work.fail(i, error);
     if (!folders_to_list.empty()) add_new_names(work, folders_to_list);
   }
 
@@ -185,15 +195,8 @@ class PlainTreeInput final : public TreeInput {
   }
 
  private:
-  [[nodiscard]] Error key_inside_error(std::string_view key) const {
-    return {ErrorKind::usage, key,
-            fmt::format("the key in use lies inside {}, and would be locked in with the data",
-                        spec_.path.native()),
-            "keep the key elsewhere, or leave it out with --files-from"};
-  }
-
   // The manifest must name them, or a later job on a part of the tree could take it for complete.
-  void add_new_names(WorkList& work, const std::vector<std::uint64_t>& folders) const {
+  void add_new_names(WorkList& work, const std::set<std::uint64_t>& folders) const {
     const auto known = work.index_by_path();
     for (const std::uint64_t folder : folders) {
       try {

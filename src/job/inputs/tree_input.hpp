@@ -1,5 +1,6 @@
 #pragma once
 
+#include "io/file_version.hpp"
 #include "io/folder.hpp"
 #include "job/inputs/input.hpp"
 
@@ -10,26 +11,24 @@ class TreeInput : public Input {
  public:
   explicit TreeInput(InputSpec spec) : spec_(std::move(spec)) {}
 
-  void open(ProtectedPaths& paths) override;
-  [[nodiscard]] std::string describe() const override;
-  bool join(const std::string& description) override;
+  void open(ProtectedPaths& paths) override {
+    root_.emplace(spec_.path);
+    paths.add(spec_.path, "the input");
+  }
+  [[nodiscard]] std::string describe() const override { return FileIdentity::of(root_->file()).text(); }
+  bool join(const std::string& description) override {
+    return FileIdentity::of(root_.emplace(spec_.path).file()).matches(description);
+  }
 
  protected:
   InputSpec spec_;
   std::optional<Folder> root_;
 };
 
-// One rank's description of a folder, and whether another rank's folder is that same one.
-std::string describe_folder(const Folder& folder);
-bool is_described_by(const Folder& folder, const std::string& description);
-
 // These read one file of a tree, and hold it to its entry.
 std::unique_ptr<ItemReader> read_plain_file(File file, const Entry& entry, const StoreMaker& maker);
 // With `any_size`, what a short file lacks reads as zeros.
 std::unique_ptr<ItemReader> read_encrypted_file(File file, const Entry& entry, const StoreMaker& maker,
                                                 bool any_size);
-
-// Whether an encrypted file starts with its entry's header.
-bool has_header_of(const File& file, const Entry& entry);
 
 }  // namespace aes_cluster

@@ -4,7 +4,6 @@
 
 #include "io/file_version.hpp"
 #include "job/inputs/file_input.hpp"
-#include "job/inputs/tree_input.hpp"
 #include "job/outputs/output.hpp"
 #include "job/tree_differences.hpp"
 
@@ -100,9 +99,9 @@ class TreeComparison final : public Output {
       work_.failures.push_back(found.error);
   }
 
-  [[nodiscard]] std::string describe() const override { return describe_folder(*root_); }
+  [[nodiscard]] std::string describe() const override { return FileIdentity::of(root_->file()).text(); }
   bool join(const std::string& description) override {
-    return is_described_by(root_.emplace(spec_.against), description);
+    return FileIdentity::of(root_.emplace(spec_.against).file()).matches(description);
   }
   [[nodiscard]] std::string name_of(std::uint64_t /*index*/) const override { return spec_.against; }
 

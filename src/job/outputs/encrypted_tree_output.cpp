@@ -10,13 +10,6 @@
 namespace aes_cluster {
 namespace {
 
-// Whether a tree holds the very file that an entry describes, by its size and its header.
-bool holds_file(const Folder& tree, const Entry& entry) {
-  const auto status = tree.status_of(entry.encrypted_path());
-  return status && S_ISREG(status->st_mode) && size_of(*status) == entry.encrypted_size() &&
-         has_header_of(tree.open_as_owner(entry.encrypted_path(), O_RDONLY), entry);
-}
-
 // A tree of .enc files, with its manifest.
 class EncryptedTreeOutput final : public TreeOutput {
  public:

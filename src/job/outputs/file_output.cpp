@@ -72,12 +72,16 @@ class FileOutput final : public StagedOutput {
     if (spec_.sync) sync_name(partial_);
   }
 
+  [[nodiscard]] bool is_own_ciphertext(const Path& path) const {
+    return context_.key.format->recognises(first_bytes(File::open(path, O_RDONLY), cobblestone_header_bytes));
+  }
+
   // A pipe is empty when the command that writes to it has failed, and we cannot see that command's exit
   // code.
   void check_pipe_was_not_empty(const Path& target) const {
     const auto old =
         work_.is_pipe() && work_.single->plan.input_bytes == 0 ? status_of(target) : std::nullopt;
-    if (!old || size_of(*old) <= size()) return;
+    if (!old || size_of(*old) == 0 || (size_of(*old) == size() && is_own_ciphertext(target))) return;
     throw Error(ErrorKind::exists, target.native(),
                 fmt::format("was not replaced: it has data, and {} was empty", work_.name),
                 "check the command that writes to the pipe; if it should be empty, remove the file first");
