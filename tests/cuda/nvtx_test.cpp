@@ -13,9 +13,9 @@ namespace {
 std::vector<std::string> ranges_seen;
 
 nvtxRangeId_t note_start(const nvtxEventAttributes_t* range) {
-  const bool numbered = range->payloadType != NVTX_PAYLOAD_UNKNOWN;
-  ranges_seen.push_back(range->message.ascii +
-                        (numbered ? " " + std::to_string(range->payload.ullValue) : ""));
+  std::string seen = range->message.ascii;
+  if (range->payloadType != NVTX_PAYLOAD_UNKNOWN) seen.append(" ").append(std::to_string(range->payload.ullValue));
+  ranges_seen.push_back(seen);
   return ranges_seen.size() - 1;
 }
 
