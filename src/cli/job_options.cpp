@@ -26,6 +26,16 @@ Path without_final_slashes(const Path& path) {
   return path.has_filename() || !path.has_relative_path() ? path : path.parent_path();
 }
 
+// A tree's lock and working files stand beside it, so every job must call it by the same name. A link to it,
+// or a path that ends in a dot, would put them somewhere else.
+Path real_name_of_folder(const Path& path) {
+  std::error_code unreachable;  // then the job reports it
+  if (is_standard(path) || !std::filesystem::is_directory(path, unreachable)) return path;
+  const bool is_alias =
+      std::filesystem::is_symlink(path) || path.filename() == "." || path.filename() == "..";
+  return is_alias ? std::filesystem::canonical(path) : path;
+}
+
 Path default_output(const Arguments& arguments, const JobSpec& spec) {
   Path name = without_final_slashes(spec.input.path);
   const bool named =
@@ -52,6 +62,8 @@ void read_paths(const Arguments& arguments, JobSpec& spec) {
   spec.output.path = arguments.has("output") ? without_final_slashes(arguments.path("output"))
                                              : default_output(arguments, spec);
   spec.output.named_as_folder = arguments.text("output").ends_with('/');
+  if (arguments.has("resume") && !arguments.has("split"))
+    spec.output.path = real_name_of_folder(spec.output.path);
   if (!is_standard(spec.output.path)) return;
   if (arguments.has("json"))
     arguments.refuse("json", "cannot share standard output with --output -", "drop one of them");

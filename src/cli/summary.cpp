@@ -136,9 +136,12 @@ void tell_summary(Console& console, const JobSpec& spec, const Gathered& all, co
                            phase_names.at(bound), all.longest.at(bound)));
 }
 
-// Takes the exit code, the kind and the hint of the worst failure.
+// Takes the exit code, the kind and the hint of the worst failure. Any damage is worse than a stray file.
 Error sum_of(const JobSpec& spec, const std::vector<Error>& failures) {
-  Error::Details worst = std::ranges::max_element(failures, {}, &Error::code)->details();
+  const auto rank = [](const Error& error) {
+    return std::pair(error.code(), error.kind() != ErrorKind::unlisted);
+  };
+  Error::Details worst = std::ranges::max_element(failures, {}, rank)->details();
   worst.path = spec.input.path;
   std::string message =
       fmt::format("{}: {} failure{}", worst.path, failures.size(), failures.size() == 1 ? "" : "s");
@@ -146,8 +149,9 @@ Error sum_of(const JobSpec& spec, const std::vector<Error>& failures) {
   message += fmt::format("; {} holds the rest, and is incomplete", spec.output.path.native());
   // Names that the output's file system cannot tell apart will collide again.
   if (worst.kind != ErrorKind::collision || spec.operation == Operation::encrypt)
-    worst.hint += fmt::format("{}--resume{} does what is left", worst.hint.empty() ? "" : "; then ",
-                              spec.output.sync ? "" : ", without --no-sync,");
+    worst.hint += fmt::format("{}--resume{}{} does what is left", worst.hint.empty() ? "" : "; then ",
+                              spec.output.sync ? "" : ", without --no-sync,",
+                              spec.timing_log.empty() || spec.output.force ? "" : " with another --timings");
   return {message, worst};
 }
 

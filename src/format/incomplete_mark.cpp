@@ -24,8 +24,7 @@ std::string source_line(std::string_view source) { return "Source: " + sha256_he
 
 }  // namespace
 
-std::optional<IncompleteMark> IncompleteMark::read(const Path& path,
-                                                   std::initializer_list<std::string_view> sources) {
+std::optional<IncompleteMark> IncompleteMark::read(const Path& path, std::string_view source) {
   const auto status = link_status_of(path);
   if (!status || !S_ISREG(status->st_mode)) return std::nullopt;
   // Some other large file of that name must cost no memory.
@@ -33,8 +32,7 @@ std::optional<IncompleteMark> IncompleteMark::read(const Path& path,
   std::vector<std::uint8_t> buffer(std::min(size_of(*status), largest_mark_bytes) + 1);
   std::istringstream text{std::string(text_of(read_small_file(path, buffer, "a mark", ExitCode::failure)))};
   std::string line;
-  if (!std::getline(text, line) || line != title || !std::getline(text, line) ||
-      std::ranges::none_of(sources, [&](std::string_view source) { return line == source_line(source); }))
+  if (!std::getline(text, line) || line != title || !std::getline(text, line) || line != source_line(source))
     return std::nullopt;
   IncompleteMark mark;
   while (std::getline(text, line)) mark.lines_.insert(line);

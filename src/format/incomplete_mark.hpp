@@ -10,16 +10,14 @@ namespace aes_cluster {
 // The text of OUTPUT.aes_cluster-incomplete, which stands beside a decrypted tree that lacks something:
 //
 //   This tree was decrypted with failures. decrypt --resume completes it.
-//   Source: SHA-256, in hex, of the path that the encrypted tree was made from
+//   Source: SHA-256, in hex, of the header of the encrypted tree's first manifest
 //   Missing: "PATH"
 //
-// A missing folder stands for all that is in it, and "" for the whole tree. So does a mark with no such line,
-// as version 0.1.0 wrote. That version's source is the header of the manifest.
+// A missing folder stands for all that is in it, and "" for the whole tree. So does a mark with no such line.
 class IncompleteMark {
  public:
-  // Returns nothing if there is no mark, or if it names none of `sources`.
-  static std::optional<IncompleteMark> read(const Path& path,
-                                            std::initializer_list<std::string_view> sources);
+  // Returns nothing if there is no mark, or if it names another source.
+  static std::optional<IncompleteMark> read(const Path& path, std::string_view source);
   [[nodiscard]] std::string text(std::string_view source) const;
 
   void add(std::string_view path);

@@ -135,6 +135,12 @@ Manifest parse_manifest(std::string_view bytes, std::string_view name) {
   return manifest;
 }
 
+TreeOrigin TreeOrigin::of(const Manifest& manifest, std::string_view header) {
+  const std::string& data = manifest.entries.at(0).data;
+  const std::size_t end = data.find('\0');
+  return {data.substr(0, end), end == std::string::npos ? std::string(header) : data.substr(end + 1)};
+}
+
 void check_structure(const Manifest& manifest, std::string_view name) {
   const auto& entries = manifest.entries;
   if (entries.empty() || !entries[0].path.empty() || entries[0].kind != EntryKind::folder ||

@@ -27,7 +27,9 @@ struct Entry {
   std::uint64_t size = 0;
   timespec modified{};
   timespec changed{};
-  std::string data;  // a file's header, a link's target, or the root's own path
+  // A file's header, a link's target, or the root's TreeOrigin. For a missing entry, it is the digest of the
+  // list of the job that failed on it, and empty if that job wanted all of it.
+  std::string data;
 
   static Entry from(std::string path, EntryKind kind, const FileStatus& status);
   // Whether a file is as it was when this entry was made, by its size and times.
@@ -51,6 +53,18 @@ struct Manifest {
   std::deque<Entry> entries;
   // Only in a job's progress: the durable chunks of each unfinished file, by the number of its entry.
   std::map<std::uint64_t, RangeSet> partial;
+};
+
+// Tells an encrypted tree from every other, even one of the same folder. Completing the tree does not change
+// it.
+struct TreeOrigin {
+  std::string path;          // that the plaintext tree had
+  std::string first_header;  // of the first manifest that was published
+
+  // `header` is that of the file that held `manifest`.
+  static TreeOrigin of(const Manifest& manifest, std::string_view header);
+  // The root's data in a later manifest. In the first, that is the path alone.
+  [[nodiscard]] std::string text() const { return path + '\0' + first_header; }
 };
 
 std::string encode_manifest(const Manifest& manifest);

@@ -1,6 +1,7 @@
 #include "io/file_version.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <array>
 #include <chrono>
@@ -46,6 +47,33 @@ void wait_until_changes_show(timespec modified, timespec changed) {
     if (time > now - coarsest_seconds && time <= now + coarsest_seconds)
       std::this_thread::sleep_for(std::chrono::seconds(time + coarsest_seconds - now));
   }
+}
+
+RedirectedFile::RedirectedFile(const File& file) : file_(file), seen_(file.status()) {
+  const off_t start = lseek(file.descriptor(), 0, SEEK_CUR);
+  if (start < 0) throw file_error(file.name(), "find the position in it");
+  read_.begin = read_.end = narrow<std::uint64_t>(start);
+  wait_until_changes_show(seen_.st_mtim, seen_.st_ctim);
+  if (has_writer(file)) digest_.emplace();
+}
+
+void RedirectedFile::note(ConstBytes bytes) {
+  read_.end += bytes.size();
+  if (digest_) digest_->add(bytes);
+}
+
+bool RedirectedFile::has_changed() {
+  FileStatus now = file_.status();
+  if (now.st_nlink != seen_.st_nlink) now.st_ctim = seen_.st_ctim;  // a temporary file may lose its name
+  if (stamp_of(now) != stamp_of(seen_)) return true;
+  if (!digest_) return false;
+  Sha256 again;
+  std::vector<std::uint8_t> buffer(mib);
+  for (std::uint64_t offset = read_.begin; offset < read_.end; offset += mib) {
+    const Bytes piece = Bytes(buffer).first(std::min(mib, read_.end - offset));
+    again.add(piece.first(file_.read_up_to(offset, piece)));
+  }
+  return again.finish() != digest_->finish();
 }
 
 void check_ends_at(const File& file, std::uint64_t size) {

@@ -2,6 +2,8 @@
 
 // How to tell that a file is still the one that was examined.
 
+#include "core/openssl.hpp"
+#include "core/range.hpp"
 #include "io/file.hpp"
 
 namespace aes_cluster {
@@ -31,6 +33,22 @@ Error open_for_writing_error(std::string_view name);
 // Some file systems keep times in whole seconds, or pairs of them. There a change leaves the stamp alone if
 // it comes soon after the one before. So before a file is read, this waits until any new change would show.
 void wait_until_changes_show(timespec modified, timespec changed);
+
+// Notices a change to a regular file that the shell has redirected, and that is read once, like a pipe.
+class RedirectedFile {
+ public:
+  explicit RedirectedFile(const File& file);
+  // Call this with all that is read, in order.
+  void note(ConstBytes bytes);
+  // Call this once, at the end. If the file was open for writing, it is read again.
+  [[nodiscard]] bool has_changed();
+
+ private:
+  const File& file_;
+  FileStatus seen_;
+  Range read_;
+  std::optional<Sha256> digest_;
+};
 
 // Throws if there are bytes past `size`, as in files of /proc, whose stated size is 0.
 void check_ends_at(const File& file, std::uint64_t size);

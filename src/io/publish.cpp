@@ -59,6 +59,17 @@ bool is_held_by_sticky_bit(const Path& target, const FileStatus& status) {
          user != folder->st_uid;
 }
 
+// rclone's cache reports success when a file takes the name of a folder that was removed, and then cannot
+// read the file.
+void check_survived_renaming(const Path& target) try {
+  const auto status = link_status_of(target);
+  if (!status || !S_ISREG(status->st_mode) || is_on_local_disk(File::open(folder_of(target), O_PATH))) return;
+  static_cast<void>(first_bytes(File::open(target, O_RDONLY), 1));
+} catch (const Error& error) {
+  if (error.kind() == ErrorKind::permission) return;
+  throw error.with_hint("the file system lost it in a rename; keep the input, and choose another --output");
+}
+
 }  // namespace
 
 void check_vacant(const Path& target, bool replace) {
@@ -85,6 +96,7 @@ void publish(const Path& finished, const Path& target, Publishing how) {
                                                                          : errno;
   if (cause == EEXIST && !replacing) throw name_taken(target);
   if (cause != 0) throw file_error(target.native(), "give it its name", cause);
+  if (how.reads_back) check_survived_renaming(target);
   if (!how.durable) return;
   try {
     sync_name(target);

@@ -9,6 +9,7 @@ struct Publishing {
   bool durable = true;
   bool irrevocable = false;  // the name stays even if its folder then fails to sync
   bool may_link = true;      // false where link() is known to make no hard link
+  bool reads_back = false;   // fail if a file cannot be read under its new name
 };
 
 // Throws unless a new file may take this name. The error's kind is `exists` if that is the only obstacle.

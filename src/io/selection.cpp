@@ -7,6 +7,7 @@
 
 #include <climits>
 
+#include "core/openssl.hpp"
 #include "core/stop.hpp"
 #include "io/folder.hpp"
 
@@ -96,6 +97,10 @@ Selection::Selection(std::string_view list, const Path& root, const Exists& exis
     picked_.insert(chosen);
     if (!chosen.empty()) unfound_.insert(chosen);
   }
+  if (everything()) return;
+  Sha256 digest;
+  for (const std::string& path : picked_) digest.add(bytes_of(path + '\0'));
+  digest_ = digest.finish();
 }
 
 Selection Selection::read(const Path& list, const Path& root, const Exists& exists) {
@@ -122,6 +127,22 @@ Selection Selection::read(const Path& list, const Path& root, const Exists& exis
   } catch (const std::bad_alloc&) {
     throw too_large("this job's memory");
   }
+}
+
+std::vector<Error> Selection::unfound_errors(const Path& root, std::string_view place,
+                                             const char* hint) const {
+  std::vector<Error> errors;
+  for (const std::string& path : unfound_) {
+    const std::string name = root / path;
+    // The quotes show a stray space at the end of a line.
+    errors.emplace_back(fmt::format("'{}': is in the list, but not in {}", name, place),
+                        Error::Details{.kind = ErrorKind::not_found, .path = name, .hint = hint});
+  }
+  return errors;
+}
+
+std::vector<std::string> Selection::passed_over_within(const std::string& folder) const {
+  return {passed_over_.lower_bound(folder + '/'), passed_over_.lower_bound(folder + char{'/' + 1})};
 }
 
 bool Selection::includes(std::string_view path) const {

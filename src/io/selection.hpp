@@ -23,10 +23,20 @@ class Selection {
   [[nodiscard]] bool includes(std::string_view path) const;
   void mark_found(const std::string& path) { unfound_.erase(path); }
   [[nodiscard]] const std::set<std::string>& unfound() const { return unfound_; }
+  // An error for each listed path that was not found in `place`. The tree's own path is `root`.
+  [[nodiscard]] std::vector<Error> unfound_errors(const Path& root, std::string_view place,
+                                                  const char* hint) const;
+  // For a name that the tree has, and the list does not include.
+  void pass_over(const std::string& path) { passed_over_.insert(path); }
+  [[nodiscard]] std::vector<std::string> passed_over_within(const std::string& folder) const;
+  // Equal for lists that pick the same paths, and empty for everything.
+  [[nodiscard]] const std::string& digest() const { return digest_; }
 
  private:
   std::set<std::string, std::less<>> picked_;
   std::set<std::string> unfound_;
+  std::set<std::string> passed_over_;
+  std::string digest_;
 };
 
 }  // namespace aes_cluster

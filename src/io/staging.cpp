@@ -121,6 +121,7 @@ void Staging::write(std::string_view role, std::string_view bytes, const Metadat
 void Staging::publish_as(const Path& target, Publishing how) {
   lock().check_now();
   how.may_link = abilities_.hard_links;
+  how.reads_back = true;
   publish(partial(), target, how);
   discard();
 }

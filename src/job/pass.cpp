@@ -21,8 +21,8 @@ Error mismatch_error(const Pass& pass, std::uint64_t index, std::uint64_t at) {
   const std::string input = pass.input.name_of(pass.work, index);
   if (pass.purpose == Purpose::reread) return changed_error(input);
   if (pass.purpose != Purpose::check_seams)
-    return resume_refusal(
-        input, fmt::format("it has changed, or the partial output is damaged, at byte {} of that", at));
+    return resume_refusal(input,
+                          fmt::format("it has changed, or the partial output is damaged at byte {}", at));
   return {ErrorKind::failure, pass.output.name_of(index),
           fmt::format("does not hold what was written at byte {}", at),
           "this file system may be unsafe for several writers; start afresh with --io scatter"};

@@ -28,8 +28,8 @@ class Runner {
       return resumed_bytes;
     } catch (const Error& error) {
       // A resumed encryption that fails keeps its stopped job, in case the input can be put back as it was.
-      const bool keeps = !work_.single || (resumed && work_.direction == Direction::encrypt);
-      if (team_.leads() && error.code() == ExitCode::damaged && !keeps) job_.output.discard();
+      const bool keeps_partial_output = !work_.single || (resumed && work_.direction == Direction::encrypt);
+      if (team_.leads() && error.code() == ExitCode::damaged && !keeps_partial_output) job_.output.discard();
       throw;
     }
   }

@@ -138,13 +138,29 @@ TEST_F(ChangingInput, FailsTheComparisonOfATreeEvenInAFileThatIsDone) {
 }
 
 TEST_F(ChangingInput, FailsWhenItIsRedirectedToStandardInput) {
-  Process job = start(with_fault("call=write file=partial after=300000 hold=../held") +
-                      "aes_cluster --input - --output out --threads 1 --fragment-size 64K <tree/data");
-  job.wait_until([&] { return exists("../held"); });
-  flip_bit("tree/data", 0);
-  ok("rm ../held");
-  check_failure(job.wait(20), 4, {"standard input: changed"});
-  EXPECT_FALSE(exists("out"));
+  const auto check = [&](const std::function<void()>& change) {
+    Process job = start(with_fault("call=write file=partial after=300000 hold=../held") +
+                        "aes_cluster --input - --output out --threads 1 --fragment-size 64K <tree/data");
+    job.wait_until([&] { return exists("../held"); });
+    change();
+    ok("rm ../held");
+    check_failure(job.wait(20), 4, {"standard input: changed"});
+    EXPECT_FALSE(exists("out"));
+  };
+  check([&] { flip_bit("tree/data", 0); });
+  check([&] { ok("touch -r tree/data ../time && echo x 1<>tree/data && touch -r ../time tree/data"); });
+  Mapping mapping(path("tree/data"));
+  check([&] { mapping.flip(); });
+}
+
+TEST_F(ChangingInput, LeavesAStreamThatDoesNotVerify) {
+  const auto check = [&](const std::function<void()>& change) {
+    EXPECT_EQ(run_with(change, "aes_cluster --input tree/data --output - >stream").status, 4);
+    EXPECT_EQ(run("aes_cluster verify --input stream").status, 4);
+  };
+  check([&] { flip_bit("tree/data", 0); });
+  Mapping mapping(path("tree/data"));
+  check([&] { mapping.flip(); });
 }
 
 TEST_F(ChangingInput, FailsAResumedJob) {
@@ -161,6 +177,9 @@ TEST_F(ChangingInput, IsNotOneThatIsMerelyMapped) {
   ok("aes_cluster --input tree/data --output - >out && aes_cluster verify --input out --against tree/data");
   ok("aes_cluster --input tree/data --output out --split 1M");
   check_decrypts("out.parts", "tree/data");
+  ok("{ head -c 5 >/dev/null; aes_cluster --input - --output rest; } <tree/data && tail -c +6 tree/data "
+     ">tail");
+  check_decrypts("rest", "tail");
 }
 
 using EmptyPipes = Transcript;

@@ -97,6 +97,8 @@ class FileSystems : public Destination, public testing::WithParamInterface<FileS
     for (const std::string& command : {GetParam().uploading_mount, GetParam().mount}) {
       if (command.empty()) continue;
       unmount_there();
+      // All is uploaded by now, and the cache must forget the folders that an earlier job's output had.
+      if (command == GetParam().mount) ok("rm -rf ../cache");
       ASSERT_EQ(mount_there(command), std::nullopt);
     }
   }
@@ -282,6 +284,20 @@ TEST_F(DelayedUploads, ArriveUnderTheirFinalNames) {
        {"tree --against tree", "data.parts --against data", "data --against data"})
     ok("until aes_cluster verify --input ../store/" + arguments + "; do sleep 0.2; done", 30);
   EXPECT_EQ(files("../store"), (Names{"data", "data.parts", "tree"}));
+}
+
+// rclone 1.60 cannot give a file the name of a folder that its cache remembers, but says that it has.
+TEST_F(DelayedUploads, ExitZeroOnlyIfTheOutputCanBeRead) {
+  SKIP_UNLESS(geteuid() == 0 && run("hash rclone fusermount3").status == 0,
+              "needs root and rclone, which scripts/test --with-mounts installs");
+  ok("mkdir ../store");
+  if (const auto refusal = mount_there(rclone_mount + " --vfs-cache-mode writes --vfs-write-back 1h"))
+    GTEST_SKIP() << "cannot mount: " << *refusal;
+  ok("mkdir there/out && echo old >there/out/file && rm -r there/out");
+  const Outcome outcome = run("aes_cluster --input data --output there/out");
+  if (outcome.status != 0) check_failure(outcome, 1, {"there/out", "choose another --output"});
+  ok(outcome.status == 0 ? "aes_cluster verify --input there/out --against data"
+                         : "aes_cluster --input data --output there/other");
 }
 
 }  // namespace

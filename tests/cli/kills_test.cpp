@@ -129,7 +129,7 @@ class KillsAtEachCall : InMemory, public Transcript, public testing::WithParamIn
     versions_.clear();
     must_stay_.clear();
     output_ = "out";
-    resumes_ = forces_ = false;
+    resumes_ = forces_ = resealed_ = false;
     ok("chmod -R u+rwX .. && rm -rf ./* ../moved ../command-* && mkdir ../moved");
     make_key();
     make_input();
@@ -219,7 +219,8 @@ class KillsAtEachCall : InMemory, public Transcript, public testing::WithParamIn
       const std::string& name = names[random_() % names.size()];
       change_file(name, static_cast<Change>(random_() % (is_tree() ? 4 : 2)));
     }
-    if (changes != 0 && !scenario_.encrypts) seal_input();
+    resealed_ = changes != 0 && !scenario_.encrypts;
+    if (resealed_) seal_input();
   }
 
   void resume() {
@@ -242,8 +243,11 @@ class KillsAtEachCall : InMemory, public Transcript, public testing::WithParamIn
         const std::string name = "out/" + line.substr(0, line.find(": "));
         ok("chmod u+w $(dirname " + name + ") && mv --backup=numbered " + name + " ../moved");
       }
-    } else if (outcome.says("hint: choose another name") && !is_tree()) {
-      output_ = "other";  // the job had published its output, which has been checked
+    } else if (outcome.says("hint: choose another name") && (!is_tree() || resealed_)) {
+      // The job had published its output, which has been checked. A new encrypted tree must not add to it.
+      output_ = "other";
+      for (const std::string& name : std::exchange(must_stay_, {}))
+        EXPECT_TRUE(exists("out/" + name)) << name;
     } else {
       return false;
     }
@@ -254,7 +258,8 @@ class KillsAtEachCall : InMemory, public Transcript, public testing::WithParamIn
   std::optional<Listing> restore() {
     if (!exists(target())) return std::nullopt;
     if (!scenario_.encrypts)
-      return exists("out.aes_cluster-incomplete") ? std::nullopt : std::optional(listing_of(path(target())));
+      return exists(output_ + ".aes_cluster-incomplete") ? std::nullopt
+                                                         : std::optional(listing_of(path(target())));
     const Outcome outcome =
         step(run("chmod -R u+rwX ../back 2>&-; rm -rf ../back*; aes_cluster verify --backend cpu --input " +
                  target() + " && aes_cluster decrypt --backend cpu --output ../back --input " + target()));
@@ -282,6 +287,12 @@ class KillsAtEachCall : InMemory, public Transcript, public testing::WithParamIn
     Names left = files();
     for (const char* name : {"key", "data", "sealed", "out", "out.parts"}) left.erase(name);
     left.erase(target());
+    // An abandoned output keeps its mark, and the stopped job that its own input could still resume.
+    if (resealed_ && output_ != "out") {
+      left.erase("out.aes_cluster-incomplete");
+      if (left.contains("out.aes_cluster-journal"))
+        std::erase_if(left, [](const std::string& name) { return name.starts_with("out.aes_cluster-"); });
+    }
     EXPECT_EQ(left, Names{});
   }
 
@@ -338,6 +349,7 @@ class KillsAtEachCall : InMemory, public Transcript, public testing::WithParamIn
   std::string output_;
   bool resumes_ = false;
   bool forces_ = false;
+  bool resealed_ = false;                  // the input of the decryption was encrypted anew after the kill
   std::map<std::string, Names> versions_;  // all that each path of the input has held
   Names must_stay_;
 };

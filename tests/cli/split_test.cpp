@@ -47,11 +47,19 @@ TEST_P(Split, AMissingOrMisplacedPartIsExit4) {
      "--output ../other");
   for (const std::string harm :
        {"rm 000000", "rm 000002", "rm $(ls | tail -n 1)", "mv 000001 x; mv 000002 000001; mv x 000002",
-        "cp ../../other.parts/000001 .", "truncate -s -16400 000001", "cp 000001 000009"}) {
+        "cp ../../other.parts/000001 .", "truncate -s -16400 000001"}) {
     SCOPED_TRACE(harm);
     ok("rm -rf bad.parts && cp -r ../good.parts bad.parts && cd bad.parts && " + harm);
     refused(4, team("decrypt --input bad.parts --output back"), {"bad.parts"});
   }
+}
+
+TEST_P(Split, AStrayPartIsExit4OnlyForVerify) {
+  make_file("data", 400000);
+  ok("aes_cluster --input data --split 100K && cp data.enc.parts/000001 data.enc.parts/000009");
+  const Outcome verified = run(team("verify --input data.enc.parts"));
+  EXPECT_TRUE(verified.status == 4 && verified.says("000009")) << verified.transcript();
+  EXPECT_TRUE(ok(team("decrypt --input data.enc.parts --output back") + " && cmp data back").says("000009"));
 }
 
 TEST_P(Split, AFailureLeavesNoParts) {

@@ -216,6 +216,20 @@ TEST_F(Trees, ChangesDuringTheJobAreFailures) {
   ok("aes_cluster --input data --resume && aes_cluster verify --input data.enc --against data");
 }
 
+TEST_F(Trees, ADryRunFindsAMissingOriginal) {
+  ok("aes_cluster --input data && rm data/a");
+  const Outcome outcome = run("aes_cluster verify --input data.enc --against data --dry-run");
+  EXPECT_TRUE(outcome.status == 4 && outcome.says("data/a: is missing")) << outcome.transcript();
+}
+
+TEST_F(Trees, DamageGivesTheHintAndAStrayFileDoesNot) {
+  ok("aes_cluster --input data && touch data.enc/stray");
+  flip_bit("data.enc/middling.enc", chunk_offset(1));
+  const Outcome outcome = run("aes_cluster verify --input data.enc");
+  EXPECT_TRUE(outcome.status == 4 && outcome.says("stray") && !outcome.says("move it out"))
+      << outcome.transcript();
+}
+
 TEST_F(Trees, GetNoDefaultTimingLogInsideThem) {
   EXPECT_TRUE(
       ok("cd data && " + mpirun(2) + "aes_cluster --input . --output ../sealed").says("no timing log"));

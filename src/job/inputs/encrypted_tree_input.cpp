@@ -68,11 +68,9 @@ class EncryptedTreeInput final : public TreeInput {
                       complete_it});
       }
     }
-    for (const std::string& path : work.selection.unfound()) {
-      work.failures.emplace_back(ErrorKind::not_found, root_->name_of(path),
-                                 "is in the list, but not in the manifest",
-                                 "list the names that the files had before encryption, one on each line");
-    }
+    const char* const correct_it = "list the names that the files had before encryption, one on each line";
+    for (const Error& error : work.selection.unfound_errors(spec_.path, "the manifest", correct_it))
+      work.failures.push_back(error);
     if (!work.manifest.complete && work.selection.everything() && work.failures.empty())
       work.failures.emplace_back(ErrorKind::incomplete, work.name,
                                  "is incomplete: the job that encrypted it had failures", complete_it);

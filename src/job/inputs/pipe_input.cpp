@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "core/stop.hpp"
+#include "io/file_version.hpp"
 #include "job/inputs/input.hpp"
 
 namespace aes_cluster {
@@ -23,7 +24,7 @@ class PipeInput final : public Input {
     if (spec_.range)
       throw Error(ErrorKind::usage, pipe_->name(), "--range cannot seek in a pipe", "name a file");
     paths.add(*pipe_, "the input");
-    seen_ = pipe_->status();
+    if (S_ISREG(pipe_->status().st_mode)) redirected_.emplace(*pipe_);
   }
 
   WorkList list(const JobKey& key, Console& console) override {
@@ -48,11 +49,7 @@ class PipeInput final : public Input {
 
   void conclude(WorkList& work) override {
     work.single->plan = plan_;
-    // The shell may have redirected a file. Its name may go meanwhile, so its change time does not count.
-    const auto version = [](const FileStatus& status) {
-      return std::tuple(status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
-    };
-    if (S_ISREG(seen_.st_mode) && version(pipe_->status()) != version(seen_)) throw changed_error(work.name);
+    if (redirected_ && redirected_->has_changed()) throw changed_error(work.name);
   }
 
   [[nodiscard]] std::string describe() const override { return ""; }
@@ -73,7 +70,7 @@ class PipeInput final : public Input {
   };
 
   // Reads until `buffer` is full or the pipe ends, unless the job halts or stops first.
-  [[nodiscard]] std::size_t read_bytes(Bytes buffer) const {
+  [[nodiscard]] std::size_t read_bytes(Bytes buffer) {
     const auto give_up_if_told = [&] {
       if (supervisor_.halted()) throw Halted();
       if (supervisor_.stopping()) throw stopped_error(pipe_->name());
@@ -81,6 +78,7 @@ class PipeInput final : public Input {
     const std::size_t size = pipe_->read_next(buffer, give_up_if_told);
     // The signal that stops us may have ended the writer too, and then this is not the true end of the data.
     give_up_if_told();
+    if (redirected_) redirected_->note(buffer.first(size));
     return size;
   }
 
@@ -102,7 +100,7 @@ class PipeInput final : public Input {
   mode_t public_mode_;
   const Supervisor& supervisor_;
   std::optional<File> pipe_;
-  FileStatus seen_{};
+  std::optional<RedirectedFile> redirected_;
   std::function<void(ConstBytes)> check_start_;
 
   Plan plan_;  // its size grows as the pipe is read

@@ -1,85 +1,14 @@
-#include <fmt/core.h>
-
-#include "core/parallel.hpp"
-#include "core/stop.hpp"
-#include "job/inputs/tree_input.hpp"
-#include "keys/key_source.hpp"
-
 #include <mutex>
 #include <set>
 
+#include "core/parallel.hpp"
+#include "core/stop.hpp"
+#include "format/entry_maker.hpp"
+#include "job/inputs/tree_input.hpp"
+#include "keys/key_source.hpp"
+
 namespace aes_cluster {
 namespace {
-
-// Something about a tree that deserves one warning, however many entries it is true of.
-struct Tally {
-  const char* what;
-  std::uint64_t count = 0;
-  std::string first{};
-
-  void add_if(bool holds, const std::string& path) {
-    if (holds && count++ == 0) first = path;
-  }
-};
-
-// Makes the entries of a tree, and counts what they cannot keep.
-class EntryMaker {
- public:
-  EntryMaker(const Folder& root, Path real_root) : root_(root), real_root_(std::move(real_root)) {}
-
-  Entry make(const std::string& path, const FileStatus& status) {
-    const std::string name = root_.name_of(path);
-    if (S_ISLNK(status.st_mode)) return make_link(path, status);
-    if (!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode)) {
-      throw Error(ErrorKind::unsupported, name, "is a special file (a pipe, a socket or a device)",
-                  "move it out of the tree");
-    }
-    Entry entry = Entry::from(path, S_ISDIR(status.st_mode) ? EntryKind::folder : EntryKind::file, status);
-    Plan plan = cobblestone_layout(Direction::encrypt, 0);
-    set_input_size(plan, entry.size, name);  // refuses a file that the format cannot hold
-    hard_links_.add_if(entry.kind == EntryKind::file && status.st_nlink > 1, path);
-    return entry;
-  }
-
-  // An ACL is dropped, so the mode must not give anyone more than the ACL did.
-  void read_attributes(std::deque<Entry>& entries) {
-    std::vector<ExtendedAttributes> found(entries.size());
-    for_each_in_parallel(entries.size(), [&](std::uint64_t i) {
-      if (entries[i].kind != EntryKind::file && entries[i].kind != EntryKind::folder) return;
-      found[i] = root_.extended_attributes_of(entries[i].path, entries[i].mode);
-      entries[i].mode = found[i].safe_mode;
-    });
-    for (std::uint64_t i = 0; i < entries.size(); ++i) {
-      acls_.add_if(found[i].has_acl, entries[i].path);
-      attributes_.add_if(found[i].has_others, entries[i].path);
-    }
-  }
-
-  void warn(Console& console) const {
-    for (const Tally* tally : {&outside_links_, &hard_links_, &acls_, &attributes_}) {
-      const std::string others = tally->count > 1 ? fmt::format(" and {} more", tally->count - 1) : "";
-      if (tally->count != 0)
-        console.warn(fmt::format("warning: {}{}: {}", root_.name_of(tally->first), others, tally->what));
-    }
-  }
-
- private:
-  Entry make_link(const std::string& path, const FileStatus& status) {
-    Entry entry = Entry::from(path, EntryKind::link, status);
-    entry.data = root_.read_link(path);
-    const Path target =
-        (real_root_ / parent_of(path) / entry.data).lexically_normal().lexically_relative(real_root_);
-    outside_links_.add_if(target.empty() || *target.begin() == "..", path);
-    return entry;
-  }
-
-  const Folder& root_;
-  Path real_root_;
-  Tally outside_links_{"a symbolic link that leads out of the tree is saved, but what it points to is not"};
-  Tally hard_links_{"hard links are not kept, so each name comes back as a file of its own"};
-  Tally acls_{"ACLs are not kept, so the users and groups that they name lose their access"};
-  Tally attributes_{"extended attributes are not kept"};
-};
 
 // One file is enough to tell, since an encrypted tree or a folder of parts holds nothing else.
 void warn_of_ciphertext(const WorkList& work, const Folder& root, const Format& format,
@@ -122,17 +51,21 @@ class PlainTreeInput final : public TreeInput {
     work.manifest.entries[0].data = real_root;
 
     const auto on_fault = [&](const std::string& path, const Error& error) {
-      if (!work.selection.includes(path)) return;
+      if (!work.selection.includes(path)) return work.selection.pass_over(path);
       work.selection.mark_found(path);
       // A folder that cannot be listed is the entry just added.
       if (work.manifest.entries.back().path != path) work.add(Entry::from(path, EntryKind::missing, {}));
       work.manifest.entries.back().kind = EntryKind::missing;
+      work.manifest.entries.back().data = work.selection.digest();
       work.fail(work.size() - 1, error);
     };
     const std::optional<FileStatus> key_status = status_of(key_path(key_file_));
     const auto visit = [&](const std::string& path, const FileStatus& status) {
       if (stop_requested()) throw stopped_error(work.name);
-      if (!work.selection.includes(path)) return false;
+      if (!work.selection.includes(path)) {
+        work.selection.pass_over(path);
+        return false;
+      }
       if (key_status && same_file(status, *key_status))
         throw key_inside_error(root_->name_of(path), spec_.path);
       try {
@@ -146,13 +79,12 @@ class PlainTreeInput final : public TreeInput {
     };
     root_->walk(visit, on_fault);
 
-    for (const std::string& path : work.selection.unfound()) {
-      work.failures.emplace_back(
-          ErrorKind::not_found, root_->name_of(path), "is in the list, but not in the tree",
-          "correct the list, which has one path on each line; a path through a symbolic link does not count");
-    }
+    const char* const correct_it =
+        "correct the list, which has one path on each line; a path through a symbolic link does not count";
+    for (const Error& error : work.selection.unfound_errors(spec_.path, "the tree", correct_it))
+      work.failures.push_back(error);
     entries.read_attributes(work.manifest.entries);
-    entries.warn(console);
+    for (const std::string& warning : entries.warnings()) console.warn(warning);
     warn_of_ciphertext(work, *root_, *key.format, console);
     return work;
   }

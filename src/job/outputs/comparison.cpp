@@ -86,7 +86,8 @@ class FileComparison final : public Output {
 
 class TreeComparison final : public Output {
  public:
-  explicit TreeComparison(const OutputContext& context) : work_(context.work), spec_(context.spec.input) {}
+  explicit TreeComparison(const OutputContext& context)
+      : work_(context.work), spec_(context.spec.input), dry_run_(context.spec.output.dry_run) {}
 
   void claim(ProtectedPaths& paths) override {
     root_.emplace(spec_.against);
@@ -97,6 +98,11 @@ class TreeComparison final : public Output {
     for (std::uint64_t i = 0; i < work_.size(); ++i) versions_.push_back(version_of(i));
     for (const TreeDifference& found : find_differences(*root_, TreeSide::plain, work_))
       work_.failures.push_back(found.error);
+    // A real run examines each file when it opens it.
+    for (std::uint64_t i = 0; dry_run_ && i < work_.size(); ++i) {
+      if (const auto found = work_.is_waiting_file(i) ? difference_at(i) : std::nullopt)
+        work_.fail(i, found->error);
+    }
   }
 
   [[nodiscard]] std::string describe() const override { return FileIdentity::of(root_->file()).text(); }
@@ -107,8 +113,7 @@ class TreeComparison final : public Output {
 
   [[nodiscard]] std::unique_ptr<Writer> open(const WriteRequest& request) override try {
     const Entry& entry = work_.entry(request.index);
-    if (const auto difference = difference_of(*root_, TreeSide::plain, entry, root_->status_of(entry.path)))
-      throw Error(difference->error);
+    if (const auto difference = difference_at(request.index)) throw Error(difference->error);
     std::unique_ptr<PosixStore> store = request.stores.for_reading()(root_->open(entry.path, O_RDONLY));
     const File& file = store->file();
     const FileStatus before = file.status();
@@ -134,6 +139,11 @@ class TreeComparison final : public Output {
   }
 
  private:
+  [[nodiscard]] std::optional<TreeDifference> difference_at(std::uint64_t index) const {
+    const Entry& entry = work_.entry(index);
+    return difference_of(*root_, TreeSide::plain, entry, root_->status_of(entry.path));
+  }
+
   [[nodiscard]] std::size_t version_of(std::uint64_t index) const try {
     const Entry& entry = work_.entry(index);
     if (work_.items[index].skipped() || (entry.kind == EntryKind::folder && !spec_.files_from.empty()))
@@ -146,6 +156,7 @@ class TreeComparison final : public Output {
 
   WorkList& work_;
   const InputSpec& spec_;
+  bool dry_run_;
   std::vector<std::size_t> versions_;  // of each entry of the original, before the work
   std::optional<Folder> root_;
 };

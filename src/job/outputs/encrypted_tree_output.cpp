@@ -15,6 +15,16 @@ class EncryptedTreeOutput final : public TreeOutput {
  public:
   using TreeOutput::TreeOutput;
 
+  void prepare() override {
+    TreeOutput::prepare();
+    for (std::uint64_t i = 0; published_tree_ && !spec_.force && i < work_.size(); ++i) {
+      if (work_.is_waiting_file(i) && !work_.items[i].published && published_status_of(i))
+        work_.fail(i,
+                   {ErrorKind::exists, name_of(i), "already exists, and is damaged or is not in the manifest",
+                    "move it away, or add --force to replace it"});
+    }
+  }
+
   [[nodiscard]] std::unique_ptr<ItemReader> open_as_input(std::uint64_t index,
                                                           const StoreMaker& maker) override {
     return read_encrypted_file(published_tree_->open_as_owner(work_.output_path(index), O_RDONLY),
@@ -38,13 +48,17 @@ class EncryptedTreeOutput final : public TreeOutput {
     return manifest;
   }
 
-  bool take_up_published() override {
-    Manifest published = read_checked(open_manifest(spec_.path));
+  bool mark_published_items() override {
+    File file = open_manifest(spec_.path);
+    Manifest published = read_checked(file);
     if (published.complete && !found_leftovers()) return false;
-    if (const std::string& source = published.entries[0].data; source != work_.entry(0).data) {
-      throw Error(ErrorKind::usage, spec_.path.native(), "cannot resume: it was made from " + source,
+    const TreeOrigin origin =
+        TreeOrigin::of(published, first_bytes(file, context_.key.format->header_bytes()));
+    if (origin.path != std::exchange(work_.manifest.entries[0].data, origin.text())) {
+      throw Error(ErrorKind::usage, spec_.path.native(), "cannot resume: it was made from " + origin.path,
                   "resume with that input, or choose another --output");
     }
+    file.close();  // CIFS cannot replace a file that is open
     check_can_replace(manifest_path(spec_.path));
     if (auto next = finish_interrupted_move()) published = std::move(*next);
     const auto index = work_.index_by_path();
@@ -52,14 +66,17 @@ class EncryptedTreeOutput final : public TreeOutput {
       // A folder's mode may shut its owner out. This opens it until the job ends.
       if (staging_ && entry.kind == EntryKind::folder) published_tree_->make_folder(entry.path);
       if (const auto found = index.find(entry.path); found != index.end()) {
-        take_up_entry(found->second, entry);
+        mark_published_entry(found->second, entry);
       } else if (!work_.selection.includes(entry.path)) {
         // This job cannot tell whether what lies outside its list is sound, so it must not say so.
-        lacks_unselected_ = !published.complete;
+        may_lack_unlisted_paths_ = !published.complete;
         published_entries_.emplace(work_.size(), entry);
         work_.add(entry, {.state = Item::State::skipped});
       } else if (entry.kind != EntryKind::missing) {
         keep_without_original(entry);
+      } else {
+        context_.console.warn(
+            fmt::format("warning: {}: was never encrypted, and is gone", input_name(entry)));
       }
     }
     const Path manifest = manifest_path(spec_.path);
@@ -70,9 +87,16 @@ class EncryptedTreeOutput final : public TreeOutput {
     return true;
   }
 
-  void take_up_entry(std::uint64_t index, const Entry& published) {
+  void mark_published_entry(std::uint64_t index, const Entry& published) {
     Entry& now = work_.manifest.entries[index];
-    if (published.kind == EntryKind::missing) return;
+    if (published.kind == EntryKind::missing) {
+      if (published.data == work_.selection.digest()) return;
+      // The job that failed here was to take other paths, so all that this list leaves out is still missing.
+      if (now.kind == EntryKind::missing) now.data.clear();
+      for (const std::string& path : work_.selection.passed_over_within(published.path))
+        work_.add(Entry::from(path, EntryKind::missing, {}), {.state = Item::State::skipped});
+      return;
+    }
     if (now.kind != published.kind && now.kind != EntryKind::missing) {
       throw Error(ErrorKind::changed, input_name(now), "cannot resume: it has become another kind of file",
                   "rename it, or encrypt to another --output");
@@ -120,16 +144,18 @@ class EncryptedTreeOutput final : public TreeOutput {
 
   // An entry that failed keeps what was published of it, and is otherwise listed as missing.
   [[nodiscard]] Manifest final_manifest() const {
-    Manifest manifest{.complete = work_.failures.empty() && !lacks_unselected_, .entries = {}, .partial = {}};
+    Manifest manifest{
+        .complete = work_.failures.empty() && !may_lack_unlisted_paths_, .entries = {}, .partial = {}};
     std::unordered_set<std::string_view> folders;
     for (std::uint64_t i = 0; i < work_.size(); ++i) {
       const Entry& entry = work_.entry(i);
       if (i != 0 && !folders.contains(parent_of(entry.path))) continue;
-      const auto published = published_entries_.find(i);
-      const Entry& kept = manifest.entries.emplace_back(
-          !work_.items[i].skipped()               ? entry
-          : published != published_entries_.end() ? published->second
-                                                  : Entry::from(entry.path, EntryKind::missing, {}));
+      Entry& kept = manifest.entries.emplace_back(entry);
+      if (work_.items[i].skipped() && published_entries_.contains(i)) {
+        kept = published_entries_.at(i);
+      } else if (work_.items[i].skipped() && entry.kind != EntryKind::missing) {
+        kept = Entry::from(entry.path, EntryKind::missing, {});
+      }
       if (kept.kind == EntryKind::folder) folders.insert(entry.path);
       if (kept.kind == EntryKind::missing) manifest.complete = false;
     }
@@ -187,7 +213,7 @@ class EncryptedTreeOutput final : public TreeOutput {
 
   std::map<std::uint64_t, Entry>
       published_entries_;  // as the published manifest has them, by their place in the list
-  bool lacks_unselected_ = false;
+  bool may_lack_unlisted_paths_ = false;
 };
 
 }  // namespace

@@ -14,6 +14,9 @@ class PlainTreeOutput final : public TreeOutput {
 
  private:
   [[nodiscard]] Path mark_path() const { return companion_of(spec_.path, "incomplete"); }
+  [[nodiscard]] std::string source() const {
+    return TreeOrigin::of(work_.manifest, work_.manifest_header).first_header;
+  }
   [[nodiscard]] bool may_complete() const override {
     return link_status_of(mark_path()) || Staging::has_traces_of_a_job(spec_.path);
   }
@@ -23,16 +26,18 @@ class PlainTreeOutput final : public TreeOutput {
             "move it away"};
   }
 
-  bool take_up_published() override {
-    const std::optional<IncompleteMark> mark =
-        IncompleteMark::read(mark_path(), {work_.entry(0).data, work_.manifest_header});
+  bool mark_published_items() override {
+    const std::optional<IncompleteMark> mark = IncompleteMark::read(mark_path(), source());
     if (!mark && (link_status_of(mark_path()) || !found_leftovers())) return false;
     mark_ = mark.value_or(IncompleteMark());
     for (std::uint64_t i = 1; i < work_.size(); ++i) {
       const Entry& entry = work_.entry(i);
-      const auto status = work_.items[i].skipped() ? std::nullopt : status_if_reachable(entry.path);
+      const auto status = work_.items[i].skipped() ? std::nullopt : published_status_of(i);
+      const bool is_there = status && !difference_of(*published_tree_, TreeSide::plain, entry, status);
+      // Without a mark, the folder is ours only if a job was killed just after it had published all of it.
+      if (!mark && !is_there && !work_.items[i].skipped()) return false;
       if (!status) continue;
-      if (!difference_of(*published_tree_, TreeSide::plain, entry, status)) {
+      if (is_there) {
         work_.items[i] = {.resumed = entry.kind == EntryKind::file, .published = true};
         // A folder's mode may shut its owner out. This opens it until the job ends.
         if (staging_ && entry.kind == EntryKind::folder) published_tree_->make_folder(entry.path);
@@ -43,13 +48,6 @@ class PlainTreeOutput final : public TreeOutput {
       }
     }
     return true;
-  }
-
-  // A name that this file system cannot have fails when it is created, and only for its own entry.
-  [[nodiscard]] std::optional<FileStatus> status_if_reachable(const std::string& path) const try {
-    return published_tree_->status_of(path);
-  } catch (const Error&) {
-    return std::nullopt;
   }
 
   // Decrypting never replaces a file in a tree.
@@ -85,6 +83,8 @@ class PlainTreeOutput final : public TreeOutput {
   void assemble() override {
     const Folder& tree = published_tree_ ? *published_tree_ : *partial_tree_;
     if (published_tree_) {
+      // If the user has closed the tree to others since it was published, it stays closed.
+      work_.manifest.entries[0].mode &= tree.file().status().st_mode | ~mode_t{077};
       for (std::uint64_t i = 0; i < work_.size(); ++i) {
         if (work_.is_wanted(i, EntryKind::folder)) tree.make_folder(work_.entry(i).path);
       }
@@ -99,7 +99,7 @@ class PlainTreeOutput final : public TreeOutput {
 
     // The mark is there before an incomplete tree is, and goes only after the tree is whole.
     const IncompleteMark mark = next_mark();
-    if (!mark.empty()) staging_->write("incomplete", mark.text(work_.entry(0).data));
+    if (!mark.empty()) staging_->write("incomplete", mark.text(source()));
     if (mark.empty()) remove_tree(mark_path());
     if (!published_tree_) staging_->publish_as(spec_.path, {.durable = spec_.sync});
     if (!mark.empty() && work_.failures.empty())

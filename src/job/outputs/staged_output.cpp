@@ -63,14 +63,14 @@ void StagedOutput::stage_message(const ProtectedPaths& paths, const std::vector<
   };
   // A job that was killed just after it published leaves its lock and its journal, which --resume clears
   // away.
-  const bool may_tidy =
+  const bool may_clear_leftovers =
       spec_.resume && link_status_of(spec_.target()) && Staging::has_traces_of_a_job(spec_.path);
-  if (!may_tidy) check_targets();
+  if (!may_clear_leftovers) check_targets();
   stage(paths, as_folder);
   try {
     check_targets();  // the job that held the lock may have published meanwhile
   } catch (const Error&) {
-    if (staging_ && may_tidy && !staging_->holds(stopped_job_id(*staging_))) start_afresh();
+    if (may_clear_leftovers) clear_useless_leftovers();
     throw;
   }
   for (const Path& target : targets) check_can_replace(target);
@@ -88,6 +88,10 @@ bool StagedOutput::take_over_stopped_job() {
     return false;
   partial_ = staging_->partial();
   return true;
+}
+
+void StagedOutput::clear_useless_leftovers() {
+  if (staging_ && !staging_->holds(stopped_job_id(*staging_))) start_afresh();
 }
 
 void StagedOutput::start_afresh() {

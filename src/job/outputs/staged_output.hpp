@@ -33,6 +33,8 @@ class StagedOutput : public Output {
   // caller creates the partial output.
   bool take_over_stopped_job();
   void start_afresh();
+  // Removes what a killed job left, unless --resume could still use it.
+  void clear_useless_leftovers();
 
   // Opens a store with these flags and this maker.
   using StoreOpener = std::function<std::unique_ptr<Store>(int flags, const StoreMaker& maker)>;

@@ -13,20 +13,22 @@ namespace {
 // compared.
 class StreamWriter final : public Writer {
  public:
+  using Send = std::function<void(ConstBytes)>;
+
   // Either of the two may be null. `on_close` gets the digest of all the bytes.
-  StreamWriter(const File* stream, std::function<void(const std::string&)> on_close)
-      : stream_(stream), on_close_(std::move(on_close)) {}
+  StreamWriter(Send send, std::function<void(const std::string&)> on_close)
+      : send_(std::move(send)), on_close_(std::move(on_close)) {}
 
   void put(std::uint64_t /*offset*/, ConstBytes bytes) override {
     if (on_close_) digest_.add(bytes);
-    if (stream_ != nullptr) stream_->write_next(bytes);
+    if (send_) send_(bytes);
   }
   void close() override {
     if (on_close_) on_close_(digest_.finish());
   }
 
  private:
-  const File* stream_;
+  Send send_;
   std::function<void(const std::string&)> on_close_;
   Sha256 digest_;
 };
@@ -60,7 +62,8 @@ class StreamOutput final : public Output {
       const std::function<void(const std::string&)> keep = [this](const std::string& digest) {
         digest_ = digest;
       };
-      return std::make_unique<StreamWriter>(&*stream_, context_.work.items[0].doubtful ? keep : nullptr);
+      return std::make_unique<StreamWriter>([this](ConstBytes bytes) { send(bytes); },
+                                            context_.work.items[0].doubtful ? keep : nullptr);
     }
     if (digest_.empty()) throw open_for_writing_error(context_.work.name);
     return std::make_unique<StreamWriter>(nullptr,
@@ -70,6 +73,7 @@ class StreamOutput final : public Output {
   }
 
   void publish(const std::optional<Error>& damage) override {
+    stream_->write_next(held_back_);
     if (context_.spec.output.sync && S_ISREG(stream_->status().st_mode)) stream_->sync();
     stream_->close();
     Output::publish(damage);
@@ -78,7 +82,16 @@ class StreamOutput final : public Output {
  private:
   static constexpr const char* name = "standard output";
 
+  // The reader may never see our exit code. So a sealed message gets its last byte only when it is published,
+  // and one whose input has changed fails to verify.
+  void send(ConstBytes bytes) {
+    const std::size_t held = context_.work.single->plan.cipher.mode == Mode::seal && !bytes.empty() ? 1 : 0;
+    stream_->write_next(std::exchange(held_back_, {bytes.last(held).begin(), bytes.end()}));
+    stream_->write_next(bytes.first(bytes.size() - held));
+  }
+
   OutputContext context_;
+  std::vector<std::uint8_t> held_back_;
   std::optional<File> stream_;
   std::string digest_;  // of what was written, if the input was doubtful from the start
 };

@@ -62,7 +62,10 @@ void TreeOutput::claim(ProtectedPaths& paths) {
 void TreeOutput::prepare() {
   if (link_status_of(spec_.path)) {
     if (spec_.resume) published_tree_.emplace(spec_.path);
-    if (!spec_.resume || !take_up_published()) throw name_taken_error();
+    if (!spec_.resume || !mark_published_items()) {
+      clear_useless_leftovers();
+      throw name_taken_error();
+    }
   }
   fail_colliding_names(work_, staging_ && staging_->abilities().ignores_case,
                        [&](std::uint64_t index) { return is_published(index); });
@@ -75,6 +78,12 @@ void TreeOutput::prepare() {
   open_partial_tree();
   if (resumed) remove_unwanted_files();
   make_folders(resumed);
+}
+
+std::optional<FileStatus> TreeOutput::published_status_of(std::uint64_t index) const try {
+  return published_tree_->status_of(work_.output_path(index));
+} catch (const Error&) {
+  return std::nullopt;  // that item alone fails, when it is created
 }
 
 bool TreeOutput::take_over_partial_tree() try { return take_over_stopped_job(); } catch (const Error&) {

@@ -32,7 +32,7 @@ class TreeOutput : public StagedOutput {
   // key.
   [[nodiscard]] virtual bool may_complete() const = 0;
   // Marks in the list what the published tree holds. Returns false if this job is not to add to that tree.
-  virtual bool take_up_published() = 0;
+  virtual bool mark_published_items() = 0;
   [[nodiscard]] virtual bool is_published(std::uint64_t index) const { return work_.items[index].published; }
   // A published file has failed its proof. Returns the item's failure, or nothing if it may be replaced.
   [[nodiscard]] virtual std::optional<Error> refusal_to_replace(std::uint64_t index,
@@ -43,6 +43,8 @@ class TreeOutput : public StagedOutput {
   // Gives the folders for which `is_wanted` holds their permissions and times, and syncs the tree.
   void finish_folders(const Folder& tree, const std::deque<Entry>& entries,
                       const std::function<bool(std::uint64_t index)>& is_wanted) const;
+  // What the published tree has under an item's name. A name that the file system cannot have gives nothing.
+  [[nodiscard]] std::optional<FileStatus> published_status_of(std::uint64_t index) const;
   // Whether a job on this output was stopped or killed, perhaps after it had published.
   [[nodiscard]] bool found_leftovers() const { return staging_ && staging_->found_leftovers(); }
 

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "format/manifest.hpp"
+#include "io/folder.hpp"
+
+namespace aes_cluster {
+
+// Makes the manifest's entries for a plaintext tree, and counts what a manifest cannot keep.
+class EntryMaker {
+ public:
+  EntryMaker(const Folder& root, Path real_root) : root_(root), real_root_(std::move(real_root)) {}
+
+  // Throws for what no entry can hold: a special file, or one that is too large.
+  Entry make(const std::string& path, const FileStatus& status);
+  // An ACL is dropped, so this narrows each mode until it gives nobody more than the ACL did.
+  void read_attributes(std::deque<Entry>& entries);
+  // One for each kind of thing that is not kept.
+  [[nodiscard]] std::vector<std::string> warnings() const;
+
+ private:
+  // Something about a tree that deserves one warning, however many entries it is true of.
+  struct Tally {
+    const char* what;
+    std::uint64_t count = 0;
+    std::string first{};
+
+    void add_if(bool holds, const std::string& path) {
+      if (holds && count++ == 0) first = path;
+    }
+  };
+
+  Entry make_link(const std::string& path, const FileStatus& status);
+
+  const Folder& root_;
+  Path real_root_;
+  Tally outside_links_{"a symbolic link that leads out of the tree is saved, but what it points to is not"};
+  Tally hard_links_{"hard links are not kept, so each name comes back as a file of its own"};
+  Tally acls_{"ACLs are not kept, so the users and groups that they name lose their access"};
+  Tally attributes_{"extended attributes are not kept"};
+};
+
+}  // namespace aes_cluster
