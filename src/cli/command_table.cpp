@@ -3,14 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "cli/commands.hpp"
+
 namespace aes_cluster {
-
-void job_command(const Invocation& call);
-void keygen_command(const Invocation& call);
-void bench_command(const Invocation& call);
-void tune_command(const Invocation& call);
-void info_command(const Invocation& call);
-
 namespace {
 
 constexpr auto commands = std::to_array<CommandSpec>({

@@ -189,7 +189,9 @@ unsigned block_threads_option(const Arguments& arguments) {
 
 JobSpec job_spec(const Arguments& arguments, mode_t public_mode) {
   JobSpec spec;
-  spec.operation = static_cast<Operation>(arguments.command);
+  spec.operation = arguments.command == Command::decrypt  ? Operation::decrypt
+                   : arguments.command == Command::verify ? Operation::verify
+                                                          : Operation::encrypt;
   read_paths(arguments, spec);
   read_format(arguments, spec);
   read_engine_and_storage(arguments, spec);

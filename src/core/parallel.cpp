@@ -9,10 +9,9 @@
 namespace aes_cluster {
 
 void for_each_in_parallel(std::uint64_t count, const std::function<void(std::uint64_t index)>& action) {
-  constexpr std::uint64_t fewest_for_a_thread = 1024;
-  constexpr unsigned most_useful_threads = 8;
-  const std::uint64_t threads = std::clamp<std::uint64_t>(count / fewest_for_a_thread, 1,
-                                                          std::min(usable_cores(), most_useful_threads));
+  constexpr std::uint64_t fewest_for_a_thread = 256;
+  static const std::uint64_t useful_threads = std::min(usable_cores(), 8U);
+  const auto threads = std::clamp<std::uint64_t>(count / fewest_for_a_thread, 1, useful_threads);
   const auto do_share = [&](std::uint64_t share) {
     for (std::uint64_t i = count * share / threads; i < count * (share + 1) / threads; ++i) action(i);
   };

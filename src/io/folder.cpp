@@ -7,6 +7,9 @@
 #include <climits>
 #include <cstdio>
 #include <memory>
+#include <variant>
+
+#include "core/parallel.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -94,16 +97,28 @@ void Folder::walk_below(const std::string& path, const Visitor& visit, const Fau
     if (path.empty()) throw;
     on_fault(path, error);
   }
-  for (const std::string& child : names) {
-    std::optional<FileStatus> status;
-    try {
-      status = status_of(child);
-      if (!status) throw changed_error(name_of(child));
-    } catch (const Error& error) {
-      on_fault(child, error);
-      continue;
+  // In batches, so that a huge folder does not need the memory for all its statuses at once.
+  constexpr std::size_t batch = 4096;
+  for (std::size_t first = 0; first < names.size(); first += batch) {
+    std::vector<std::variant<FileStatus, Error>> found(std::min(batch, names.size() - first));
+    for_each_in_parallel(found.size(), [&](std::uint64_t i) {
+      try {
+        const std::optional<FileStatus> status = status_of(names[first + i]);
+        if (!status) throw changed_error(name_of(names[first + i]));
+        found[i] = *status;
+      } catch (const Error& error) {
+        found[i] = error;
+      }
+    });
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      const std::string& child = names[first + i];
+      const FileStatus* const status = std::get_if<FileStatus>(&found[i]);
+      if (status == nullptr) {
+        on_fault(child, std::get<Error>(found[i]));
+      } else if (visit(child, *status) && S_ISDIR(status->st_mode)) {
+        walk_below(child, visit, on_fault);
+      }
     }
-    if (visit(child, *status) && S_ISDIR(status->st_mode)) walk_below(child, visit, on_fault);
   }
 }
 

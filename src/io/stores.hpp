@@ -13,7 +13,7 @@ constexpr std::array<std::string_view, 3> names_of(WriteMode /*kind*/) {
 }
 
 // Chooses how a rank reads and writes the files that it has opened. A new way to do so is registered here.
-// The defaults give plain pread and pwrite.
+// The defaults give plain pread and pwrite, which the small files of a tree always get.
 struct Stores {
   WriteMode write_mode = WriteMode::pwrite;
   bool durable = false;  // a sync will follow the writes

@@ -1,6 +1,7 @@
 #include "core/host_buffer.hpp"
 #include "engine/cpu_engine.hpp"
 #include "job/pass.hpp"
+#include "pipeline/schedule.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -33,45 +34,40 @@ class SmallItems {
     for (const std::uint64_t index : items) total += cost_of(pass.work.entry(index));
     const std::uint64_t each = total / pass.workers.readers() + 1;
     std::uint64_t before = 0;
+    std::uint64_t room = 0;  // in the latest batch
     for (const std::uint64_t index : items) {
-      if (std::cmp_equal(before / each, pass.team.rank())) items_.push_back(index);
-      before += cost_of(pass.work.entry(index));
+      const std::uint64_t cost = cost_of(pass.work.entry(index));
+      if (std::cmp_not_equal(std::exchange(before, before + cost) / each, pass.team.rank())) continue;
+      if (cost > room) batches_.emplace_back();
+      room = (cost > room ? batch_cost : room) - cost;
+      batches_.back().push_back(index);
     }
+    const LaneSettings& lanes = pass.spec.engine.lanes;
+    const unsigned usual = std::min(pass.team.communicator().cores(), most_threads_by_default);
+    threads_ = !lanes.overlap ? 1 : lanes.threads != 0 ? lanes.threads : usual;
+    // Threads that create files in one folder wait for each other, so each keeps to its own stretch of the
+    // list.
+    schedule_.emplace(RangeSet({0, batches_.size()}), 1, batches_.size() / threads_ + 1);
   }
 
   bool run(std::uint64_t until_ns) {
-    if (next_ == items_.size()) return true;
+    if (begun_ == batches_.size()) return true;
     Team& team = pass_.team;
-    const LaneSettings& spec = pass_.spec.engine.lanes;
-    const unsigned threads = !spec.overlap ? 1
-                             : spec.threads != 0
-                                 ? spec.threads
-                                 : std::min(team.communicator().cores(), most_threads_by_default);
-    in_parallel(team, narrow<unsigned>(std::min<std::size_t>(threads, items_.size())),
-                [&](unsigned /*lane*/) {
-                  const HostBuffer input = HostBuffer::pageable(batch_cost);
-                  const HostBuffer output = HostBuffer::pageable(batch_cost);
-                  while (!team.halted() && !team.stopping()) {
-                    const std::span<const std::uint64_t> batch = next_batch();
-                    if (batch.empty()) return;
-                    do_batch(batch, input.bytes(), output.bytes());
-                    if (now_ns() >= until_ns) return;
-                  }
-                });
-    return next_ == items_.size();
+    in_parallel(team, narrow<unsigned>(std::min<std::size_t>(threads_, batches_.size())), [&](unsigned lane) {
+      const HostBuffer input = HostBuffer::pageable(batch_cost);
+      const HostBuffer output = HostBuffer::pageable(batch_cost);
+      while (!team.halted() && !team.stopping()) {
+        const std::optional<Range> next = schedule_->next(lane);
+        if (!next) return;
+        ++begun_;
+        do_batch(batches_[next->begin], input.bytes(), output.bytes());
+        if (now_ns() >= until_ns) return;
+      }
+    });
+    return begun_ == batches_.size();
   }
 
  private:
-  std::span<const std::uint64_t> next_batch() {
-    const std::lock_guard lock(mutex_);
-    const std::size_t first = next_;
-    for (std::uint64_t cost = 0; next_ < items_.size(); ++next_) {
-      cost += cost_of(pass_.work.entry(items_[next_]));
-      if (cost > batch_cost) break;
-    }
-    return std::span(items_).subspan(first, next_ - first);
-  }
-
   void do_batch(std::span<const std::uint64_t> batch, Bytes input, Bytes output) const {
     const auto take = [](Bytes& buffer, std::size_t size) {
       return std::exchange(buffer, buffer.subspan(size)).first(size);
@@ -125,9 +121,10 @@ class SmallItems {
   }
 
   const Pass& pass_;
-  std::vector<std::uint64_t> items_;
-  std::mutex mutex_;
-  std::size_t next_ = 0;
+  std::vector<std::vector<std::uint64_t>> batches_;  // this rank's items
+  unsigned threads_;
+  std::optional<Schedule> schedule_;  // of the batches
+  std::atomic<std::size_t> begun_ = 0;
 };
 
 }  // namespace

@@ -66,7 +66,7 @@ struct StorageSpec {
   WriteMode write_mode = WriteMode::automatic;
 };
 
-// Each part of a job is given only the members that it needs.
+// Grouped by subject, so that the code for one subject can take just its group.
 struct JobSpec {
   Operation operation = Operation::encrypt;
   InputSpec input;

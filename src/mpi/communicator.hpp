@@ -57,7 +57,7 @@ class Communicator {
   void sum(std::span<std::uint64_t> values);
   void broadcast(Bytes bytes, int root = 0);
   void broadcast(std::string& text, int root = 0);
-  std::vector<std::string> gather(const std::string& text);  // to rank 0; empty on the others
+  std::vector<std::string> gather(std::string text);  // to rank 0; empty on the others
 
   // Between two ranks, from any thread; both must name the same size. A send may return while its bytes are
   // still on their way. They wait for as long as the link is not lost.

@@ -89,8 +89,12 @@ void Communicator::broadcast(std::string& text, int root) {
   broadcast(Bytes(reinterpret_cast<std::uint8_t*>(text.data()), length), root);
 }
 
-std::vector<std::string> Communicator::gather(const std::string& text) {
-  if (size_ == 1) return {text};
+std::vector<std::string> Communicator::gather(std::string text) {
+  if (size_ == 1) {
+    std::vector<std::string> own(1);
+    own[0] = std::move(text);  // it can be large, and a braced list would copy it
+    return own;
+  }
   const int length = narrow<int>(text.size());
   std::vector<int> lengths(rank_ == 0 ? narrow<std::size_t>(size_) : 0);
   complete("MPI_Igather", 0, true, [&](MPI_Request* request) {

@@ -42,7 +42,7 @@ struct Cells {
   std::size_t width;
   std::vector<std::uint8_t> bytes;
 
-  [[nodiscard]] std::size_t count() const { return bytes.size() / width; }
+  [[nodiscard]] std::size_t count() const { return width == 0 ? 0 : bytes.size() / width; }
 };
 
 template <class Number>

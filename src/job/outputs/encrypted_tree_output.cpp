@@ -163,7 +163,11 @@ class EncryptedTreeOutput final : public TreeOutput {
   }
 
   void assemble() override {
-    const Manifest manifest = final_manifest();
+    // Usually the list is the manifest as it stands, and a copy would double the job's memory.
+    const bool as_listed = work_.failures.empty() && work_.manifest.partial.empty() &&
+                           std::ranges::none_of(work_.items, &Item::skipped);
+    const Manifest amended = as_listed ? Manifest() : final_manifest();
+    const Manifest& manifest = as_listed ? work_.manifest : amended;
     const std::string sealed = seal_manifest(manifest, context_.key, "manifest");
     // Whoever may list the tree may read its manifest.
     const Metadata metadata{.mode = 0600 | (manifest.entries[0].mode & 0044),

@@ -25,13 +25,16 @@ Error collision_error(const WorkList& work, std::uint64_t index, const std::stri
 void fail_colliding_names(WorkList& work, bool ignores_case,
                           const std::function<bool(std::uint64_t index)>& is_published) {
   const bool encrypting = work.direction == Direction::encrypt;
+  // Where case counts, only a file "a" and a folder "a.enc" can meet.
+  const auto could_meet = [](const Entry& entry) {
+    return entry.kind == EntryKind::folder && entry.path.ends_with(".enc");
+  };
+  if (!ignores_case && !(encrypting && std::ranges::any_of(work.manifest.entries, could_meet))) return;
   std::unordered_map<std::string, std::uint64_t> owners;
   const auto claim_name = [&](std::uint64_t index) {
     const Entry& entry = work.entry(index);
     if (entry.kind == EntryKind::missing || (encrypting && entry.kind == EntryKind::link)) return;
     const std::string path = work.output_path(index);
-    // Where case counts, only a file "a" and a folder "a.enc" can meet.
-    if (!ignores_case && !(encrypting && path.ends_with(".enc"))) return;
     const auto [owner, is_free] = owners.emplace(ignores_case ? fold_case(path) : path, index);
     if (is_free) return;
     const std::string other = input_name(work, owner->second);

@@ -11,7 +11,7 @@ enum class Access {
   create_whole,  // a small file, which is written in one piece and finished when it is closed
   create,
   write,      // it has been created already
-  rewrite,    // a stopped job may have written some of these bytes, and must not have written any others
+  rewrite,    // a stopped job may have written here, and what it wrote must equal the new bytes
   compare,    // it must hold these bytes already
   read_back,  // the same, but read from the storage and not from this host's cache
 };
