@@ -8,6 +8,10 @@ build=$(realpath -m "${AES_CLUSTER_BUILD:-$root/build}")
 build_packages=(g++:g++ cmake:cmake ninja-build:ninja libopenmpi-dev openmpi-bin:mpirun libhdf5-dev libssl-dev
   libcli11-dev libfmt-dev libyaml-cpp-dev nlohmann-json3-dev libgtest-dev libgmock-dev)
 
+# The suites that kill, mount, wait for time-outs or use gigabytes, as a pattern for CTest.
+slow_suites='^(KillsAtEachCall|RandomKills|KilledRank|SilentRank|NodeLocal|OtherHosts|FileSystems|DelayedUploads'
+slow_suites+='|Large|MemoryCap)\.'
+
 say() { printf '\n== %s\n' "$*" >&2; }
 
 is_installed() {
