@@ -14,7 +14,8 @@ std::vector<std::string> ranges_seen;
 
 nvtxRangeId_t note_start(const nvtxEventAttributes_t* range) {
   std::string seen = range->message.ascii;
-  if (range->payloadType != NVTX_PAYLOAD_UNKNOWN) seen.append(" ").append(std::to_string(range->payload.ullValue));
+  if (range->payloadType != NVTX_PAYLOAD_UNKNOWN)
+    seen.append(" ").append(std::to_string(range->payload.ullValue));
   ranges_seen.push_back(seen);
   return ranges_seen.size() - 1;
 }
