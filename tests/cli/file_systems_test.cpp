@@ -268,13 +268,17 @@ TEST_P(FileSystems, KeepASecondJobOut) {
   check_output(tree);
 }
 
-using DelayedUploads = Destination;
+class DelayedUploads : public Destination {
+ protected:
+  void SetUp() override {
+    SKIP_UNLESS(geteuid() == 0 && run("hash rclone fusermount3").status == 0,
+                "needs root and rclone, which scripts/test --with-mounts installs");
+    ok("mkdir ../store");
+  }
+};
 
 // The files are still waiting in rclone's cache when their folder is renamed.
 TEST_F(DelayedUploads, ArriveUnderTheirFinalNames) {
-  SKIP_UNLESS(geteuid() == 0 && run("hash rclone fusermount3").status == 0,
-              "needs root and rclone, which scripts/test --with-mounts installs");
-  ok("mkdir ../store");
   if (const auto refusal = mount_there(rclone_mount + " --vfs-cache-mode writes --vfs-write-back 2s"))
     GTEST_SKIP() << "cannot mount: " << *refusal;
   ok("aes_cluster --input tree --output there/tree && aes_cluster --input data --output there/data --split "
@@ -288,9 +292,6 @@ TEST_F(DelayedUploads, ArriveUnderTheirFinalNames) {
 
 // rclone 1.60 cannot give a file the name of a folder that its cache remembers, but says that it has.
 TEST_F(DelayedUploads, ExitZeroOnlyIfTheOutputCanBeRead) {
-  SKIP_UNLESS(geteuid() == 0 && run("hash rclone fusermount3").status == 0,
-              "needs root and rclone, which scripts/test --with-mounts installs");
-  ok("mkdir ../store");
   if (const auto refusal = mount_there(rclone_mount + " --vfs-cache-mode writes --vfs-write-back 1h"))
     GTEST_SKIP() << "cannot mount: " << *refusal;
   ok("mkdir there/out && echo old >there/out/file && rm -r there/out");
