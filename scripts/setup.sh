@@ -10,7 +10,7 @@ build_packages=(g++:g++ cmake:cmake ninja-build:ninja libopenmpi-dev openmpi-bin
 
 # The suites that kill, mount, wait for time-outs or use gigabytes, as a pattern for CTest.
 slow_suites='^(KillsAtEachCall|RandomKills|KilledRank|SilentRank|NodeLocal|OtherHosts|FileSystems|DelayedUploads'
-slow_suites+='|Large|MemoryCap)\.'
+slow_suites+='|Large|LargeOnDisk|MemoryCap)\.'
 
 say() { printf '\n== %s\n' "$*" >&2; }
 

@@ -158,6 +158,7 @@ void read_engine_and_storage(const Arguments& arguments, JobSpec& spec) {
   spec.engine.backend = arguments.choice<Backend>("backend");
   read_kernel(arguments, spec);
   spec.storage.transport = arguments.choice<Transport>("io");
+  spec.storage.read_mode = arguments.choice<ReadMode>("read-mode");
   spec.storage.write_mode = arguments.choice<WriteMode>("write-mode");
   spec.output.striping = {arguments.count("stripe-count", 65535), arguments.size("stripe-size")};
   if (spec.output.striping.bytes >= 2 * gib)

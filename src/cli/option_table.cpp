@@ -86,8 +86,11 @@ constexpr auto options = std::to_array<OptionSpec>({
     {speed, "threads", "N", bench, "threads for the CPU and file measurements; default: one for each core"},
     {speed, "fragment-size", "SIZE", jobs | bench, "how much data is processed in one piece, such as 16M"},
     {speed, "streams", "N", jobs | bench, "how many such pieces are on the GPU at once"},
-    {speed, "write-mode", "auto|pwrite|mapped", encrypt | decrypt,
-     "write a single output file with system calls, or through a memory map; MPI-IO ignores this"},
+    {speed, "read-mode", "auto|pread|direct", jobs,
+     "read through the page cache, or directly from the storage; MPI-IO ignores this"},
+    {speed, "write-mode", "auto|pwrite|mapped|direct", encrypt | decrypt,
+     "write through the page cache with system calls or a memory map, or directly to the storage; MPI-IO "
+     "ignores this"},
     {speed, "no-sync", "", encrypt | decrypt,
      "do not wait for the disk; a crash can then lose the output, and the job cannot be resumed"},
 

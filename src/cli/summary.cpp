@@ -66,6 +66,8 @@ Attributes settings_of(const JobSpec& spec, const JobResult& result, const Gathe
           {"backend", result.backend},
           {"kernel", spec.engine.kernel},
           {"io", name_of(result.transport)},
+          {"read_mode", name_of(spec.storage.read_mode)},
+          {"write_mode", name_of(spec.storage.write_mode)},
           {"fragment_size", number(result.fragment_bytes)},
           {"threads", number(result.tuning.threads)},
           {"streams", number(result.tuning.streams)},

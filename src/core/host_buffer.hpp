@@ -7,6 +7,8 @@
 
 namespace aes_cluster {
 
+std::size_t page_bytes();
+
 // Page-aligned host memory, released the way that its maker says.
 class HostBuffer {
  public:

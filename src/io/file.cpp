@@ -97,6 +97,12 @@ FileStatus File::status() const {
   throw changed_error(name_);  // a FUSE file system forgets an open file when its name is removed
 }
 
+int File::access_mode() const {
+  const int flags = fcntl(descriptor_, F_GETFL);
+  if (flags < 0) throw file_error(name_, "examine it");
+  return flags & O_ACCMODE;
+}
+
 void File::resize(std::uint64_t size) const {
   if (ftruncate(descriptor_, narrow<off_t>(size)) != 0) throw file_error(name_, "write it");
 }

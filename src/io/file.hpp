@@ -56,6 +56,9 @@ class File {
   void close();
 
   [[nodiscard]] int descriptor() const { return descriptor_; }
+  // A path that leads to this very file, whatever has become of its name.
+  [[nodiscard]] std::string descriptor_path() const { return "/proc/self/fd/" + std::to_string(descriptor_); }
+  [[nodiscard]] int access_mode() const;  // O_RDONLY, O_WRONLY or O_RDWR
   [[nodiscard]] const std::string& name() const { return name_; }
 
  private:

@@ -1,9 +1,12 @@
 #include "io/file_system.hpp"
 
 #include <linux/magic.h>
+#include <sys/uio.h>
 #include <sys/vfs.h>
 
 #include <algorithm>
+
+#include "core/trace.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -27,6 +30,30 @@ bool is_on_volatile_storage(const File& file) {
 }
 
 bool is_in_proc(const File& file) { return is_on(file, {PROC_SUPER_MAGIC}); }
+
+// mincore would be simpler, but it calls every page cached unless the user owns the file or may write to it.
+bool is_mostly_uncached(const File& file) {
+  constexpr std::uint64_t samples = 16;
+  const std::uint64_t stride = size_of(file.status()) / samples;
+  if (stride == 0) return false;
+  // Sampling a page brings it into the cache, so the next look must be at other pages.
+  const std::uint64_t first = now_ns() % stride;
+  std::uint64_t uncached = 0;
+  for (std::uint64_t i = 0; i < samples; ++i) {
+    char byte = 0;
+    const iovec into{&byte, 1};
+    if (preadv2(file.descriptor(), &into, 1, narrow<off_t>(first + i * stride), RWF_NOWAIT) < 0 &&
+        errno == EAGAIN)
+      ++uncached;
+  }
+  return uncached > samples / 2;
+}
+
+void reserve_blocks(const File& file) {
+  const off_t size = file.status().st_size;
+  if (size == 0 || is_in_memory(file) || fallocate(file.descriptor(), 0, 0, size) == 0) return;
+  if (errno != EOPNOTSUPP && errno != ENOSYS && errno != EINTR) throw file_error(file.name(), "write it");
+}
 
 std::string boot_id() {
   std::array<std::uint8_t, 64> buffer{};

@@ -12,6 +12,14 @@ bool is_on_local_disk(const File& file);
 bool is_on_volatile_storage(const File& file);
 bool is_in_proc(const File& file);
 
+// Whether most of a file's bytes would have to come from the disk, judged by a sample. False where the file
+// system cannot tell.
+bool is_mostly_uncached(const File& file);
+
+// Takes the disk blocks for all of a file's present size, where the file system can. On tmpfs it does
+// nothing, since that would clear every page on one thread.
+void reserve_blocks(const File& file);
+
 // Tells this running kernel from every other, on any host.
 std::string boot_id();
 

@@ -81,7 +81,7 @@ ExtendedAttributes Folder::extended_attributes_of(const std::string& path, mode_
   if (name.size() < PATH_MAX) return aes_cluster::extended_attributes_of(name, mode);
   // There is no call for attributes that takes a path within an open folder.
   const File file(openat(file_.descriptor(), path.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC), name);
-  return aes_cluster::extended_attributes_of("/proc/self/fd/" + std::to_string(file.descriptor()), mode);
+  return aes_cluster::extended_attributes_of(file.descriptor_path(), mode);
 }
 
 void Folder::walk(const Visitor& visit, const FaultHandler& on_fault) const {

@@ -9,6 +9,7 @@
 #include <map>
 #include <mutex>
 
+#include "core/host_buffer.hpp"
 #include "io/file_system.hpp"
 
 namespace aes_cluster {
@@ -16,8 +17,7 @@ namespace {
 
 constexpr std::uint64_t window_bytes = gib;  // page tables last until their window is unmapped
 constexpr std::size_t kept_windows = 4;
-constexpr std::uint64_t page_bytes = 64 * kib;  // a multiple of every page size
-constexpr int populate_write = 23;              // MADV_POPULATE_WRITE, which C libraries before 2022 lack
+constexpr int populate_write = 23;  // MADV_POPULATE_WRITE, which C libraries before 2022 lack
 
 // Only the signal handler reads it, so without `volatile` the compiler would remove the stores.
 thread_local sigjmp_buf* volatile copy_in_progress = nullptr;
@@ -45,7 +45,7 @@ class MappedStore final : public PosixStore {
  public:
   MappedStore(File opened, bool durable) : PosixStore(std::move(opened), durable) {
     if (std::signal(SIGBUS, on_bus_error) == SIG_ERR) throw file_error(file().name(), "map it");
-    reserve();
+    reserve_blocks(file());  // a page fault that must also find a block is three times as slow
   }
 
   void write(std::uint64_t offset, ConstBytes bytes) override {
@@ -67,19 +67,12 @@ class MappedStore final : public PosixStore {
  private:
   using Window = std::shared_ptr<std::uint8_t>;
 
-  // On a disk, a page fault that must also find a block is three times as slow. On tmpfs, reserving would
-  // clear every page on one thread.
-  void reserve() const {
-    if (is_in_memory(file()) || fallocate(file().descriptor(), 0, 0, file().status().st_size) == 0) return;
-    if (errno != EOPNOTSUPP && errno != ENOSYS && errno != EINTR) throw file_error(file().name(), "write it");
-  }
-
   bool copy_in(std::uint64_t offset, ConstBytes bytes) {
     const Window window = window_at(offset / window_bytes);
     if (!window) return false;
     std::uint8_t* const to = window.get() + offset % window_bytes;
-    std::uint8_t* const pages = to - offset % page_bytes;
-    const std::size_t length = offset % page_bytes + bytes.size();
+    std::uint8_t* const pages = to - offset % page_bytes();
+    const std::size_t length = offset % page_bytes() + bytes.size();
     const bool copied = madvise(pages, length, populate_write) == 0 && copy_unless_bus_error(to, bytes);
     // The pages stay dirty in the page cache, and stop counting as this process's memory.
     return madvise(pages, length, MADV_DONTNEED) == 0 && copied;

@@ -23,8 +23,7 @@ class PartsStore final : public Store {
   void read(std::uint64_t offset, Bytes bytes) override {
     for_each_piece(offset, bytes, [&](std::size_t index, std::uint64_t at, Bytes piece) {
       if (!access_.gaps_are_zeros) return part(index)->read(at, piece);
-      const auto status = status_of(folder_ / part_name(index));
-      if (status && S_ISREG(status->st_mode)) return read_or_zeros(*part(index), size_of(*status), at, piece);
+      if (const auto size = size_on_disk(index)) return read_or_zeros(*part(index), *size, at, piece);
       std::ranges::fill(piece, 0);
     });
   }
@@ -33,6 +32,13 @@ class PartsStore final : public Store {
     for_each_piece(offset, bytes, [&](std::size_t index, std::uint64_t at, ConstBytes piece) {
       part(index)->write(at, piece);
     });
+  }
+
+  [[nodiscard]] std::optional<std::size_t> direct_buffer_offset(std::uint64_t offset) override {
+    const std::size_t index = index_at(offset);
+    if (index == ends_.size()) return std::nullopt;
+    const bool is_gap = access_.gaps_are_zeros && (access_.flags & O_CREAT) == 0 && !size_on_disk(index);
+    return is_gap ? std::nullopt : part(index)->direct_buffer_offset(offset - part_start(ends_, index));
   }
 
   void sync() override {
@@ -44,10 +50,20 @@ class PartsStore final : public Store {
   }
 
  private:
+  [[nodiscard]] std::size_t index_at(std::uint64_t offset) const {
+    return static_cast<std::size_t>(std::ranges::upper_bound(ends_, offset) - ends_.begin());
+  }
+
+  // Nothing if the part is missing.
+  [[nodiscard]] std::optional<std::uint64_t> size_on_disk(std::size_t index) const {
+    const auto status = status_of(folder_ / part_name(index));
+    return status && S_ISREG(status->st_mode) ? std::optional(size_of(*status)) : std::nullopt;
+  }
+
   template <class Span, class Action>
   void for_each_piece(std::uint64_t offset, Span bytes, const Action& action) {
     while (!bytes.empty()) {
-      const auto index = static_cast<std::size_t>(std::ranges::upper_bound(ends_, offset) - ends_.begin());
+      const std::size_t index = index_at(offset);
       const Span piece = bytes.first(std::min(bytes.size(), ends_.at(index) - offset));
       action(index, offset - part_start(ends_, index), piece);
       offset += piece.size();

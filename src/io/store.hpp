@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 
 #include "core/bytes.hpp"
 
@@ -14,6 +15,11 @@ class Store {
 
   virtual void read(std::uint64_t offset, Bytes bytes) = 0;
   virtual void write(std::uint64_t offset, ConstBytes bytes) = 0;
+
+  // If the bytes at this offset move by direct I/O: how far past a page boundary their buffer should begin.
+  [[nodiscard]] virtual std::optional<std::size_t> direct_buffer_offset(std::uint64_t /*offset*/) {
+    return std::nullopt;
+  }
 
   // Makes all that was written durable.
   virtual void sync() = 0;

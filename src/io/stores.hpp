@@ -6,19 +6,31 @@
 
 namespace aes_cluster {
 
-// In the order of the names that users type.
-enum class WriteMode { automatic, pwrite, mapped };
-constexpr std::array<std::string_view, 3> names_of(WriteMode /*kind*/) {
-  return {"auto", "pwrite", "mapped"};
+// Each enumeration is in the order of the names that users type.
+enum class ReadMode { automatic, pread, direct };
+enum class WriteMode { automatic, pwrite, mapped, direct };
+constexpr std::array<std::string_view, 3> names_of(ReadMode /*kind*/) { return {"auto", "pread", "direct"}; }
+constexpr std::array<std::string_view, 4> names_of(WriteMode /*kind*/) {
+  return {"auto", "pwrite", "mapped", "direct"};
 }
+
+// What is known of a file that is about to be written.
+struct WrittenFile {
+  std::uint64_t size = 0;  // as it will be in the end; 0 if that is not known
+  bool has_size = false;   // it is given that size before the writes
+  bool in_order = false;   // its file system takes it only from start to end
+  bool reads_too = false;
+};
 
 // Chooses how a rank reads and writes the files that it has opened. A new way to do so is registered here.
 // The defaults give plain pread and pwrite, which the small files of a tree always get.
 struct Stores {
+  ReadMode read_mode = ReadMode::pread;
   WriteMode write_mode = WriteMode::pwrite;
-  bool durable = false;  // a sync will follow the writes
-  unsigned threads = 1;
-  bool several_ranks_write = false;
+  bool durable = false;         // a sync will follow the writes
+  std::uint64_t job_bytes = 0;  // of all the job's large files; 0 for a pipe
+  unsigned ranks = 1;           // that read and write
+  unsigned threads = 1;         // in each of them
   // Under --io mpiio, this makes every store.
   std::function<std::unique_ptr<PosixStore>(File file, bool durable)> through_mpi{};
 
@@ -28,8 +40,12 @@ struct Stores {
   };
 
   [[nodiscard]] StoreMaker for_reading() const;
-  // `size` is the file's if it has been set before the writes, and otherwise 0.
-  [[nodiscard]] ForWriting for_writing(const File& folder, std::uint64_t size, bool reads_too) const;
+  [[nodiscard]] ForWriting for_writing(const File& folder, const WrittenFile& file) const;
+
+  // A forecast of whether a job will bypass the page cache, so that its threads wait for the storage itself.
+  // `input` is one of its files or a folder of parts, and `output` is the name of what it writes. Either may
+  // be empty.
+  [[nodiscard]] bool expects_direct(const Path& input, const Path& output) const;
 };
 
 }  // namespace aes_cluster

@@ -2,10 +2,15 @@
 
 #include <cstring>
 
+#include "core/host_buffer.hpp"
+
 namespace aes_cluster {
 namespace {
 
-constexpr std::size_t comparison_bytes = 256 * kib;
+// What comes from the page cache is best compared while it is in a core's cache. Direct I/O needs larger
+// reads.
+constexpr std::size_t cached_comparison_bytes = 256 * kib;
+constexpr std::size_t direct_comparison_bytes = 2 * mib;
 
 // A write that was cut off leaves zeros. Ciphertext has eight in a row once in 2^64 bytes, so a shorter
 // run is taken for data, unless it may go on outside the piece.
@@ -20,9 +25,11 @@ std::size_t skip_blank(ConstBytes held, std::size_t at) {
 }
 
 std::optional<std::size_t> difference_in(ConstBytes held, ConstBytes expected, bool blanks_match) {
-  static const std::vector<std::uint8_t> zeros(comparison_bytes);
   if (std::memcmp(held.data(), expected.data(), held.size()) == 0) return std::nullopt;
-  if (blanks_match && std::memcmp(held.data(), zeros.data(), held.size()) == 0) return std::nullopt;
+  const auto is_blank = [&] {
+    return held[0] == 0 && std::memcmp(held.data(), held.data() + 1, held.size() - 1) == 0;
+  };
+  if (blanks_match && is_blank()) return std::nullopt;
   for (std::size_t at = 0; at < held.size();) {
     const std::size_t next = held[at] == expected[at] ? at + 1 : blanks_match ? skip_blank(held, at) : at;
     if (next == at) return at;
@@ -34,9 +41,11 @@ std::optional<std::size_t> difference_in(ConstBytes held, ConstBytes expected, b
 // If `blanks_match`, bytes that were never written do not count as different.
 std::optional<std::uint64_t> first_difference(Store& store, std::uint64_t offset, ConstBytes expected,
                                               bool blanks_match) {
-  std::vector<std::uint8_t> buffer(std::min(comparison_bytes, expected.size()));
-  for (std::size_t done = 0; done < expected.size(); done += buffer.size()) {
-    const Bytes held = Bytes(buffer).first(std::min(buffer.size(), expected.size() - done));
+  thread_local const HostBuffer buffer = HostBuffer::pageable(direct_comparison_bytes + page_bytes());
+  const std::optional<std::size_t> start = store.direct_buffer_offset(offset);
+  const std::size_t step = start ? direct_comparison_bytes : cached_comparison_bytes;
+  for (std::size_t done = 0; done < expected.size(); done += step) {
+    const Bytes held = buffer.bytes().subspan(start.value_or(0), std::min(step, expected.size() - done));
     store.read(offset + done, held);
     if (const auto at = difference_in(held, expected.subspan(done), blanks_match)) return offset + done + *at;
   }
@@ -55,6 +64,9 @@ class StoreWriter final : public Writer {
     // Bytes that are there already are written too: after a failed sync, the cache can hold what the disk
     // does not.
     store_->write(offset, bytes);
+  }
+  [[nodiscard]] std::size_t buffer_offset(std::uint64_t offset) override {
+    return store_->direct_buffer_offset(offset).value_or(0);
   }
   void sync() override { store_->sync(); }
   void close() override { store_->close(); }

@@ -19,6 +19,8 @@ class Writer {
 
   // Any thread may call this.
   virtual void put(std::uint64_t offset, ConstBytes bytes) = 0;
+  // How far past a page boundary the bytes for this offset should begin in memory, to be written fastest.
+  [[nodiscard]] virtual std::size_t buffer_offset(std::uint64_t /*offset*/) { return 0; }
   virtual void sync() {}
   virtual void close() {}
 

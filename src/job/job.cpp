@@ -133,15 +133,25 @@ class Job {
   // Collective.
   Workload workload() {
     std::uint64_t units = 0;
-    for (std::uint64_t i = 0; i < work_.size(); ++i) {
-      if (work_.is_waiting_file(i) && !work_.is_small(i))
-        units += work_.is_pipe() ? unbounded : work_.layout_of(i).units().size();
+    std::uint64_t largest = 0;
+    for (const std::uint64_t i : work_.large_files_where([](std::uint64_t /*index*/) { return true; })) {
+      units += work_.is_pipe() ? unbounded : work_.layout_of(i).units().size();
+      if (work_.entry(i).size > work_.entry(largest).size) largest = i;
     }
     team_.share(units);
     const Mode mode = work_.single                            ? work_.single->plan.cipher.mode
                       : work_.direction == Direction::encrypt ? Mode::seal
                                                               : Mode::open;
-    return {work_.name, mode, units, transport_};
+    Stores stores{spec_.storage.read_mode, spec_.storage.write_mode, spec_.output.sync,
+                  units == unbounded ? 0 : units * plain_unit_bytes(mode)};
+    if (transport_ == Transport::mpiio)
+      stores.through_mpi = std::bind_front(make_mpi_store, std::cref(team_.communicator()));
+    // The ranks must agree, since this sets the size of a fragment. Under scatter, the links set it.
+    bool direct_io = team_.leads() && transport_ != Transport::scatter &&
+                     stores.expects_direct(work_.is_pipe() ? "" : input_->name_of(work_, largest),
+                                           traits_.stored ? spec_.output.path : "");
+    team_.share(direct_io);
+    return {work_.name, mode, units, transport_, stores, direct_io};
   }
 
   [[nodiscard]] JobResult tally(bool counts_published) const {

@@ -25,24 +25,26 @@ class OpenItem {
 
   // Returns nothing if the item has failed, or is a pipe that has ended. `number` gives a fragment's name in
   // the trace.
-  std::optional<Fragment> read(Range units, Bytes buffer, const std::function<std::uint64_t()>& number) {
+  std::optional<LoadedFragment> read(Range units, Bytes buffer,
+                                     const std::function<std::uint64_t()>& number) {
     std::unique_lock lock(reading_);
     if (!reader_ && !attempt([&] { open(); })) return std::nullopt;
     if (!pass_.work.is_pipe()) lock.unlock();
-    std::optional<Fragment> fragment;
+    std::optional<LoadedFragment> loaded;
     attempt([&] {
       if (ended_) return;
       const std::uint64_t name = number();
       Timed timed(pass_.team.trace(), Phase::read, name);
-      fragment = reader_->read(plan_, units, buffer);
-      if (!fragment) {
+      loaded = reader_->read(plan_, units, buffer);
+      if (!loaded) {
         ended_ = true;
         return;
       }
-      timed.set_bytes(fragment->input.size());
-      fragment->task.fragment = name;
+      timed.set_bytes(loaded->fragment.input.size());
+      loaded->fragment.task.fragment = name;
+      if (writer_) loaded->output_offset = writer_->buffer_offset(loaded->fragment.output.begin);
     });
-    return fragment;
+    return loaded;
   }
 
   void put(const Fragment& fragment, ConstBytes bytes, const RangeSet& damaged) {
@@ -165,18 +167,18 @@ std::shared_ptr<OpenItem> LargeItems::take(unsigned lane, Range& units) {
   }
 }
 
-std::optional<Fragment> LargeItems::next(unsigned lane, Bytes buffer) {
+std::optional<LoadedFragment> LargeItems::next(unsigned lane, Bytes buffer) {
   // The readers number their fragments in turn.
   const auto number = [this] {
     return fragments_++ * pass_.workers.readers() + narrow<unsigned>(pass_.team.rank());
   };
   Range units;
   while (std::shared_ptr<OpenItem> item = take(lane, units)) {
-    std::optional<Fragment> fragment = item->read(units, buffer, number);
-    if (!fragment) continue;
+    std::optional<LoadedFragment> loaded = item->read(units, buffer, number);
+    if (!loaded) continue;
     const std::lock_guard lock(mutex_);
-    in_flight_[fragment->task.fragment] = std::move(item);
-    return fragment;
+    in_flight_[loaded->fragment.task.fragment] = std::move(item);
+    return loaded;
   }
   return std::nullopt;
 }

@@ -14,7 +14,7 @@ class LargeItems final : public Source, public Sink {
  public:
   LargeItems(const Pass& pass, Stores stores, const std::vector<ItemUnits>& all);
 
-  std::optional<Fragment> next(unsigned lane, Bytes buffer) override;
+  std::optional<LoadedFragment> next(unsigned lane, Bytes buffer) override;
   void put(const Fragment& fragment, ConstBytes bytes, const RangeSet& damaged) override;
 
   // These are called between runs of the pipeline, for the item that is still open.

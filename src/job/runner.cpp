@@ -115,7 +115,7 @@ class Runner {
       work_.is_small(i) ? small_items.push_back(i) : large_items.push_back({i, std::move(units)});
     }
     const Pass pass = pass_for(purpose);
-    LargeItems large(pass, stores(), large_items);
+    LargeItems large(pass, job_.workers.stores(), large_items);
 
     team_.end_setup();
     team_.reset_progress();
@@ -201,16 +201,6 @@ class Runner {
   bool has_any(bool Item::*flag) { return team_.count(team_.leads() && work_.has_any(flag)) != 0; }
 
   Pass pass_for(Purpose purpose) { return {job_, purpose, reports_}; }
-
-  [[nodiscard]] Stores stores() const {
-    Stores stores{job_.spec.storage.write_mode, job_.spec.output.sync, job_.workers.tuning().threads,
-                  job_.workers.readers() > 1};
-    if (job_.workers.workload().transport == Transport::mpiio)
-      stores.through_mpi = [this](File file, bool durable) {
-        return make_mpi_store(std::move(file), durable, team_.communicator());
-      };
-    return stores;
-  }
 
   RunningJob job_;
   WorkList& work_;

@@ -63,6 +63,7 @@ struct EngineSpec {
 
 struct StorageSpec {
   Transport transport = Transport::automatic;
+  ReadMode read_mode = ReadMode::automatic;
   WriteMode write_mode = WriteMode::automatic;
 };
 

@@ -19,7 +19,10 @@ Workers::Workers(const EngineSpec& spec, Workload workload, Team& team, const Gp
   // Under scatter, enough fragments must be in flight to keep the link busy in both directions.
   const unsigned fewest_lanes = readers() == ranks ? 0 : team.leads() ? 2 * ranks : 2;
   tuning_ = tune(asked, workload_.mode, workload_.units,
-                 {team.communicator().cores(), ranks, gpu.has_value(), ranks_with_gpu != 0, fewest_lanes});
+                 {team.communicator().cores(), ranks, gpu.has_value(), ranks_with_gpu != 0, fewest_lanes,
+                  workload_.direct_io});
+  workload_.stores.ranks = readers();
+  workload_.stores.threads = tuning_.threads;
   team.together([&] { naming(workload_.subject, [&] { start_engine(gpus, gpu); }); });
 }
 

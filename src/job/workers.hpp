@@ -13,6 +13,8 @@ struct Workload {
   Mode mode = Mode::ctr;
   std::uint64_t units = 0;  // unbounded for a pipe
   Transport transport = Transport::posix;
+  Stores stores{};  // Workers fills in the ranks and the threads
+  bool direct_io = false;
 };
 
 // Each rank's engine and pipeline.
@@ -31,6 +33,7 @@ class Workers {
     return workload_.transport == Transport::scatter ? 1 : narrow<unsigned>(team_.size());
   }
   [[nodiscard]] const Tuning& tuning() const { return tuning_; }
+  [[nodiscard]] const Stores& stores() const { return workload_.stores; }
   [[nodiscard]] const Workload& workload() const { return workload_; }
   [[nodiscard]] const std::string& backend() const { return backend_; }  // gpu, cpu or mixed
   [[nodiscard]] std::string device() const { return engine_->device(); }

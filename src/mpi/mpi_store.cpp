@@ -18,14 +18,10 @@ void check_io(int result, const std::string& name, const char* action) {
               "try --io posix");
 }
 
-std::string path_of_descriptor(const File& file) {
-  return fmt::format("/proc/self/fd/{}", file.descriptor());
-}
-
 // A new name in this folder that MPI-IO can take. It reads a colon as a file system's prefix, aborts on a
 // long path, and names a semaphore after the last part, where a stale one would hang the job.
 std::string plain_name_in(const File& folder) {
-  return fmt::format("{}/aes_cluster-new-{}", path_of_descriptor(folder), new_id());
+  return fmt::format("{}/aes_cluster-new-{}", folder.descriptor_path(), new_id());
 }
 
 MPI_File open_handle(const std::string& path, int mode, MPI_Info hints, const std::string& name) {
@@ -39,7 +35,7 @@ MPI_File open_handle(const std::string& path, int mode, MPI_Info hints, const st
 MPI_File open_handle(const File& file, int mode) {
   const File folder = File::open(std::filesystem::temp_directory_path(), O_PATH | O_DIRECTORY);
   const std::string alias = plain_name_in(folder);
-  if (symlink(path_of_descriptor(file).c_str(), alias.c_str()) != 0)
+  if (symlink(file.descriptor_path().c_str(), alias.c_str()) != 0)
     throw file_error(folder.name(), "create a link in it");
   const std::unique_ptr<const char, int (*)(const char*)> remover(alias.c_str(), unlink);
   return open_handle(alias, mode, MPI_INFO_NULL, file.name());
@@ -70,9 +66,7 @@ class MpiStore final : public PosixStore {
  public:
   MpiStore(File opened, bool durable, const Communicator& communicator)
       : PosixStore(std::move(opened), durable), communicator_(communicator) {
-    const int flags = fcntl(file().descriptor(), F_GETFL);
-    if (flags < 0) throw file_error(file().name(), "examine it");
-    const int access = flags & O_ACCMODE;
+    const int access = file().access_mode();
     mode_ = access == O_RDONLY ? MPI_MODE_RDONLY : access == O_WRONLY ? MPI_MODE_WRONLY : MPI_MODE_RDWR;
   }
 
@@ -148,7 +142,7 @@ class MpiStore final : public PosixStore {
 
 }  // namespace
 
-std::unique_ptr<PosixStore> make_mpi_store(File file, bool durable, const Communicator& communicator) {
+std::unique_ptr<PosixStore> make_mpi_store(const Communicator& communicator, File file, bool durable) {
   return std::make_unique<MpiStore>(std::move(file), durable, communicator);
 }
 

@@ -18,7 +18,7 @@ struct Striping {
 // Open MPI reports success for writes to a full disk and for reads that fail, and its collective and
 // nonblocking calls can report a full count as well. So this makes only blocking, independent calls, on
 // MPI_COMM_SELF, and checks their counts.
-std::unique_ptr<PosixStore> make_mpi_store(File file, bool durable, const Communicator& communicator);
+std::unique_ptr<PosixStore> make_mpi_store(const Communicator& communicator, File file, bool durable);
 
 // Stripe hints count only when MPI-IO is the one to create the file. Errors call it `name`.
 void create_striped(const Path& path, const std::string& name, Striping striping);

@@ -6,9 +6,33 @@
 #include "core/trace.hpp"
 
 namespace aes_cluster {
+namespace {
+
+struct Submitted {
+  Fragment fragment;
+  ConstBytes wanted_output;
+  std::unique_ptr<Pending> pending;
+};
+
+Submitted submit(const Pipeline::Round& round, const LoadedFragment& loaded, Bytes input_buffer,
+                 Bytes output_buffer) {
+  const Fragment& fragment = loaded.fragment;
+  const std::size_t page = page_bytes();
+  // The sink's bytes come after those that are skipped.
+  const std::size_t start = (loaded.output_offset + page - fragment.skipped % page) % page;
+  const Bytes input = input_buffer.subspan(loaded.input_offset, fragment.task.input_bytes);
+  const Bytes output = output_buffer.subspan(start, fragment.task.output_bytes());
+  fragment.pad(input);
+  return {fragment, output.subspan(fragment.skipped, fragment.output.size()),
+          naming(round.subject, [&] { return round.engine.submit(fragment.task, input, output); })};
+}
+
+}  // namespace
 
 Pipeline::Pipeline(Supervisor& supervisor, Engine& engine, unsigned lanes, std::size_t buffer_bytes)
-    : supervisor_(supervisor), buffer_bytes_(divide_up(buffer_bytes, 4 * kib) * 4 * kib), buffers_(lanes) {
+    : supervisor_(supervisor),
+      buffer_bytes_((divide_up(buffer_bytes, page_bytes()) + 1) * page_bytes()),
+      buffers_(lanes) {
   // Each lane's own thread allocates, so pinning runs in parallel and the pages lie near a core that works.
   in_parallel(supervisor_, lanes,
               [&](unsigned lane) { buffers_[lane] = engine.allocate(2 * buffer_bytes_); });
@@ -32,23 +56,17 @@ bool Pipeline::run(const Round& round) {
 bool Pipeline::run_lane(const Round& round, unsigned lane, Bytes input, Bytes output) {
   bool exhausted = false;
   while (!exhausted && !supervisor_.halted() && !supervisor_.stopping()) {
-    std::vector<std::pair<Fragment, std::unique_ptr<Pending>>> submitted;
+    std::vector<Submitted> submitted;
     while (!exhausted && submitted.size() < round.batch) {
-      const std::optional<Fragment> fragment = round.source.next(lane, input);
-      exhausted = !fragment;
-      if (exhausted) break;
-      fragment->pad(input);
-      const Task& task = fragment->task;
-      submitted.emplace_back(*fragment, naming(round.subject, [&] {
-        return round.engine.submit(task, input.first(task.input_bytes), output.first(task.output_bytes()));
-      }));
+      const std::optional<LoadedFragment> loaded = round.source.next(lane, input);
+      exhausted = !loaded;
+      if (loaded) submitted.push_back(submit(round, *loaded, input, output));
     }
-    for (auto& each : submitted) {
-      const Fragment& fragment = each.first;
+    for (Submitted& each : submitted) {
       const RangeSet damaged =
-          naming(round.subject, [&] { return std::exchange(each.second, {})->collect(); });
-      round.sink.put(fragment, output.subspan(fragment.skipped, fragment.output.size()), damaged);
-      supervisor_.add_progress(fragment.plaintext_bytes());
+          naming(round.subject, [&] { return std::exchange(each.pending, {})->collect(); });
+      round.sink.put(each.fragment, each.wanted_output, damaged);
+      supervisor_.add_progress(each.fragment.plaintext_bytes());
     }
     if (now_ns() >= round.until_ns) break;
   }

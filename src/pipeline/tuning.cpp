@@ -7,10 +7,19 @@ namespace {
 // fault one file's pages all do better with more.
 constexpr std::uint64_t cached_fragment_bytes = 512 * kib;
 constexpr std::uint64_t large_fragment_bytes = 2 * mib;
+// Under direct I/O each lane has one request at a time, so these two set how much the storage has to work on.
+constexpr std::uint64_t direct_fragment_bytes = 4 * mib;
+constexpr unsigned fewest_direct_threads = 8;
 constexpr unsigned fewest_default_streams = 4;
 constexpr unsigned most_default_streams = 16;
 constexpr std::uint64_t buffer_budget_bytes = 256 * mib;
 constexpr unsigned most_default_threads = 64;
+
+std::uint64_t default_fragment_bytes(const Resources& resources) {
+  if (resources.direct_io) return direct_fragment_bytes;
+  const bool prefers_large = resources.any_gpu || resources.ranks > 1 || resources.cores >= 4;
+  return prefers_large ? large_fragment_bytes : cached_fragment_bytes;
+}
 
 }  // namespace
 
@@ -27,10 +36,8 @@ LaneSettings with_preset(LaneSettings asked, const PipelinePreset& preset, Mode 
 
 Tuning tune(const LaneSettings& asked, Mode mode, std::uint64_t units, const Resources& resources) {
   const std::uint64_t unit_bytes = plain_unit_bytes(mode);
-  const bool prefers_large = resources.any_gpu || resources.ranks > 1 || resources.cores >= 4;
   const std::uint64_t default_units =
-      std::min((prefers_large ? large_fragment_bytes : cached_fragment_bytes) / unit_bytes,
-               divide_up(units, resources.ranks));
+      std::min(default_fragment_bytes(resources) / unit_bytes, divide_up(units, resources.ranks));
   Tuning tuning;
   tuning.fragment_units = std::max<std::uint64_t>(
       asked.fragment_bytes != 0 ? std::min(asked.fragment_bytes / unit_bytes, units) : default_units, 1);
@@ -41,7 +48,8 @@ Tuning tune(const LaneSettings& asked, Mode mode, std::uint64_t units, const Res
       narrow<unsigned>(std::clamp<std::uint64_t>(buffer_budget_bytes / lane_bytes, 3, most_default_threads));
   const unsigned default_streams =
       std::min(std::clamp(resources.cores, fewest_default_streams, most_default_streams), affordable);
-  tuning.threads = asked.threads != 0 ? asked.threads : std::min(resources.cores, affordable);
+  const unsigned default_threads = std::max(resources.cores, resources.direct_io ? fewest_direct_threads : 1);
+  tuning.threads = asked.threads != 0 ? asked.threads : std::min(default_threads, affordable);
   if (resources.own_gpu) tuning.streams = asked.streams != 0 ? asked.streams : default_streams;
 
   const unsigned lanes =

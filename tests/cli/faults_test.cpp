@@ -31,7 +31,10 @@ class Faults : public TeamTranscript {
     return with_fault(fault + " rank=" + to_string(last_with_files()));
   }
 
-  static Words write_modes() { return GetParam().io == "mpiio" ? Words{"auto"} : Words{"pwrite", "mapped"}; }
+  static Words write_modes() {
+    if (GetParam().io == "mpiio" || GetParam().direct) return {""};
+    return {" --write-mode pwrite", " --write-mode mapped"};
+  }
 
   void check_nothing_lost(const std::string& input) {
     EXPECT_TRUE(read("data") == input);
@@ -40,13 +43,13 @@ class Faults : public TeamTranscript {
 
   const std::string job = team("--input data --force --fragment-size 64K");
 };
-INSTANTIATE_TEST_SUITE_P(, Faults, testing::ValuesIn(each_transport()), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, Faults, testing::ValuesIn(each_data_path()), testing::PrintToStringParamName());
 
 TEST_P(Faults, AFullDisk) {
   SKIP_UNLESS(mount_disk("size=1m"), "needs root, to mount a small disk");
   write("disk/out", "an earlier output");
   for (const std::string& mode : write_modes()) {
-    refused(1, job + " --output disk/out --write-mode " + mode, {"disk/out", "No space left"});
+    refused(1, job + " --output disk/out" + mode, {"disk/out", "No space left"});
   }
 }
 
@@ -59,7 +62,7 @@ TEST_P(Faults, AFileSizeLimit) {
   // Above the size of Open MPI's own shared-memory files.
   ok("truncate -s 24M data");
   for (const std::string& mode : write_modes()) {
-    refused(1, "ulimit -f 16384 && " + job + " --write-mode " + mode, {"data.enc", "File too large"});
+    refused(1, "ulimit -f 16384 && " + job + mode, {"data.enc", "File too large"});
   }
 }
 

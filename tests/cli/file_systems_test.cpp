@@ -184,6 +184,18 @@ TEST_P(FileSystems, LetAStoppedJobResume) {
   }
 }
 
+TEST_P(FileSystems, TakeDirectIoOrDoWithout) {
+  seal_inputs();
+  for (const JobKind& kind : each_job()) {
+    SCOPED_TRACE(kind.name);
+    if (kind.resumable) fails(75, signalled_midway(SIGUSR1) + kind.command + direct_modes);
+    ok(mpirun(kind.resumable ? 2 : 1) + kind.command + direct_modes + " --resume");
+    remount();
+    if (kind.check.starts_with("aes_cluster")) ok(kind.check + " --read-mode direct");
+    check_output(kind);
+  }
+}
+
 TEST_P(FileSystems, LetTheNextJobClearUpAfterAKill) {
   for (const JobKind& kind : each_encrypting_job()) {
     SCOPED_TRACE(kind.name);

@@ -55,6 +55,16 @@ TEST_F(Gpu, EachBackendReadsTheOthersFiles) {
   }
 }
 
+TEST_F(Gpu, ReadsAndWritesItsPinnedBuffersDirectly) {
+  check_raw({2, "posix", true}, 256, "0001020304050607ffffffffffff0f00", "333333");
+  make_file("data", 40 * mib + 1);
+  const std::string options = " --force --backend gpu" + direct_modes;
+  ok("aes_cluster --input data" + options);
+  check_decrypts("data.enc", "data");
+  ok("aes_cluster --input data --split 9M --backend cpu");
+  ok("aes_cluster decrypt --input data.enc.parts --output back" + options + " && cmp data back");
+}
+
 TEST_F(Gpu, FourRanksShareOne) {
   make_file("data", 20 * mib + 5);
   ok(Team{4, "mpiio"}.command("--input data --backend gpu --fragment-size 1M --timings log.h5"));

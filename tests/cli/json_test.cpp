@@ -60,7 +60,8 @@ TEST_F(Json, AJobKeepsTheFieldsOfTheFirstRelease) {
     const Object object = answer(job, 0);
     check_fields(object, "string",
                  {"backend", "bound_by", "cipher", "command", "cuda_version", "device", "format", "input",
-                  "io", "kernel", "key_fingerprint", "mpi_version", "openssl_version", "output", "version"});
+                  "io", "kernel", "key_fingerprint", "mpi_version", "openssl_version", "output", "read_mode",
+                  "version", "write_mode"});
     check_fields(object, "number",
                  {"bytes", "files", "fragment_size", "key_bits", "overlap", "ranks", "resumed_bytes",
                   "seconds", "split", "streams", "sync", "threads"});

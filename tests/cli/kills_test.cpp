@@ -31,6 +31,7 @@ struct Scenario {
   Shape shape;
   bool encrypts;
   Start start;
+  bool direct = false;
 };
 void PrintTo(const Scenario& scenario, std::ostream* out) { *out << scenario.name; }
 
@@ -115,7 +116,7 @@ class KillsAtEachCall : InMemory, public Transcript, public testing::WithParamIn
                             : scenario_.shape == Shape::parts ? "--input data --split 400K"
                                                               : "--input data";
     return "aes_cluster " + job + " --output " + output_ + (resumes_ ? " --resume" : "") +
-           (forces_ ? " --force" : "") +
+           (forces_ ? " --force" : "") + (scenario_.direct ? direct_modes : "") +
            " --backend cpu --threads 2 --fragment-size 256K --checkpoint-interval 0.000001";
   }
 
@@ -369,7 +370,10 @@ INSTANTIATE_TEST_SUITE_P(
                     Scenario{"encrypt_file_resumed", Shape::file, true, Start::resumed},
                     Scenario{"decrypt_file", Shape::file, false, Start::fresh},
                     Scenario{"encrypt_parts", Shape::parts, true, Start::fresh},
-                    Scenario{"encrypt_parts_resumed", Shape::parts, true, Start::resumed}),
+                    Scenario{"encrypt_parts_resumed", Shape::parts, true, Start::resumed},
+                    Scenario{"encrypt_file_direct", Shape::file, true, Start::fresh, true},
+                    Scenario{"encrypt_parts_resumed_direct", Shape::parts, true, Start::resumed, true},
+                    Scenario{"decrypt_tree_direct", Shape::tree, false, Start::fresh, true}),
     testing::PrintToStringParamName());
 
 TEST_P(KillsAtEachCall, EndRight) {

@@ -19,6 +19,7 @@ TEST_F(Options, MistakesAreExit2AndNamed) {
       {"--backend tpu", "--backend"},
       {"--io nfs", "--io"},
       {"--kernel absent", "--kernel"},
+      {"--read-mode fast", "--read-mode"},
       {"--write-mode fast", "--write-mode"},
       {"--fragment-size 16X", "--fragment-size"},
       {"--fragment-size 99999999999999999999", "--fragment-size"},

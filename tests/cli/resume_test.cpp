@@ -16,7 +16,7 @@ class Resume : public Stopping, public testing::WithParamInterface<Team> {
     return next.at(GetParam().io).command(arguments + " --fragment-size 80K");
   }
 };
-INSTANTIATE_TEST_SUITE_P(, Resume, testing::ValuesIn(each_transport()), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, Resume, testing::ValuesIn(each_data_path()), testing::PrintToStringParamName());
 
 TEST_P(Resume, Encryption) {
   stop(first("--input data"), SIGTERM);

@@ -102,7 +102,7 @@ TEST_F(RoundTrip, EveryWriteMode) {
   make_key();
   make_file("data", 3 * mib + 4097);
   for (const Team& team : {Team{1, "posix"}, Team{2, "posix"}, Team{2, "scatter"}}) {
-    for (const std::string mode : {"pwrite", "mapped"}) {
+    for (const std::string mode : {"pwrite", "mapped", "direct"}) {
       const std::string options = " --force --fragment-size 272K --write-mode " + mode;
       ok(team.command("--input data" + options));
       ok(team.command("decrypt --input data.enc --output back" + options) + " && cmp data back");
@@ -118,6 +118,7 @@ TEST_F(ThreadsPipeline, ManyFragmentsInFlight) {
   make_file("data", 4 * mib + 5);
   for (const std::string options :
        {"--threads 4", "--threads 1 --streams 1", "--no-overlap", "--threads 3 --write-mode mapped",
+        "--threads 3 --read-mode direct --write-mode direct --checkpoint-interval 0.001",
         "--threads 3 --checkpoint-interval 0.001 --timings log.h5"}) {
     ok("aes_cluster --input data --force --fragment-size 48K " + options);
     ok("aes_cluster decrypt --input data.enc --output back --force --fragment-size 32K " + options);

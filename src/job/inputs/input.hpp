@@ -5,6 +5,7 @@
 #include "io/protected_paths.hpp"
 #include "job/spec.hpp"
 #include "job/work_list.hpp"
+#include "pipeline/ends.hpp"
 #include "pipeline/supervisor.hpp"
 
 namespace aes_cluster {
@@ -13,9 +14,9 @@ namespace aes_cluster {
 class ItemReader {
  public:
   virtual ~ItemReader() = default;
-  // Reads these units of the plan into `buffer`, from any thread. A pipe, which one thread reads at a time,
-  // gives that many of its next units instead, and nothing once it has ended.
-  virtual std::optional<Fragment> read(const Plan& plan, Range units, Bytes buffer) = 0;
+  // Reads these units of the plan into `buffer`, as Source::next does, from any thread. A pipe, which one
+  // thread reads at a time, gives that many of its next units instead, and nothing once it has ended.
+  virtual std::optional<LoadedFragment> read(const Plan& plan, Range units, Bytes buffer) = 0;
   // Throws if the input has changed since it was listed. Returns true if it may have changed all the same,
   // because a process has it open for writing.
   [[nodiscard]] virtual bool check_unchanged() const = 0;
@@ -27,10 +28,11 @@ class StoreReader final : public ItemReader {
   StoreReader(std::unique_ptr<Store> store, std::uint64_t size, std::function<bool()> check)
       : store_(std::move(store)), size_(size), check_(std::move(check)) {}
 
-  std::optional<Fragment> read(const Plan& plan, Range units, Bytes buffer) override {
+  std::optional<LoadedFragment> read(const Plan& plan, Range units, Bytes buffer) override {
     const Fragment fragment = plan.fragment(units);
-    read_or_zeros(*store_, size_, fragment.input.begin, buffer.first(fragment.input.size()));
-    return fragment;
+    const std::size_t start = store_->direct_buffer_offset(fragment.input.begin).value_or(0);
+    read_or_zeros(*store_, size_, fragment.input.begin, buffer.subspan(start, fragment.input.size()));
+    return LoadedFragment{fragment, start};
   }
   [[nodiscard]] bool check_unchanged() const override { return check_(); }
 

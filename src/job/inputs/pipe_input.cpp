@@ -62,7 +62,7 @@ class PipeInput final : public Input {
  private:
   struct Reader final : ItemReader {
     explicit Reader(PipeInput& pipe) : input(pipe) {}
-    std::optional<Fragment> read(const Plan& /*plan*/, Range units, Bytes buffer) override {
+    std::optional<LoadedFragment> read(const Plan& /*plan*/, Range units, Bytes buffer) override {
       return input.read_units(units.size(), buffer);
     }
     [[nodiscard]] bool check_unchanged() const override { return false; }
@@ -82,7 +82,7 @@ class PipeInput final : public Input {
     return size;
   }
 
-  std::optional<Fragment> read_units(std::uint64_t count, Bytes buffer) {
+  std::optional<LoadedFragment> read_units(std::uint64_t count, Bytes buffer) {
     if (std::exchange(ended_, true)) return std::nullopt;  // and it stays ended if the read fails
     const Bytes wanted = buffer.first(count * input_unit_bytes(plan_.cipher.mode));
     const std::size_t size = read_bytes(wanted);
@@ -92,7 +92,7 @@ class PipeInput final : public Input {
     ended_ = size < wanted.size();
     const Range units{next_unit_, ended_ ? plan_.whole().units() : next_unit_ + count};
     next_unit_ = units.end;
-    return units.empty() ? std::nullopt : std::optional(plan_.fragment(units));
+    return units.empty() ? std::nullopt : std::optional(LoadedFragment{plan_.fragment(units)});
   }
 
   InputSpec spec_;

@@ -36,9 +36,10 @@ class FileOutput final : public StagedOutput {
   }
 
   [[nodiscard]] std::unique_ptr<Writer> open(const WriteRequest& request) override {
-    return open_writer(request, work_.is_pipe() ? 0 : size(), [&](int flags, const StoreMaker& maker) {
-      return maker(open_partial(in_order_ && flags != O_RDONLY ? flags | O_TRUNC : flags));
-    });
+    return open_writer(request, {work_.is_pipe() ? 0 : size(), true},
+                       [&](int flags, const StoreMaker& maker) {
+                         return maker(open_partial(in_order_ && flags != O_RDONLY ? flags | O_TRUNC : flags));
+                       });
   }
 
   void publish(const std::optional<Error>& damage) override {

@@ -41,7 +41,7 @@ class PartsOutput final : public StagedOutput {
     // A pipe gets as many parts as can be numbered. Each is created when it is reached.
     const PartEnds ends =
         part_ends(part_chunks(), work_.is_pipe() ? largest_size_in_parts(part_chunks()) : size());
-    return open_writer(request, 0, [&](int flags, const StoreMaker& maker) {
+    return open_writer(request, {part_size(ends, 0), false}, [&](int flags, const StoreMaker& maker) {
       const bool writing = flags != O_RDONLY;
       const PartsAccess access{flags | O_NOFOLLOW | (writing ? O_CREAT : 0), writing && spec_.sync, true};
       return make_parts_store(partial_, spec_.target(), ends, access, maker);

@@ -99,7 +99,7 @@ void StagedOutput::start_afresh() {
   partial_ = staging_->partial();
 }
 
-std::unique_ptr<Writer> StagedOutput::open_writer(const WriteRequest& request, std::uint64_t preset_size,
+std::unique_ptr<Writer> StagedOutput::open_writer(const WriteRequest& request, WrittenFile written,
                                                   const StoreOpener& open_store) const {
   if (request.only_reads()) {
     const StoreMaker maker = [uncached = request.access == Access::read_back,
@@ -110,8 +110,9 @@ std::unique_ptr<Writer> StagedOutput::open_writer(const WriteRequest& request, s
     return make_comparing_writer(open_store(O_RDONLY, maker), unbounded, request.mismatch);
   }
   const bool guarded = request.access == Access::rewrite;
-  const Stores::ForWriting way = request.stores.for_writing(File::open(folder_of(partial_), O_PATH),
-                                                            in_order_ ? 0 : preset_size, guarded);
+  written.in_order = in_order_;
+  written.reads_too = guarded;
+  const auto way = request.stores.for_writing(File::open(folder_of(partial_), O_PATH), written);
   return make_store_writer(open_store(way.flags, way.maker), *lock_, guarded ? request.mismatch : nullptr);
 }
 

@@ -38,8 +38,8 @@ class StagedOutput : public Output {
 
   // Opens a store with these flags and this maker.
   using StoreOpener = std::function<std::unique_ptr<Store>(int flags, const StoreMaker& maker)>;
-  // Does what a request asks with the store. `preset_size` is as for Stores::for_writing.
-  [[nodiscard]] std::unique_ptr<Writer> open_writer(const WriteRequest& request, std::uint64_t preset_size,
+  // Does what a request asks with the store.
+  [[nodiscard]] std::unique_ptr<Writer> open_writer(const WriteRequest& request, WrittenFile written,
                                                     const StoreOpener& open_store) const;
 
   // Checks a finished file's size, sets its metadata and closes it.

@@ -163,7 +163,7 @@ std::unique_ptr<Writer> TreeOutput::open(const WriteRequest& request) {
   if (work_.items[index].output_only) return nullptr;
   if (request.access == Access::create_whole) return std::make_unique<WholeFileWriter>(*this, index);
   const std::uint64_t size = work_.layout_of(index).output_size();
-  return open_writer(request, size, [&](int flags, const StoreMaker& maker) {
+  return open_writer(request, {size, true}, [&](int flags, const StoreMaker& maker) {
     if (request.access == Access::create) {
       File file = create_file(index, flags);
       if (!in_order_) file.resize(size);

@@ -2,8 +2,7 @@
 // holds words that say how:
 //
 //   flock=N           flock and fcntl's locks fail with that errno; with 0 they succeed and lock nothing,
-//   which
-//                     is how another node's local lock looks
+//                     which is how another node's local lock looks
 //   mandatory-flock   a file under an exclusive flock cannot be read or written
 //   no-rename-flags   renameat2 takes no flags
 //   no-rename=N       every rename fails with that errno
@@ -14,6 +13,8 @@
 //   link-is-symlink   link makes a symbolic link
 //   no-links          there are neither hard nor symbolic links
 //   no-permissions    permissions and groups cannot be set
+//   no-direct-open    no file can be opened with O_DIRECT
+//   no-direct-io      it can, but reading and writing it then fail with EINVAL
 //   boot-id=PATH      the kernel's boot ID is read from that file, as if this were another host
 
 #include <dlfcn.h>
@@ -21,6 +22,7 @@
 #include <linux/magic.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -104,6 +106,10 @@ bool is_locked_against_io(int file) {
   return locked;
 }
 
+bool refuses_direct_io(int file) {
+  return (fcntl(file, F_GETFL) & O_DIRECT) != 0 && has("no-direct-io", path_of(file));
+}
+
 }  // namespace
 
 extern "C" {
@@ -133,6 +139,9 @@ int openat(int folder, const char* name, int flags, ...) {
   va_start(rest, flags);
   const mode_t mode = va_arg(rest, mode_t);
   va_end(rest);
+  std::error_code absent;
+  if ((flags & O_DIRECT) != 0 && has("no-direct-open", fs::canonical(path_of(folder, name), absent)))
+    return fail(EINVAL);
   const auto other = std::string_view(name).ends_with("/boot_id") ? setting("boot-id") : std::nullopt;
   return REAL(openat)(folder, other ? other->c_str() : name, flags, mode);
 }
@@ -143,6 +152,14 @@ ssize_t pread(int file, void* data, size_t length, off_t offset) {
 
 ssize_t pwrite(int file, const void* data, size_t length, off_t offset) {
   return is_locked_against_io(file) ? fail(EACCES) : REAL(pwrite)(file, data, length, offset);
+}
+
+ssize_t preadv(int file, const iovec* pieces, int count, off_t offset) {
+  return refuses_direct_io(file) ? fail(EINVAL) : REAL(preadv)(file, pieces, count, offset);
+}
+
+ssize_t pwritev(int file, const iovec* pieces, int count, off_t offset) {
+  return refuses_direct_io(file) ? fail(EINVAL) : REAL(pwritev)(file, pieces, count, offset);
 }
 
 int renameat2(int from_folder, const char* from, int to_folder, const char* to, unsigned flags) {

@@ -60,12 +60,20 @@ std::string unprivileged() {
 }
 
 std::string Team::command(const std::string& arguments) const {
-  return mpirun(ranks) + "aes_cluster " + arguments + " --io " + io;
+  return mpirun(ranks) + "aes_cluster " + arguments + " --io " + io + (direct ? direct_modes : "");
 }
 
-void PrintTo(const Team& team, std::ostream* out) { *out << team.io << '_' << team.ranks; }
+void PrintTo(const Team& team, std::ostream* out) {
+  *out << (team.direct ? "direct" : team.io) << '_' << team.ranks;
+}
 
 std::vector<Team> each_transport() { return {{1, "posix"}, {2, "posix"}, {3, "mpiio"}, {3, "scatter"}}; }
+
+std::vector<Team> each_data_path() {
+  std::vector<Team> teams = each_transport();
+  teams.insert(teams.end(), {{1, "posix", true}, {2, "posix", true}});
+  return teams;
+}
 
 Transcript::Transcript() : environment(inherited_environment()) {
   std::string pattern = fs::temp_directory_path() / "aes-test-XXXXXX";

@@ -50,15 +50,21 @@ std::string mpirun(int ranks);
 std::string with_fault(const std::string& fault);  // fault_shim.cpp has the syntax
 std::string unprivileged();                        // root may do anything, unless it gives that up
 
+// The options that make a job read and write with O_DIRECT, whatever its size.
+inline const std::string direct_modes = " --read-mode direct --write-mode direct";
+
 struct Team {
   int ranks = 1;
   std::string io;
+  bool direct = false;
 
   // "mpirun -n 3 aes_cluster ARGUMENTS --io scatter"
   [[nodiscard]] std::string command(const std::string& arguments) const;
 };
 void PrintTo(const Team& team, std::ostream* out);
 std::vector<Team> each_transport();
+// Those, and teams that use direct I/O.
+std::vector<Team> each_data_path();
 
 class Transcript : public testing::Test {
  protected:
