@@ -19,7 +19,7 @@ void check_one_rank_may_do_the_io(Transport asked, const Team& team, std::string
 
 struct TransportNeeds {
   bool one_rank = false;  // only rank 0 may touch the files
-  bool one_file = true;   // the input and the output are one file each
+  bool striping = false;  // the output is one file, for which the user gave MPI-IO hints
 };
 
 // Collective. `join` runs on the ranks other than 0, and names a file that its rank does not share with rank

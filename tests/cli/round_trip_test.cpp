@@ -46,9 +46,16 @@ TEST_F(RoundTrip, SummarisesInJson) {
   EXPECT_GT(alone.number("seconds"), 0);
 
   const Outcome together = ok(mpirun(2) + "aes_cluster verify --input data.enc --json");
-  EXPECT_EQ(together.text("io"), "mpiio");
+  EXPECT_EQ(together.text("io"), "posix");
   EXPECT_EQ(together.number("ranks"), 2);
   EXPECT_EQ(together.number("bytes"), 300000);
+}
+
+TEST_F(RoundTrip, StripingHintsChooseMpiIo) {
+  make_key();
+  make_file("data", 300000);
+  EXPECT_EQ(ok(mpirun(2) + "aes_cluster --input data --stripe-count 2 --json").text("io"), "mpiio");
+  check_decrypts("data.enc", "data");
 }
 
 TEST_F(RoundTrip, ASingleProcessNeverStartsMpi) {
