@@ -49,6 +49,20 @@ std::unique_ptr<PosixStore> mapped_store_of(std::uint64_t size) {
   return make_mapped_store(std::move(file), false);
 }
 
+bool linux_makes_huge_pages() {
+  constexpr int collapse = 25;  // MADV_COLLAPSE
+  const File file(memfd_create("trial", MFD_CLOEXEC), "trial");
+  file.write_at(0, Buffer(2 * mib));
+  void* const room = mmap(nullptr, 4 * mib, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* page = room;
+  std::size_t size = 4 * mib;
+  std::align(2 * mib, 2 * mib, page, size);
+  const bool made = mmap(page, 2 * mib, PROT_WRITE, MAP_SHARED | MAP_FIXED, file.descriptor(), 0) == page &&
+                    madvise(page, 2 * mib, collapse) == 0;
+  munmap(room, 4 * mib);
+  return made;
+}
+
 TEST(MappedStores, FallBackToPwriteAfterEachBusError) {
   const auto store = mapped_store_of(2 * mib);
   for (const std::uint64_t seed : {1U, 2U}) {
@@ -61,6 +75,31 @@ TEST(MappedStores, FallBackToPwriteAfterEachBusError) {
     store->read(100, held);
     EXPECT_TRUE(held == bytes);
   }
+}
+
+// The first byte of a huge page takes all of it, which shows in the file's space.
+TEST(MappedStores, TakeHugePagesInMemoryButNonePastTheEnd) {
+  const auto store = mapped_store_of(5 * mib);
+  const Buffer bytes = seeded_bytes(100, 1);
+  const auto space = [&] { return 512 * static_cast<std::uint64_t>(store->file().status().st_blocks); };
+  store->write(4 * mib, bytes);
+  EXPECT_LT(space(), mib);
+  if (!linux_makes_huge_pages()) GTEST_SKIP() << "this kernel gives tmpfs no huge page on request";
+  store->write(3 * mib, bytes);
+  EXPECT_GT(space(), 2 * mib);
+  EXPECT_LT(space(), 3 * mib);
+  EXPECT_EQ(size_of(store->file().status()), 5 * mib);
+}
+
+TEST(MappedStores, KeepEarlierBytesAcrossHugePagesAndWindows) {
+  const auto store = mapped_store_of(gib + 5 * mib);
+  const Buffer bytes = seeded_bytes(8 * mib, 1);
+  const std::uint64_t start = gib - 4 * mib + 56;
+  store->file().write_at(start, ConstBytes(bytes).first(mib));
+  store->write(start + mib, ConstBytes(bytes).subspan(mib));
+  Buffer held(bytes.size());
+  store->read(start, held);
+  EXPECT_TRUE(held == bytes);
 }
 
 TEST(MappedStores, LetAnyOtherBusErrorEndTheProcess) {
