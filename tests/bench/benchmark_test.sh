@@ -24,7 +24,7 @@ expect() {
 
 shows() { grep -Eq -e "$1" "$top/out" || fail "no line matches: $1"; }
 
-figures=' +[0-9.]+ +[0-9.]+ - [0-9.]+ +[0-9.]+ +[0-9.]+ +'
+figures=' +[0-9.]+ +[0-9.]+ - [0-9.]+ +[0-9.]+ +[0-9.]+ +[0-9.]+ +'
 
 expect 0 -- --threads 2
 shows "^openssl enc -aes-256-ctr${figures}1.00$"
@@ -34,6 +34,16 @@ done
 
 expect 0 --rows verify
 shows "^verify, cpu$figures-$"
+
+expect 0 --rows cold --backends auto --cores 1
+shows ', 1 cores'
+shows "^cold file, auto$figures-$"
+shows 'left in the page cache: at most [0-9.]+ MiB'
+
+OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 expect 0 --rows file --ranks 2
+shows "^one file, cpu$figures-$"
+expect 2 --cores 9999
+shows 'there are only'
 
 expect 1 --rows file -- --no-such-option
 shows 'a timed run failed.*--no-such-option'
