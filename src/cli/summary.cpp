@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/core_use.hpp"
 #include "core/host.hpp"
 #include "core/openssl.hpp"
 #include "core/units.hpp"
@@ -16,6 +17,7 @@ struct Gathered {
   JobReport job;
   PhaseSeconds longest{};       // over the ranks
   PhaseSeconds lane_seconds{};  // of all ranks together
+  std::vector<CoreUse> core_use;
 };
 
 std::string pack_rank(Team& team, const std::string& device, bool with_events) {
@@ -24,7 +26,8 @@ std::string pack_rank(Team& team, const std::string& device, bool with_events) {
   std::vector<Event> events = with_events ? trace.events() : std::vector<Event>();
   for (Event& event : events) event.ns = {event.ns.begin - start_ns, event.ns.end - start_ns};
   return serialize(host_name(), device, trace.bytes(Phase::cipher), cpu_seconds(), trace.seconds(), events,
-                   trace.dropped_events(), trace.lane_seconds(), to_seconds(now_ns() - start_ns));
+                   trace.dropped_events(), trace.lane_seconds(), to_seconds(now_ns() - start_ns),
+                   is_bound_to_one_core(), usable_cores(), online_cores());
 }
 
 Gathered unpack_ranks(const std::vector<std::string>& serialized) {
@@ -33,8 +36,11 @@ Gathered unpack_ranks(const std::vector<std::string>& serialized) {
     RankReport& rank = all.job.ranks.emplace_back();
     PhaseSeconds lane_seconds{};
     double finish = 0;
+    CoreUse& use = all.core_use.emplace_back();
     deserialize(bytes, rank.host, rank.device, rank.bytes, rank.cpu_seconds, rank.phases, rank.events,
-                rank.dropped_events, lane_seconds, finish);
+                rank.dropped_events, lane_seconds, finish, use.one_core, use.usable_cores, use.online_cores);
+    use.host = rank.host;
+    use.busy_cores = rank.cpu_seconds / finish;
     all.job.wall_seconds = std::max(all.job.wall_seconds, finish);
     for (std::size_t i = 0; i < phase_names.size(); ++i) {
       all.longest[i] = std::max(all.longest[i], rank.phases[i]);
@@ -136,6 +142,7 @@ void tell_summary(Console& console, const JobSpec& spec, const Gathered& all, co
                            result.backend == "gpu" ? " (" + result.device + ")" : "", ranks,
                            ranks == 1 ? "" : "s", name_of(result.transport), result.key_fingerprint,
                            phase_names.at(bound), all.longest.at(bound)));
+  if (const auto note = one_core_note(all.core_use, result.bytes)) console.note(*note);
 }
 
 // Takes the exit code, the kind and the hint of the worst failure. Any damage is worse than a stray file.

@@ -1,8 +1,12 @@
 #include "core/host.hpp"
 
+#include <fmt/core.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include <ctime>
+#include <fstream>
+#include <set>
 
 #include "core/bytes.hpp"
 #include "core/error.hpp"
@@ -19,6 +23,26 @@ Affinity own_affinity() {
 unsigned usable_cores() {
   const Affinity set = own_affinity();
   return narrow<unsigned>(CPU_COUNT_S(sizeof set, set.data()));
+}
+
+bool is_bound_to_one_core() {
+  const Affinity set = own_affinity();
+  std::set<std::string> cores;  // each is named by the list of its hardware threads
+  for (std::size_t cpu = 0; cpu < 8 * sizeof set && cores.size() < 2; ++cpu) {
+    if (!CPU_ISSET_S(cpu, sizeof set, set.data())) continue;
+    std::string threads;
+    if (!(std::ifstream(fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu)) >>
+          threads))
+      return false;
+    cores.insert(threads);
+  }
+  return cores.size() == 1;
+}
+
+unsigned online_cores() {
+  const long count = sysconf(_SC_NPROCESSORS_ONLN);
+  if (count < 0) throw file_error("sysconf", "count the cores");
+  return narrow<unsigned>(count);
 }
 
 double cpu_seconds() {

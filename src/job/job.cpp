@@ -98,7 +98,8 @@ class Job {
     if (kind_ != InputKind::tree) share_message();
 
     const TransportNeeds needs{.one_rank = kind_ == InputKind::pipe || traits_.in_order,
-                               .striping = spec_.output.striping.chosen() && kind_ == InputKind::file && traits_.part_units == unbounded};
+                               .striping = spec_.output.striping.chosen() && kind_ == InputKind::file &&
+                                           traits_.part_units == unbounded};
     transport_ = choose_transport(
         spec_.storage.transport, needs, team_, console_, [&]() -> std::optional<std::string> {
           std::string trying = spec_.input.path;

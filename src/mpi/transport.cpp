@@ -25,7 +25,8 @@ Transport choose_transport(Transport asked, TransportNeeds needs, Team& team, Co
                 "put it on a shared file system, or use --io scatter, where only rank 0 touches the files");
   });
   if (asked != Transport::automatic) return asked;
-  // Apart from its hints, MPI-IO offers independent calls nothing over POSIX, and it may lock the file for each.
+  // Apart from its hints, MPI-IO offers independent calls nothing over POSIX, and it may lock the file for
+  // each.
   if (team.count(unshared.has_value()) == 0) return needs.striping ? Transport::mpiio : Transport::posix;
   console.note("the ranks do not share these files, so rank 0 will read, scatter, gather and write");
   return Transport::scatter;

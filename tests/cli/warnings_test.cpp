@@ -1,7 +1,9 @@
 // What a job that succeeds must still tell, and how names are shown.
 
+#include <sched.h>
 #include <sys/xattr.h>
 
+#include "harness/oracles.hpp"
 #include "harness/transcript.hpp"
 
 namespace aes_cluster::test {
@@ -33,6 +35,22 @@ TEST_F(Warnings, AnOrdinaryTreeGetsNone) {
      "&& "
      "ln -s absent tree/dangling && ln -s loop tree/loop && echo text >tree/plain.enc");
   EXPECT_EQ(warnings_of("--input tree --context Z\xc3\xbcrich"), Words{});
+}
+
+// Whether a job keeps its core busy depends on the machine's load, so the test takes that from the job's log.
+TEST_F(Warnings, ARankThatItsOneCoreHoldsBack) {
+  if (run("(($(lscpu --parse=CORE | grep -v '#' | sort -u | wc -l) > 1))").status != 0)
+    GTEST_SKIP() << "this host has only one core";
+  ok("truncate -s 1G large");
+  const std::string job =
+      "taskset -c " + to_string(sched_getcpu()) +
+      " aes_cluster --input large --output - --backend cpu --force --timings log.h5 >/dev/null";
+  const Outcome outcome = ok(job);
+  const TimingLog log(path("log.h5"));
+  const double busy = log.rank_cpu_seconds.at(0) / log.attributes.at("wall_seconds");
+  EXPECT_EQ(outcome.says("bound to one core"), busy >= 0.8) << busy;
+  EXPECT_FALSE(
+      ok(with_fault("call=read file=/large$ delay=20") + job + " --fragment-size 8M").says("one core"));
 }
 
 TEST_F(Warnings, LinksOutOfATree) {

@@ -105,6 +105,7 @@ TimingLog::TimingLog(const std::filesystem::path& path) {
     phases[name] = read_numbers(file, std::string("/phases/") + name);
   }
   rank_bytes = read_numbers(file, "/ranks", "bytes");
+  rank_cpu_seconds = read_numbers(file, "/ranks", "cpu_seconds");
   event_ranks = read_numbers(file, "/events", "rank");
   event_starts = read_numbers(file, "/events", "start");
   event_ends = read_numbers(file, "/events", "end");

@@ -24,7 +24,7 @@ struct TimingLog {
 
   std::map<std::string, double> attributes;           // schema_version, ranks, bytes, wall_seconds
   std::map<std::string, std::vector<double>> phases;  // by name, then rank
-  std::vector<double> rank_bytes;
+  std::vector<double> rank_bytes, rank_cpu_seconds;
   std::vector<double> event_ranks, event_starts, event_ends;
 };
 
