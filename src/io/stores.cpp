@@ -34,7 +34,7 @@ bool writes_mapped(const Stores& stores, const File& folder, std::uint64_t file_
   // Hosts that map one network file would overwrite each other's halves of a page.
   if (stores.write_mode == WriteMode::mapped) return stores.ranks == 1 || is_on_local_disk(folder);
   return stores.write_mode == WriteMode::automatic && file_bytes >= smallest_mapped_bytes &&
-         stores.ranks * stores.threads >= 4 && is_on_local_disk(folder);
+         stores.ranks * stores.cores >= 4 && is_on_local_disk(folder);
 }
 
 StoreMaker maker_of(const std::function<std::unique_ptr<PosixStore>(File, bool)>& make, bool durable) {

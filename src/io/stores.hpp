@@ -30,7 +30,7 @@ struct Stores {
   bool durable = false;         // a sync will follow the writes
   std::uint64_t job_bytes = 0;  // of all the job's large files; 0 for a pipe
   unsigned ranks = 1;           // that read and write
-  unsigned threads = 1;         // in each of them
+  unsigned cores = 1;           // that each of them keeps at work
   // Under --io mpiio, this makes every store.
   std::function<std::unique_ptr<PosixStore>(File file, bool durable)> through_mpi{};
 

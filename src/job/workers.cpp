@@ -22,7 +22,7 @@ Workers::Workers(const EngineSpec& spec, Workload workload, Team& team, const Gp
                  {team.communicator().cores(), ranks, gpu.has_value(), ranks_with_gpu != 0, fewest_lanes,
                   workload_.direct_io});
   workload_.stores.ranks = readers();
-  workload_.stores.threads = tuning_.threads;
+  workload_.stores.cores = std::min(tuning_.threads, team.communicator().cores());
   team.together([&] { naming(workload_.subject, [&] { start_engine(gpus, gpu); }); });
 }
 

@@ -13,7 +13,7 @@ struct Workload {
   Mode mode = Mode::ctr;
   std::uint64_t units = 0;  // unbounded for a pipe
   Transport transport = Transport::posix;
-  Stores stores{};  // Workers fills in the ranks and the threads
+  Stores stores{};  // Workers fills in the ranks and the cores
   bool direct_io = false;
 };
 
