@@ -19,9 +19,8 @@ std::optional<std::string> one_core_note(const std::vector<CoreUse>& ranks, std:
     const CoreUse& rank = ranks[i];
     if (!rank.one_core || rank.busy_cores < busy || cores_of_job[rank.host] >= rank.online_cores) continue;
     return fmt::format(
-        "rank {} was bound to one core, and kept it busy; to go faster, give it more with srun "
-        "--cpus-per-task or "
-        "mpirun --bind-to none",
+        "rank {} was bound to one core, and kept it busy; more cores would be faster (under srun, raise "
+        "--cpus-per-task; under mpirun, add --bind-to none)",
         i);
   }
   return std::nullopt;

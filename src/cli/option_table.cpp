@@ -82,7 +82,7 @@ constexpr auto options = std::to_array<OptionSpec>({
 
     {speed, "backend", "auto|gpu|cpu", jobs,
      "where the cipher runs; auto takes a GPU, if there is one, for a pipe or for 256 MiB or more"},
-    {speed, "threads", "N", jobs, "threads in each process; default: one for each of its cores"},
+    {speed, "threads", "N", jobs, "threads in each process; default: one for each of its cores, and at least 8 for direct I/O"},
     {speed, "threads", "N", bench, "threads for the CPU and file measurements; default: one for each core"},
     {speed, "fragment-size", "SIZE", jobs | bench, "how much data is processed in one piece, such as 16M"},
     {speed, "streams", "N", jobs | bench, "how many such pieces are on the GPU at once"},

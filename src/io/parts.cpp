@@ -9,7 +9,7 @@
 namespace aes_cluster {
 namespace {
 
-constexpr std::size_t most_open = 96;
+constexpr std::size_t most_descriptors = 96;
 
 class PartsStore final : public Store {
  public:
@@ -74,20 +74,28 @@ class PartsStore final : public Store {
   std::shared_ptr<Store> part(std::size_t index) {
     std::unique_lock lock(mutex_);
     if (const auto found = open_.find(index); found != open_.end()) return found->second;
-    const std::shared_ptr<Store> idle = open_.size() >= most_open ? take_idle() : nullptr;
+    const std::vector<std::shared_ptr<Store>> evicted = make_room();
     std::shared_ptr<Store> store =
         maker_(File::open(folder_ / part_name(index), access_.flags, name_ / part_name(index)));
     open_[index] = store;
+    // A store for direct I/O opens its file twice.
+    if (store->direct_buffer_offset(0)) most_open_ = most_descriptors / 2;
     lock.unlock();
-    if (idle && access_.durable) idle->sync();
-    if (idle) idle->close();
+    for (const std::shared_ptr<Store>& idle : evicted) {
+      if (access_.durable) idle->sync();
+      idle->close();
+    }
     return store;
   }
 
-  std::shared_ptr<Store> take_idle() {
-    const auto idle =
-        std::ranges::find_if(open_, [](const auto& entry) { return entry.second.use_count() == 1; });
-    return idle == open_.end() ? nullptr : std::move(open_.extract(idle).mapped());
+  // Takes out parts that no thread is using, until there is room for one more.
+  std::vector<std::shared_ptr<Store>> make_room() {
+    std::vector<std::shared_ptr<Store>> evicted;
+    for (auto entry = open_.begin(); entry != open_.end() && open_.size() >= most_open_;) {
+      const auto candidate = entry++;
+      if (candidate->second.use_count() == 1) evicted.push_back(std::move(open_.extract(candidate).mapped()));
+    }
+    return evicted;
   }
 
   Path folder_;
@@ -96,6 +104,7 @@ class PartsStore final : public Store {
   PartsAccess access_;
   StoreMaker maker_;
   std::mutex mutex_;
+  std::size_t most_open_ = most_descriptors;
   std::map<std::size_t, std::shared_ptr<Store>> open_;
 };
 

@@ -12,9 +12,11 @@ namespace {
 constexpr std::uint64_t large_job_bytes = 256 * mib;
 constexpr std::uint64_t smallest_mapped_bytes = 256 * mib;
 constexpr std::uint64_t smallest_direct_bytes = 8 * mib;
+constexpr std::uint64_t smallest_direct_fragment_bytes = mib;
 
 // `auto` chooses O_DIRECT only on a local disk. Network file systems differ too much in how well they do it.
 bool direct_may_pay(const Stores& stores, const File& place, std::uint64_t file_bytes) {
+  if (stores.fragment_bytes != 0 && stores.fragment_bytes < smallest_direct_fragment_bytes) return false;
   return stores.job_bytes >= large_job_bytes && file_bytes >= smallest_direct_bytes &&
          is_on_local_disk(place) && !is_on_volatile_storage(place);
 }

@@ -27,10 +27,11 @@ struct WrittenFile {
 struct Stores {
   ReadMode read_mode = ReadMode::pread;
   WriteMode write_mode = WriteMode::pwrite;
-  bool durable = false;         // a sync will follow the writes
-  std::uint64_t job_bytes = 0;  // of all the job's large files; 0 for a pipe
-  unsigned ranks = 1;           // that read and write
-  unsigned cores = 1;           // that each of them keeps at work
+  bool durable = false;              // a sync will follow the writes
+  std::uint64_t job_bytes = 0;       // of all the job's large files; 0 for a pipe
+  std::uint64_t fragment_bytes = 0;  // how much is moved at a time; 0 until that is chosen
+  unsigned ranks = 1;                // how many ranks read and write
+  unsigned cores = 1;                // how many each of those ranks works on
   // Under --io mpiio, this makes every store.
   std::function<std::unique_ptr<PosixStore>(File file, bool durable)> through_mpi{};
 

@@ -10,7 +10,7 @@ namespace {
 // What comes from the page cache is best compared while it is in a core's cache. Direct I/O needs larger
 // reads.
 constexpr std::size_t cached_comparison_bytes = 256 * kib;
-constexpr std::size_t direct_comparison_bytes = 2 * mib;
+constexpr std::size_t direct_comparison_bytes = mib;
 
 // A write that was cut off leaves zeros. Ciphertext has eight in a row once in 2^64 bytes, so a shorter
 // run is taken for data, unless it may go on outside the piece.

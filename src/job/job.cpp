@@ -48,7 +48,7 @@ class Job {
     result.backend = workers.backend();
     result.device = workers.device();
     result.tuning = workers.tuning();
-    result.fragment_bytes = workers.tuning().fragment_units * plain_unit_bytes(workers.workload().mode);
+    result.fragment_bytes = workers.stores().fragment_bytes;
     result.key_fingerprint = fingerprint_of(key_.key);
     result.key_bits = 8 * key_.key.size();
     result.resumed_bytes = resumed_bytes;
@@ -144,7 +144,7 @@ class Job {
                       : work_.direction == Direction::encrypt ? Mode::seal
                                                               : Mode::open;
     Stores stores{spec_.storage.read_mode, spec_.storage.write_mode, spec_.output.sync,
-                  units == unbounded ? 0 : units * plain_unit_bytes(mode)};
+                  units == unbounded ? 0 : units * plain_unit_bytes(mode), spec_.engine.lanes.fragment_bytes};
     if (transport_ == Transport::mpiio)
       stores.through_mpi = std::bind_front(make_mpi_store, std::cref(team_.communicator()));
     // The ranks must agree, since this sets the size of a fragment. Under scatter, the links set it.

@@ -21,6 +21,7 @@ Workers::Workers(const EngineSpec& spec, Workload workload, Team& team, const Gp
   tuning_ = tune(asked, workload_.mode, workload_.units,
                  {team.communicator().cores(), ranks, gpu.has_value(), ranks_with_gpu != 0, fewest_lanes,
                   workload_.direct_io});
+  workload_.stores.fragment_bytes = tuning_.fragment_units * plain_unit_bytes(workload_.mode);
   workload_.stores.ranks = readers();
   workload_.stores.cores = std::min(tuning_.threads, team.communicator().cores());
   team.together([&] { naming(workload_.subject, [&] { start_engine(gpus, gpu); }); });

@@ -13,7 +13,7 @@ struct Workload {
   Mode mode = Mode::ctr;
   std::uint64_t units = 0;  // unbounded for a pipe
   Transport transport = Transport::posix;
-  Stores stores{};  // Workers fills in the ranks and the cores
+  Stores stores{};  // Workers fills in what depends on the tuning
   bool direct_io = false;
 };
 
@@ -34,7 +34,6 @@ class Workers {
   }
   [[nodiscard]] const Tuning& tuning() const { return tuning_; }
   [[nodiscard]] const Stores& stores() const { return workload_.stores; }
-  [[nodiscard]] const Workload& workload() const { return workload_; }
   [[nodiscard]] const std::string& backend() const { return backend_; }  // gpu, cpu or mixed
   [[nodiscard]] std::string device() const { return engine_->device(); }
 

@@ -15,8 +15,9 @@ constexpr unsigned most_default_streams = 16;
 constexpr std::uint64_t buffer_budget_bytes = 256 * mib;
 constexpr unsigned most_default_threads = 64;
 
-std::uint64_t default_fragment_bytes(const Resources& resources) {
-  if (resources.direct_io) return direct_fragment_bytes;
+std::uint64_t default_fragment_bytes(const LaneSettings& asked, const Resources& resources) {
+  const bool fits = 2 * direct_fragment_bytes * std::max(asked.threads, asked.streams) <= buffer_budget_bytes;
+  if (resources.direct_io) return fits ? direct_fragment_bytes : large_fragment_bytes;
   const bool prefers_large = resources.any_gpu || resources.ranks > 1 || resources.cores >= 4;
   return prefers_large ? large_fragment_bytes : cached_fragment_bytes;
 }
@@ -37,7 +38,7 @@ LaneSettings with_preset(LaneSettings asked, const PipelinePreset& preset, Mode 
 Tuning tune(const LaneSettings& asked, Mode mode, std::uint64_t units, const Resources& resources) {
   const std::uint64_t unit_bytes = plain_unit_bytes(mode);
   const std::uint64_t default_units =
-      std::min(default_fragment_bytes(resources) / unit_bytes, divide_up(units, resources.ranks));
+      std::min(default_fragment_bytes(asked, resources) / unit_bytes, divide_up(units, resources.ranks));
   Tuning tuning;
   tuning.fragment_units = std::max<std::uint64_t>(
       asked.fragment_bytes != 0 ? std::min(asked.fragment_bytes / unit_bytes, units) : default_units, 1);

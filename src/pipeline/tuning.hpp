@@ -20,7 +20,7 @@ struct Resources {
   bool own_gpu = false;
   bool any_gpu = false;       // on any rank; it sets the fragment size, which all ranks must share
   unsigned fewest_lanes = 0;  // as far as memory allows
-  bool direct_io = false;  // the lanes wait for the storage, with no page cache to read ahead or write behind
+  bool direct_io = false;     // the job is expected to bypass the page cache
 };
 
 struct Tuning {

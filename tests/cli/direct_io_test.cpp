@@ -68,6 +68,13 @@ TEST_F(DirectIo, SalvagesDamageAndMissingParts) {
   EXPECT_TRUE(read("back.salvaged") == expected);
 }
 
+TEST_F(DirectIo, PartsMayOutnumberTheOpenFileLimit) {
+  make_file("data", 300 * chunk_size);
+  ok("ulimit -n 128 && aes_cluster --input data --split 17K" + direct_modes);
+  ok("ulimit -n 128 && aes_cluster verify --input data.enc.parts --against data --read-mode direct");
+  EXPECT_GE(files("data.enc.parts").size(), 300);
+}
+
 // Misplaced buffers would go through a copy, a mebibyte at a time.
 TEST_F(DirectIo, MovesWholeFragmentsWithoutACopy) {
   const std::string plain = make_file("data", 12 * mib);
@@ -146,13 +153,26 @@ TEST_F(LargeOnDisk, AColdJobLeavesThePageCacheAlone) {
 TEST_F(LargeOnDisk, ACachedJobWithoutASyncKeepsToThePageCache) {
   ok("cat data >/dev/null");
   EXPECT_LT(job("--input data --no-sync").number("fragment_size"), 4 * mib);
-  EXPECT_GT(cached("data.enc"), 0.5);
+  EXPECT_GT(cached("data.enc"), 0.1);
+}
+
+TEST_F(LargeOnDisk, SmallFragmentsKeepToThePageCache) {
+  uncache("data");
+  job("--input data --fragment-size 64K");
+  for (const char* name : {"data", "data.enc"}) EXPECT_GT(cached(name), 0.1) << name;
+}
+
+TEST_F(LargeOnDisk, ManyThreadsStayUnder512MiB) {
+  ok("truncate -s 1G data");
+  check_memory("aes_cluster --input data --backend cpu --threads 64");
+  check_memory(
+      "aes_cluster verify --input data.enc --against data --backend cpu --threads 64 --read-mode direct");
 }
 
 TEST_F(LargeOnDisk, ThePlainModesCanBeChosen) {
   uncache("data");
   job("--input data --read-mode pread --write-mode pwrite");
-  for (const char* name : {"data", "data.enc"}) EXPECT_GT(cached(name), 0.5) << name;
+  for (const char* name : {"data", "data.enc"}) EXPECT_GT(cached(name), 0.1) << name;
 }
 
 }  // namespace

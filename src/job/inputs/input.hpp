@@ -30,7 +30,8 @@ class StoreReader final : public ItemReader {
 
   std::optional<LoadedFragment> read(const Plan& plan, Range units, Bytes buffer) override {
     const Fragment fragment = plan.fragment(units);
-    const std::size_t start = store_->direct_buffer_offset(fragment.input.begin).value_or(0);
+    std::size_t start = store_->direct_buffer_offset(fragment.input.begin).value_or(0);
+    if (start + fragment.task.input_bytes > buffer.size()) start = 0;  // there is no room to spare
     read_or_zeros(*store_, size_, fragment.input.begin, buffer.subspan(start, fragment.input.size()));
     return LoadedFragment{fragment, start};
   }
