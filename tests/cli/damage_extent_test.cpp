@@ -116,9 +116,7 @@ TEST_F(DamagedParts, AStrayOneIsNamedAndCostsNothing) {
     make_parts(count);
     for (const std::string& stray : {part(count), std::string("bad.parts/999999")}) {
       spoil("cp whole.parts/000000 " + stray);
-      const Outcome verified = run("aes_cluster verify --input bad.parts");
-      EXPECT_TRUE(verified.status == 4 && verified.says(stray)) << verified.transcript();
-      EXPECT_TRUE(verified.lines("damaged: ").empty());
+      EXPECT_TRUE(lists(4, "aes_cluster verify --input bad.parts", {stray}).lines("damaged: ").empty());
       EXPECT_NE(ok("aes_cluster decrypt --input bad.parts --output out").err.find(stray), std::string::npos);
       EXPECT_TRUE(read("out") == plain);
     }

@@ -60,9 +60,7 @@ TEST_F(DirectIo, SalvagesDamageAndMissingParts) {
   ok("aes_cluster --input data --split 512K && rm data.enc.parts/000001");
   flip_bit("data.enc.parts/000000", chunk_offset(3));
   expected.replace(3 * chunk_size, chunk_size, chunk_size, '\0');
-  const Outcome outcome =
-      run("aes_cluster decrypt --input data.enc.parts --output back --salvage" + direct_modes);
-  ASSERT_EQ(outcome.status, 4) << outcome.transcript();
+  lists(4, "aes_cluster decrypt --input data.enc.parts --output back --salvage" + direct_modes);
   const std::uint64_t part = read("data.enc.parts/000002").size() / sealed_chunk_size * chunk_size;
   expected.replace(part, part, part, '\0');
   EXPECT_TRUE(read("back.salvaged") == expected);

@@ -102,13 +102,6 @@ class FileSystems : public Destination, public testing::WithParamInterface<FileS
       ASSERT_EQ(mount_there(command), std::nullopt);
     }
   }
-
-  // A tree job names each of its failures.
-  void fails_in_part(int code, const std::string& command, const Words& words) {
-    const Outcome outcome = run(command);
-    ASSERT_EQ(outcome.status, code) << outcome.transcript();
-    for (const std::string& word : words) EXPECT_TRUE(outcome.says(word)) << word << outcome.transcript();
-  }
 };
 INSTANTIATE_TEST_SUITE_P(, FileSystems, testing::ValuesIn(each_file_system()),
                          testing::PrintToStringParamName());
@@ -164,7 +157,7 @@ TEST_P(FileSystems, RestoreALinkOrSayThatTheyCannot) {
   if (GetParam().has_symlinks) {
     ok(restore + " && diff -r tree there/back && test -L there/back/link");
   } else {
-    fails_in_part(1, restore, {"there/back/link", "symbolic links", "incomplete"});
+    lists(1, restore, {"there/back/link", "symbolic links", "incomplete"});
     remount();
     ok("diff -r --exclude link tree there/back && rm there/back.aes_cluster-incomplete");
   }
@@ -210,16 +203,16 @@ TEST_P(FileSystems, LetTheNextJobClearUpAfterAKill) {
 TEST_P(FileSystems, LetAnIncompleteTreeBeCompleted) {
   const std::string encrypt = unprivileged() + "aes_cluster --input tree --output there/sealed";
   ok("chmod 0 tree/small tree/sub/large");
-  fails_in_part(1, encrypt, {"tree/small", "tree/sub/large"});
+  lists(1, encrypt, {"tree/small", "tree/sub/large"});
   remount();
-  fails_in_part(4, "aes_cluster verify --input there/sealed", {"small", "large"});
+  lists(4, "aes_cluster verify --input there/sealed", {"small", "large"});
   ok("chmod 600 tree/small tree/sub/large && " + encrypt + " --resume");
   remount();
   ok("aes_cluster verify --input there/sealed --against tree");
 
   const std::string decrypt = "aes_cluster decrypt --input sealed --output there/back";
   ok("cp -r there/sealed . && rm sealed/small.enc sealed/sub/large.enc");
-  fails_in_part(4, decrypt, {"small.enc", "large.enc", "incomplete"});
+  lists(4, decrypt, {"small.enc", "large.enc", "incomplete"});
   remount();
   EXPECT_TRUE(exists("there/back.aes_cluster-incomplete"));
   ok("cp -r there/sealed . && " + decrypt + " --resume && diff -r tree there/back");
@@ -254,9 +247,9 @@ TEST_P(FileSystems, KeepCollidingNamesApartOrNameBoth) {
   }
   const Words both{"collides", "/Small",  "/small",  "/SUB",   "/sub",
                    "/\u00c4",  "/\u00e4", "/\u00d6", "/\u00f6"};
-  fails_in_part(1, encrypt, both);
-  fails_in_part(4, "aes_cluster decrypt --input there/sealed --output back", {"incomplete"});
-  fails_in_part(1, decrypt, both);
+  lists(1, encrypt, both);
+  lists(4, "aes_cluster decrypt --input there/sealed --output back", {"incomplete"});
+  lists(1, decrypt, both);
   for (const std::string back : {"back", "there/back"}) {
     SCOPED_TRACE(back);
     ok("diff -r tree/kept " + back + "/kept && cmp tree/Small " + back + "/Small && diff -r tree/SUB " +

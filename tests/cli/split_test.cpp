@@ -57,8 +57,7 @@ TEST_P(Split, AMissingOrMisplacedPartIsExit4) {
 TEST_P(Split, AStrayPartIsExit4OnlyForVerify) {
   make_file("data", 400000);
   ok("aes_cluster --input data --split 100K && cp data.enc.parts/000001 data.enc.parts/000009");
-  const Outcome verified = run(team("verify --input data.enc.parts"));
-  EXPECT_TRUE(verified.status == 4 && verified.says("000009")) << verified.transcript();
+  lists(4, team("verify --input data.enc.parts"), {"000009"});
   EXPECT_TRUE(ok(team("decrypt --input data.enc.parts --output back") + " && cmp data back").says("000009"));
 }
 

@@ -26,15 +26,6 @@ class Trees : public Transcript {
     };
     ok("diff -r --no-dereference " + a + " " + b + " && diff -a " + listing(a) + " " + listing(b));
   }
-
-  // Every failure has a line of its own.
-  Outcome lists(int code, const std::string& command, const Words& words) {
-    Outcome outcome = run(command);
-    EXPECT_EQ(outcome.status, code) << outcome.transcript();
-    for (const std::string& word : words)
-      EXPECT_TRUE(outcome.says(word)) << word << "\n" << outcome.transcript();
-    return outcome;
-  }
 };
 
 class TreesOnRanks : public Trees, public testing::WithParamInterface<Team> {};
@@ -218,16 +209,14 @@ TEST_F(Trees, ChangesDuringTheJobAreFailures) {
 
 TEST_F(Trees, ADryRunFindsAMissingOriginal) {
   ok("aes_cluster --input data && rm data/a");
-  const Outcome outcome = run("aes_cluster verify --input data.enc --against data --dry-run");
-  EXPECT_TRUE(outcome.status == 4 && outcome.says("data/a: is missing")) << outcome.transcript();
+  lists(4, "aes_cluster verify --input data.enc --against data --dry-run", {"data/a: is missing"});
 }
 
 TEST_F(Trees, DamageGivesTheHintAndAStrayFileDoesNot) {
   ok("aes_cluster --input data && touch data.enc/stray");
   flip_bit("data.enc/middling.enc", chunk_offset(1));
-  const Outcome outcome = run("aes_cluster verify --input data.enc");
-  EXPECT_TRUE(outcome.status == 4 && outcome.says("stray") && !outcome.says("move it out"))
-      << outcome.transcript();
+  const Outcome outcome = lists(4, "aes_cluster verify --input data.enc", {"stray"});
+  EXPECT_FALSE(outcome.says("move it out")) << outcome.transcript();
 }
 
 TEST_F(Trees, GetNoDefaultTimingLogInsideThem) {

@@ -155,6 +155,13 @@ Outcome Transcript::fails(int code, const std::string& command, const Words& wor
   return outcome;
 }
 
+Outcome Transcript::lists(int code, const std::string& command, const Words& words) {
+  Outcome outcome = run(command);
+  require(outcome.status == code, "exit code " + to_string(code), outcome);
+  for (const std::string& word : words) require(outcome.says(word), "the words '" + word + "'", outcome);
+  return outcome;
+}
+
 Outcome Transcript::refused(int code, const std::string& command, const Words& words) {
   const Names before = snapshot();
   Outcome outcome = fails(code, command, words);

@@ -76,6 +76,8 @@ class Transcript : public testing::Test {
   Outcome ok(const std::string& command, double timeout_seconds = 60);
   // Exits with `code` within 10 seconds, with one message, and the message or its hint has all the words.
   Outcome fails(int code, const std::string& command, const Words& words = {});
+  // For a job that names each of its failures: it exits with `code`, and says all the words.
+  Outcome lists(int code, const std::string& command, const Words& words = {});
   // Fails, and leaves every file of the working folder as it was.
   Outcome refused(int code, const std::string& command, const Words& words = {});
   // Succeeds, and no rank takes 512 MiB.

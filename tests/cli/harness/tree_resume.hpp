@@ -31,13 +31,6 @@ class TreeResume : public Transcript {
           {"--resume"});
   }
 
-  Outcome lists(int code, const std::string& command, const Words& words = {}) {
-    Outcome outcome = run(command);
-    EXPECT_EQ(outcome.status, code) << outcome.transcript();
-    for (const std::string& word : words) EXPECT_TRUE(outcome.says(word)) << word << outcome.transcript();
-    return outcome;
-  }
-
   // These publish a tree that lacks only the file "late".
   void encrypt_all_but_one() {
     ok("mkfifo data/late");
