@@ -34,6 +34,10 @@ Fragment Plan::fragment(Range of_units) const {
   return {task, input, {to, to + kept.size()}, kept.empty() ? 0 : kept.begin - produced};
 }
 
+std::uint64_t Plan::unit_at_output(std::uint64_t offset) const {
+  return (offset - output_start + window.begin) / output_unit_bytes(cipher.mode);
+}
+
 std::uint64_t Plan::plaintext_bytes(const RangeSet& of_units) const {
   std::uint64_t bytes = 0;
   for (const Range range : of_units.ranges()) bytes += fragment(range).plaintext_bytes();

@@ -40,6 +40,8 @@ struct Plan {
   // The units that the window needs.
   [[nodiscard]] Range units() const;
   [[nodiscard]] Fragment fragment(Range of_units) const;
+  // The unit that gives this byte of the output file. The byte must lie after the header.
+  [[nodiscard]] std::uint64_t unit_at_output(std::uint64_t offset) const;
   [[nodiscard]] std::uint64_t input_size() const { return input_start + input_bytes; }
   [[nodiscard]] std::uint64_t output_size() const { return fragment(units()).output.end; }
   [[nodiscard]] std::uint64_t plaintext_bytes(const RangeSet& of_units) const;

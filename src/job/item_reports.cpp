@@ -14,6 +14,12 @@ void ItemReports::collect(Team& team, WorkList& work) {
   }
 }
 
+bool ItemReports::completes_unit(std::uint64_t index, std::uint64_t unit, Half half) {
+  if (lone_halves_.erase({index, unit, half == Half::first ? Half::second : Half::first}) != 0) return true;
+  lone_halves_.emplace(index, unit, half);
+  return false;
+}
+
 void ItemReports::apply(Deserializer& report, WorkList& work) {
   const auto kind = report.next<Kind>();
   const auto index = report.next<std::uint64_t>();
@@ -23,6 +29,12 @@ void ItemReports::apply(Deserializer& report, WorkList& work) {
     case Kind::written:
       if (const auto units = report.next<RangeSet>(); alive) work.manifest.partial[index].add(units);
       return;
+    case Kind::half_written: {
+      const auto unit = report.next<std::uint64_t>();
+      if (completes_unit(index, unit, report.next<Half>()) && alive)
+        work.manifest.partial[index].add({unit, unit + 1});
+      return;
+    }
     case Kind::done:
       if (auto header = report.next<std::string>(); alive) {
         work.manifest.entries[index].data = std::move(header);

@@ -1,16 +1,25 @@
 #pragma once
 
 #include <mutex>
+#include <set>
+#include <tuple>
 
 #include "job/work_list.hpp"
 #include "mpi/team.hpp"
 
 namespace aes_cluster {
 
+// The two sides of a unit whose bytes two ranks write.
+enum class Half : std::uint8_t { first, second };
+
 // What a rank has to tell rank 0 about its items. The members that report are thread-safe.
 class ItemReports {
  public:
   void written(std::uint64_t index, Range units);
+  // The unit counts as written only once rank 0 has collected both of its halves.
+  void half_written(std::uint64_t index, std::uint64_t unit, Half half) {
+    add(Kind::half_written, index, unit, half);
+  }
   void done(std::uint64_t index, const std::string& header) { add(Kind::done, index, header); }
   void damaged(std::uint64_t index, const RangeSet& chunks) { add(Kind::damaged, index, chunks); }
   void doubtful(std::uint64_t index) { add(Kind::doubtful, index); }
@@ -20,20 +29,25 @@ class ItemReports {
 
   // Collective. Brings rank 0's list up to date with what every rank has reported since the last call.
   void collect(Team& team, WorkList& work);
+  // A half that an earlier pass left must not complete one of the next, which may write to a new file.
+  void begin_pass() { lone_halves_.clear(); }
 
  private:
-  enum class Kind : std::uint8_t { written, done, damaged, doubtful, failed, disproved };
+  enum class Kind : std::uint8_t { written, half_written, done, damaged, doubtful, failed, disproved };
 
   template <class... T>
   void add(const T&... values) {
     const std::lock_guard lock(mutex_);
     reports_.add(values...);
   }
-  static void apply(Deserializer& report, WorkList& work);
+  void apply(Deserializer& report, WorkList& work);
+  // Returns whether the unit's other half has come already.
+  bool completes_unit(std::uint64_t index, std::uint64_t unit, Half half);
 
   std::mutex mutex_;
   Serializer reports_;
   std::map<std::uint64_t, RangeSet> written_;
+  std::set<std::tuple<std::uint64_t, std::uint64_t, Half>> lone_halves_;  // on rank 0: item, unit and half
 };
 
 }  // namespace aes_cluster

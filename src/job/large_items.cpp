@@ -7,29 +7,39 @@
 
 namespace aes_cluster {
 
-// One rank's slice of a large item, on its way from the input to the output. All the lanes use it at once.
+// One rank's share of a large item, on its way from the input to the output. All the lanes use it at once.
 // The first to read opens the files, and the last to write closes them.
 class OpenItem {
  public:
-  OpenItem(const Pass& pass, const Stores& stores, const ItemUnits& slice)
+  OpenItem(const Pass& pass, const Stores& stores, const Share& share)
       : pass_(pass),
         stores_(stores),
-        index_(slice.index),
-        schedule_(slice.units, pass.workers.tuning().fragment_units,
+        index_(share.index),
+        output_(share.output),
+        borrowed_(share.borrowed),
+        schedule_(share.units, pass.workers.tuning().fragment_units,
                   pass.traits.in_order || pass.work.is_pipe() ? unbounded : pass.traits.part_units),
-        units_left_(slice.units.size()),
-        next_unit_(slice.units.ranges().front().begin) {}
+        units_left_(share.units_with_borrowed().size()),
+        next_unit_(share.units_with_borrowed().take_first().begin) {}
 
   // The units that this lane should read next, if there are any left.
-  std::optional<Range> next_units(unsigned lane) { return ended_ ? std::nullopt : schedule_.next(lane); }
+  std::optional<Range> next_units(unsigned lane) {
+    if (ended_) return std::nullopt;
+    if (borrowed_ && !borrowed_taken_.exchange(true)) return Range{*borrowed_, *borrowed_ + 1};
+    return schedule_.next(lane);
+  }
 
-  // Returns nothing if the item has failed, or is a pipe that has ended. `number` gives a fragment's name in
-  // the trace.
+  // Returns nothing if the item has failed, or is a pipe that has ended, or if this is the borrowed unit,
+  // which is finished here. `number` gives a fragment's name in the trace.
   std::optional<LoadedFragment> read(Range units, Bytes buffer,
                                      const std::function<std::uint64_t()>& number) {
     std::unique_lock lock(reading_);
     if (!reader_ && !attempt([&] { open(); })) return std::nullopt;
     if (!pass_.work.is_pipe()) lock.unlock();
+    if (units.begin == borrowed_) {
+      put_borrowed(units);
+      return std::nullopt;
+    }
     std::optional<LoadedFragment> loaded;
     attempt([&] {
       if (ended_) return;
@@ -50,7 +60,7 @@ class OpenItem {
   void put(const Fragment& fragment, ConstBytes bytes, const RangeSet& damaged) {
     attempt([&] {
       if (pass_.accepts(index_, fragment, damaged) && writer_) write(fragment, bytes);
-      if (pass_.purpose == Purpose::produce) pass_.reports.written(index_, fragment.units());
+      if (pass_.purpose == Purpose::produce) report_written(fragment);
     });
     if ((units_left_ -= fragment.units().size()) == 0) close();
   }
@@ -98,6 +108,22 @@ class OpenItem {
     reader_ = std::move(reader);
   }
 
+  // It bypasses the pipeline, which would count its bytes a second time.
+  void put_borrowed(Range unit) {
+    ComputedFragment computed;
+    if (!attempt([&] { computed = compute_on_cpu(*reader_, plan_, unit); })) return;
+    computed.fragment.task.fragment = no_fragment;
+    put(computed.fragment, computed.bytes, computed.damaged);
+  }
+
+  void report_written(const Fragment& fragment) const {
+    Range whole = fragment.units();
+    if (fragment.output.begin < output_.begin)
+      pass_.reports.half_written(index_, whole.begin++, Half::second);
+    if (fragment.output.end > output_.end) pass_.reports.half_written(index_, --whole.end, Half::first);
+    pass_.reports.written(index_, whole);
+  }
+
   void write(const Fragment& fragment, ConstBytes bytes) {
     std::unique_lock lock(writing_, std::defer_lock);
     if (pass_.traits.in_order) {
@@ -108,10 +134,11 @@ class OpenItem {
         if (failed_) return;
       }
     }
-    const Timed timed(pass_.team.trace(), writer_->phase(), fragment.task.fragment, bytes.size());
+    const Range own = overlap(fragment.output, output_);
+    const Timed timed(pass_.team.trace(), writer_->phase(), fragment.task.fragment, own.size());
     if (fragment.units().begin == 0 && plan_.output_start != 0)
       writer_->put(0, bytes_of(pass_.work.entry(index_).data));
-    writer_->put(fragment.output.begin, bytes);
+    writer_->put(own.begin, bytes.subspan(own.begin - fragment.output.begin, own.size()));
     if (!pass_.traits.in_order) return;
     next_unit_ = fragment.units().end;
     turn_.notify_all();
@@ -124,6 +151,9 @@ class OpenItem {
   const Pass& pass_;
   const Stores& stores_;
   std::uint64_t index_;
+  Range output_;
+  std::optional<std::uint64_t> borrowed_;
+  std::atomic<bool> borrowed_taken_ = false;
   Schedule schedule_;
   Plan plan_;
   std::unique_ptr<ItemReader> reader_;
@@ -138,21 +168,8 @@ class OpenItem {
   std::uint64_t next_unit_;
 };
 
-LargeItems::LargeItems(const Pass& pass, Stores stores, const std::vector<ItemUnits>& all)
-    : pass_(pass), stores_(std::move(stores)) {
-  if (all.empty() || std::cmp_greater_equal(pass.team.rank(), pass.workers.readers())) return;
-  constexpr std::uint64_t cost_of_opening = 16;  // in chunks
-  std::uint64_t total = cost_of_opening * (all.size() - 1);
-  for (const ItemUnits& slice : all) total += slice.units.size();
-  const Range share = share_of(total, narrow<unsigned>(pass.team.rank()), pass.workers.readers());
-  std::uint64_t begin = 0;
-  for (const ItemUnits& slice : all) {
-    const Range own = overlap({begin, begin + slice.units.size()}, share);
-    if (!own.empty())
-      slices_.push_back({slice.index, slice.units.members({own.begin - begin, own.end - begin})});
-    begin += slice.units.size() + cost_of_opening;
-  }
-}
+LargeItems::LargeItems(const Pass& pass, Stores stores, std::vector<Share> shares)
+    : pass_(pass), stores_(std::move(stores)), shares_(std::move(shares)) {}
 
 std::shared_ptr<OpenItem> LargeItems::take(unsigned lane, Range& units) {
   std::shared_ptr<OpenItem> earlier;  // if it has failed, it closes its files after the lock is released
@@ -162,8 +179,8 @@ std::shared_ptr<OpenItem> LargeItems::take(unsigned lane, Range& units) {
       units = *next;
       return latest_;
     }
-    if (next_slice_ == slices_.size()) return nullptr;
-    earlier = std::exchange(latest_, std::make_shared<OpenItem>(pass_, stores_, slices_[next_slice_++]));
+    if (next_share_ == shares_.size()) return nullptr;
+    earlier = std::exchange(latest_, std::make_shared<OpenItem>(pass_, stores_, shares_[next_share_++]));
   }
 }
 

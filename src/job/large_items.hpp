@@ -7,12 +7,10 @@ namespace aes_cluster {
 
 class OpenItem;
 
-// This rank's share of a pass's large items, as the two ends of the pipeline. The items' units are laid end
-// to end and cut into one run for each reader. So a huge file is shared, and a middling one is opened by one
-// rank.
+// This rank's share of a pass's large items, as the two ends of the pipeline.
 class LargeItems final : public Source, public Sink {
  public:
-  LargeItems(const Pass& pass, Stores stores, const std::vector<ItemUnits>& all);
+  LargeItems(const Pass& pass, Stores stores, std::vector<Share> shares);
 
   std::optional<LoadedFragment> next(unsigned lane, Bytes buffer) override;
   void put(const Fragment& fragment, ConstBytes bytes, const RangeSet& damaged) override;
@@ -21,7 +19,7 @@ class LargeItems final : public Source, public Sink {
   void sync();
   void close();
 
-  [[nodiscard]] const std::vector<ItemUnits>& slices() const { return slices_; }
+  [[nodiscard]] const std::vector<Share>& shares() const { return shares_; }
 
  private:
   // Finds the next units without touching a file, since all the lanes wait for this.
@@ -29,11 +27,11 @@ class LargeItems final : public Source, public Sink {
 
   const Pass& pass_;
   Stores stores_;
-  std::vector<ItemUnits> slices_;
+  std::vector<Share> shares_;
   std::atomic<std::uint64_t> fragments_ = 0;
 
   std::mutex mutex_;
-  std::size_t next_slice_ = 0;
+  std::size_t next_share_ = 0;
   std::shared_ptr<OpenItem> latest_;
   std::map<std::uint64_t, std::shared_ptr<OpenItem>> in_flight_;  // by the fragment's number
 };

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "core/host_buffer.hpp"
+#include "engine/cpu_engine.hpp"
 #include "job/checkpoint.hpp"
 #include "job/damage.hpp"
 
@@ -29,6 +31,20 @@ Error mismatch_error(const Pass& pass, std::uint64_t index, std::uint64_t at) {
 }
 
 }  // namespace
+
+ComputedFragment compute_on_cpu(ItemReader& reader, const Plan& plan, Range units) {
+  const HostBuffer buffer =
+      HostBuffer::pageable(task_buffer_bytes(plan.cipher.mode, units.size()) + page_bytes());
+  const std::optional<LoadedFragment> loaded = reader.read(plan, units, buffer.bytes());
+  if (!loaded) throw std::logic_error("only a pipe can end before its units do");
+  const Fragment& fragment = loaded->fragment;
+  const Bytes input = buffer.bytes().subspan(loaded->input_offset, fragment.task.input_bytes);
+  fragment.pad(input);
+  std::vector<std::uint8_t> output(fragment.task.output_bytes());
+  RangeSet damaged = run_on_cpu(fragment.task, input, output);
+  const Bytes wanted = Bytes(output).subspan(fragment.skipped, fragment.output.size());
+  return {fragment, {wanted.begin(), wanted.end()}, std::move(damaged)};
+}
 
 bool Pass::attempt(std::uint64_t index, const std::function<void()>& action) const try {
   action();

@@ -2,6 +2,7 @@
 
 #include "job/item_reports.hpp"
 #include "job/runner.hpp"
+#include "job/shares.hpp"
 
 namespace aes_cluster {
 
@@ -13,11 +14,15 @@ enum class Purpose {
   reread,       // an input that may have changed must give the same output again
 };
 
-// Some units of one item.
-struct ItemUnits {
-  std::uint64_t index;
-  RangeSet units;
+// A few units that have been through OpenSSL, apart from the pipeline.
+struct ComputedFragment {
+  Fragment fragment;
+  std::vector<std::uint8_t> bytes;  // they belong at fragment.output
+  RangeSet damaged;
 };
+
+// Reads and computes them on the calling thread. They count neither as progress nor as the rank's work.
+ComputedFragment compute_on_cpu(ItemReader& reader, const Plan& plan, Range units);
 
 // What the threads of a pass on one rank work with.
 struct Pass : RunningJob {
@@ -48,9 +53,10 @@ using Round = std::function<bool(std::uint64_t until_ns)>;
 // number.
 Round small_item_rounds(const Pass& pass, const std::vector<std::uint64_t>& items);
 
-// Where two ranks' slices meet, two hosts write to one page. A network file system with loose caching can let
-// the second write undo the first, and report nothing. So once all ranks have closed the output, each reads
-// back the bytes around the ends of its slices, and compares them with what OpenSSL makes of the input.
-void check_seams(const Pass& pass, const std::vector<ItemUnits>& written);
+// Where two ranks' shares meet, two hosts may write to one page, or to one larger block of a cache. A network
+// file system with loose caching can let the second write undo the first, and report nothing. So once all
+// ranks have closed the output, each reads back the bytes around the ends of its shares, and compares them
+// with what OpenSSL makes of the input.
+void check_seams(const Pass& pass, const std::vector<Share>& written);
 
 }  // namespace aes_cluster

@@ -64,7 +64,7 @@ class Runner {
     share_list();
     const bool shares_files = job_.traits.stored && job_.workers.readers() > 1;
     if (shares_files && !work_.single) create_shared_outputs();
-    const std::vector<ItemUnits> written =
+    const std::vector<Share> written =
         run_pass(Purpose::produce, name_of(job_.spec.operation) + "ing",
                  [&](std::uint64_t index) { return work_.unwritten_units(index); });
     finish_written_items();
@@ -103,8 +103,8 @@ class Runner {
   }
 
   // Takes the units that `units_of` gives for each file. Returns this rank's share of the large files.
-  std::vector<ItemUnits> run_pass(Purpose purpose, const std::string& label,
-                                  const std::function<RangeSet(std::uint64_t index)>& units_of) {
+  std::vector<Share> run_pass(Purpose purpose, const std::string& label,
+                              const std::function<RangeSet(std::uint64_t index)>& units_of) {
     std::vector<std::uint64_t> small_items;
     std::vector<ItemUnits> large_items;
     std::uint64_t bytes = 0;
@@ -115,7 +115,8 @@ class Runner {
       work_.is_small(i) ? small_items.push_back(i) : large_items.push_back({i, std::move(units)});
     }
     const Pass pass = pass_for(purpose);
-    LargeItems large(pass, job_.workers.stores(), large_items);
+    reports_.begin_pass();
+    LargeItems large(pass, job_.workers.stores(), own_shares(purpose, large_items));
 
     team_.end_setup();
     team_.reset_progress();
@@ -125,7 +126,17 @@ class Runner {
     if (!small_items.empty()) run_in_rounds(saves, large, small_item_rounds(pass, small_items));
     run_in_rounds(saves, large, [&](std::uint64_t until) { return job_.workers.run(large, large, until); });
     sync_step([&] { large.close(); });
-    return large.slices();
+    return large.shares();
+  }
+
+  [[nodiscard]] std::vector<Share> own_shares(Purpose purpose, const std::vector<ItemUnits>& all) const {
+    const auto rank = narrow<unsigned>(team_.rank());
+    const unsigned readers = job_.workers.readers();
+    if (rank >= readers) return {};
+    if (purpose != Purpose::produce || !job_.traits.stored) return even_shares(all, rank, readers);
+    return striped_shares(all, rank, readers,
+                          {[&](std::uint64_t index) { return work_.layout_of(index); },
+                           job_.traits.stripe_bytes, job_.traits.part_units});
   }
 
   // Between rounds, a checkpoint is saved.

@@ -1,4 +1,3 @@
-#include "engine/cpu_engine.hpp"
 #include "job/pass.hpp"
 
 namespace aes_cluster {
@@ -13,22 +12,19 @@ void check_ends_of(const Pass& pass, const ItemUnits& slice) {
   const std::uint64_t margin = divide_up(largest_page_bytes, output_unit_bytes(plan.cipher.mode));
   for (const Range run : slice.units.ranges()) {
     for (const std::uint64_t seam : {run.begin, run.end}) {
-      const Fragment fragment =
-          plan.fragment(overlap({seam - std::min(seam, margin), seam + margin}, plan.units()));
-      std::vector<std::uint8_t> input(fragment.task.input_bytes);
-      std::vector<std::uint8_t> output(fragment.task.output_bytes());
-      reader->read(plan, fragment.units(), input);
-      fragment.pad(input);
-      run_on_cpu(fragment.task, input, output);
-      writer->put(fragment.output.begin, Bytes(output).subspan(fragment.skipped, fragment.output.size()));
+      const ComputedFragment around = compute_on_cpu(
+          *reader, plan, overlap({seam - std::min(seam, margin), seam + margin}, plan.units()));
+      writer->put(around.fragment.output.begin, around.bytes);
     }
   }
 }
 
 }  // namespace
 
-void check_seams(const Pass& pass, const std::vector<ItemUnits>& written) {
-  for (const ItemUnits& slice : written) {
+void check_seams(const Pass& pass, const std::vector<Share>& written) {
+  for (const Share& share : written) {
+    // A seam inside a unit is then checked from that unit's start by one rank, and from its end by the other.
+    const ItemUnits slice{share.index, share.units_with_borrowed()};
     const Item& item = pass.work.items[slice.index];
     const bool shared = slice.units != RangeSet(pass.work.layout_of(slice.index).units());
     // A doubtful item is read back in full.

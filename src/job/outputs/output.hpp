@@ -31,6 +31,7 @@ struct OutputTraits {
   bool stored = false;                   // what was written can be read back
   bool resumable = false;                // `checkpoint` can record it
   std::uint64_t part_units = unbounded;  // how many units go into each part
+  std::uint64_t stripe_bytes = 0;        // as the user gave it, or 0
 };
 
 // What an output works with. The key and the list are filled in between `claim` and `prepare`.

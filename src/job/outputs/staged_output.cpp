@@ -14,7 +14,8 @@ OutputTraits StagedOutput::traits() const {
   return {.in_order = in_order_,
           .stored = true,
           .resumable = spec_.sync && !in_order_,
-          .part_units = spec_.split_bytes != 0 ? chunks_per_part(spec_.split_bytes) : unbounded};
+          .part_units = spec_.split_bytes != 0 ? chunks_per_part(spec_.split_bytes) : unbounded,
+          .stripe_bytes = spec_.striping.bytes};
 }
 
 std::string StagedOutput::describe() const { return serialize(partial_, lock_ ? lock_->holder() : ""); }

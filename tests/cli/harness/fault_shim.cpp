@@ -8,6 +8,7 @@
 // What happens to all of them:
 //   delay=MS               each takes that long, one at a time, whatever the number of threads
 //   tally=PATH             each appends its length to that file
+//   places=PATH            each appends a line to that file: its rank, offset, length and file
 // What happens once this process has moved after=BYTES in them and the file when=PATH, if given, exists:
 //   errno=N                every call fails
 //   short=N                every call moves at most N bytes
@@ -38,12 +39,12 @@ class Fault {
     for (std::string word; words >> word;) {
       settings_[word.substr(0, word.find('='))] = word.substr(word.find('=') + 1);
     }
-    const char* const rank = std::getenv("PMIX_RANK");
-    if (has("rank") && text_of("rank") != (rank != nullptr ? rank : "0")) settings_.clear();
+    if (const char* const rank = std::getenv("PMIX_RANK")) rank_ = rank;
+    if (has("rank") && text_of("rank") != rank_) settings_.clear();
   }
 
   // False if the call must fail. May shorten `length`.
-  bool admit(const char* call, int file, std::size_t& length) {
+  bool admit(const char* call, int file, std::size_t& length, off_t offset = 0) {
     if (text_of("call") != call || !watches(file)) return true;
     const std::lock_guard lock(mutex_);
     usleep(static_cast<useconds_t>(1000 * number("delay")));
@@ -57,6 +58,10 @@ class Fault {
     }
     moved_ += length;
     if (has("tally")) append(text_of("tally"), std::to_string(length) + "\n");
+    if (has("places")) {
+      append(text_of("places"), rank_ + " " + std::to_string(offset) + " " + std::to_string(length) + " " +
+                                    path_of(file) + "\n");
+    }
     return true;
   }
 
@@ -67,12 +72,16 @@ class Fault {
     return has(name) ? std::stoul(text_of(name)) : 0;
   }
 
-  [[nodiscard]] bool watches(int file) const {
+  static std::string path_of(int file) {
     std::string path(4096, '\0');
     const ssize_t size =
         readlink(("/proc/self/fd/" + std::to_string(file)).c_str(), path.data(), path.size());
     path.resize(static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
-    return (path + "$").find(text_of("file")) != std::string::npos;
+    return path;
+  }
+
+  [[nodiscard]] bool watches(int file) const {
+    return (path_of(file) + "$").find(text_of("file")) != std::string::npos;
   }
 
   static void append(const std::string& path, const std::string& line) {
@@ -90,6 +99,7 @@ class Fault {
   }
 
   std::map<std::string, std::string> settings_;
+  std::string rank_ = "0";
   std::mutex mutex_;
   std::size_t moved_ = 0;
   bool struck_ = false;
@@ -105,7 +115,7 @@ template <typename Buffer>
 ssize_t transfer(const char* call, const char* real, int file, Buffer data, std::size_t length,
                  off_t offset) {
   const auto next = reinterpret_cast<ssize_t (*)(int, Buffer, std::size_t, off_t)>(dlsym(RTLD_NEXT, real));
-  return fault().admit(call, file, length) ? next(file, data, length, offset) : -1;
+  return fault().admit(call, file, length, offset) ? next(file, data, length, offset) : -1;
 }
 
 // A vector call, as one plain call for each piece.
