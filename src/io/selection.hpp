@@ -22,7 +22,6 @@ class Selection {
   // Whether a path is picked, or is a folder on the way to something that is.
   [[nodiscard]] bool includes(std::string_view path) const;
   void mark_found(const std::string& path) { unfound_.erase(path); }
-  [[nodiscard]] const std::set<std::string>& unfound() const { return unfound_; }
   // An error for each listed path that was not found in `place`. The tree's own path is `root`.
   [[nodiscard]] std::vector<Error> unfound_errors(const Path& root, std::string_view place,
                                                   const char* hint) const;

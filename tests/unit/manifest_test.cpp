@@ -59,7 +59,9 @@ TEST(Selections, AreReadAsPeopleWriteThem) {
   for (const std::string& list : {std::string("a/b"), std::string("\xef\xbb\xbf./a//b/\r\n\r\n"),
                                   std::string("data/a/b\n"), absolute, std::string("a/b\0", 4)}) {
     const Selection selection = selection_of(list);
-    EXPECT_EQ(selection.unfound(), std::set<std::string>{"a/b"}) << list;
+    const std::vector<Error> unfound = selection.unfound_errors("data", "the tree", "");
+    ASSERT_EQ(unfound.size(), 1U) << list;
+    EXPECT_EQ(unfound[0].path(), "data/a/b") << list;
     EXPECT_TRUE(selection.includes("a") && selection.includes("a/b") && selection.includes("a/b/c"));
     EXPECT_FALSE(selection.includes("a/bc") || selection.includes("b"));
   }
