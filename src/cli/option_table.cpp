@@ -81,13 +81,13 @@ constexpr auto options = std::to_array<OptionSpec>({
     {scripts, "force", "", keygen, "accepted, but nothing ever replaces a key"},
 
     {speed, "backend", "auto|gpu|cpu", jobs,
-     "where the cipher runs; auto takes a GPU, if there is one, for a pipe or for 256 MiB or more"},
+     "where the cipher runs; auto starts on the CPU, and adds a GPU if the job is long enough to gain by it"},
     {speed, "threads", "N", jobs, "threads in each process; default: one for each of its cores, and at least 8 for direct I/O"},
     {speed, "threads", "N", bench, "threads for the CPU and file measurements; default: one for each core"},
     {speed, "fragment-size", "SIZE", jobs | bench, "how much data is processed in one piece, such as 16M"},
     {speed, "streams", "N", jobs | bench, "how many such pieces are on the GPU at once"},
-    {speed, "read-mode", "auto|pread|direct", jobs,
-     "read through the page cache, or directly from the storage; MPI-IO ignores this"},
+    {speed, "read-mode", "auto|pread|direct|mapped", jobs,
+     "read through the page cache, directly from the storage, or in place through a memory map; MPI-IO ignores this"},
     {speed, "write-mode", "auto|pwrite|mapped|direct", encrypt | decrypt,
      "write through the page cache with system calls or a memory map, or directly to the storage; MPI-IO "
      "ignores this"},

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "cli/core_use.hpp"
 #include "core/host.hpp"
 #include "core/openssl.hpp"
@@ -18,16 +20,21 @@ struct Gathered {
   PhaseSeconds longest{};       // over the ranks
   PhaseSeconds lane_seconds{};  // of all ranks together
   std::vector<CoreUse> core_use;
+  std::uint64_t cipher_bytes = 0;  // of all passes, and so more than the job's size if some were read again
+  std::uint64_t gpu_bytes = 0;     // those of them that a GPU did
+  std::string gpu;                 // the name of one that worked
+  std::string gpu_failure;         // the first rank's that has one
 };
 
-std::string pack_rank(Team& team, const std::string& device, bool with_events) {
+std::string pack_rank(Team& team, const JobResult& result, bool with_events) {
   const Trace& trace = team.trace();
   const std::uint64_t start_ns = team.communicator().start_ns();
   std::vector<Event> events = with_events ? trace.events() : std::vector<Event>();
   for (Event& event : events) event.ns = {event.ns.begin - start_ns, event.ns.end - start_ns};
-  return serialize(host_name(), device, trace.bytes(Phase::cipher), cpu_seconds(), trace.seconds(), events,
-                   trace.dropped_events(), trace.lane_seconds(), to_seconds(now_ns() - start_ns),
-                   is_bound_to_one_core(), usable_cores(), online_cores());
+  return serialize(host_name(), result.device, trace.bytes(Phase::cipher), cpu_seconds(), trace.seconds(),
+                   events, trace.dropped_events(), trace.lane_seconds(), to_seconds(now_ns() - start_ns),
+                   is_bound_to_one_core(), usable_cores(), online_cores(), trace.gpu_bytes(),
+                   result.gpu_failure);
 }
 
 Gathered unpack_ranks(const std::vector<std::string>& serialized) {
@@ -36,9 +43,18 @@ Gathered unpack_ranks(const std::vector<std::string>& serialized) {
     RankReport& rank = all.job.ranks.emplace_back();
     PhaseSeconds lane_seconds{};
     double finish = 0;
+    std::uint64_t gpu_bytes = 0;
+    std::string gpu_failure;
     CoreUse& use = all.core_use.emplace_back();
     deserialize(bytes, rank.host, rank.device, rank.bytes, rank.cpu_seconds, rank.phases, rank.events,
-                rank.dropped_events, lane_seconds, finish, use.one_core, use.usable_cores, use.online_cores);
+                rank.dropped_events, lane_seconds, finish, use.one_core, use.usable_cores, use.online_cores,
+                gpu_bytes, gpu_failure);
+    all.cipher_bytes += rank.bytes;
+    all.gpu_bytes += gpu_bytes;
+    if (all.gpu.empty() && rank.device != "cpu") all.gpu = rank.device;
+    if (all.gpu_failure.empty() && !gpu_failure.empty())
+      all.gpu_failure =
+          fmt::format("rank {} went on without its GPU: {}", all.job.ranks.size() - 1, gpu_failure);
     use.host = rank.host;
     use.busy_cores = rank.cpu_seconds / finish;
     all.job.wall_seconds = std::max(all.job.wall_seconds, finish);
@@ -70,6 +86,8 @@ Attributes settings_of(const JobSpec& spec, const JobResult& result, const Gathe
           {"cipher", spec.format.kind == FormatKind::raw ? name_of(spec.format.cipher) : "aes-gcm"},
           {"key_bits", number(result.key_bits)},
           {"backend", result.backend},
+          {"gpu_bytes", number(all.gpu_bytes)},
+          {"cpu_bytes", number(all.cipher_bytes - all.gpu_bytes)},
           {"kernel", spec.engine.kernel},
           {"io", name_of(result.transport)},
           {"read_mode", name_of(spec.storage.read_mode)},
@@ -124,6 +142,15 @@ Json summary_json(const Gathered& all, const JobResult& result, const Path& log)
   return json;
 }
 
+std::string backend_text(const Gathered& all, const JobResult& result) {
+  if (result.backend == "cpu") return result.backend;
+  if (result.backend == "gpu" || all.cipher_bytes == 0)
+    return fmt::format("{} ({})", result.backend, all.gpu);
+  const double share =
+      std::round(100 * static_cast<double>(all.gpu_bytes) / static_cast<double>(all.cipher_bytes));
+  return fmt::format("{} ({:.0f}% {}, {:.0f}% CPU)", result.backend, share, all.gpu, 100 - share);
+}
+
 void tell_summary(Console& console, const JobSpec& spec, const Gathered& all, const JobResult& result) {
   const double seconds = all.job.wall_seconds;
   const std::size_t ranks = all.job.ranks.size();
@@ -138,10 +165,10 @@ void tell_summary(Console& console, const JobSpec& spec, const Gathered& all, co
                            result.files == 1 ? "" : fmt::format("{} files, ", result.files),
                            show_size(result.bytes), seconds,
                            show_rate(result.bytes - std::min(result.bytes, result.resumed_bytes), seconds)));
-  console.note(fmt::format("backend {}{}, {} rank{}, io {}, key {}; bound by {} ({:.2f} s)", result.backend,
-                           result.backend == "gpu" ? " (" + result.device + ")" : "", ranks,
-                           ranks == 1 ? "" : "s", name_of(result.transport), result.key_fingerprint,
-                           phase_names.at(bound), all.longest.at(bound)));
+  console.note(fmt::format("backend {}, {} rank{}, io {}, key {}; bound by {} ({:.2f} s)",
+                           backend_text(all, result), ranks, ranks == 1 ? "" : "s", name_of(result.transport),
+                           result.key_fingerprint, phase_names.at(bound), all.longest.at(bound)));
+  if (!all.gpu_failure.empty()) console.warn("warning: " + all.gpu_failure);
   if (const auto note = one_core_note(all.core_use, result.bytes)) console.note(*note);
 }
 
@@ -169,7 +196,7 @@ Error sum_of(const JobSpec& spec, const std::vector<Error>& failures) {
 void show_summary(const Invocation& call, const JobSpec& spec, const ReportSpec& report,
                   const JobResult& result) {
   const std::vector<std::string> ranks =
-      call.team.communicator().gather(pack_rank(call.team, result.device, !report.timing_log.empty()));
+      call.team.communicator().gather(pack_rank(call.team, result, !report.timing_log.empty()));
   call.team.lead([&] {
     Gathered all = unpack_ranks(ranks);
     all.job.bytes = result.bytes;

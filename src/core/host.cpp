@@ -12,6 +12,11 @@
 #include "core/error.hpp"
 
 namespace aes_cluster {
+namespace {
+
+unsigned count_of(const Affinity& set) { return narrow<unsigned>(CPU_COUNT_S(sizeof set, set.data())); }
+
+}  // namespace
 
 Affinity own_affinity() {
   Affinity set{};
@@ -20,10 +25,7 @@ Affinity own_affinity() {
   return set;
 }
 
-unsigned usable_cores() {
-  const Affinity set = own_affinity();
-  return narrow<unsigned>(CPU_COUNT_S(sizeof set, set.data()));
-}
+unsigned usable_cores() { return count_of(own_affinity()); }
 
 bool is_bound_to_one_core() {
   const Affinity set = own_affinity();
@@ -43,6 +45,34 @@ unsigned online_cores() {
   const long count = sysconf(_SC_NPROCESSORS_ONLN);
   if (count < 0) throw file_error("sysconf", "count the cores");
   return narrow<unsigned>(count);
+}
+
+std::optional<Affinity> cores_near(const std::string& pci_address, const Affinity& allowed, unsigned threads,
+                                   const std::filesystem::path& sysfs) {
+  int domain = -1;
+  if (!(std::ifstream(sysfs / "bus/pci/devices" / pci_address / "numa_node") >> domain) || domain < 0)
+    return std::nullopt;
+  Affinity near{};
+  for (std::size_t cpu = 0; cpu < 8 * sizeof allowed; ++cpu) {
+    std::error_code unknown;
+    if (CPU_ISSET_S(cpu, sizeof allowed, allowed.data()) &&
+        std::filesystem::exists(sysfs / fmt::format("devices/system/node/node{}/cpu{}", domain, cpu),
+                                unknown))
+      CPU_SET_S(cpu, sizeof near, near.data());
+  }
+  const unsigned count = count_of(near);
+  return count < count_of(allowed) && count >= threads ? std::optional(near) : std::nullopt;
+}
+
+// A refusal is no failure: the cores may have been taken from the job, and the thread runs on the others.
+BoundThread::BoundThread(const std::optional<Affinity>& cores) {
+  if (!cores) return;
+  const Affinity before = own_affinity();
+  if (sched_setaffinity(0, sizeof *cores, cores->data()) == 0) before_ = before;
+}
+
+BoundThread::~BoundThread() {
+  if (before_) static_cast<void>(sched_setaffinity(0, sizeof *before_, before_->data()));
 }
 
 double cpu_seconds() {

@@ -10,7 +10,6 @@ namespace aes_cluster {
 std::size_t page_bytes() { return narrow<std::size_t>(getpagesize()); }
 
 HostBuffer HostBuffer::pageable(std::size_t size) {
-  constexpr std::size_t huge_page_bytes = 2 * mib;
   const std::size_t alignment = size >= huge_page_bytes ? huge_page_bytes : page_bytes();
   void* memory = nullptr;
   if (posix_memalign(&memory, alignment, std::max<std::size_t>(size, 1)) != 0) throw std::bad_alloc();

@@ -8,6 +8,7 @@
 namespace aes_cluster {
 
 std::size_t page_bytes();
+constexpr std::size_t huge_page_bytes = 2 * mib;
 
 // Page-aligned host memory, released the way that its maker says.
 class HostBuffer {

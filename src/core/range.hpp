@@ -25,6 +25,17 @@ inline Range overlap(Range a, Range b) {
   return {begin, std::max(begin, std::min(a.end, b.end))};
 }
 
+// The smallest range around `range` that begins and ends at multiples of `step`.
+inline Range widened(Range range, std::uint64_t step) {
+  return {range.begin / step * step, (range.end + step - 1) / step * step};
+}
+
+// The bytes of a buffer that lie in `range`.
+template <class Span>
+Span part_of(Span bytes, Range range) {
+  return bytes.subspan(range.begin, range.size());
+}
+
 // Run number `index`, when the numbers below `total` are cut into `shares` nearly equal runs.
 Range share_of(std::uint64_t total, std::uint64_t index, std::uint64_t shares);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <mutex>
 #include <string_view>
@@ -37,12 +38,15 @@ class Trace {
   explicit Trace(std::size_t event_limit = 0) : event_limit_(event_limit) {}
 
   void record(const Event& event);
+  // Says that this many of the cipher phase's bytes were done on a GPU.
+  void count_gpu_bytes(std::uint64_t bytes) { gpu_bytes_ += bytes; }
 
   // For each phase, the length of the union of its intervals.
   [[nodiscard]] PhaseSeconds seconds() const;
   // For each phase, the sum of its intervals: the time that it took from all lanes together.
   [[nodiscard]] PhaseSeconds lane_seconds() const;
   [[nodiscard]] std::uint64_t bytes(Phase phase) const;
+  [[nodiscard]] std::uint64_t gpu_bytes() const { return gpu_bytes_; }
   [[nodiscard]] std::vector<Event> events() const;
   [[nodiscard]] std::uint64_t dropped_events() const;
 
@@ -61,6 +65,7 @@ class Trace {
   std::array<Busy, phase_names.size()> busy_;
   std::vector<Event> events_;
   std::uint64_t dropped_events_ = 0;
+  std::atomic<std::uint64_t> gpu_bytes_ = 0;
 };
 
 // Tells a profiler of each Timed interval as it happens. `end` gets what `begin` returned.

@@ -20,6 +20,7 @@ struct GpuInfo {
   std::uint64_t memory_bytes = 0;
   std::uint64_t shared_bytes_per_block = 0;
   std::int64_t clock_hz = 0;  // the highest that the GPU can reach
+  std::string pci_address{};  // as Linux writes it: 0000:3b:00.0
 };
 
 struct GpuList {

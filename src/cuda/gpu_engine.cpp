@@ -120,6 +120,13 @@ class GpuEngine final : public Engine {
     return allocate_pinned(size);
   }
 
+  [[nodiscard]] Pinner pinner() override {
+    return [this](ConstBytes pages) {
+      const GpuScope scope = enter_gpu(settings_);
+      return pin_for_reading(pages);
+    };
+  }
+
   std::unique_ptr<Pending> submit(const Submission& submission) override {
     check_fit(submission);
     const Kernel& kernel = kernel_for(submission);

@@ -58,7 +58,9 @@ GpuInfo describe_gpu(int device) {
           .multiprocessors = properties.multiProcessorCount,
           .memory_bytes = properties.totalGlobalMem,
           .shared_bytes_per_block = properties.sharedMemPerBlockOptin,
-          .clock_hz = std::int64_t{clock_khz} * 1000};
+          .clock_hz = std::int64_t{clock_khz} * 1000,
+          .pci_address = fmt::format("{:04x}:{:02x}:{:02x}.0", properties.pciDomainID, properties.pciBusID,
+                                     properties.pciDeviceID)};
 }
 
 GpuList list_gpus() {
@@ -101,6 +103,14 @@ HostBuffer allocate_pinned(std::size_t size) {
   return {bytes.first(size), [memory](std::uint8_t* data) { CudaRelease<cudaHostUnregister>{}(data); }};
 }
 
+Pin pin_for_reading(ConstBytes pages) {
+  void* const address = const_cast<std::uint8_t*>(pages.data());
+  if (cudaHostRegister(address, pages.size(), cudaHostRegisterReadOnly) == cudaSuccess)
+    return {address, CudaRelease<cudaHostUnregister>{}};
+  static_cast<void>(cudaGetLastError());  // clears it; a GPU that is broken fails the next call too
+  return nullptr;
+}
+
 HostBuffer allocate_mapped(std::size_t size) {
   void* memory = nullptr;
   check_cuda(cudaHostAlloc(&memory, std::max<std::size_t>(size, 1), cudaHostAllocMapped),
@@ -125,11 +135,15 @@ void wait_for(const CudaEvent& event) { check_cuda(cudaEventSynchronize(event.ge
 void wait_for(cudaStream_t stream) { check_cuda(cudaStreamSynchronize(stream), "finish its work"); }
 
 // This polls, because cudaEventBlockingSync was slower: with 16 lanes each wake-up took 0.5 ms, which is
-// three times the wait itself.
+// three times the wait itself. Each poll costs the core some microseconds, so a long wait polls less often.
 void sleep_until(const CudaEvent& event) {
+  constexpr std::uint64_t shortest_ns = 20'000;
+  constexpr std::uint64_t longest_ns = 500'000;
+  const std::uint64_t start = now_ns();
   cudaError_t status = cudaSuccess;
   while ((status = cudaEventQuery(event.get())) == cudaErrorNotReady)
-    std::this_thread::sleep_for(std::chrono::microseconds(20));
+    std::this_thread::sleep_for(
+        std::chrono::nanoseconds(std::clamp((now_ns() - start) / 2, shortest_ns, longest_ns)));
   check_cuda(status, "finish its work");
 }
 

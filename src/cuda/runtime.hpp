@@ -41,6 +41,9 @@ DeviceBuffer allocate_on_device(std::size_t size);
 // Pinned memory for bulk data, which the GPU's copy engines reach directly. It pins ordinary huge pages,
 // which is several times as quick as cudaHostAlloc.
 HostBuffer allocate_pinned(std::size_t size);
+// Pins pages that may only be read, such as those of a mapped file. Null if the GPU or the file system will
+// not.
+Pin pin_for_reading(ConstBytes pages);
 // Pinned memory for small values. Kernels can reach it too, at the same address.
 HostBuffer allocate_mapped(std::size_t size);
 

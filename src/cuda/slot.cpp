@@ -5,6 +5,12 @@ namespace {
 
 constexpr std::uint64_t sample_side_bytes = task_buffer_bytes(Mode::seal, 1);
 
+// The bytes of the output that must come back from the GPU.
+Range wanted_output(const Submission& submission) {
+  if (!submission.verdicts_only) return {0, submission.task.output_bytes()};
+  return submission.sample.empty() ? Range() : submission.task.output_range(submission.sample);
+}
+
 }  // namespace
 
 // CUDA gives an interval as a float. Within a second of the anchor that is exact to 0.1 us, and the two
@@ -62,7 +68,9 @@ void Slot::start(const Kernel& kernel, const GpuInfo& gpu, const Submission& sub
   queue_input(stages_input ? input : ConstBytes());
   launch(kernel, gpu, task, work);
   mark(phase_edges_[2]);
-  if (stages_output) copy_async(output.data(), work.output, output.size(), started_.stream);
+  const Range wanted = wanted_output(submission);
+  if (stages_output)
+    copy_async(output.data() + wanted.begin, work.output + wanted.begin, wanted.size(), started_.stream);
   if (sample) sample->output = queue_sample(part_of(output, task.output_range(submission.sample)), 1);
   mark(phase_edges_[3]);
 }
@@ -74,9 +82,9 @@ void Slot::begin(const Submission& submission) {
   started_ = {.stream = submission.stream ? cuda_stream_of(*submission.stream) : own_stream_.get(),
               .on_callers_stream = submission.stream.has_value(),
               .fragment = submission.stream ? no_fragment : task.fragment,
-              .phase_bytes = {task.input_bytes, task.plaintext_bytes(), task.output_bytes()},
+              .phase_bytes = {task.input_bytes, task.plaintext_bytes(), wanted_output(submission).size()},
               .opened_chunks = {task.first_unit, task.first_unit + opened}};
-  if (!submission.sample.empty()) started_.sample.emplace();
+  if (!submission.sample.empty() && !submission.verdicts_only) started_.sample.emplace();
   std::ranges::fill(damage_flags(), 0);
   if (started_.fragment != no_fragment) clock_.keep_in_step(own_stream_.get());
 }
@@ -141,6 +149,7 @@ void Slot::record_phases(Trace& trace) const {
     trace.record({phases[i], {begin, end}, started_.fragment, started_.phase_bytes[i]});
     begin = end;
   }
+  trace.count_gpu_bytes(started_.phase_bytes[1]);
 }
 
 }  // namespace aes_cluster

@@ -16,13 +16,16 @@ namespace {
               "have this device checked; until then use another node, or --backend cpu");
 }
 
+enum class Compared { everything, verdicts };
+
 // Whether OpenSSL makes the same output of a task's input, and finds the same chunks of it damaged.
-bool matches_openssl(const Task& task, Sample result, const RangeSet& damaged) {
+bool matches_openssl(const Task& task, Sample result, const RangeSet& damaged,
+                     Compared compared = Compared::everything) {
   std::vector<std::uint8_t> expected(task.output_bytes());
   const RangeSet expected_damage = run_on_cpu(task, result.input, expected);
   const Range units{task.first_unit, task.first_unit + task.units()};
   return expected_damage.missing_from(units) == damaged.missing_from(units) &&
-         text_of(expected) == text_of(result.output);
+         (compared == Compared::verdicts || text_of(expected) == text_of(result.output));
 }
 
 // The tests that one kernel of an engine must pass before it is given any work.
@@ -110,7 +113,7 @@ class CheckedPending final : public Pending {
   CheckedPending(Engine& engine, Submission submission)
       : engine_(engine), submission_(std::move(submission)), sampled_units_(random_chunk(submission_.task)) {
     // The engine copies the sample as part of the task, so that the check needs no second wait for the GPU.
-    if (!readable_afterwards(submission_)) submission_.sample = sampled_units_;
+    if (!readable_afterwards(submission_) || submission_.verdicts_only) submission_.sample = sampled_units_;
     pending_ = engine_.submit(submission_);
   }
 
@@ -127,8 +130,9 @@ class CheckedPending final : public Pending {
  private:
   void check_sample(const RangeSet& damaged) const {
     const Submission part = submission_.part(sampled_units_);
-    const bool copied = !submission_.sample.empty();
-    check(part.task, copied ? pending_->sample() : Sample{part.input.bytes, part.output.bytes}, damaged);
+    const bool copied = !readable_afterwards(submission_);
+    check(part.task, copied ? pending_->sample() : Sample{part.input.bytes, part.output.bytes}, damaged,
+          Compared::everything);
   }
 
   // `chunk` is a number in the message.
@@ -138,7 +142,8 @@ class CheckedPending final : public Pending {
     std::vector<std::uint8_t> input_copy, output_copy;
     const Sample result{on_host(part.input, input_copy),
                         on_host({part.output.bytes, part.output.residence}, output_copy)};
-    check(part.task, result, RangeSet({chunk, chunk + 1}));
+    check(part.task, result, RangeSet({chunk, chunk + 1}),
+          submission_.verdicts_only ? Compared::verdicts : Compared::everything);
   }
 
   // The buffer itself if the CPU can read it, and otherwise a copy of it in `spare`.
@@ -149,8 +154,8 @@ class CheckedPending final : public Pending {
     return spare;
   }
 
-  void check(const Task& part, Sample result, const RangeSet& damaged) const {
-    if (matches_openssl(part, result, damaged)) return;
+  void check(const Task& part, Sample result, const RangeSet& damaged, Compared compared) const {
+    if (matches_openssl(part, result, damaged, compared)) return;
     reject(engine_, fmt::format("near byte {}", part.first_unit * plain_unit_bytes(part.cipher.mode)));
   }
 
@@ -169,6 +174,7 @@ class CheckedEngine final : public Engine {
   }
 
   HostBuffer allocate(std::size_t size) override { return engine_->allocate(size); }
+  [[nodiscard]] Pinner pinner() override { return engine_->pinner(); }
   [[nodiscard]] std::string device() const override { return engine_->device(); }
   [[nodiscard]] std::uint64_t most_plaintext_bytes(const Submission& submission) const override {
     return engine_->most_plaintext_bytes(submission);

@@ -104,6 +104,52 @@ class KeyedContext {
   CipherContext context_;
 };
 
+// A core's own prefetching stops at the end of each page, and takes a few lines to start again.
+void prefetch_page_starts(ConstBytes bytes) {
+  constexpr std::size_t page = 4 * kib;
+  constexpr std::size_t line = 64;
+  constexpr std::size_t lines = 8;
+  const std::size_t first = page - reinterpret_cast<std::uintptr_t>(bytes.data()) % page;
+  for (std::size_t start = first % page; start + lines * line <= bytes.size(); start += page) {
+    for (std::size_t i = 0; i < lines; ++i) __builtin_prefetch(&bytes[start + i * line], 0, 2);
+  }
+}
+
+RangeSet run(const Submission& submission) {
+  const Task& task = submission.task;
+  const ConstBytes input = submission.input.host_bytes();
+  const Bytes output = submission.output.host_bytes();
+  KeyedContext keyed(task.cipher);
+  RangeSet damaged;
+  if (!has_tags(task.cipher.mode)) {
+    keyed.transform(task.first_unit, input, output);
+    return damaged;
+  }
+  const std::uint64_t chunks = task.units();
+  for (std::uint64_t i = 0; i < chunks; ++i) {
+    const std::uint64_t chunk = task.first_unit + i;
+    ConstBytes from = part_of(input, task.input_range({i, i + 1}));
+    Bytes to = part_of(output, task.output_range({i, i + 1}));
+    if (submission.input_may_change && i + 1 < chunks)
+      prefetch_page_starts(part_of(input, task.input_range({i + 1, i + 2})));
+    if (task.cipher.mode == Mode::seal) {
+      keyed.seal(chunk, from, to);
+      continue;
+    }
+    std::array<std::uint8_t, sealed_chunk_bytes> steady;
+    if (submission.verdicts_only) {
+      to = output.first(to.size());  // which stays in the core's cache
+    } else if (submission.input_may_change) {
+      // OpenSSL reads the ciphertext twice: to hash it, and to decrypt it.
+      from = {steady.begin(), std::ranges::copy(from, steady.begin()).out};
+    }
+    if (keyed.open(chunk, from, to)) continue;
+    std::ranges::fill(to, 0);
+    damaged.add({chunk, chunk + 1});
+  }
+  return damaged;
+}
+
 class CpuEngine final : public Engine {
  public:
   explicit CpuEngine(Trace* trace) : trace_(trace) {}
@@ -114,8 +160,7 @@ class CpuEngine final : public Engine {
     const Task& task = submission.task;
     std::optional<Timed> timed;
     if (trace_ != nullptr) timed.emplace(*trace_, Phase::cipher, task.fragment, task.plaintext_bytes());
-    return std::make_unique<Finished>(
-        run_on_cpu(task, submission.input.host_bytes(), submission.output.host_bytes()));
+    return std::make_unique<Finished>(run(submission));
   }
 
   [[nodiscard]] std::string device() const override { return "cpu"; }
@@ -127,25 +172,7 @@ class CpuEngine final : public Engine {
 }  // namespace
 
 RangeSet run_on_cpu(const Task& task, ConstBytes input, Bytes output) {
-  const Mode mode = task.cipher.mode;
-  KeyedContext keyed(task.cipher);
-  RangeSet damaged;
-  if (!has_tags(mode)) {
-    keyed.transform(task.first_unit, input, output);
-    return damaged;
-  }
-  for (std::uint64_t i = 0; i < task.units(); ++i) {
-    const std::uint64_t chunk = task.first_unit + i;
-    const ConstBytes from = part_of(input, task.input_range({i, i + 1}));
-    const Bytes to = part_of(output, task.output_range({i, i + 1}));
-    if (mode == Mode::seal) {
-      keyed.seal(chunk, from, to);
-    } else if (!keyed.open(chunk, from, to)) {
-      std::ranges::fill(to, 0);
-      damaged.add({chunk, chunk + 1});
-    }
-  }
-  return damaged;
+  return run({task, {input}, {output}});
 }
 
 std::unique_ptr<Engine> make_cpu_engine(Trace& trace) { return std::make_unique<CpuEngine>(&trace); }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/host_buffer.hpp"
+#include "core/loan.hpp"
 #include "engine/submission.hpp"
 
 namespace aes_cluster {
@@ -37,6 +38,9 @@ class Engine {
 
   // Host memory of the kind that this engine reads and writes fastest. Release it before the engine.
   virtual HostBuffer allocate(std::size_t size) = 0;
+
+  // What makes a mapped file as quick for this engine to read. Empty if nothing is needed.
+  [[nodiscard]] virtual Pinner pinner() { return {}; }
 
   // Starts a task, waiting first if the engine is full. The buffers must stay valid until it is collected.
   virtual std::unique_ptr<Pending> submit(const Submission& submission) = 0;

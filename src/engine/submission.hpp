@@ -9,11 +9,6 @@
 
 namespace aes_cluster {
 
-template <class Span>
-Span part_of(Span bytes, Range range) {
-  return bytes.subspan(range.begin, range.size());
-}
-
 // Where a buffer lives.
 struct Residence {
   enum class Kind : std::uint8_t {
@@ -59,19 +54,29 @@ struct Submission {
   // A GPU engine queues the task on this stream, behind the work that is already there. Without one it uses
   // its own streams. Other engines ignore it.
   std::optional<CallerStream> stream{};
+  // The input is a mapped file, which another process can change during the task. The engine must then
+  // decrypt the very bytes that it authenticates.
+  bool input_may_change = false;
+  // For Mode::open on host memory: only the damaged chunks are asked for, so the engine may leave anything in
+  // the output.
+  bool verdicts_only = false;
 
   // The last two members are set only by checked_against_openssl.
 
   // Asks a GPU engine for a host copy of these units, counted from the task's first; see Pending::sample.
-  // They cover one chunk at most.
+  // They cover one chunk at most. With verdicts_only, it asks for just their output, in its usual place.
   Range sample{};
   // Asks a GPU engine for the kernel that it would choose for a task of at least this many bytes.
   std::uint64_t kernel_task_bytes = 0;
 
   // The same for some of the task's units, counted from its first.
   [[nodiscard]] Submission part(Range units) const {
-    return {task.part(units), input.part(task.input_range(units)), output.part(task.output_range(units)),
-            stream};
+    return {task.part(units),
+            input.part(task.input_range(units)),
+            output.part(task.output_range(units)),
+            stream,
+            input_may_change,
+            verdicts_only};
   }
 };
 

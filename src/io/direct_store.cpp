@@ -59,7 +59,7 @@ class UnfinishedBlocks {
     const std::lock_guard lock(mutex_);
     for (const auto& [start, block] : blocks_) {
       for (const Range range : block.filled.ranges())
-        file.write_at(start + range.begin, bytes_at(range, 0, block.buffer.bytes()));
+        file.write_at(start + range.begin, part_of(block.buffer.bytes(), range));
     }
     blocks_.clear();
   }

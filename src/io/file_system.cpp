@@ -49,6 +49,11 @@ bool is_mostly_uncached(const File& file) {
   return uncached > samples / 2;
 }
 
+bool can_map_for_free(const File& file) {
+  const FileStatus status = file.status();
+  return !is_on_volatile_storage(file) || status.st_blocks * S_BLKSIZE >= status.st_size;
+}
+
 void reserve_blocks(const File& file) {
   const off_t size = file.status().st_size;
   if (size == 0 || is_in_memory(file) || fallocate(file.descriptor(), 0, 0, size) == 0) return;

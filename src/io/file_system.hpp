@@ -16,6 +16,10 @@ bool is_in_proc(const File& file);
 // system cannot tell.
 bool is_mostly_uncached(const File& file);
 
+// Whether reading all of a file through a mapping leaves it as it is. Where tmpfs may lie beneath, that would
+// fill the file's holes with memory.
+bool can_map_for_free(const File& file);
+
 // Takes the disk blocks for all of a file's present size, where the file system can. On tmpfs it does
 // nothing, since that would clear every page on one thread.
 void reserve_blocks(const File& file);

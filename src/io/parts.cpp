@@ -34,11 +34,18 @@ class PartsStore final : public Store {
     });
   }
 
+  // A part lends nothing beyond its own end.
+  [[nodiscard]] std::unique_ptr<Loan> lend(Range range, const Pinner& pinner) override {
+    const std::size_t index = index_at(range.begin);
+    if (!has_part(index) || range.end > ends_[index]) return nullptr;
+    const std::uint64_t start = part_start(ends_, index);
+    return part(index)->lend({range.begin - start, range.end - start}, pinner);
+  }
+
   [[nodiscard]] std::optional<std::size_t> direct_buffer_offset(std::uint64_t offset) override {
     const std::size_t index = index_at(offset);
-    if (index == ends_.size()) return std::nullopt;
-    const bool is_gap = access_.gaps_are_zeros && (access_.flags & O_CREAT) == 0 && !size_on_disk(index);
-    return is_gap ? std::nullopt : part(index)->direct_buffer_offset(offset - part_start(ends_, index));
+    if (!has_part(index)) return std::nullopt;
+    return part(index)->direct_buffer_offset(offset - part_start(ends_, index));
   }
 
   void sync() override {
@@ -52,6 +59,15 @@ class PartsStore final : public Store {
  private:
   [[nodiscard]] std::size_t index_at(std::uint64_t offset) const {
     return static_cast<std::size_t>(std::ranges::upper_bound(ends_, offset) - ends_.begin());
+  }
+
+  // False for a part that is missing and reads as zeros. One that is open already needs no look at the
+  // folder.
+  [[nodiscard]] bool has_part(std::size_t index) {
+    if (index == ends_.size()) return false;
+    if (!access_.gaps_are_zeros || (access_.flags & O_CREAT) != 0) return true;
+    if (const std::lock_guard lock(mutex_); open_.contains(index)) return true;
+    return size_on_disk(index).has_value();
   }
 
   // Nothing if the part is missing.

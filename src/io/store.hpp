@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <optional>
 
-#include "core/bytes.hpp"
+#include "core/loan.hpp"
+#include "core/range.hpp"
 
 namespace aes_cluster {
 
@@ -15,6 +16,11 @@ class Store {
 
   virtual void read(std::uint64_t offset, Bytes bytes) = 0;
   virtual void write(std::uint64_t offset, ConstBytes bytes) = 0;
+
+  // Lends a range in place of reading it, pinned if there is a `pinner`. Null means that it must be read.
+  [[nodiscard]] virtual std::unique_ptr<Loan> lend(Range /*range*/, const Pinner& /*pinner*/) {
+    return nullptr;
+  }
 
   // If the bytes at this offset move by direct I/O: how far past a page boundary their buffer should begin.
   [[nodiscard]] virtual std::optional<std::size_t> direct_buffer_offset(std::uint64_t /*offset*/) {

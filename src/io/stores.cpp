@@ -2,6 +2,7 @@
 
 #include "io/direct_store.hpp"
 #include "io/file_system.hpp"
+#include "io/lending_store.hpp"
 #include "io/mapped_store.hpp"
 #include "io/parts.hpp"
 
@@ -11,19 +12,27 @@ namespace {
 // Below these sizes, `auto` keeps to pread and pwrite.
 constexpr std::uint64_t large_job_bytes = 256 * mib;
 constexpr std::uint64_t smallest_mapped_bytes = 256 * mib;
-constexpr std::uint64_t smallest_direct_bytes = 8 * mib;
+constexpr std::uint64_t smallest_file_bytes = 8 * mib;
 constexpr std::uint64_t smallest_direct_fragment_bytes = mib;
 
-// `auto` chooses O_DIRECT only on a local disk. Network file systems differ too much in how well they do it.
-bool direct_may_pay(const Stores& stores, const File& place, std::uint64_t file_bytes) {
-  if (stores.fragment_bytes != 0 && stores.fragment_bytes < smallest_direct_fragment_bytes) return false;
-  return stores.job_bytes >= large_job_bytes && file_bytes >= smallest_direct_bytes &&
-         is_on_local_disk(place) && !is_on_volatile_storage(place);
+// `auto` chooses O_DIRECT or a mapping only on a local disk. Network file systems differ too much in how well
+// they do either.
+bool is_large_and_local(const Stores& stores, const File& place, std::uint64_t file_bytes) {
+  return stores.job_bytes >= large_job_bytes && file_bytes >= smallest_file_bytes && is_on_local_disk(place);
 }
 
-bool reads_direct(const Stores& stores, const File& file) {
-  if (stores.read_mode != ReadMode::automatic) return stores.read_mode == ReadMode::direct;
-  return direct_may_pay(stores, file, size_of(file.status())) && is_mostly_uncached(file);
+bool direct_may_pay(const Stores& stores, const File& place, std::uint64_t file_bytes) {
+  if (stores.fragment_bytes != 0 && stores.fragment_bytes < smallest_direct_fragment_bytes) return false;
+  return is_large_and_local(stores, place, file_bytes) && !is_on_volatile_storage(place);
+}
+
+// Never `automatic`.
+ReadMode read_mode_for(const Stores& stores, const File& file) {
+  if (stores.read_mode != ReadMode::automatic) return stores.read_mode;
+  const std::uint64_t file_bytes = size_of(file.status());
+  if (!is_large_and_local(stores, file, file_bytes)) return ReadMode::pread;
+  if (!is_mostly_uncached(file)) return can_map_for_free(file) ? ReadMode::mapped : ReadMode::pread;
+  return direct_may_pay(stores, file, file_bytes) ? ReadMode::direct : ReadMode::pread;
 }
 
 // Without a sync to wait for, the page cache takes the bytes faster than the disk would.
@@ -49,8 +58,9 @@ StoreMaker Stores::for_reading() const {
   if (through_mpi) return maker_of(through_mpi, false);
   if (read_mode == ReadMode::pread) return posix_maker();
   return [stores = *this](File file) {
-    return reads_direct(stores, file) ? make_direct_store(std::move(file), false)
-                                      : posix_maker()(std::move(file));
+    const ReadMode mode = read_mode_for(stores, file);
+    if (mode == ReadMode::direct) return make_direct_store(std::move(file), false);
+    return mode == ReadMode::mapped ? make_lending_store(std::move(file)) : posix_maker()(std::move(file));
   };
 }
 
@@ -65,15 +75,18 @@ Stores::ForWriting Stores::for_writing(const File& folder, const WrittenFile& fi
   return {flags, posix_maker(durable)};
 }
 
-bool Stores::expects_direct(const Path& input, const Path& output) const try {
-  if (through_mpi) return false;
-  if (!output.empty() && writes_direct(*this, File::open(folder_of(output), O_PATH), job_bytes)) return true;
-  if (input.empty() || (read_mode == ReadMode::automatic && job_bytes < large_job_bytes)) return false;
+Forecast Stores::forecast(const Path& input, const Path& output) const try {
+  if (through_mpi) return {};
+  const bool direct_output =
+      !output.empty() && writes_direct(*this, File::open(folder_of(output), O_PATH), job_bytes);
+  if (input.empty() || (read_mode == ReadMode::automatic && job_bytes < large_job_bytes))
+    return {.direct_io = direct_output};
   const auto status = status_of(input);
-  return reads_direct(
-      *this, File::open(status && S_ISDIR(status->st_mode) ? input / part_name(0) : input, O_RDONLY));
+  const File file = File::open(status && S_ISDIR(status->st_mode) ? input / part_name(0) : input, O_RDONLY);
+  const ReadMode mode = read_mode_for(*this, file);
+  return {direct_output || mode == ReadMode::direct, mode == ReadMode::mapped, is_in_memory(file)};
 } catch (const Error&) {
-  return false;  // the job meets the same fault when it opens the file, and reports it then
+  return {};  // the job meets the same fault when it opens the file, and reports it then
 }
 
 }  // namespace aes_cluster

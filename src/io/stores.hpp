@@ -7,9 +7,11 @@
 namespace aes_cluster {
 
 // Each enumeration is in the order of the names that users type.
-enum class ReadMode { automatic, pread, direct };
+enum class ReadMode { automatic, pread, direct, mapped };
 enum class WriteMode { automatic, pwrite, mapped, direct };
-constexpr std::array<std::string_view, 3> names_of(ReadMode /*kind*/) { return {"auto", "pread", "direct"}; }
+constexpr std::array<std::string_view, 4> names_of(ReadMode /*kind*/) {
+  return {"auto", "pread", "direct", "mapped"};
+}
 constexpr std::array<std::string_view, 4> names_of(WriteMode /*kind*/) {
   return {"auto", "pwrite", "mapped", "direct"};
 }
@@ -20,6 +22,13 @@ struct WrittenFile {
   bool has_size = false;   // it is given that size before the writes
   bool in_order = false;   // its file system takes it only from start to end
   bool reads_too = false;
+};
+
+// How a job is expected to reach its files, which sets the number and the size of its lanes.
+struct Forecast {
+  bool direct_io = false;  // it bypasses the page cache, so its threads wait for the storage itself
+  bool in_place = false;   // its input is lent from the page cache
+  bool in_memory = false;  // that input is on tmpfs, whose small pages are slow to pin
 };
 
 // Chooses how a rank reads and writes the files that it has opened. A new way to do so is registered here.
@@ -43,10 +52,9 @@ struct Stores {
   [[nodiscard]] StoreMaker for_reading() const;
   [[nodiscard]] ForWriting for_writing(const File& folder, const WrittenFile& file) const;
 
-  // A forecast of whether a job will bypass the page cache, so that its threads wait for the storage itself.
-  // `input` is one of its files or a folder of parts, and `output` is the name of what it writes. Either may
-  // be empty.
-  [[nodiscard]] bool expects_direct(const Path& input, const Path& output) const;
+  // `input` is one of the job's files or a folder of parts, and `output` is the name of what it writes.
+  // Either may be empty.
+  [[nodiscard]] Forecast forecast(const Path& input, const Path& output) const;
 };
 
 }  // namespace aes_cluster

@@ -1,7 +1,7 @@
 aes_cluster_part(job
   SOURCES checkpoint.cpp damage.cpp item_reports.cpp job.cpp large_items.cpp manifest_file.cpp
           pass.cpp protection.cpp runner.cpp seams.cpp small_items.cpp tree_differences.cpp work_list.cpp
-          shares.cpp workers.cpp
+          shares.cpp late_gpu.cpp workers.cpp
           inputs/encrypted_tree_input.cpp inputs/file_input.cpp inputs/input.cpp inputs/parts_input.cpp
           inputs/pipe_input.cpp inputs/plain_tree_input.cpp inputs/single_message.cpp inputs/tree_input.cpp
           outputs/comparison.cpp outputs/encrypted_tree_output.cpp outputs/file_output.cpp

@@ -47,6 +47,7 @@ class Job {
     JobResult result = tally(true);
     result.backend = workers.backend();
     result.device = workers.device();
+    result.gpu_failure = workers.gpu_failure();
     result.tuning = workers.tuning();
     result.fragment_bytes = workers.stores().fragment_bytes;
     result.key_fingerprint = fingerprint_of(key_.key);
@@ -147,12 +148,14 @@ class Job {
                   units == unbounded ? 0 : units * plain_unit_bytes(mode), spec_.engine.lanes.fragment_bytes};
     if (transport_ == Transport::mpiio)
       stores.through_mpi = std::bind_front(make_mpi_store, std::cref(team_.communicator()));
-    // The ranks must agree, since this sets the size of a fragment. Under scatter, the links set it.
-    bool direct_io = team_.leads() && transport_ != Transport::scatter &&
-                     stores.expects_direct(work_.is_pipe() ? "" : input_->name_of(work_, largest),
-                                           traits_.stored ? spec_.output.path : "");
-    team_.share(direct_io);
-    return {work_.name, mode, units, transport_, stores, direct_io};
+    // Under scatter, the links set the size of a fragment.
+    Forecast forecast;
+    if (team_.leads() && transport_ != Transport::scatter)
+      forecast = stores.forecast(work_.is_pipe() ? "" : input_->name_of(work_, largest),
+                                 traits_.stored ? spec_.output.path : "");
+    team_.share(forecast.direct_io, forecast.in_place, forecast.in_memory);
+    const bool verdicts_only = spec_.operation == Operation::verify && spec_.input.against.empty();
+    return {work_.name, mode, units, transport_, stores, forecast, verdicts_only};
   }
 
   [[nodiscard]] JobResult tally(bool counts_published) const {

@@ -22,7 +22,8 @@ struct JobResult {
 
   // These are set by a real run.
   std::string backend;
-  std::string device;  // this rank's
+  std::string device;       // this rank's
+  std::string gpu_failure;  // why this rank's GPU did not join the job, if it should have
   Tuning tuning;
   std::uint64_t fragment_bytes = 0;
   std::string key_fingerprint;

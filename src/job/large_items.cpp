@@ -3,6 +3,7 @@
 #include <condition_variable>
 
 #include "core/stop.hpp"
+#include "io/file_version.hpp"
 #include "pipeline/schedule.hpp"
 
 namespace aes_cluster {
@@ -17,21 +18,21 @@ class OpenItem {
         index_(share.index),
         output_(share.output),
         borrowed_(share.borrowed),
-        schedule_(share.units, pass.workers.tuning().fragment_units,
+        schedule_(share.units,
                   pass.traits.in_order || pass.work.is_pipe() ? unbounded : pass.traits.part_units),
         units_left_(share.units_with_borrowed().size()),
         next_unit_(share.units_with_borrowed().take_first().begin) {}
 
   // The units that this lane should read next, if there are any left.
-  std::optional<Range> next_units(unsigned lane) {
+  std::optional<Range> next_units(const FragmentRequest& request) {
     if (ended_) return std::nullopt;
     if (borrowed_ && !borrowed_taken_.exchange(true)) return Range{*borrowed_, *borrowed_ + 1};
-    return schedule_.next(lane);
+    return schedule_.next(request.lane, request.most_units);
   }
 
   // Returns nothing if the item has failed, or is a pipe that has ended, or if this is the borrowed unit,
   // which is finished here. `number` gives a fragment's name in the trace.
-  std::optional<LoadedFragment> read(Range units, Bytes buffer,
+  std::optional<LoadedFragment> read(Range units, const FragmentRequest& request,
                                      const std::function<std::uint64_t()>& number) {
     std::unique_lock lock(reading_);
     if (!reader_ && !attempt([&] { open(); })) return std::nullopt;
@@ -45,20 +46,31 @@ class OpenItem {
       if (ended_) return;
       const std::uint64_t name = number();
       Timed timed(pass_.team.trace(), Phase::read, name);
-      loaded = reader_->read(plan_, units, buffer);
+      if (request.takes_loans) loaded = take_loan(units, request.pinner);
+      if (!loaded) loaded = reader_->read(plan_, units, request.buffer);
       if (!loaded) {
         ended_ = true;
         return;
       }
       timed.set_bytes(loaded->fragment.input.size());
       loaded->fragment.task.fragment = name;
+      loaded->verdicts_only = !writer_ && loaded->fragment.task.cipher.mode == Mode::open;
       if (writer_) loaded->output_offset = writer_->buffer_offset(loaded->fragment.output.begin);
     });
     return loaded;
   }
 
-  void put(const Fragment& fragment, ConstBytes bytes, const RangeSet& damaged) {
+  // As Source::takes_the_blame.
+  bool takes_the_blame(const Loan& loan) {
+    return !attempt([&] {
+      check_intact(loan);
+      if (reader_->check_unchanged()) throw changed_error(input_name());
+    });
+  }
+
+  void put(const Fragment& fragment, ConstBytes bytes, const RangeSet& damaged, const Loan* loan = nullptr) {
     attempt([&] {
+      if (loan != nullptr) check_intact(*loan);
       if (pass_.accepts(index_, fragment, damaged) && writer_) write(fragment, bytes);
       if (pass_.purpose == Purpose::produce) report_written(fragment);
     });
@@ -106,6 +118,24 @@ class OpenItem {
     pass_.check_input(index_, *reader);
     writer_ = pass_.open_output(index_, stores_);
     reader_ = std::move(reader);
+  }
+
+  [[nodiscard]] std::string input_name() const { return pass_.input.name_of(pass_.work, index_); }
+
+  // Padding has to be written after the input, so a fragment that needs it is read.
+  std::optional<LoadedFragment> take_loan(Range units, const Pinner& pinner) const {
+    if (pass_.work.is_pipe()) return std::nullopt;
+    LoadedFragment loaded{plan_.fragment(units)};
+    if (loaded.fragment.input.size() == loaded.fragment.task.input_bytes)
+      loaded.loan = reader_->lend(loaded.fragment.input, pinner);
+    return loaded.loan ? std::optional(std::move(loaded)) : std::nullopt;
+  }
+
+  // A page fault does not say why it failed. Unless the file has shrunk, its storage is the cause.
+  void check_intact(const Loan& loan) const {
+    if (loan.intact()) return;
+    pass_.check_input(index_, *reader_);
+    throw file_error(input_name(), "read it", EIO);
   }
 
   // It bypasses the pipeline, which would count its bytes a second time.
@@ -171,11 +201,11 @@ class OpenItem {
 LargeItems::LargeItems(const Pass& pass, Stores stores, std::vector<Share> shares)
     : pass_(pass), stores_(std::move(stores)), shares_(std::move(shares)) {}
 
-std::shared_ptr<OpenItem> LargeItems::take(unsigned lane, Range& units) {
+std::shared_ptr<OpenItem> LargeItems::take(const FragmentRequest& request, Range& units) {
   std::shared_ptr<OpenItem> earlier;  // if it has failed, it closes its files after the lock is released
   const std::lock_guard lock(mutex_);
   while (true) {
-    if (const auto next = latest_ ? latest_->next_units(lane) : std::nullopt) {
+    if (const auto next = latest_ ? latest_->next_units(request) : std::nullopt) {
       units = *next;
       return latest_;
     }
@@ -184,14 +214,14 @@ std::shared_ptr<OpenItem> LargeItems::take(unsigned lane, Range& units) {
   }
 }
 
-std::optional<LoadedFragment> LargeItems::next(unsigned lane, Bytes buffer) {
+std::optional<LoadedFragment> LargeItems::next(const FragmentRequest& request) {
   // The readers number their fragments in turn.
   const auto number = [this] {
     return fragments_++ * pass_.workers.readers() + narrow<unsigned>(pass_.team.rank());
   };
   Range units;
-  while (std::shared_ptr<OpenItem> item = take(lane, units)) {
-    std::optional<LoadedFragment> loaded = item->read(units, buffer, number);
+  while (std::shared_ptr<OpenItem> item = take(request, units)) {
+    std::optional<LoadedFragment> loaded = item->read(units, request, number);
     if (!loaded) continue;
     const std::lock_guard lock(mutex_);
     in_flight_[loaded->fragment.task.fragment] = std::move(item);
@@ -200,11 +230,17 @@ std::optional<LoadedFragment> LargeItems::next(unsigned lane, Bytes buffer) {
   return std::nullopt;
 }
 
-void LargeItems::put(const Fragment& fragment, ConstBytes bytes, const RangeSet& damaged) {
-  std::unique_lock lock(mutex_);
-  const std::shared_ptr<OpenItem> item = std::move(in_flight_.extract(fragment.task.fragment).mapped());
-  lock.unlock();
-  item->put(fragment, bytes, damaged);
+std::shared_ptr<OpenItem> LargeItems::land(const LoadedFragment& loaded) {
+  const std::lock_guard lock(mutex_);
+  return std::move(in_flight_.extract(loaded.fragment.task.fragment).mapped());
+}
+
+bool LargeItems::takes_the_blame(const LoadedFragment& loaded) {
+  return land(loaded)->takes_the_blame(*loaded.loan);
+}
+
+void LargeItems::put(const LoadedFragment& loaded, ConstBytes bytes, const RangeSet& damaged) {
+  land(loaded)->put(loaded.fragment, bytes, damaged, loaded.loan.get());
 }
 
 void LargeItems::sync() {

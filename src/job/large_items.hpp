@@ -12,8 +12,9 @@ class LargeItems final : public Source, public Sink {
  public:
   LargeItems(const Pass& pass, Stores stores, std::vector<Share> shares);
 
-  std::optional<LoadedFragment> next(unsigned lane, Bytes buffer) override;
-  void put(const Fragment& fragment, ConstBytes bytes, const RangeSet& damaged) override;
+  std::optional<LoadedFragment> next(const FragmentRequest& request) override;
+  bool takes_the_blame(const LoadedFragment& loaded) override;
+  void put(const LoadedFragment& loaded, ConstBytes bytes, const RangeSet& damaged) override;
 
   // These are called between runs of the pipeline, for the item that is still open.
   void sync();
@@ -23,7 +24,9 @@ class LargeItems final : public Source, public Sink {
 
  private:
   // Finds the next units without touching a file, since all the lanes wait for this.
-  std::shared_ptr<OpenItem> take(unsigned lane, Range& units);
+  std::shared_ptr<OpenItem> take(const FragmentRequest& request, Range& units);
+  // The item of a fragment that is no longer in flight.
+  std::shared_ptr<OpenItem> land(const LoadedFragment& loaded);
 
   const Pass& pass_;
   Stores stores_;

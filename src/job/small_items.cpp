@@ -47,7 +47,7 @@ class SmallItems {
     threads_ = !lanes.overlap ? 1 : lanes.threads != 0 ? lanes.threads : usual;
     // Threads that create files in one folder wait for each other, so each keeps to its own stretch of the
     // list.
-    schedule_.emplace(RangeSet({0, batches_.size()}), 1, batches_.size() / threads_ + 1);
+    schedule_.emplace(RangeSet({0, batches_.size()}), batches_.size() / threads_ + 1);
   }
 
   bool run(std::uint64_t until_ns) {
@@ -57,7 +57,7 @@ class SmallItems {
       const HostBuffer input = HostBuffer::pageable(batch_cost);
       const HostBuffer output = HostBuffer::pageable(batch_cost);
       while (!team.halted() && !team.stopping()) {
-        const std::optional<Range> next = schedule_->next(lane);
+        const std::optional<Range> next = schedule_->next(lane, 1);
         if (!next) return;
         ++begun_;
         do_batch(batches_[next->begin], input.bytes(), output.bytes());

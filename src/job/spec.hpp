@@ -11,6 +11,7 @@
 #include "io/stores.hpp"
 #include "mpi/mpi_store.hpp"
 #include "mpi/transport.hpp"
+#include "pipeline/gpu_role.hpp"
 #include "pipeline/tuning.hpp"
 
 namespace aes_cluster {
@@ -59,6 +60,7 @@ struct EngineSpec {
   unsigned block_threads = 0;
   PipelinePreset preset;  // a design's, with the host memory and the stream order that the user chose
   LaneSettings lanes;
+  GpuJudge judge = gpu_role;  // tests pass in one that does not go by the clock
 };
 
 struct StorageSpec {

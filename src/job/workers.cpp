@@ -6,63 +6,171 @@
 #include "engine/cpu_engine.hpp"
 
 namespace aes_cluster {
+namespace {
+
+// Below this size, the CPU has finished before CUDA has started.
+bool may_gain_from_a_gpu(const Workload& workload) {
+  constexpr std::uint64_t smallest_bytes = 256 * mib;
+  const std::uint64_t full_units =
+      workload.units - (has_tags(workload.mode) ? std::min<std::uint64_t>(workload.units, 1) : 0);
+  return full_units >= smallest_bytes / plain_unit_bytes(workload.mode);
+}
+
+// Pinning a mapped file costs a core less than copying it does, but the driver pins for one thread at a time.
+// So where more cores are free to copy, they feed the GPU faster.
+bool pinning_pays(const Forecast& forecast, unsigned cores) {
+  return forecast.direct_io || cores <= (forecast.in_memory ? 2 : 4);
+}
+
+// Enough to have one being pinned, one crossing to the GPU, and one being written.
+constexpr unsigned helping_lanes = 3;
+
+}  // namespace
 
 Workers::Workers(const EngineSpec& spec, Workload workload, Team& team, const Gpus& gpus)
-    : spec_(spec), workload_(std::move(workload)), team_(team) {
-  std::optional<int> gpu;
-  team.together([&] { gpu = naming(workload_.subject, [&] { return choose_gpu(gpus); }); });
-  const std::uint64_t ranks_with_gpu = team.count(gpu.has_value());
-  backend_ = ranks_with_gpu == 0 ? "cpu" : std::cmp_equal(ranks_with_gpu, team.size()) ? "gpu" : "mixed";
-  const auto ranks = narrow<unsigned>(team.size());
-  const LaneSettings asked =
-      with_preset(spec.lanes, spec.preset, workload_.mode, divide_up(workload_.units, ranks));
-  // Under scatter, enough fragments must be in flight to keep the link busy in both directions.
-  const unsigned fewest_lanes = readers() == ranks ? 0 : team.leads() ? 2 * ranks : 2;
-  tuning_ = tune(asked, workload_.mode, workload_.units,
-                 {team.communicator().cores(), ranks, gpu.has_value(), ranks_with_gpu != 0, fewest_lanes,
-                  workload_.direct_io});
+    : spec_(spec),
+      workload_(std::move(workload)),
+      team_(team),
+      gpus_(gpus),
+      asked_(with_preset(spec.lanes, spec.preset, workload_.mode,
+                         divide_up(workload_.units, narrow<unsigned>(team.size())))) {
+  const bool required =
+      spec.backend == Backend::gpu || (spec.backend != Backend::cpu && spec.kernel != "auto");
+  const bool wanted = required || (spec.backend == Backend::automatic && may_gain_from_a_gpu(workload_));
+  // Under scatter the ranks move in step, and without overlap nothing may run beside a phase.
+  const bool at_once = required || scatters() || !asked_.overlap;
+  std::optional<ChosenGpu> chosen;
+  team.together([&] {
+    if (wanted && at_once) chosen = naming(workload_.subject, [&] { return find_gpu(required); });
+  });
+  const bool any_gpu = team.count(chosen.has_value()) != 0;
+  team.together([&] {
+    naming(workload_.subject, [&] {
+      if (chosen) gpu_ = start_gpu(*chosen, GpuRole::takes_over);
+      if (!chosen) cpu_ = make_cpu_engine(team.trace());
+      tuning_ = gpu_ ? gpu_->tuning : tune(asked_, workload_.mode, workload_.units, resources(any_gpu));
+      pipeline_.emplace(team, workload_.mode, std::vector{gpu_ ? gpu_->crew : cpu_crew(tuning_.lanes)});
+    });
+  });
   workload_.stores.fragment_bytes = tuning_.fragment_units * plain_unit_bytes(workload_.mode);
   workload_.stores.ranks = readers();
   workload_.stores.cores = std::min(tuning_.threads, team.communicator().cores());
-  team.together([&] { naming(workload_.subject, [&] { start_engine(gpus, gpu); }); });
+  if (spec.backend == Backend::automatic && !at_once) await_gpu();
 }
 
-std::optional<int> Workers::choose_gpu(const Gpus& gpus) const {
-  // Below this size, the CPU has finished before CUDA has started.
-  constexpr std::uint64_t gpu_threshold_bytes = 256 * mib;
-  const bool required = spec_.backend == Backend::gpu || spec_.kernel != "auto";
-  const std::uint64_t full_units =
-      workload_.units - (has_tags(workload_.mode) ? std::min<std::uint64_t>(workload_.units, 1) : 0);
-  const bool worthwhile = full_units >= gpu_threshold_bytes / plain_unit_bytes(workload_.mode);
-  if (spec_.backend == Backend::cpu || !(required || worthwhile)) return std::nullopt;
-  const GpuList found = gpus.list();
-  if (!found.gpus.empty()) return narrow<int>(team_.communicator().device_among(found.gpus.size()));
+std::optional<Workers::ChosenGpu> Workers::find_gpu(bool required) const {
+  const GpuList found = gpus_.list();
+  if (!found.gpus.empty()) {
+    const std::size_t device = team_.communicator().device_among(found.gpus.size());
+    return ChosenGpu{narrow<int>(device), found.gpus[device].pci_address};
+  }
   if (!required) return std::nullopt;
   throw Error(ExitCode::failure, fmt::format("no GPU: {}", found.why_none),
               "run on a node with a GPU (srun --gpus-per-node=1), or use --backend cpu");
 }
 
-void Workers::start_engine(const Gpus& gpus, std::optional<int> gpu) {
-  const std::uint64_t buffer_bytes = task_buffer_bytes(workload_.mode, tuning_.fragment_units);
-  if (gpu) {
-    const GpuSettings settings{.device = *gpu,
-                               .kernel = spec_.kernel,
-                               .streams = tuning_.streams,
-                               .max_task_bytes = std::max(buffer_bytes, known_answer_bytes),
-                               .block_threads = spec_.block_threads,
-                               .host_memory = spec_.preset.host_memory,
-                               .stream_order = spec_.preset.stream_order};
-    engine_ = checked_against_openssl(gpus.make_engine(settings, team_.trace()), workload_.mode);
-  } else {
-    engine_ = make_cpu_engine(team_.trace());
+// Those of lanes on the CPU.
+Resources Workers::resources(bool any_gpu) const {
+  const auto ranks = narrow<unsigned>(team_.size());
+  return {.cores = team_.communicator().cores(),
+          .ranks = ranks,
+          .any_gpu = any_gpu,
+          // Under scatter, enough fragments must be in flight to keep the link busy in both directions.
+          .fewest_lanes = !scatters()     ? 0
+                          : team_.leads() ? 2 * ranks
+                                          : 2,
+          .direct_io = workload_.forecast.direct_io,
+          .in_place = workload_.forecast.in_place,
+          .verdicts_only = workload_.verdicts_only};
+}
+
+// This may run on a thread of its own.
+StartedGpu Workers::start_gpu(const ChosenGpu& chosen, GpuRole role) const {
+  LaneSettings asked = asked_;
+  Resources given = resources(true);
+  given.own_gpu = true;
+  if (role == GpuRole::helps) {
+    if (asked.streams == 0) asked.streams = helping_lanes;
+    asked.threads = 0;
+    given.cores = 1;
   }
-  pipeline_.emplace(team_, *engine_, tuning_.lanes, buffer_bytes);
+  given.in_place =
+      given.in_place && spec_.preset.host_memory == HostMemory::pinned &&
+      (workload_.stores.read_mode == ReadMode::mapped || pinning_pays(workload_.forecast, given.cores));
+  const Tuning tuning = tune(asked, workload_.mode, workload_.units, given);
+  const GpuSettings settings{
+      .device = chosen.device,
+      .kernel = spec_.kernel,
+      .streams = tuning.streams,
+      .max_task_bytes =
+          std::max(task_buffer_bytes(workload_.mode, tuning.fragment_units), known_answer_bytes),
+      .block_threads = spec_.block_threads,
+      .host_memory = spec_.preset.host_memory,
+      .stream_order = spec_.preset.stream_order};
+  // Lanes that wait for the storage need few cores.
+  const unsigned busy_lanes =
+      std::min({tuning.streams, given.cores, given.direct_io ? helping_lanes : given.cores});
+  const std::optional<Affinity> near = cores_near(chosen.pci_address, own_affinity(), busy_lanes);
+  const BoundThread bound(near);
+  std::unique_ptr<Engine> engine =
+      checked_against_openssl(gpus_.make_engine(settings, team_.trace()), workload_.mode);
+  const Crew crew{engine.get(), tuning.lanes, tuning.fragment_units, given.in_place, near};
+  return {std::move(engine), tuning, crew};
+}
+
+// Under scatter, MPI may hand a buffer to the kernel or to a network card, where a mapping could fail unseen.
+Crew Workers::cpu_crew(unsigned lanes) const {
+  return {cpu_.get(), lanes, tuning_.fragment_units, workload_.transport != Transport::scatter};
+}
+
+void Workers::await_gpu() {
+  const std::uint64_t bytes = workload_.units == unbounded
+                                  ? unbounded
+                                  : workload_.units / readers() * plain_unit_bytes(workload_.mode);
+  const Circumstances circumstances{workload_.stores.cores, team_.communicator().ranks_on_node(),
+                                    !workload_.verdicts_only && !workload_.forecast.direct_io};
+  late_gpu_.emplace(bytes, tuning_.lanes, circumstances, spec_.judge, [this](GpuRole role) {
+    const std::optional<ChosenGpu> chosen = find_gpu(false);
+    return chosen ? std::optional(start_gpu(*chosen, role)) : std::nullopt;
+  });
+}
+
+// A GPU that fails here has touched none of the data, so the cores can go on without it.
+void Workers::adopt_gpu() {
+  const GpuRole role = late_gpu_->role();
+  try {
+    gpu_ = late_gpu_->take();
+  } catch (const Error& error) {
+    gpu_failure_ = error.what();
+  }
+  late_gpu_.reset();
+  if (!gpu_) return;
+  // One core is left to feed the GPU.
+  const unsigned cpu_lanes = role == GpuRole::helps ? workload_.stores.cores - 1 : 0;
+  tuning_.streams = gpu_->tuning.streams;
+  naming(workload_.subject, [&] {
+    pipeline_.emplace(team_, workload_.mode, std::vector{gpu_->crew, cpu_crew(cpu_lanes)});
+  });
 }
 
 bool Workers::run(Source& source, Sink& sink, std::uint64_t until_ns) {
-  const Pipeline::Round round{source, sink, *engine_, workload_.subject, 1, until_ns};
-  const bool scatters = workload_.transport == Transport::scatter && team_.size() > 1;
-  return scatters ? run_scattered(team_, *pipeline_, round, spec_.lanes.overlap) : pipeline_->run(round);
+  const auto gpu_has_answered = [this] { return late_gpu_ && late_gpu_->has_answer(); };
+  const Pipeline::Round round{source, sink, workload_.subject, [&](std::uint64_t bytes) {
+                                if (late_gpu_) late_gpu_->note_progress(bytes);
+                                return now_ns() < until_ns && !gpu_has_answered();
+                              }};
+  if (scatters()) return run_scattered(team_, *pipeline_, round, asked_.overlap);
+  while (!pipeline_->run(round)) {
+    if (!gpu_has_answered() || team_.halted() || team_.stopping()) return false;
+    adopt_gpu();
+  }
+  return true;
+}
+
+std::string Workers::backend() const {
+  const bool any_gpu = team_.count(gpu_.has_value()) != 0;
+  const bool any_cpu = team_.count(cpu_ != nullptr) != 0;
+  return !any_gpu ? "cpu" : any_cpu ? "mixed" : "gpu";
 }
 
 }  // namespace aes_cluster

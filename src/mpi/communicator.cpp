@@ -84,13 +84,12 @@ void Communicator::join(const Launch& launch) {
 
 void Communicator::survey_node() {
   MPI_Comm node = MPI_COMM_NULL;
-  int ranks = 0;
   check_mpi(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &node),
             "MPI_Comm_split_type");
   check_mpi(MPI_Comm_rank(node, &rank_on_node_), "MPI_Comm_rank");
-  check_mpi(MPI_Comm_size(node, &ranks), "MPI_Comm_size");
+  check_mpi(MPI_Comm_size(node, &ranks_on_node_), "MPI_Comm_size");
   const Affinity own = own_affinity();
-  std::vector<Affinity> all(narrow<std::size_t>(ranks));
+  std::vector<Affinity> all(narrow<std::size_t>(ranks_on_node_));
   check_mpi(MPI_Allgather(&own, sizeof own, MPI_BYTE, all.data(), sizeof own, MPI_BYTE, node),
             "MPI_Allgather");
   check_mpi(MPI_Comm_free(&node), "MPI_Comm_free");

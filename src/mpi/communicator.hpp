@@ -40,6 +40,7 @@ class Communicator {
   [[nodiscard]] std::size_t device_among(std::size_t devices) const {
     return narrow<std::size_t>(rank_on_node_) % devices;
   }
+  [[nodiscard]] unsigned ranks_on_node() const { return narrow<unsigned>(ranks_on_node_); }
   // The cores that this rank may use, those that it shares with other ranks divided among them.
   [[nodiscard]] unsigned cores() const { return cores_; }
   // When the first rank started, on this host's clock.
@@ -91,6 +92,7 @@ class Communicator {
   int rank_ = 0;
   int size_ = 1;
   int rank_on_node_ = 0;
+  int ranks_on_node_ = 1;
   unsigned cores_ = 1;
   std::uint64_t start_ns_;
   std::atomic<double> timeout_seconds_{default_link_timeout_seconds};

@@ -34,18 +34,20 @@ Transport choose_transport(Transport asked, TransportNeeds needs, Team& team, Co
 
 bool run_scattered(Team& team, Pipeline& pipeline, const Pipeline::Round& round, bool overlap) {
   if (!team.leads()) {
-    ScatterServer server(team, round.engine);
+    ScatterServer server(team, pipeline.first_engine());
     pipeline.on_every_lane([&](unsigned /*lane*/, Bytes input, Bytes output) {
       naming(round.subject, [&] { server.serve(input, output); });
     });
     return true;
   }
   // Without overlap, the one lane scatters to every rank and then gathers from every rank.
-  const unsigned batch = overlap ? 1 : narrow<unsigned>(team.size());
-  ScatterEngine scatter(team, round.engine, !overlap);
+  ScatterEngine scatter(team, pipeline.first_engine(), !overlap);
+  Pipeline::Round scattered = round;
+  scattered.detour = &scatter;
+  scattered.batch = overlap ? 1 : narrow<unsigned>(team.size());
   bool exhausted = false;
   try {
-    exhausted = pipeline.run({round.source, round.sink, scatter, round.subject, batch, round.until_ns});
+    exhausted = pipeline.run(scattered);
   } catch (...) {
     if (!team.communicator().lost()) scatter.dismiss();
     throw;

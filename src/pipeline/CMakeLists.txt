@@ -1,3 +1,3 @@
 aes_cluster_part(pipeline
-  SOURCES pipeline.cpp schedule.cpp supervisor.cpp tuning.cpp
+  SOURCES gpu_role.cpp pipeline.cpp schedule.cpp supervisor.cpp tuning.cpp
   PUBLIC aes_cluster::engine)

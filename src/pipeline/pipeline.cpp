@@ -3,45 +3,70 @@
 #include <atomic>
 
 #include "core/error.hpp"
-#include "core/trace.hpp"
 
 namespace aes_cluster {
 namespace {
 
 struct Submitted {
-  Fragment fragment;
+  LoadedFragment loaded;
   ConstBytes wanted_output;
-  std::unique_ptr<Pending> pending;
+  std::unique_ptr<Pending> pending;  // after the loan, so that the engine has done with that first
 };
 
-Submitted submit(const Pipeline::Round& round, const LoadedFragment& loaded, Bytes input_buffer,
-                 Bytes output_buffer) {
+Submitted submit(Engine& engine, LoadedFragment loaded, Bytes input_buffer, Bytes output_buffer) {
   const Fragment& fragment = loaded.fragment;
   const std::size_t page = page_bytes();
   // The sink's bytes come after those that are skipped.
   const std::size_t start = (loaded.output_offset + page - fragment.skipped % page) % page;
-  const Bytes input = input_buffer.subspan(loaded.input_offset, fragment.task.input_bytes);
+  const Bytes read = input_buffer.subspan(loaded.input_offset, fragment.task.input_bytes);
   const Bytes output = output_buffer.subspan(start, fragment.task.output_bytes());
-  fragment.pad(input);
-  return {fragment, output.subspan(fragment.skipped, fragment.output.size()),
-          naming(round.subject, [&] { return round.engine.submit(fragment.task, input, output); })};
+  const ConstBytes wanted_output = output.subspan(fragment.skipped, fragment.output.size());
+  fragment.pad(read);
+  std::unique_ptr<Pending> pending = engine.submit({.task = fragment.task,
+                                                    .input = {loaded.loan ? loaded.loan->bytes() : read},
+                                                    .output = {output},
+                                                    .input_may_change = loaded.loan != nullptr,
+                                                    .verdicts_only = loaded.verdicts_only});
+  return {std::move(loaded), wanted_output, std::move(pending)};
+}
+
+void finish(const Pipeline::Round& round, Submitted& submitted) {
+  RangeSet damaged;
+  try {
+    damaged = std::exchange(submitted.pending, {})->collect();
+  } catch (const Error& error) {
+    if (submitted.loaded.loan && round.source.takes_the_blame(submitted.loaded)) return;
+    throw named(round.subject, error);
+  }
+  round.sink.put(submitted.loaded, submitted.wanted_output, damaged);
 }
 
 }  // namespace
 
-Pipeline::Pipeline(Supervisor& supervisor, Engine& engine, unsigned lanes, std::size_t buffer_bytes)
-    : supervisor_(supervisor),
-      buffer_bytes_((divide_up(buffer_bytes, page_bytes()) + 1) * page_bytes()),
-      buffers_(lanes) {
+Pipeline::Pipeline(Supervisor& supervisor, Mode mode, const std::vector<Crew>& crews)
+    : supervisor_(supervisor) {
+  for (const Crew& crew : crews) {
+    for (unsigned i = 0; i < crew.lanes; ++i) lanes_.emplace_back().crew = crew;
+  }
   // Each lane's own thread allocates, so pinning runs in parallel and the pages lie near a core that works.
-  in_parallel(supervisor_, lanes,
-              [&](unsigned lane) { buffers_[lane] = engine.allocate(2 * buffer_bytes_); });
+  in_each_lane([&](unsigned lane) {
+    const Crew& crew = lanes_[lane].crew;
+    const std::size_t pages = divide_up(task_buffer_bytes(mode, crew.fragment_units), page_bytes()) + 1;
+    lanes_[lane].buffers = crew.engine->allocate(2 * pages * page_bytes());
+  });
+}
+
+void Pipeline::in_each_lane(const std::function<void(unsigned lane)>& work) {
+  in_parallel(supervisor_, narrow<unsigned>(lanes_.size()), [&](unsigned lane) {
+    const BoundThread bound(lanes_[lane].crew.cores);
+    work(lane);
+  });
 }
 
 void Pipeline::on_every_lane(const LaneWork& work) {
-  in_parallel(supervisor_, narrow<unsigned>(buffers_.size()), [&](unsigned lane) {
-    const Bytes both = buffers_[lane]->bytes();
-    work(lane, both.first(buffer_bytes_), both.last(buffer_bytes_));
+  in_each_lane([&](unsigned lane) {
+    const Bytes both = lanes_[lane].buffers->bytes();
+    work(lane, both.first(both.size() / 2), both.last(both.size() / 2));
   });
 }
 
@@ -54,21 +79,26 @@ bool Pipeline::run(const Round& round) {
 }
 
 bool Pipeline::run_lane(const Round& round, unsigned lane, Bytes input, Bytes output) {
+  const Crew& crew = lanes_[lane].crew;
+  Engine& engine = round.detour != nullptr ? *round.detour : *crew.engine;
+  const FragmentRequest request{lane, crew.fragment_units, input, crew.takes_loans, engine.pinner()};
   bool exhausted = false;
-  while (!exhausted && !supervisor_.halted() && !supervisor_.stopping()) {
+  bool goes_on = true;
+  while (goes_on && !exhausted && !supervisor_.halted() && !supervisor_.stopping()) {
     std::vector<Submitted> submitted;
     while (!exhausted && submitted.size() < round.batch) {
-      const std::optional<LoadedFragment> loaded = round.source.next(lane, input);
+      std::optional<LoadedFragment> loaded = round.source.next(request);
       exhausted = !loaded;
-      if (loaded) submitted.push_back(submit(round, *loaded, input, output));
+      if (!loaded) break;
+      submitted.push_back(
+          naming(round.subject, [&] { return submit(engine, std::move(*loaded), input, output); }));
     }
     for (Submitted& each : submitted) {
-      const RangeSet damaged =
-          naming(round.subject, [&] { return std::exchange(each.pending, {})->collect(); });
-      round.sink.put(each.fragment, each.wanted_output, damaged);
-      supervisor_.add_progress(each.fragment.plaintext_bytes());
+      finish(round, each);
+      const std::uint64_t bytes = each.loaded.fragment.plaintext_bytes();
+      supervisor_.add_progress(bytes);
+      goes_on = round.goes_on(bytes);
     }
-    if (now_ns() >= round.until_ns) break;
   }
   return exhausted;
 }

@@ -10,12 +10,12 @@ Range Schedule::take_run() {
   return run;
 }
 
-std::optional<Range> Schedule::next(unsigned lane) {
+std::optional<Range> Schedule::next(unsigned lane, std::uint64_t most_units) {
   const std::lock_guard lock(mutex_);
   while (runs_.size() <= lane && !waiting_.empty()) runs_.push_back(take_run());
   if (runs_.empty()) return std::nullopt;
   Range& run = runs_[lane % runs_.size()];
-  const Range units{run.begin, run.begin + std::min(fragment_units_, run.size())};
+  const Range units{run.begin, run.begin + std::min(most_units, run.size())};
   run.begin = units.end;
   if (run.empty()) run = take_run();
   std::erase_if(runs_, [](Range each) { return each.empty(); });

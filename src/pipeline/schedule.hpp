@@ -13,10 +13,10 @@ namespace aes_cluster {
 // keeps to a part of its own for as long as there are enough of them. Otherwise fragments go in order.
 class Schedule {
  public:
-  Schedule(RangeSet units, std::uint64_t fragment_units, std::uint64_t part_units = unbounded)
-      : waiting_(std::move(units)), fragment_units_(fragment_units), part_units_(part_units) {}
+  explicit Schedule(RangeSet units, std::uint64_t part_units = unbounded)
+      : waiting_(std::move(units)), part_units_(part_units) {}
 
-  std::optional<Range> next(unsigned lane);
+  std::optional<Range> next(unsigned lane, std::uint64_t most_units);
 
  private:
   Range take_run();
@@ -24,7 +24,6 @@ class Schedule {
   std::mutex mutex_;
   RangeSet waiting_;
   std::vector<Range> runs_;  // being dealt; each lies within one part
-  std::uint64_t fragment_units_;
   std::uint64_t part_units_;
 };
 

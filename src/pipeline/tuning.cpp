@@ -10,14 +10,31 @@ constexpr std::uint64_t large_fragment_bytes = 2 * mib;
 // Under direct I/O each lane has one request at a time, so these two set how much the storage has to work on.
 constexpr std::uint64_t direct_fragment_bytes = 4 * mib;
 constexpr unsigned fewest_direct_threads = 8;
+// Lanes that leave the cipher to the GPU only wait. Fewer and larger requests then cost the cores less.
+constexpr std::uint64_t gpu_direct_fragment_bytes = 8 * mib;
+// Lent input is not copied, so a core's cache sets no limit on it unless there is output. Each loan has a
+// fixed cost, which is greatest when it is pinned.
+constexpr std::uint64_t lent_fragment_bytes = 8 * mib;
+constexpr std::uint64_t pinned_fragment_bytes = 16 * mib;
 constexpr unsigned fewest_default_streams = 4;
 constexpr unsigned most_default_streams = 16;
 constexpr std::uint64_t buffer_budget_bytes = 256 * mib;
 constexpr unsigned most_default_threads = 64;
 
+// A loan counts as the process's memory too. It takes the place of the input buffer, unless that is pinned.
+unsigned buffers_per_lane(const Resources& resources) {
+  return resources.in_place && resources.own_gpu ? 3 : 2;
+}
+
 std::uint64_t default_fragment_bytes(const LaneSettings& asked, const Resources& resources) {
-  const bool fits = 2 * direct_fragment_bytes * std::max(asked.threads, asked.streams) <= buffer_budget_bytes;
-  if (resources.direct_io) return fits ? direct_fragment_bytes : large_fragment_bytes;
+  const auto if_it_fits = [&](std::uint64_t bytes, unsigned default_lanes = 1) {
+    const unsigned lanes = std::max(asked.threads != 0 ? asked.threads : default_lanes, asked.streams);
+    return buffers_per_lane(resources) * bytes * lanes <= buffer_budget_bytes ? bytes : large_fragment_bytes;
+  };
+  if (resources.in_place && resources.own_gpu) return if_it_fits(pinned_fragment_bytes);
+  if (resources.direct_io)
+    return if_it_fits(resources.own_gpu ? gpu_direct_fragment_bytes : direct_fragment_bytes);
+  if (resources.in_place && resources.verdicts_only) return if_it_fits(lent_fragment_bytes, resources.cores);
   const bool prefers_large = resources.any_gpu || resources.ranks > 1 || resources.cores >= 4;
   return prefers_large ? large_fragment_bytes : cached_fragment_bytes;
 }
@@ -44,12 +61,14 @@ Tuning tune(const LaneSettings& asked, Mode mode, std::uint64_t units, const Res
       asked.fragment_bytes != 0 ? std::min(asked.fragment_bytes / unit_bytes, units) : default_units, 1);
 
   // By default the buffers stay within their budget, but there are always enough lanes to overlap the stages.
-  const std::uint64_t lane_bytes = 2 * tuning.fragment_units * unit_bytes;
+  const std::uint64_t lane_bytes = buffers_per_lane(resources) * tuning.fragment_units * unit_bytes;
   const auto affordable =
       narrow<unsigned>(std::clamp<std::uint64_t>(buffer_budget_bytes / lane_bytes, 3, most_default_threads));
+  const unsigned default_threads =
+      resources.direct_io ? std::max(resources.own_gpu ? 1 : resources.cores, fewest_direct_threads)
+                          : resources.cores;
   const unsigned default_streams =
-      std::min(std::clamp(resources.cores, fewest_default_streams, most_default_streams), affordable);
-  const unsigned default_threads = std::max(resources.cores, resources.direct_io ? fewest_direct_threads : 1);
+      std::min(std::clamp(default_threads, fewest_default_streams, most_default_streams), affordable);
   tuning.threads = asked.threads != 0 ? asked.threads : std::min(default_threads, affordable);
   if (resources.own_gpu) tuning.streams = asked.streams != 0 ? asked.streams : default_streams;
 

@@ -42,7 +42,13 @@ shows 'left in the page cache: at most [0-9.]+ MiB'
 
 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 expect 0 --rows file --ranks 2
 shows "^one file, cpu$figures-$"
-expect 2 --cores 9999
+expect 0 --rows read,file --cores 1,"$(nproc)" --baseline "$program" --baseline-repeats 1
+shows '^files +read'
+shows ", $(nproc) cores"
+shows "^one file, cpu, baseline$figures-$"
+expect 2 --baseline "$top/none"
+shows 'no program at'
+expect 2 --cores 1,9999
 shows 'there are only'
 
 expect 1 --rows file -- --no-such-option

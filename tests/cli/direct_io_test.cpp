@@ -167,6 +167,20 @@ TEST_F(LargeOnDisk, ManyThreadsStayUnder512MiB) {
       "aes_cluster verify --input data.enc --against data --backend cpu --threads 64 --read-mode direct");
 }
 
+TEST_F(LargeOnDisk, ACachedInputIsReadInPlaceAndStaysUnder512MiB) {
+  ok("truncate -s 1500M data && cat data >/dev/null");
+  const std::string options = " --backend cpu --no-sync --force --threads ";
+  check_memory("aes_cluster --input data --split 20M" + options + "64");
+  check_memory("aes_cluster --input data" + options + "1");
+  for (const std::string threads : {"1", "16", "64"})
+    check_memory("aes_cluster verify --input data.enc --backend cpu --threads " + threads);
+  // A populated range is whole pages, and what pread takes of a sealed file is not.
+  ok(with_fault("call=read file=data.enc$ tally=../tally") +
+     "aes_cluster verify --input data.enc --backend cpu --fragment-size 1M");
+  EXPECT_GT(std::stoul(ok("awk '$1 % 4096 == 0 { sum += $1 } END { print int(sum / 2^20) }' ../tally").out),
+            1400);
+}
+
 TEST_F(LargeOnDisk, ThePlainModesCanBeChosen) {
   uncache("data");
   job("--input data --read-mode pread --write-mode pwrite");

@@ -189,6 +189,18 @@ TEST_P(FileSystems, TakeDirectIoOrDoWithout) {
   }
 }
 
+TEST_P(FileSystems, LendTheirFilesOrDoWithout) {
+  for (const JobKind& kind : each_encrypting_job()) {
+    SCOPED_TRACE(kind.name);
+    ok(kind.command + " --write-mode mapped");
+    remount();
+    ok(kind.check + in_place_mode);
+    ok("aes_cluster decrypt --input " + kind.output + " --output back" + in_place_mode);
+    ok((kind.name == "tree" ? "diff -r tree" : "cmp data") + std::string(" back && rm -r back"));
+    check_output(kind);
+  }
+}
+
 TEST_P(FileSystems, LetTheNextJobClearUpAfterAKill) {
   for (const JobKind& kind : each_encrypting_job()) {
     SCOPED_TRACE(kind.name);

@@ -95,16 +95,71 @@ TEST_F(Gpu, ResumesWhatTheCpuBegan) {
   check_decrypts("data.enc", "data");
 }
 
-TEST_F(Gpu, IsChosenForLargeInputsAlone) {
+TEST_F(Gpu, ReadsCachedInputInPlace) {
+  check_raw({2, "posix", false, true}, 256, "0001020304050607ffffffffffff0f00", "333333");
+  make_file("tree/data", 40 * mib + 1);
+  const std::string options = " --backend gpu" + in_place_mode;
+  for (const auto& [input, sealed] : {std::pair<std::string, std::string>{"tree/data", "out"},
+                                      {"tree", "out"},
+                                      {"tree/data --split 17M", "out.parts"}}) {
+    SCOPED_TRACE(input);
+    ok("aes_cluster --output out --input " + input + options);
+    const std::string plain = input.substr(0, input.find(' '));
+    ok("aes_cluster verify --backend cpu --read-mode pread --input " + sealed + " --against " + plain);
+    EXPECT_EQ(ok("aes_cluster verify --json --input " + sealed + options).number("gpu_bytes"), 40 * mib + 1);
+    ok("aes_cluster decrypt --output back --input " + sealed + options + " && diff -r back " + plain);
+    ok("rm -r back " + sealed);
+  }
+}
+
+TEST_F(Gpu, VerifiesByVerdictsAlone) {
+  make_file("data", 40 * mib + 1);
+  ok("aes_cluster --input data");
+  for (const std::uint64_t chunk : {0U, 1500U}) flip_bit("data.enc", chunk_offset(chunk) + 9);
+  for (const std::string& mode : {in_place_mode, std::string(" --read-mode pread")}) {
+    EXPECT_EQ(fails(4, "aes_cluster verify --input data.enc --backend gpu" + mode).lines("damaged: "),
+              (Words{"0:16384", to_string(1500 * chunk_size) + ":16384"}));
+  }
+}
+
+TEST_F(Gpu, IsNotBlamedForAnInputThatChangesInPlace) {
+  for (const std::string change :
+       {"truncate -s 1M data", "dd if=/dev/urandom of=data bs=1M count=8 conv=notrunc"}) {
+    make_file("data", 8 * mib);
+    Process running = start(with_fault("call=read file=/data$ after=2000000 hold=../held") +
+                            "aes_cluster --input data --backend gpu --fragment-size 1M" + in_place_mode);
+    running.wait_until([&] { return exists("../held"); });
+    ok(change + " && rm ../held");
+    check_failure(running.wait(20), 4, {"data: "});
+    EXPECT_EQ(files(), (Names{"data", "key"}));
+  }
+}
+
+TEST_F(Gpu, IsChosenBySizeWithoutOverlap) {
   ok("truncate -s 255M small && truncate -s 256M large");
-  EXPECT_EQ(ok("aes_cluster --input small --no-sync --json").text("backend"), "cpu");
-  EXPECT_EQ(ok("aes_cluster --input large --no-sync --json").text("backend"), "gpu");
+  EXPECT_EQ(ok("aes_cluster --input small --no-sync --no-overlap --json").text("backend"), "cpu");
+  EXPECT_EQ(ok("aes_cluster --input large --no-sync --no-overlap --json").text("backend"), "gpu");
+}
+
+// The shim makes the storage slow, so that the job lasts some seconds and the cores wait.
+TEST_F(Gpu, JoinsALongJobAndNoShortOne) {
+  ok("truncate -s 256M short && truncate -s 3G long");
+  EXPECT_EQ(ok("aes_cluster --input short --no-sync --json").text("backend"), "cpu");
+  const std::string job = with_fault("call=write file=partial delay=7") +
+                          "aes_cluster --input long --no-sync --write-mode pwrite --fragment-size 4M --json";
+  const Outcome outcome = ok(job);
+  EXPECT_EQ(outcome.text("backend"), "mixed");
+  EXPECT_TRUE(outcome.says("% CPU)")) << outcome.transcript();
+  EXPECT_GT(outcome.number("gpu_bytes"), 0);
+  EXPECT_EQ(outcome.number("gpu_bytes") + outcome.number("cpu_bytes"), 3 * gib);
+  ok("aes_cluster verify --input long.enc --against long --backend cpu");
 }
 
 TEST_F(Gpu, ARankStaysUnder512MiB) {
   ok("truncate -s 2G data");
   for (const Team& team : {Team{1, "posix"}, Team{2, "mpiio"}, Team{4, "scatter"}})
     check_memory(team.command("--input data --backend gpu --no-sync --force"));
+  check_memory("aes_cluster decrypt --input data.enc --force --backend gpu" + in_place_mode);
 }
 
 TEST_F(Gpu, OutOfMemoryLeavesNoOutput) {

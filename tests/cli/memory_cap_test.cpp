@@ -25,6 +25,11 @@ TEST_F(MemoryCap, LeavesRoomForAGoodJob) {
   check_decrypts("data.enc", "data");
 }
 
+TEST_F(MemoryCap, LeavesNoRoomForAMappingAndSoTheInputIsRead) {
+  ok("truncate -s 600M data && aes_cluster --input data --no-sync");
+  ok(capped("verify --input data.enc --against data" + in_place_mode));
+}
+
 TEST_F(MemoryCap, Lists) {
   ok("seq -f 'tree/sub/run%05g/out.h5' 10000 | tr '\\n' ' ' >spaces && tr ' ' '\\r' <spaces >returns && "
      "truncate -s 100G huge");

@@ -53,6 +53,20 @@ TEST_F(GpuEngine, TakesPinnedAndPageableMemory) {
   }
 }
 
+TEST_F(GpuEngine, BringsBackOnlyTheSampleWithVerdicts) {
+  const Task seal = samples_.task(Mode::seal, 32, 10 * chunk_bytes + 5);
+  const Data plain = samples_.data(seal.input_bytes);
+  Data sealed = openssl_output(seal, plain);
+  sealed[sealed_chunk_offset(7)] ^= 1;
+  Data output(plain.size(), 0xee), expected = output;
+  std::copy_n(&plain[3 * chunk_bytes], chunk_bytes, &expected[3 * chunk_bytes]);
+  const auto engine = make(1);
+  const Submission submission{
+      .task = opening(seal), .input = {sealed}, .output = {output}, .verdicts_only = true, .sample = {3, 4}};
+  EXPECT_EQ(engine->submit(submission)->collect(), RangeSet({seal.first_unit + 7, seal.first_unit + 8}));
+  EXPECT_TRUE(output == expected);
+}
+
 // The library's tests do this on a caller's stream. The task is larger than the staging buffers.
 TEST_F(GpuEngine, TakesDeviceMemoryOnItsOwnStreams) {
   const auto engine = checked_against_openssl(

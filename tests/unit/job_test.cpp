@@ -1,48 +1,7 @@
-#include "job/job.hpp"
-
-#include <set>
-
-#include "io/publish.hpp"
-#include "pretend_gpu.hpp"
-#include "support.hpp"
+#include "jobs.hpp"
 
 namespace aes_cluster {
 namespace {
-
-// Whole jobs in this process, on several threads and a pretend GPU.
-class Jobs : public testing::Test {
- protected:
-  Jobs() {
-    std::filesystem::create_directory(folder_);
-    write_whole(folder_ / "key", bytes_of(std::string(64, 'a')), 0600, {.durable = false});
-    write_whole(folder_ / "data", seeded_bytes(2 * mib + 77, 9), 0600, {.durable = false});
-  }
-  ~Jobs() override { std::filesystem::remove_all(folder_); }
-
-  void run(Operation operation, const char* input, const char* other) const {
-    JobSpec spec;
-    spec.operation = operation;
-    spec.input.path = folder_ / input;
-    (operation == Operation::verify ? spec.input.against : spec.output.path) = folder_ / other;
-    spec.key_file = folder_ / "key";
-    spec.engine.backend = Backend::gpu;
-    spec.engine.lanes.fragment_bytes = 64 * kib;
-    spec.engine.lanes.threads = 4;
-    spec.output.sync = false;
-    Communicator communicator({});
-    Team team(communicator);
-    Console console(false);
-    EXPECT_TRUE(run_job(spec, team, console, gpus_).failures.empty());
-  }
-
-  [[nodiscard]] std::set<std::string> names() const {
-    const std::vector<std::string> all = names_in(folder_);
-    return {all.begin(), all.end()};
-  }
-
-  PretendGpus gpus_;
-  const Path folder_ = std::filesystem::temp_directory_path() / ("aes_cluster-test-" + new_id());
-};
 
 // Its tags are right for what it wrote, so the file would verify.
 void wrong_keystream_in_fragment_9(const Task& task, ConstBytes input, Bytes output, RangeSet& /*damaged*/) {
@@ -104,6 +63,61 @@ TEST_F(Jobs, AFaultyGpuIsNotMistakenForADamagedFile) {
     if (task.fragment == 3) damaged.add({task.first_unit + 2, task.first_unit + 3});
   };
   EXPECT_ERROR(run(Operation::verify, "sealed", "data"), 1, "computed a wrong result");
+}
+
+TEST_F(Jobs, VerdictsAloneAreStillCheckedAgainstOpenssl) {
+  run(Operation::encrypt, "data", "sealed");
+  EXPECT_TRUE(run(Operation::verify, "sealed").failures.empty());
+  gpus_.sabotage = [](const Task& task, ConstBytes /*input*/, Bytes /*output*/, RangeSet& damaged) {
+    if (task.fragment == 3) damaged.add({task.first_unit + 2, task.first_unit + 3});
+  };
+  EXPECT_ERROR(run(Operation::verify, "sealed"), 1, "computed a wrong result");
+  gpus_.sabotage = wrong_keystream_in_fragment_9;
+  EXPECT_ERROR(run(Operation::verify, "sealed"), 1, "computed a wrong result");
+  gpus_.sabotage = {};
+  File::open(folder_ / "sealed", O_WRONLY).write_at(mib, Buffer(100));
+  EXPECT_ERROR(run(Operation::verify, "sealed"), 4, "sealed: ");
+}
+
+TEST_F(Jobs, AGpuReadsPinnedLoansOrElseItsBuffers) {
+  spec_.storage.read_mode = ReadMode::mapped;
+  for (const bool pins : {true, false}) {
+    gpus_.can_pin = pins;
+    gpus_.lent_tasks = 0;
+    run(Operation::encrypt, "data", "sealed");
+    EXPECT_EQ(gpus_.lent_tasks, pins ? 33U : 0U);
+    run(Operation::verify, "sealed", "data");
+    std::filesystem::remove(folder_ / "sealed");
+  }
+}
+
+TEST_F(Jobs, AWrongKeystreamOnALoanIsStillTheGpusFault) {
+  spec_.storage.read_mode = ReadMode::mapped;
+  gpus_.sabotage = wrong_keystream_in_fragment_9;
+  EXPECT_ERROR(run(Operation::encrypt, "data", "sealed"), 1, "computed a wrong result");
+}
+
+// The file is rewritten or cut after the GPU has read it, and before its result is checked.
+TEST_F(Jobs, ALoanThatChangesCostsOnlyItsFile) {
+  spec_.storage.read_mode = ReadMode::mapped;
+  for (const bool shrinks : {false, true}) {
+    std::filesystem::create_directory(folder_ / "tree");
+    for (const char* name : {"tree/a", "tree/b"}) std::filesystem::copy(folder_ / "data", folder_ / name);
+    gpus_.sabotage = [&](const Task& task, ConstBytes /*input*/, Bytes /*output*/, RangeSet& /*damaged*/) {
+      if (task.fragment != 9) return;
+      const File file = File::open(folder_ / "tree/a", O_WRONLY);
+      shrinks ? file.resize(10) : file.write_at(0, Buffer(2 * mib));
+    };
+    const std::vector<Error> failures = run(Operation::encrypt, "tree", "sealed").failures;
+    ASSERT_EQ(failures.size(), 1U);
+    EXPECT_EQ(failures[0].kind(), ErrorKind::changed) << failures[0].what();
+    EXPECT_EQ(failures[0].path(), folder_ / "tree/a");
+    gpus_.sabotage = {};
+    run(Operation::verify, "sealed/b.enc", "data");
+    for (const std::string& name : names()) {
+      if (name != "data" && name != "key") std::filesystem::remove_all(folder_ / name);
+    }
+  }
 }
 
 }  // namespace

@@ -64,9 +64,8 @@ bool linux_makes_huge_pages() {
 }
 
 TEST(MappedStores, FallBackToPwriteAfterEachBusError) {
-  const auto store = mapped_store_of(2 * mib);
   for (const std::uint64_t seed : {1U, 2U}) {
-    store->file().resize(2 * mib);
+    const auto store = mapped_store_of(2 * mib);
     const Buffer bytes = seeded_bytes(mib, seed);
     store->write(100, TruncatingBytes(bytes, store->file()).bytes());
     // Only pwrite can have made the emptied file this long.

@@ -76,11 +76,11 @@ TEST(Plans, TakeOnlyTheChunksOfAWindow) {
 TEST(Schedules, DealEveryUnitOnceAndKeepLanesInPartsOfTheirOwn) {
   RangeSet units({3, 95});
   units.add({120, 131});
-  Schedule schedule(units, 4, 10);
+  Schedule schedule(units, 10);
   RangeSet dealt;
   std::uint64_t total = 0;
   std::set<std::uint64_t> first_parts;
-  for (unsigned turn = 0; const auto fragment = schedule.next(turn % 3); ++turn) {
+  for (unsigned turn = 0; const auto fragment = schedule.next(turn % 3, 4); ++turn) {
     EXPECT_LE(fragment->size(), 4U);
     EXPECT_EQ(fragment->begin / 10, (fragment->end - 1) / 10);
     if (turn < 3) first_parts.insert(fragment->begin / 10);

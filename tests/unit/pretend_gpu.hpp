@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 
 #include "cuda/gpu.hpp"
@@ -13,31 +14,49 @@ using Sabotage = std::function<void(const Task& task, ConstBytes input, Bytes ou
 // One GPU, which is really OpenSSL followed by `sabotage`.
 class PretendGpus final : public Gpus {
  public:
-  [[nodiscard]] GpuList list() const override { return {{GpuInfo{.name = "pretend GPU"}}, ""}; }
+  [[nodiscard]] GpuList list() const override {
+    ++looks;
+    return present ? GpuList{{GpuInfo{.name = "pretend GPU"}}, ""} : GpuList{{}, "there is none"};
+  }
   [[nodiscard]] std::unique_ptr<Engine> make_engine(const GpuSettings& /*settings*/,
                                                     Trace& /*trace*/) const override {
-    return std::make_unique<PretendEngine>(sabotage);
+    return std::make_unique<PretendEngine>(*this);
   }
 
   Sabotage sabotage;
+  bool present = true;
+  bool can_pin = true;
+  mutable std::atomic<unsigned> looks = 0;  // on a real node, each would load the driver
+  mutable std::atomic<unsigned> tasks = 0;  // of a job's data
+  mutable std::atomic<unsigned> lent_tasks = 0;
 
  private:
   class PretendEngine final : public Engine {
    public:
-    explicit PretendEngine(const Sabotage& sabotage) : sabotage_(sabotage) {}
+    explicit PretendEngine(const PretendGpus& gpus) : gpus_(gpus) {}
     HostBuffer allocate(std::size_t size) override { return HostBuffer::pageable(size); }
+    [[nodiscard]] Pinner pinner() override {
+      return [this](ConstBytes /*pages*/) { return gpus_.can_pin ? std::make_shared<int>() : nullptr; };
+    }
     std::unique_ptr<Pending> submit(const Submission& submission) override {
       const Task& task = submission.task;
-      const ConstBytes input = submission.input.host_bytes();
-      const Bytes output = submission.output.host_bytes();
+      const ConstBytes lent = submission.input.host_bytes();
+      const std::vector<std::uint8_t> input(lent.begin(), lent.end());
+      std::vector<std::uint8_t> output(task.output_bytes());
       RangeSet damaged = run_on_cpu(task, input, output);
-      if (sabotage_) sabotage_(task, input, output, damaged);
+      if (gpus_.sabotage) gpus_.sabotage(task, input, output, damaged);
+      const Range wanted =
+          submission.verdicts_only ? task.output_range(submission.sample) : Range{0, output.size()};
+      std::ranges::copy(part_of(Bytes(output), wanted),
+                        part_of(submission.output.host_bytes(), wanted).begin());
+      gpus_.tasks += task.fragment != no_fragment ? 1 : 0;
+      gpus_.lent_tasks += submission.input_may_change ? 1 : 0;
       return std::make_unique<Finished>(damaged);
     }
     [[nodiscard]] std::string device() const override { return "pretend GPU"; }
 
    private:
-    const Sabotage& sabotage_;
+    const PretendGpus& gpus_;
   };
 };
 

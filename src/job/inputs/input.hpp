@@ -17,6 +17,10 @@ class ItemReader {
   // Reads these units of the plan into `buffer`, as Source::next does, from any thread. A pipe, which one
   // thread reads at a time, gives that many of its next units instead, and nothing once it has ended.
   virtual std::optional<LoadedFragment> read(const Plan& plan, Range units, Bytes buffer) = 0;
+  // As Store::lend does.
+  [[nodiscard]] virtual std::unique_ptr<Loan> lend(Range /*range*/, const Pinner& /*pinner*/) {
+    return nullptr;
+  }
   // Throws if the input has changed since it was listed. Returns true if it may have changed all the same,
   // because a process has it open for writing.
   [[nodiscard]] virtual bool check_unchanged() const = 0;
@@ -34,6 +38,9 @@ class StoreReader final : public ItemReader {
     if (start + fragment.task.input_bytes > buffer.size()) start = 0;  // there is no room to spare
     read_or_zeros(*store_, size_, fragment.input.begin, buffer.subspan(start, fragment.input.size()));
     return LoadedFragment{fragment, start};
+  }
+  [[nodiscard]] std::unique_ptr<Loan> lend(Range range, const Pinner& pinner) override {
+    return range.end <= size_ ? store_->lend(range, pinner) : nullptr;
   }
   [[nodiscard]] bool check_unchanged() const override { return check_(); }
 

@@ -2,6 +2,7 @@
 //
 // The calls that it watches:
 //   call=read|write|sync   pread and preadv; pwrite and pwritev; fsync and fdatasync
+//                          Populating a mapping for reading counts as a read, once the pages are there.
 //   call=finalize          MPI_Finalize, as it returns
 //   file=TEXT              on files whose path contains TEXT; a final $ matches the path's end
 //   rank=N                 in that MPI rank alone
@@ -17,6 +18,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -24,6 +26,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
+#include <fstream>
 #include <map>
 #include <mutex>
 #include <sstream>
@@ -45,7 +48,16 @@ class Fault {
 
   // False if the call must fail. May shorten `length`.
   bool admit(const char* call, int file, std::size_t& length, off_t offset = 0) {
-    if (text_of("call") != call || !watches(file)) return true;
+    return text_of("call") != call || admit(path_of(file), length, offset);
+  }
+
+  bool admit_pages(const void* address, std::size_t& length) {
+    return text_of("call") != "read" || admit(path_mapped_at(address), length, 0);
+  }
+
+ private:
+  bool admit(const std::string& path, std::size_t& length, off_t offset) {
+    if ((path + "$").find(text_of("file")) == std::string::npos) return true;
     const std::lock_guard lock(mutex_);
     usleep(static_cast<useconds_t>(1000 * number("delay")));
     if (moved_ >= number("after") && (!has("when") || access(text_of("when").c_str(), F_OK) == 0)) {
@@ -59,13 +71,12 @@ class Fault {
     moved_ += length;
     if (has("tally")) append(text_of("tally"), std::to_string(length) + "\n");
     if (has("places")) {
-      append(text_of("places"), rank_ + " " + std::to_string(offset) + " " + std::to_string(length) + " " +
-                                    path_of(file) + "\n");
+      append(text_of("places"),
+             rank_ + " " + std::to_string(offset) + " " + std::to_string(length) + " " + path + "\n");
     }
     return true;
   }
 
- private:
   [[nodiscard]] bool has(const char* name) const { return settings_.contains(name); }
   [[nodiscard]] std::string text_of(const char* name) const { return has(name) ? settings_.at(name) : ""; }
   [[nodiscard]] std::size_t number(const char* name) const {
@@ -80,8 +91,14 @@ class Fault {
     return path;
   }
 
-  [[nodiscard]] bool watches(int file) const {
-    return (path_of(file) + "$").find(text_of("file")) != std::string::npos;
+  static std::string path_mapped_at(const void* address) {
+    std::ifstream maps("/proc/self/maps");
+    for (std::string line; std::getline(maps, line);) {
+      const std::uintptr_t end = std::stoul(line.substr(line.find('-') + 1), nullptr, 16);
+      if (reinterpret_cast<std::uintptr_t>(address) < end)
+        return line.substr(std::min(line.find('/'), line.size()));
+    }
+    return "";
   }
 
   static void append(const std::string& path, const std::string& line) {
@@ -157,6 +174,15 @@ ssize_t preadv(int file, const iovec* pieces, int count, off_t offset) {
 }
 ssize_t pwritev(int file, const iovec* pieces, int count, off_t offset) {
   return transfer_pieces(pwrite, file, pieces, count, offset);
+}
+int madvise(void* address, size_t length, int advice) {
+  constexpr int populate_read = 22;  // MADV_POPULATE_READ
+  const auto result = static_cast<int>(syscall(SYS_madvise, address, length, advice));
+  if (result != 0 || advice != populate_read) return result;
+  std::size_t admitted = length;
+  if (fault().admit_pages(address, admitted) && admitted == length) return 0;
+  errno = EFAULT;
+  return -1;
 }
 int fsync(int file) { return synchronise("fsync", file); }
 int fdatasync(int file) { return synchronise("fdatasync", file); }

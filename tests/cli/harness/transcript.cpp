@@ -60,18 +60,19 @@ std::string unprivileged() {
 }
 
 std::string Team::command(const std::string& arguments) const {
-  return mpirun(ranks) + "aes_cluster " + arguments + " --io " + io + (direct ? direct_modes : "");
+  return mpirun(ranks) + "aes_cluster " + arguments + " --io " + io + (direct ? direct_modes : "") +
+         (in_place ? in_place_mode : "");
 }
 
 void PrintTo(const Team& team, std::ostream* out) {
-  *out << (team.direct ? "direct" : team.io) << '_' << team.ranks;
+  *out << (team.direct ? "direct" : team.in_place ? "in_place" : team.io) << '_' << team.ranks;
 }
 
 std::vector<Team> each_transport() { return {{1, "posix"}, {2, "posix"}, {3, "mpiio"}, {3, "scatter"}}; }
 
 std::vector<Team> each_data_path() {
   std::vector<Team> teams = each_transport();
-  teams.insert(teams.end(), {{1, "posix", true}, {2, "posix", true}});
+  teams.insert(teams.end(), {{1, "posix", true}, {2, "posix", true}, {2, "posix", false, true}});
   return teams;
 }
 

@@ -52,18 +52,21 @@ std::string unprivileged();                        // root may do anything, unle
 
 // The options that make a job read and write with O_DIRECT, whatever its size.
 inline const std::string direct_modes = " --read-mode direct --write-mode direct";
+// Those that make it read in place. Mapped writes would get past the fault shim.
+inline const std::string in_place_mode = " --read-mode mapped";
 
 struct Team {
   int ranks = 1;
   std::string io;
   bool direct = false;
+  bool in_place = false;
 
   // "mpirun -n 3 aes_cluster ARGUMENTS --io scatter"
   [[nodiscard]] std::string command(const std::string& arguments) const;
 };
 void PrintTo(const Team& team, std::ostream* out);
 std::vector<Team> each_transport();
-// Those, and teams that use direct I/O.
+// Those, and teams that use direct I/O or read in place.
 std::vector<Team> each_data_path();
 
 class Transcript : public testing::Test {
