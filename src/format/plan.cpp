@@ -38,6 +38,11 @@ std::uint64_t Plan::unit_at_output(std::uint64_t offset) const {
   return (offset - output_start + window.begin) / output_unit_bytes(cipher.mode);
 }
 
+bool Plan::sealing_ends_at(std::uint64_t offset) const {
+  // The last chunk is always short, and no other is.
+  return cipher.mode == Mode::seal && (offset - output_start) % sealed_chunk_bytes != 0;
+}
+
 std::uint64_t Plan::plaintext_bytes(const RangeSet& of_units) const {
   std::uint64_t bytes = 0;
   for (const Range range : of_units.ranges()) bytes += fragment(range).plaintext_bytes();

@@ -42,6 +42,9 @@ struct Plan {
   [[nodiscard]] Fragment fragment(Range of_units) const;
   // The unit that gives this byte of the output file. The byte must lie after the header.
   [[nodiscard]] std::uint64_t unit_at_output(std::uint64_t offset) const;
+  // Whether a sealed message is complete once its fragments have been written up to this offset. The size of
+  // the input need not be known.
+  [[nodiscard]] bool sealing_ends_at(std::uint64_t offset) const;
   [[nodiscard]] std::uint64_t input_size() const { return input_start + input_bytes; }
   [[nodiscard]] std::uint64_t output_size() const { return fragment(units()).output.end; }
   [[nodiscard]] std::uint64_t plaintext_bytes(const RangeSet& of_units) const;

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/units.hpp"
+#include "format/format.hpp"
 #include "pipeline/schedule.hpp"
 #include "support.hpp"
 
@@ -90,6 +91,17 @@ TEST(Schedules, DealEveryUnitOnceAndKeepLanesInPartsOfTheirOwn) {
   EXPECT_EQ(dealt, units);
   EXPECT_EQ(total, units.size());
   EXPECT_EQ(first_parts.size(), 3U);
+}
+
+TEST(Plans, KnowTheEndOfASealedMessageFromItsOffsetAlone) {
+  const Plan of_pipe = cobblestone_layout(Direction::encrypt, 0);
+  EXPECT_FALSE(of_pipe.sealing_ends_at(cobblestone_header_bytes));
+  for (const std::uint64_t size : {std::uint64_t{0}, chunk_bytes - 1, chunk_bytes, 3 * chunk_bytes + 1}) {
+    const Plan plan = cobblestone_layout(Direction::encrypt, size);
+    for (std::uint64_t end = 1; end <= plan.units().end; ++end)
+      EXPECT_EQ(of_pipe.sealing_ends_at(plan.fragment({0, end}).output.end), end == plan.units().end) << size;
+  }
+  EXPECT_FALSE(cobblestone_layout(Direction::decrypt, 5).sealing_ends_at(5));
 }
 
 TEST(Sizes, AreInPowersOf1024) {

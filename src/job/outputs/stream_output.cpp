@@ -13,15 +13,15 @@ namespace {
 // compared.
 class StreamWriter final : public Writer {
  public:
-  using Send = std::function<void(ConstBytes)>;
+  using Send = std::function<void(std::uint64_t offset, ConstBytes)>;
 
   // Either of the two may be null. `on_close` gets the digest of all the bytes.
   StreamWriter(Send send, std::function<void(const std::string&)> on_close)
       : send_(std::move(send)), on_close_(std::move(on_close)) {}
 
-  void put(std::uint64_t /*offset*/, ConstBytes bytes) override {
+  void put(std::uint64_t offset, ConstBytes bytes) override {
     if (on_close_) digest_.add(bytes);
-    if (send_) send_(bytes);
+    if (send_) send_(offset, bytes);
   }
   void close() override {
     if (on_close_) on_close_(digest_.finish());
@@ -62,8 +62,9 @@ class StreamOutput final : public Output {
       const std::function<void(const std::string&)> keep = [this](const std::string& digest) {
         digest_ = digest;
       };
-      return std::make_unique<StreamWriter>([this](ConstBytes bytes) { send(bytes); },
-                                            context_.work.items[0].doubtful ? keep : nullptr);
+      return std::make_unique<StreamWriter>(
+          [this](std::uint64_t offset, ConstBytes bytes) { send(offset, bytes); },
+          context_.work.items[0].doubtful ? keep : nullptr);
     }
     if (digest_.empty()) throw open_for_writing_error(context_.work.name);
     return std::make_unique<StreamWriter>(nullptr,
@@ -84,9 +85,9 @@ class StreamOutput final : public Output {
 
   // The reader may never see our exit code. So a sealed message gets its last byte only when it is published,
   // and one whose input has changed fails to verify.
-  void send(ConstBytes bytes) {
-    const std::size_t held = context_.work.single->plan.cipher.mode == Mode::seal && !bytes.empty() ? 1 : 0;
-    stream_->write_next(std::exchange(held_back_, {bytes.last(held).begin(), bytes.end()}));
+  void send(std::uint64_t offset, ConstBytes bytes) {
+    const std::size_t held = context_.work.single->plan.sealing_ends_at(offset + bytes.size()) ? 1 : 0;
+    held_back_.assign(bytes.last(held).begin(), bytes.end());
     stream_->write_next(bytes.first(bytes.size() - held));
   }
 
