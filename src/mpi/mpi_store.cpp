@@ -5,6 +5,7 @@
 
 #include <mutex>
 
+#include "io/file_system.hpp"
 #include "io/publish.hpp"
 #include "mpi/check.hpp"
 
@@ -68,6 +69,9 @@ class MpiStore final : public PosixStore {
       : PosixStore(std::move(opened), durable), communicator_(communicator) {
     const int access = file().access_mode();
     mode_ = access == O_RDONLY ? MPI_MODE_RDONLY : access == O_WRONLY ? MPI_MODE_WRONLY : MPI_MODE_RDWR;
+    // Otherwise each write finds its blocks while it holds the file's lock. On a network file system, every
+    // rank would send this request for the whole file to the servers.
+    if (access != O_RDONLY && is_on_local_disk(file())) reserve_blocks(file());
   }
 
   ~MpiStore() override {
