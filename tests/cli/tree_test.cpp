@@ -65,7 +65,7 @@ TEST_P(TreesOnRanks, StopAndResumeWithinALargeFile) {
 TEST_F(Trees, AreSharedAmongTheRanks) {
   ok("cd data && for i in {1..90}; do echo $i >small$i; done");
   ok(with_fault("call=read file=small rank=0 tally=../reads") + mpirun(3) +
-     "aes_cluster --input data --timings log.h5");
+     "aes_cluster --input data --timings log.h5 --stripe-size 64K");
   EXPECT_LT(total_of(aside("reads")), 150U);
   for (const double bytes : TimingLog(path("log.h5")).rank_bytes)
     EXPECT_NEAR(bytes, 4.0 * mib / 3, 0.4 * mib);
