@@ -124,7 +124,7 @@ TEST(Shares, OfSmallJobsStillUseEveryRank) {
 
 TEST(Shares, CountStripesFromTheStartOfEachPart) {
   const Plan plan = sealing(20 * mib + 5);
-  for (const std::uint64_t part_units : {1, 43, 64, 65, 200, 640, 1280, 5000}) {
+  for (const std::uint64_t part_units : {1U, 43U, 64U, 65U, 200U, 640U, 1280U, 5000U}) {
     for (unsigned ranks = 2; ranks <= 9; ++ranks) {
       SCOPED_TRACE(testing::Message() << ranks << " ranks, parts of " << part_units);
       EXPECT_EQ(check_shares(all_of(plan), ranks, layout_of({plan}, 0, part_units), mib).size(), ranks);
