@@ -78,7 +78,7 @@ TEST_F(LateGpus, JoinAPipeWhileTheCoresGoOn) {
     spec_.engine.judge = judge;
     gpus_.tasks = 0;
     std::jthread feeder([&] {
-      const File pipe = File::open(folder_ / "pipe", O_WRONLY);
+      const File pipe(open((folder_ / "pipe").c_str(), O_WRONLY | O_CLOEXEC), "pipe");
       const File copy = File::open(folder_ / "data", O_WRONLY | O_TRUNC);
       for (std::uint64_t i = 0; gpus_.tasks < 5 && i < 1000; ++i) {
         const Buffer bytes = seeded_bytes(500'000, i);
