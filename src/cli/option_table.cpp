@@ -104,7 +104,7 @@ constexpr auto options = std::to_array<OptionSpec>({
     {clusters, "stripe-count", "N", encrypt | decrypt,
      "ask MPI-IO to spread the output over N storage targets (its striping_factor hint)"},
     {clusters, "stripe-size", "SIZE", encrypt | decrypt,
-     "ask MPI-IO for stripes of this size (its striping_unit hint)"},
+     "ask MPI-IO for stripes of this size (its striping_unit hint); ranks divide the output at its multiples"},
     {clusters, "link-timeout", "SECONDS", jobs, "fail if another rank is silent for this long; default: 120"},
 
     {raw, "format", "cobblestone|raw", jobs | tune,

@@ -1,97 +1,29 @@
 #include "io/mapped_store.hpp"
 
-#include <sys/mman.h>
-
-#include <atomic>
-#include <map>
-#include <mutex>
-
-#include "core/host_buffer.hpp"
 #include "io/file_system.hpp"
-#include "io/mapping.hpp"
+#include "io/write_windows.hpp"
 
 namespace aes_cluster {
 namespace {
 
-constexpr std::uint64_t window_bytes = gib;  // page tables last until their window is unmapped
-constexpr std::size_t kept_windows = 4;
-constexpr int collapse = 25;  // MADV_COLLAPSE, from Linux 6.1, which older C libraries lack
-
-// One stretch of a file, mapped for writing. Thread-safe.
-class Window {
- public:
-  Window(const File& file, std::uint64_t start)
-      : mapping_(file, {start, start + window_bytes}, Mapping::Use::write),
-        huge_end_(is_in_memory(file) ? size_of(file.status()) / huge_page_bytes : 0) {}
-
-  // Returns false if the bytes may not all have arrived, whatever the cause.
-  [[nodiscard]] bool copy_in(std::uint64_t offset, ConstBytes bytes) {
-    if (!mapping_.intact()) return false;
-    const Range range{offset, offset + bytes.size()};
-    // The last goes first, because the thread with the bytes before these is probably making the first.
-    const std::uint64_t end = std::min(divide_up(range.end, huge_page_bytes), huge_end_);
-    for (std::uint64_t index = end; index-- > offset / huge_page_bytes;)
-      std::call_once(asked_for_.at(index % asked_for_.size()), [&] { make_huge_page(index); });
-
-    const bool populated = mapping_.populate(range);
-    if (populated) std::ranges::copy(bytes, mapping_.bytes(range).begin());
-    mapping_.release(range);
-    return populated && mapping_.intact();
-  }
-
- private:
-  // Threads that add small pages to one tmpfs file wait for each other. Most sites leave tmpfs without huge
-  // pages, but Linux makes one on request, out of a range that has at least one page. Small pages serve if it
-  // does not.
-  void make_huge_page(std::uint64_t index) {
-    if (huge_pages_refused_) return;
-    const Range page{index * huge_page_bytes, (index + 1) * huge_page_bytes};
-    const bool made = mapping_.populate({page.begin, page.begin + 1}) &&
-                      madvise(mapping_.bytes(page).data(), huge_page_bytes, collapse) == 0;
-    // A failure for want of memory is slow, so it is not repeated in this window.
-    if (!made && errno != EAGAIN) huge_pages_refused_ = true;
-  }
-
-  Mapping mapping_;
-  std::uint64_t huge_end_;  // how many huge pages the file may have: none on a disk, and none past its end
-  std::array<std::once_flag, window_bytes / huge_page_bytes> asked_for_;
-  std::atomic<bool> huge_pages_refused_ = false;
-};
-
 class MappedStore final : public PosixStore {
  public:
-  MappedStore(File opened, bool durable) : PosixStore(std::move(opened), durable) {
+  MappedStore(File opened, bool durable) : PosixStore(std::move(opened), durable), windows_(file()) {
     reserve_blocks(file());  // a page fault that must also find a block is three times as slow
   }
 
   void write(std::uint64_t offset, ConstBytes bytes) override {
-    for (std::uint64_t done = 0; done < bytes.size();) {
-      const std::uint64_t at = offset + done;
-      const std::uint64_t within = at % window_bytes;
-      const ConstBytes piece = bytes.subspan(done, std::min(bytes.size() - done, window_bytes - within));
-      if (!window_at(at - within)->copy_in(at, piece)) file().write_at(at, piece);
-      done += piece.size();
-    }
+    windows_.value().write(offset, bytes);
     written(offset, bytes.size());
   }
 
   void close() override {
-    windows_.clear();
+    windows_.reset();
     PosixStore::close();
   }
 
  private:
-  std::shared_ptr<Window> window_at(std::uint64_t start) {
-    std::shared_ptr<Window> oldest;  // it is unmapped after the lock is released
-    const std::lock_guard lock(mutex_);
-    if (const auto found = windows_.find(start); found != windows_.end()) return found->second;
-    if (windows_.size() == kept_windows) oldest = std::move(windows_.extract(windows_.begin()).mapped());
-    auto window = std::make_shared<Window>(file(), start);
-    return windows_[start] = std::move(window);
-  }
-
-  std::mutex mutex_;
-  std::map<std::uint64_t, std::shared_ptr<Window>> windows_;  // by their starts
+  std::optional<WriteWindows> windows_;
 };
 
 }  // namespace

@@ -7,8 +7,7 @@ namespace aes_cluster {
 // Writes through a shared mapping. pwrite holds the file's lock while it copies, so that many threads are
 // no faster than two; page faults run side by side.
 //
-// The file is open for reading and writing, and has its final size. Wherever the mapping fails, for want
-// of space for one, pwrite takes over and either succeeds or names the cause.
+// The file is open for reading and writing, and has its final size.
 std::unique_ptr<PosixStore> make_mapped_store(File file, bool durable);
 
 }  // namespace aes_cluster

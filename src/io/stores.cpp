@@ -41,11 +41,16 @@ bool writes_direct(const Stores& stores, const File& folder, std::uint64_t file_
   return stores.durable && direct_may_pay(stores, folder, file_bytes);
 }
 
+// Whether a file's writers would spend long waiting for its lock.
+bool is_large_and_crowded(const Stores& stores, std::uint64_t file_bytes) {
+  return file_bytes >= smallest_mapped_bytes && stores.ranks * stores.cores >= 4;
+}
+
 bool writes_mapped(const Stores& stores, const File& folder, std::uint64_t file_bytes) {
   // Hosts that map one network file would overwrite each other's halves of a page.
   if (stores.write_mode == WriteMode::mapped) return stores.ranks == 1 || is_on_local_disk(folder);
-  return stores.write_mode == WriteMode::automatic && file_bytes >= smallest_mapped_bytes &&
-         stores.ranks * stores.cores >= 4 && is_on_local_disk(folder);
+  return stores.write_mode == WriteMode::automatic && is_large_and_crowded(stores, file_bytes) &&
+         is_on_local_disk(folder);
 }
 
 StoreMaker maker_of(const std::function<std::unique_ptr<PosixStore>(File, bool)>& make, bool durable) {
@@ -67,7 +72,11 @@ StoreMaker Stores::for_reading() const {
 Stores::ForWriting Stores::for_writing(const File& folder, const WrittenFile& file) const {
   // On NFS, a part of a page written to a file that is open for reading may go out as the whole page.
   const int flags = file.reads_too ? O_RDWR : O_WRONLY;
-  if (through_mpi) return {flags, maker_of(through_mpi, durable)};
+  if (through_mpi) {
+    // That lets it map the file, to make its pages.
+    const bool makes_pages = file.has_size && is_in_memory(folder) && is_large_and_crowded(*this, file.size);
+    return {makes_pages ? O_RDWR : flags, maker_of(through_mpi, durable)};
+  }
   if (file.in_order) return {flags, posix_maker(durable)};
   if (writes_direct(*this, folder, file.size)) return {flags, maker_of(make_direct_store, durable)};
   if (file.has_size && file.size != 0 && writes_mapped(*this, folder, file.size))

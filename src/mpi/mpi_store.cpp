@@ -7,6 +7,7 @@
 
 #include "io/file_system.hpp"
 #include "io/publish.hpp"
+#include "io/write_windows.hpp"
 #include "mpi/check.hpp"
 
 namespace aes_cluster {
@@ -72,6 +73,9 @@ class MpiStore final : public PosixStore {
     // Otherwise each write finds its blocks while it holds the file's lock. On a network file system, every
     // rank would send this request for the whole file to the servers.
     if (access != O_RDONLY && is_on_local_disk(file())) reserve_blocks(file());
+    // On tmpfs each write would clear its new pages under that lock. Through a mapping, threads do so at
+    // once.
+    if (access == O_RDWR && is_in_memory(file())) windows_.emplace(file());
   }
 
   ~MpiStore() override {
@@ -86,6 +90,7 @@ class MpiStore final : public PosixStore {
   }
 
   void write(std::uint64_t offset, ConstBytes bytes) override {
+    if (windows_) windows_->prepare({offset, offset + bytes.size()});
     const std::size_t moved = transfer(MPI_File_write_at, offset, bytes);
     file().write_at(offset + moved, bytes.subspan(moved));
     written(offset, bytes.size());
@@ -101,6 +106,7 @@ class MpiStore final : public PosixStore {
   }
 
   void close() override {
+    windows_.reset();
     // NFS flushes at any close. That can be long, and must not be while the pulse waits for its turn.
     File::duplicate(file().descriptor(), file().name()).close();
     while (!idle_.empty()) check_io(close_handle(take_handle()), file().name(), "close it");
@@ -140,6 +146,7 @@ class MpiStore final : public PosixStore {
 
   const Communicator& communicator_;
   int mode_ = MPI_MODE_RDONLY;
+  std::optional<WriteWindows> windows_;
   std::mutex mutex_;
   std::vector<MPI_File> idle_;
 };

@@ -25,7 +25,7 @@ bool pays_to_take_over(double seconds_left, double rate, double ranks) {
 // cores, the gain is not worth the GPU's buffers.
 double spared_share(const Circumstances& circumstances) {
   if (circumstances.cores_copy) return circumstances.cores == 1 ? 0.12 : 0;
-  return circumstances.cores <= 32 ? 0.6 : 0;
+  return circumstances.cores <= 16 ? 0.6 : 0;
 }
 
 }  // namespace
@@ -38,11 +38,15 @@ GpuRole gpu_role(const Pace& pace, const Circumstances& circumstances) {
   const double cores = circumstances.cores;
   const double ranks = circumstances.ranks_on_node;
   const double rate = static_cast<double>(pace.bytes) / pace.seconds;
-  const double seconds_left = static_cast<double>(bytes_left) / rate - ranks * start_core_seconds;
+  const double seconds_left = static_cast<double>(bytes_left) / rate;
+  const double seconds_after_start = seconds_left - ranks * start_core_seconds;
 
   const bool cores_wait = pace.cpu_seconds / pace.seconds < 0.5 * cores + 0.25;
-  if (cores_wait) return pays_to_take_over(seconds_left, rate, ranks) ? GpuRole::takes_over : GpuRole::none;
-  const double gain = seconds_left * spared_share(circumstances) / cores;
+  if (cores_wait)
+    return pays_to_take_over(seconds_after_start, rate, ranks) ? GpuRole::takes_over : GpuRole::none;
+  // A lone core starts CUDA before it goes on, which the cost below counts.
+  const double gain =
+      (circumstances.cores == 1 ? seconds_left : seconds_after_start) * spared_share(circumstances) / cores;
   return gain > ranks * (start_core_seconds / cores + exit_seconds) ? GpuRole::helps : GpuRole::none;
 }
 

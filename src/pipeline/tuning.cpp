@@ -21,9 +21,11 @@ constexpr unsigned most_default_streams = 16;
 constexpr std::uint64_t buffer_budget_bytes = 256 * mib;
 constexpr unsigned most_default_threads = 64;
 
-// A loan counts as the process's memory too. It takes the place of the input buffer, unless that is pinned.
+// Mapped pages count as the process's memory too. A lane on the CPU never touches the input buffer that they
+// replace. A GPU's lane has pinned both of its buffers, and may map as much again of the input and the
+// output.
 unsigned buffers_per_lane(const Resources& resources) {
-  return resources.in_place && resources.own_gpu ? 3 : 2;
+  return resources.in_place && resources.own_gpu ? 4 : 2;
 }
 
 std::uint64_t default_fragment_bytes(const LaneSettings& asked, const Resources& resources) {
