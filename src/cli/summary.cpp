@@ -88,6 +88,7 @@ Attributes settings_of(const JobSpec& spec, const JobResult& result, const Gathe
           {"backend", result.backend},
           {"gpu_bytes", number(all.gpu_bytes)},
           {"cpu_bytes", number(all.cipher_bytes - all.gpu_bytes)},
+          {"gpu_failure", all.gpu_failure},
           {"kernel", spec.engine.kernel},
           {"io", name_of(result.transport)},
           {"read_mode", name_of(spec.storage.read_mode)},

@@ -15,6 +15,9 @@ class Loan {
   // Ask this after using the bytes. False if the file may have failed to supply some, which then read as
   // zeros.
   [[nodiscard]] virtual bool intact() const = 0;
+
+  // The store that lent the bytes must last until then. One that might not is kept here.
+  std::shared_ptr<const void> lender;
 };
 
 // Keeps some whole pages within a GPU's reach, for as long as it lasts.

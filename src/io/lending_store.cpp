@@ -55,7 +55,8 @@ class Window {
 
 class MappedLoan final : public Loan {
  public:
-  MappedLoan(std::shared_ptr<Window> window, Range range) : window_(std::move(window)), range_(range) {
+  MappedLoan(const File& file, std::shared_ptr<Window> window, Range range)
+      : file_(file), window_(std::move(window)), range_(range) {
     window_->begin_loan(range_);
   }
   MappedLoan(const MappedLoan&) = delete;
@@ -71,9 +72,13 @@ class MappedLoan final : public Loan {
   }
 
   [[nodiscard]] ConstBytes bytes() const override { return window_->mapping().bytes(range_); }
-  [[nodiscard]] bool intact() const override { return window_->mapping().intact(); }
+  // Where a file is cut within a page, the rest of that page reads as zeros with no fault.
+  [[nodiscard]] bool intact() const override {
+    return window_->mapping().intact() && size_of(file_.status()) >= range_.end;
+  }
 
  private:
+  const File& file_;
   std::shared_ptr<Window> window_;
   Range range_;
   Pin pin_;
@@ -90,7 +95,7 @@ class LendingStore final : public PosixStore {
     const std::shared_ptr<Window> window =
         shares ? window_at(range.begin / window_bytes) : std::make_shared<Window>(file(), range);
     if (!window->mapping().intact()) return nullptr;
-    auto loan = std::make_unique<MappedLoan>(window, range);
+    auto loan = std::make_unique<MappedLoan>(file(), window, range);
     if (!window->mapping().populate(range)) return nullptr;
     if (!pinner || loan->pin(pinner)) return loan;
     pins_refused_ = true;

@@ -39,7 +39,10 @@ class PartsStore final : public Store {
     const std::size_t index = index_at(range.begin);
     if (!has_part(index) || range.end > ends_[index]) return nullptr;
     const std::uint64_t start = part_start(ends_, index);
-    return part(index)->lend({range.begin - start, range.end - start}, pinner);
+    const std::shared_ptr<Store> store = part(index);
+    std::unique_ptr<Loan> loan = store->lend({range.begin - start, range.end - start}, pinner);
+    if (loan) loan->lender = store;
+    return loan;
   }
 
   [[nodiscard]] std::optional<std::size_t> direct_buffer_offset(std::uint64_t offset) override {

@@ -35,7 +35,7 @@ class Job {
 
   JobResult run(const Gpus& gpus) {
     const LaneSettings& lanes = spec_.engine.lanes;
-    // One core is left for starting the GPU.
+    // Where the work must wait for a GPU, one core is left for starting it.
     if (lanes.overlap)
       team_.lead([&] {
         output_->use_idle_threads((lanes.threads != 0 ? lanes.threads : team_.communicator().cores()) - 1);

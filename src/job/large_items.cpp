@@ -3,7 +3,6 @@
 #include <condition_variable>
 
 #include "core/stop.hpp"
-#include "io/file_version.hpp"
 #include "pipeline/schedule.hpp"
 
 namespace aes_cluster {
@@ -17,28 +16,28 @@ class OpenItem {
         stores_(stores),
         index_(share.index),
         output_(share.output),
-        borrowed_(share.borrowed),
+        straddling_(share.straddling),
         schedule_(share.units,
                   pass.traits.in_order || pass.work.is_pipe() ? unbounded : pass.traits.part_units),
-        units_left_(share.units_with_borrowed().size()),
-        next_unit_(share.units_with_borrowed().take_first().begin) {}
+        units_left_(share.units_with_straddling().size()),
+        next_unit_(share.units_with_straddling().take_first().begin) {}
 
   // The units that this lane should read next, if there are any left.
   std::optional<Range> next_units(const FragmentRequest& request) {
     if (ended_) return std::nullopt;
-    if (borrowed_ && !borrowed_taken_.exchange(true)) return Range{*borrowed_, *borrowed_ + 1};
+    if (straddling_ && !straddling_taken_.exchange(true)) return Range{*straddling_, *straddling_ + 1};
     return schedule_.next(request.lane, request.most_units);
   }
 
-  // Returns nothing if the item has failed, or is a pipe that has ended, or if this is the borrowed unit,
+  // Returns nothing if the item has failed, or is a pipe that has ended, or if this is the straddling unit,
   // which is finished here. `number` gives a fragment's name in the trace.
   std::optional<LoadedFragment> read(Range units, const FragmentRequest& request,
                                      const std::function<std::uint64_t()>& number) {
     std::unique_lock lock(reading_);
     if (!reader_ && !attempt([&] { open(); })) return std::nullopt;
     if (!pass_.work.is_pipe()) lock.unlock();
-    if (units.begin == borrowed_) {
-      put_borrowed(units);
+    if (units.begin == straddling_) {
+      put_straddling(units);
       return std::nullopt;
     }
     std::optional<LoadedFragment> loaded;
@@ -60,11 +59,11 @@ class OpenItem {
     return loaded;
   }
 
-  // As Source::takes_the_blame.
-  bool takes_the_blame(const Loan& loan) {
+  // As Source::fail_if_changed.
+  bool fail_if_changed(const Loan& loan) {
     return !attempt([&] {
       check_intact(loan);
-      if (reader_->check_unchanged()) throw changed_error(input_name());
+      pass_.check_input(index_, *reader_);
     });
   }
 
@@ -139,7 +138,7 @@ class OpenItem {
   }
 
   // It bypasses the pipeline, which would count its bytes a second time.
-  void put_borrowed(Range unit) {
+  void put_straddling(Range unit) {
     ComputedFragment computed;
     if (!attempt([&] { computed = compute_on_cpu(*reader_, plan_, unit); })) return;
     computed.fragment.task.fragment = no_fragment;
@@ -182,8 +181,8 @@ class OpenItem {
   const Stores& stores_;
   std::uint64_t index_;
   Range output_;
-  std::optional<std::uint64_t> borrowed_;
-  std::atomic<bool> borrowed_taken_ = false;
+  std::optional<std::uint64_t> straddling_;
+  std::atomic<bool> straddling_taken_ = false;
   Schedule schedule_;
   Plan plan_;
   std::unique_ptr<ItemReader> reader_;
@@ -235,8 +234,8 @@ std::shared_ptr<OpenItem> LargeItems::land(const LoadedFragment& loaded) {
   return std::move(in_flight_.extract(loaded.fragment.task.fragment).mapped());
 }
 
-bool LargeItems::takes_the_blame(const LoadedFragment& loaded) {
-  return land(loaded)->takes_the_blame(*loaded.loan);
+bool LargeItems::fail_if_changed(const LoadedFragment& loaded) {
+  return land(loaded)->fail_if_changed(*loaded.loan);
 }
 
 void LargeItems::put(const LoadedFragment& loaded, ConstBytes bytes, const RangeSet& damaged) {

@@ -13,7 +13,7 @@ class LargeItems final : public Source, public Sink {
   LargeItems(const Pass& pass, Stores stores, std::vector<Share> shares);
 
   std::optional<LoadedFragment> next(const FragmentRequest& request) override;
-  bool takes_the_blame(const LoadedFragment& loaded) override;
+  bool fail_if_changed(const LoadedFragment& loaded) override;
   void put(const LoadedFragment& loaded, ConstBytes bytes, const RangeSet& damaged) override;
 
   // These are called between runs of the pipeline, for the item that is still open.

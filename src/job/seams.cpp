@@ -24,7 +24,7 @@ void check_ends_of(const Pass& pass, const ItemUnits& slice) {
 void check_seams(const Pass& pass, const std::vector<Share>& written) {
   for (const Share& share : written) {
     // A seam inside a unit is then checked from that unit's start by one rank, and from its end by the other.
-    const ItemUnits slice{share.index, share.units_with_borrowed()};
+    const ItemUnits slice{share.index, share.units_with_straddling()};
     const Item& item = pass.work.items[slice.index];
     const bool shared = slice.units != RangeSet(pass.work.layout_of(slice.index).units());
     // A doubtful item is read back in full.

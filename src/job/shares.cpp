@@ -79,16 +79,16 @@ Share move_to_boundaries(const ItemUnits& item, Range positions, const Boundarie
   for (const Range run : item.units.ranges()) {
     share.units.add(overlap(run, own));
     // A unit that an earlier job has written is not among the item's, and nobody writes it again.
-    if (begins_inside_unit && run.begin < own.begin && own.begin <= run.end) share.borrowed = own.begin - 1;
+    if (begins_inside_unit && run.begin < own.begin && own.begin <= run.end) share.straddling = own.begin - 1;
   }
   return share;
 }
 
 }  // namespace
 
-RangeSet Share::units_with_borrowed() const {
+RangeSet Share::units_with_straddling() const {
   RangeSet all = units;
-  if (borrowed) all.add({*borrowed, *borrowed + 1});
+  if (straddling) all.add({*straddling, *straddling + 1});
   return all;
 }
 
@@ -122,7 +122,7 @@ std::vector<Share> striped_shares(const std::vector<ItemUnits>& all, unsigned ra
   for_each_item_in_share(all, rank, ranks, [&](const ItemUnits& item, Range positions) {
     const Plan plan = layout.plan_of(item.index);
     Share share = move_to_boundaries(item, positions, {plan, *alignment, layout.part_units});
-    if (!share.units.empty() || share.borrowed) shares.push_back(std::move(share));
+    if (!share.units.empty() || share.straddling) shares.push_back(std::move(share));
   });
   return shares;
 }

@@ -18,17 +18,17 @@ struct ItemUnits {
 // What one rank does of one item.
 //
 // Where two ranks' bytes meet inside a unit, both compute that unit and each writes its own half. The unit
-// belongs to the first of them, which counts it as its work. The second one borrows it.
+// belongs to the first of them, which counts it as its work. To the second one it is the straddling unit.
 //
 //   units     |   k - 1   |     k     |   k + 1   |
 //   output    ... first rank -->|<-- second rank ...
 struct Share {
   std::uint64_t index;
-  RangeSet units;                           // its own, which may be none if it borrows one
-  Range output{0, unbounded};               // it writes no byte of the output outside these
-  std::optional<std::uint64_t> borrowed{};  // the unit within which `output` begins
+  RangeSet units;                             // its own, which may be none if it has a straddling one
+  Range output{0, unbounded};                 // it writes no byte of the output outside these
+  std::optional<std::uint64_t> straddling{};  // the unit within which `output` begins
 
-  [[nodiscard]] RangeSet units_with_borrowed() const;
+  [[nodiscard]] RangeSet units_with_straddling() const;
 };
 
 // Lays the items' units end to end, and gives each rank a nearly equal run of them. So a huge file is shared,

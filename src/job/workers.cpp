@@ -16,6 +16,12 @@ bool may_gain_from_a_gpu(const Workload& workload) {
   return full_units >= smallest_bytes / plain_unit_bytes(workload.mode);
 }
 
+// Whoever gives these means to see the GPU at work.
+bool has_gpu_settings(const EngineSpec& spec) {
+  return spec.lanes.streams != 0 || spec.preset.host_memory != HostMemory::pinned ||
+         spec.preset.stream_order != StreamOrder::independent;
+}
+
 // Pinning a mapped file costs a core less than copying it does, but the driver pins for one thread at a time.
 // So where more cores are free to copy, they feed the GPU faster.
 bool pinning_pays(const Forecast& forecast, unsigned cores) {
@@ -38,7 +44,7 @@ Workers::Workers(const EngineSpec& spec, Workload workload, Team& team, const Gp
       spec.backend == Backend::gpu || (spec.backend != Backend::cpu && spec.kernel != "auto");
   const bool wanted = required || (spec.backend == Backend::automatic && may_gain_from_a_gpu(workload_));
   // Under scatter the ranks move in step, and without overlap nothing may run beside a phase.
-  const bool at_once = required || scatters() || !asked_.overlap;
+  const bool at_once = required || scatters() || !asked_.overlap || has_gpu_settings(spec);
   std::optional<ChosenGpu> chosen;
   team.together([&] {
     if (wanted && at_once) chosen = naming(workload_.subject, [&] { return find_gpu(required); });
@@ -90,7 +96,7 @@ StartedGpu Workers::start_gpu(const ChosenGpu& chosen, GpuRole role) const {
   Resources given = resources(true);
   given.own_gpu = true;
   if (role == GpuRole::helps) {
-    if (asked.streams == 0) asked.streams = helping_lanes;
+    asked.streams = helping_lanes;
     asked.threads = 0;
     given.cores = 1;
   }
@@ -107,10 +113,12 @@ StartedGpu Workers::start_gpu(const ChosenGpu& chosen, GpuRole role) const {
       .block_threads = spec_.block_threads,
       .host_memory = spec_.preset.host_memory,
       .stream_order = spec_.preset.stream_order};
-  // Lanes that wait for the storage need few cores.
+  // Lanes that wait for the storage need few cores. Ranks that share their cores may share the GPU too.
   const unsigned busy_lanes =
-      std::min({tuning.streams, given.cores, given.direct_io ? helping_lanes : given.cores});
-  const std::optional<Affinity> near = cores_near(chosen.pci_address, own_affinity(), busy_lanes);
+      std::min({tuning.lanes, given.cores, given.direct_io ? helping_lanes : given.cores});
+  const unsigned sharing_ranks = std::max(usable_cores() / team_.communicator().cores(), 1U);
+  const std::optional<Affinity> near =
+      cores_near(chosen.pci_address, own_affinity(), busy_lanes * sharing_ranks);
   const BoundThread bound(near);
   std::unique_ptr<Engine> engine =
       checked_against_openssl(gpus_.make_engine(settings, team_.trace()), workload_.mode);
@@ -140,17 +148,18 @@ void Workers::adopt_gpu() {
   const GpuRole role = late_gpu_->role();
   try {
     gpu_ = late_gpu_->take();
-  } catch (const Error& error) {
-    gpu_failure_ = error.what();
+    if (gpu_) {
+      // One core is left to feed the GPU.
+      const unsigned cpu_lanes = role == GpuRole::helps ? workload_.stores.cores - 1 : 0;
+      pipeline_.emplace(team_, workload_.mode, std::vector{gpu_->crew, cpu_crew(cpu_lanes)});
+      tuning_.streams = gpu_->tuning.streams;
+    }
+  } catch (const std::exception&) {
+    gpu_failure_ = as_error(std::current_exception()).what();
+    gpu_.reset();
   }
   late_gpu_.reset();
-  if (!gpu_) return;
-  // One core is left to feed the GPU.
-  const unsigned cpu_lanes = role == GpuRole::helps ? workload_.stores.cores - 1 : 0;
-  tuning_.streams = gpu_->tuning.streams;
-  naming(workload_.subject, [&] {
-    pipeline_.emplace(team_, workload_.mode, std::vector{gpu_->crew, cpu_crew(cpu_lanes)});
-  });
+  if (!pipeline_) pipeline_.emplace(team_, workload_.mode, std::vector{cpu_crew(tuning_.lanes)});
 }
 
 bool Workers::run(Source& source, Sink& sink, std::uint64_t until_ns) {

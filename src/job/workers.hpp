@@ -40,7 +40,7 @@ class Workers {
   [[nodiscard]] std::string device() const { return (gpu_ ? gpu_->engine : cpu_)->device(); }
   // Why a GPU that should have joined did not. Empty if nothing went wrong.
   [[nodiscard]] const std::string& gpu_failure() const { return gpu_failure_; }
-  // Collective. What has worked on the job so far: gpu, cpu or mixed.
+  // Collective. What the ranks have used so far: gpu, cpu or mixed.
   [[nodiscard]] std::string backend() const;
 
  private:

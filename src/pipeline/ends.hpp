@@ -34,8 +34,8 @@ class Source {
   // Reads or lends the next fragment. Returns nothing when none is left.
   virtual std::optional<LoadedFragment> next(const FragmentRequest& request) = 0;
   // The engine has failed on a lent fragment, perhaps because its bytes changed before they were checked. If
-  // they may have, this fails the fragment's input instead, and returns true.
-  virtual bool takes_the_blame(const LoadedFragment& loaded) = 0;
+  // the input has changed, this fails it and returns true. Otherwise the engine's error stands.
+  virtual bool fail_if_changed(const LoadedFragment& loaded) = 0;
 };
 
 class Sink {

@@ -7,6 +7,14 @@
 namespace aes_cluster {
 namespace {
 
+class Unsupervised final : public Supervisor {
+ public:
+  void halt() override {}
+  [[nodiscard]] bool halted() const override { return false; }
+  [[nodiscard]] bool stopping() const override { return false; }
+  void add_progress(std::uint64_t /*bytes*/) override {}
+};
+
 struct Submitted {
   LoadedFragment loaded;
   ConstBytes wanted_output;
@@ -35,8 +43,11 @@ void finish(const Pipeline::Round& round, Submitted& submitted) {
   try {
     damaged = std::exchange(submitted.pending, {})->collect();
   } catch (const Error& error) {
-    if (submitted.loaded.loan && round.source.takes_the_blame(submitted.loaded)) return;
-    throw named(round.subject, error);
+    if (!submitted.loaded.loan) throw named(round.subject, error);
+    if (round.source.fail_if_changed(submitted.loaded)) return;
+    // A write through another process's mapping need leave no trace.
+    throw named(round.subject,
+                error.with_hint(error.hint() + "; but first make sure that nothing is writing to the input"));
   }
   round.sink.put(submitted.loaded, submitted.wanted_output, damaged);
 }
@@ -49,22 +60,24 @@ Pipeline::Pipeline(Supervisor& supervisor, Mode mode, const std::vector<Crew>& c
     for (unsigned i = 0; i < crew.lanes; ++i) lanes_.emplace_back().crew = crew;
   }
   // Each lane's own thread allocates, so pinning runs in parallel and the pages lie near a core that works.
-  in_each_lane([&](unsigned lane) {
+  // A failure here need not be the end of the job, so it does not halt the supervisor.
+  Unsupervised alone;
+  in_each_lane(alone, [&](unsigned lane) {
     const Crew& crew = lanes_[lane].crew;
     const std::size_t pages = divide_up(task_buffer_bytes(mode, crew.fragment_units), page_bytes()) + 1;
     lanes_[lane].buffers = crew.engine->allocate(2 * pages * page_bytes());
   });
 }
 
-void Pipeline::in_each_lane(const std::function<void(unsigned lane)>& work) {
-  in_parallel(supervisor_, narrow<unsigned>(lanes_.size()), [&](unsigned lane) {
+void Pipeline::in_each_lane(Supervisor& supervisor, const std::function<void(unsigned lane)>& work) {
+  in_parallel(supervisor, narrow<unsigned>(lanes_.size()), [&](unsigned lane) {
     const BoundThread bound(lanes_[lane].crew.cores);
     work(lane);
   });
 }
 
 void Pipeline::on_every_lane(const LaneWork& work) {
-  in_each_lane([&](unsigned lane) {
+  in_each_lane(supervisor_, [&](unsigned lane) {
     const Bytes both = lanes_[lane].buffers->bytes();
     work(lane, both.first(both.size() / 2), both.last(both.size() / 2));
   });

@@ -50,7 +50,7 @@ class Pipeline {
     std::optional<HostBuffer> buffers{};  // the input, then the output
   };
 
-  void in_each_lane(const std::function<void(unsigned lane)>& work);
+  void in_each_lane(Supervisor& supervisor, const std::function<void(unsigned lane)>& work);
   bool run_lane(const Round& round, unsigned lane, Bytes input, Bytes output);
 
   Supervisor& supervisor_;

@@ -155,6 +155,11 @@ TEST_F(Gpu, JoinsALongJobAndNoShortOne) {
   ok("aes_cluster verify --input long.enc --against long --backend cpu");
 }
 
+TEST_F(Gpu, AndTheCoresTogetherStayUnder512MiB) {
+  ok("truncate -s 3G long && aes_cluster --input long --no-sync");
+  check_memory(with_fault("call=read file=long.enc delay=15") + "aes_cluster verify --input long.enc");
+}
+
 TEST_F(Gpu, ARankStaysUnder512MiB) {
   ok("truncate -s 2G data");
   for (const Team& team : {Team{1, "posix"}, Team{2, "mpiio"}, Team{4, "scatter"}})

@@ -82,6 +82,17 @@ TEST_F(InPlace, AFileThatIsCutUnderTheCipherIsNamedAsChanged) {
   }
 }
 
+// The ranks then map the output, to make its pages.
+TEST_F(InPlace, MpiIoFillsALargeFileOnTmpfsOrSaysThatItIsFull) {
+  const std::optional<std::string> why_not = mount_there("mount -t tmpfs -o size=300m disk there");
+  SKIP_UNLESS(!why_not, *why_not);
+  ok("truncate -s 270000001 data");
+  const std::string job = Team{4, "mpiio"}.command("--input data --backend cpu");
+  ok(job + " --output there/out && aes_cluster verify --input there/out --against data");
+  fails(1, job + " --output there/more", {"there/more", "No space left"});
+  EXPECT_EQ(files("there"), Names{"out"});
+}
+
 TEST_F(InPlace, TheSummaryCountsTheBytesOfEachBackend) {
   const Outcome outcome = ok(mpirun(2) + "aes_cluster --input tree --json --backend cpu" + in_place_mode);
   EXPECT_EQ(outcome.text("read_mode"), "mapped");

@@ -95,6 +95,8 @@ TEST_F(Jobs, AWrongKeystreamOnALoanIsStillTheGpusFault) {
   spec_.storage.read_mode = ReadMode::mapped;
   gpus_.sabotage = wrong_keystream_in_fragment_9;
   EXPECT_ERROR(run(Operation::encrypt, "data", "sealed"), 1, "computed a wrong result");
+  const File idle_writer = File::open(folder_ / "data", O_WRONLY);
+  EXPECT_ERROR(run(Operation::encrypt, "data", "sealed"), 1, "computed a wrong result");
 }
 
 // The file is rewritten or cut after the GPU has read it, and before its result is checked.

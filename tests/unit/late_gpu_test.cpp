@@ -113,6 +113,14 @@ TEST_F(LateGpus, GetNoDataIfTheyFailTheirKnownAnswers) {
   check_on_the_cpu("sealed", "data");
 }
 
+TEST_F(LateGpus, LeaveTheJobToTheCoresIfTheirLanesGetNoBuffers) {
+  gpus_.most_buffer_bytes = 100 * kib;  // enough for the known answers
+  const JobResult result = run(Operation::encrypt, "data", "sealed");
+  EXPECT_EQ(result.backend, "cpu");
+  EXPECT_NE(result.gpu_failure.find("memory"), std::string::npos) << result.gpu_failure;
+  check_on_the_cpu("sealed", "data");
+}
+
 TEST_F(LateGpus, FailTheJobIfTheyGoWrongLater) {
   gpus_.sabotage = [](const Task& task, ConstBytes /*input*/, Bytes output, RangeSet& /*damaged*/) {
     if (task.fragment == 9) std::ranges::fill(output, 0);

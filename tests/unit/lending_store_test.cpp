@@ -60,6 +60,13 @@ TEST_F(LendingStores, SurviveAFileThatShrinksAndSaySo) {
   EXPECT_FALSE(store_->lend({7 * mib, 8 * mib}, {}));
 }
 
+TEST_F(LendingStores, NoticeACutWithinTheLastPage) {
+  const std::unique_ptr<Loan> loan = store_->lend({0, mib}, {});
+  store_->file().resize(mib - 1);
+  EXPECT_EQ(loan->bytes().back(), 0);
+  EXPECT_FALSE(loan->intact());
+}
+
 TEST_F(LendingStores, LendNothingThatHasGoneAlready) {
   store_->file().resize(mib);
   EXPECT_FALSE(store_->lend({0, 2 * mib}, {}));

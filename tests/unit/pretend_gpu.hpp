@@ -26,6 +26,7 @@ class PretendGpus final : public Gpus {
   Sabotage sabotage;
   bool present = true;
   bool can_pin = true;
+  std::uint64_t most_buffer_bytes = unbounded;
   mutable std::atomic<unsigned> looks = 0;  // on a real node, each would load the driver
   mutable std::atomic<unsigned> tasks = 0;  // of a job's data
   mutable std::atomic<unsigned> lent_tasks = 0;
@@ -34,7 +35,10 @@ class PretendGpus final : public Gpus {
   class PretendEngine final : public Engine {
    public:
     explicit PretendEngine(const PretendGpus& gpus) : gpus_(gpus) {}
-    HostBuffer allocate(std::size_t size) override { return HostBuffer::pageable(size); }
+    HostBuffer allocate(std::size_t size) override {
+      if (size > gpus_.most_buffer_bytes) throw std::bad_alloc();
+      return HostBuffer::pageable(size);
+    }
     [[nodiscard]] Pinner pinner() override {
       return [this](ConstBytes /*pages*/) { return gpus_.can_pin ? std::make_shared<int>() : nullptr; };
     }

@@ -39,7 +39,7 @@ void check_item(const ItemUnits& item, const std::vector<Share>& shares, const O
   std::uint64_t byte_count = 0;
   for (const Share& share : shares) {
     if (share.index != item.index) continue;
-    const RangeSet written = bytes_of_units(plan, share.units_with_borrowed(), share.output);
+    const RangeSet written = bytes_of_units(plan, share.units_with_straddling(), share.output);
     units.add(share.units);
     bytes.add(written);
     unit_count += share.units.size();
@@ -50,11 +50,11 @@ void check_item(const ItemUnits& item, const std::vector<Share>& shares, const O
       ASSERT_LT(part, ends.size());
       ASSERT_EQ((cut - part_start(ends, part)) % alignment, 0U) << cut;
     }
-    if (!share.borrowed) continue;
-    const Range borrowed = plan.fragment({*share.borrowed, *share.borrowed + 1}).output;
-    ASSERT_LT(borrowed.begin, share.output.begin);
-    ASSERT_GT(borrowed.end, share.output.begin);
-    ASSERT_LE(borrowed.end, share.output.end);
+    if (!share.straddling) continue;
+    const Range straddling = plan.fragment({*share.straddling, *share.straddling + 1}).output;
+    ASSERT_LT(straddling.begin, share.output.begin);
+    ASSERT_GT(straddling.end, share.output.begin);
+    ASSERT_LE(straddling.end, share.output.end);
   }
   ASSERT_EQ(units, item.units);
   ASSERT_EQ(unit_count, units.size());
@@ -87,17 +87,17 @@ TEST(Shares, TheAlignmentFitsTheShareAndTheStripe) {
   EXPECT_EQ(cut_alignment(100 * mib, 100001), mib);
 }
 
-TEST(Shares, TheSecondRankBorrowsTheChunkAtTheSeam) {
+TEST(Shares, BothRanksComputeTheChunkAtTheSeam) {
   const Plan plan = sealing(4 * mib);
   const std::vector<Share> shares = check_shares(all_of(plan), 2, layout_of({plan}), mib);
   ASSERT_EQ(shares.size(), 2U);
   // Chunk 127 lies from byte 2,082,856 to byte 2,099,256.
   EXPECT_EQ(shares[0].units, RangeSet({0, 128}));
   EXPECT_EQ(shares[0].output, (Range{0, 2 * mib}));
-  EXPECT_EQ(shares[0].borrowed, std::nullopt);
+  EXPECT_EQ(shares[0].straddling, std::nullopt);
   EXPECT_EQ(shares[1].units, RangeSet({128, 257}));
   EXPECT_EQ(shares[1].output, (Range{2 * mib, unbounded}));
-  EXPECT_EQ(shares[1].borrowed, 127U);
+  EXPECT_EQ(shares[1].straddling, 127U);
 }
 
 TEST(Shares, EveryRankGetsWholeStripesOfEveryKindOfOutput) {
@@ -134,7 +134,7 @@ TEST(Shares, CountStripesFromTheStartOfEachPart) {
 
 TEST(Shares, CoverWhatAStoppedJobLeftOfATree) {
   std::mt19937_64 random(3);
-  int only_borrowing = 0;
+  int only_straddling = 0;
   for (int round = 0; round < 3000; ++round) {
     std::vector<Plan> plans;
     std::vector<ItemUnits> all;
@@ -151,10 +151,10 @@ TEST(Shares, CoverWhatAStoppedJobLeftOfATree) {
     SCOPED_TRACE(round);
     const auto ranks = static_cast<unsigned>(2 + random() % 30);
     for (const Share& share : check_shares(all, ranks, layout_of(plans), 64 * kib))
-      only_borrowing += share.units.empty() ? 1 : 0;
+      only_straddling += share.units.empty() ? 1 : 0;
     if (HasFailure()) return;
   }
-  EXPECT_GT(only_borrowing, 0);
+  EXPECT_GT(only_straddling, 0);
 }
 
 }  // namespace
