@@ -25,7 +25,8 @@ struct GpuInfo {
 
 struct GpuList {
   std::vector<GpuInfo> gpus;
-  std::string why_none;  // no driver, no device, or a build without CUDA
+  std::string why_none;        // no driver, no device, or a build without CUDA
+  bool driver_failed = false;  // there is a driver, but it is too old or broken, so it may be hiding a GPU
 };
 
 // Loads the driver, which takes tenths of a second: small jobs must not call it.

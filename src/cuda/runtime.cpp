@@ -27,12 +27,13 @@ std::string hint_for(cudaError_t status) {
 }
 
 // The runtime reports a missing driver as one that is too old, so the two are told apart here.
-std::string cause_of(cudaError_t status) {
+bool lacks_driver(cudaError_t status) {
   int driver = 0;
-  if (status == cudaErrorInsufficientDriver && cudaDriverGetVersion(&driver) == cudaSuccess && driver == 0) {
-    return "no NVIDIA driver is installed";
-  }
-  return cudaGetErrorString(status);
+  return status == cudaErrorInsufficientDriver && cudaDriverGetVersion(&driver) == cudaSuccess && driver == 0;
+}
+
+std::string cause_of(cudaError_t status) {
+  return lacks_driver(status) ? "no NVIDIA driver is installed" : cudaGetErrorString(status);
 }
 
 }  // namespace
@@ -65,9 +66,12 @@ GpuInfo describe_gpu(int device) {
 
 GpuList list_gpus() {
   int count = 0;
-  const cudaError_t status = cudaGetDeviceCount(&count);
-  if (status != cudaSuccess || count == 0) {
-    return {.gpus = {}, .why_none = cause_of(status == cudaSuccess ? cudaErrorNoDevice : status)};
+  cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaSuccess && count == 0) status = cudaErrorNoDevice;
+  if (status != cudaSuccess) {
+    return {.gpus = {},
+            .why_none = cause_of(status),
+            .driver_failed = status != cudaErrorNoDevice && !lacks_driver(status)};
   }
   GpuList found;
   for (int device = 0; device < count; ++device) found.gpus.push_back(describe_gpu(device));

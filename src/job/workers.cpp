@@ -47,15 +47,21 @@ Workers::Workers(const EngineSpec& spec, Workload workload, Team& team, const Gp
   const bool at_once = required || scatters() || !asked_.overlap || has_gpu_settings(spec);
   std::optional<ChosenGpu> chosen;
   team.together([&] {
-    if (wanted && at_once) chosen = naming(workload_.subject, [&] { return find_gpu(required); });
+    if (wanted && at_once) try_gpu(required, [&] { chosen = find_gpu(required); });
   });
   const bool any_gpu = team.count(chosen.has_value()) != 0;
   team.together([&] {
+    try_gpu(required, [&] {
+      if (!chosen) return;
+      gpu_ = start_gpu(*chosen, GpuRole::takes_over);
+      tuning_ = gpu_->tuning;
+      pipeline_.emplace(team, workload_.mode, std::vector{gpu_->crew});
+    });
+    if (gpu_) return;
     naming(workload_.subject, [&] {
-      if (chosen) gpu_ = start_gpu(*chosen, GpuRole::takes_over);
-      if (!chosen) cpu_ = make_cpu_engine(team.trace());
-      tuning_ = gpu_ ? gpu_->tuning : tune(asked_, workload_.mode, workload_.units, resources(any_gpu));
-      pipeline_.emplace(team, workload_.mode, std::vector{gpu_ ? gpu_->crew : cpu_crew(tuning_.lanes)});
+      cpu_ = make_cpu_engine(team.trace());
+      tuning_ = tune(asked_, workload_.mode, workload_.units, resources(any_gpu));
+      pipeline_.emplace(team, workload_.mode, std::vector{cpu_crew(tuning_.lanes)});
     });
   });
   workload_.stores.fragment_bytes = tuning_.fragment_units * plain_unit_bytes(workload_.mode);
@@ -64,13 +70,24 @@ Workers::Workers(const EngineSpec& spec, Workload workload, Team& team, const Gp
   if (spec.backend == Backend::automatic && !at_once) await_gpu();
 }
 
+// A GPU that fails while it is set up has touched none of the data, so the cores can go on without it.
+void Workers::try_gpu(bool required, const std::function<void()>& set_up) {
+  if (required) return naming(workload_.subject, set_up);
+  try {
+    set_up();
+  } catch (const std::exception&) {
+    gpu_failure_ = as_error(std::current_exception()).what();
+    gpu_.reset();
+  }
+}
+
 std::optional<Workers::ChosenGpu> Workers::find_gpu(bool required) const {
   const GpuList found = gpus_.list();
   if (!found.gpus.empty()) {
     const std::size_t device = team_.communicator().device_among(found.gpus.size());
     return ChosenGpu{narrow<int>(device), found.gpus[device].pci_address};
   }
-  if (!required) return std::nullopt;
+  if (!required && !found.driver_failed) return std::nullopt;
   throw Error(ExitCode::failure, fmt::format("no GPU: {}", found.why_none),
               "run on a node with a GPU (srun --gpus-per-node=1), or use --backend cpu");
 }
@@ -143,21 +160,16 @@ void Workers::await_gpu() {
   });
 }
 
-// A GPU that fails here has touched none of the data, so the cores can go on without it.
 void Workers::adopt_gpu() {
   const GpuRole role = late_gpu_->role();
-  try {
+  try_gpu(false, [&] {
     gpu_ = late_gpu_->take();
-    if (gpu_) {
-      // One core is left to feed the GPU.
-      const unsigned cpu_lanes = role == GpuRole::helps ? workload_.stores.cores - 1 : 0;
-      pipeline_.emplace(team_, workload_.mode, std::vector{gpu_->crew, cpu_crew(cpu_lanes)});
-      tuning_.streams = gpu_->tuning.streams;
-    }
-  } catch (const std::exception&) {
-    gpu_failure_ = as_error(std::current_exception()).what();
-    gpu_.reset();
-  }
+    if (!gpu_) return;
+    // One core is left to feed the GPU.
+    const unsigned cpu_lanes = role == GpuRole::helps ? workload_.stores.cores - 1 : 0;
+    pipeline_.emplace(team_, workload_.mode, std::vector{gpu_->crew, cpu_crew(cpu_lanes)});
+    tuning_.streams = gpu_->tuning.streams;
+  });
   late_gpu_.reset();
   if (!pipeline_) pipeline_.emplace(team_, workload_.mode, std::vector{cpu_crew(tuning_.lanes)});
 }

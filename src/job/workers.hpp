@@ -52,6 +52,7 @@ class Workers {
   [[nodiscard]] bool scatters() const {
     return workload_.transport == Transport::scatter && team_.size() > 1;
   }
+  void try_gpu(bool required, const std::function<void()>& set_up);
   [[nodiscard]] std::optional<ChosenGpu> find_gpu(bool required) const;
   [[nodiscard]] Resources resources(bool any_gpu) const;
   [[nodiscard]] StartedGpu start_gpu(const ChosenGpu& chosen, GpuRole role) const;

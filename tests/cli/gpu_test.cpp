@@ -141,6 +141,20 @@ TEST_F(Gpu, IsChosenBySizeWithoutOverlap) {
   EXPECT_EQ(ok("aes_cluster --input large --no-sync --no-overlap --json").text("backend"), "gpu");
 }
 
+// These variables make CUDA refuse all of the program's code, as it would on a GPU that the build does not
+// cover.
+TEST_F(Gpu, ThatCannotRunTheKernelsLeavesTheJobToTheCpu) {
+  const std::string unusable = "CUDA_FORCE_PTX_JIT=1 CUDA_DISABLE_PTX_JIT=1 ";
+  ok("truncate -s 512M data");
+  for (const std::string& job : {std::string("aes_cluster --no-overlap"), Team{2, "scatter"}.command("")}) {
+    const Outcome outcome = ok(unusable + job + " --input data --force --no-sync --json");
+    EXPECT_EQ(outcome.text("backend"), "cpu");
+    EXPECT_TRUE(outcome.says("rank 0 went on without its GPU")) << outcome.transcript();
+    ok("aes_cluster verify --input data.enc --against data --backend cpu");
+  }
+  fails(1, unusable + "aes_cluster --input data --force --backend gpu", {"GPU: cannot", "--backend cpu"});
+}
+
 // The shim makes the storage slow, so that the job lasts some seconds and the cores wait.
 TEST_F(Gpu, JoinsALongJobAndNoShortOne) {
   ok("truncate -s 256M short && truncate -s 3G long");

@@ -28,6 +28,22 @@ class LateGpus : public Jobs {
     spec_.engine.backend = backend;
     spec_.output.split_bytes = split;
   }
+
+  // It must be the same for a GPU that is chosen before the work, as it is for a large job without overlap.
+  void check_that_the_cores_go_on(const char* cause) {
+    for (const bool late : {true, false}) {
+      spec_.engine.lanes.overlap = late;
+      if (!late) std::filesystem::resize_file(folder_ / "data", 256 * mib);
+      const JobResult result = run(Operation::encrypt, "data", "sealed");
+      EXPECT_EQ(result.backend, "cpu");
+      EXPECT_NE(result.gpu_failure.find(cause), std::string::npos) << result.gpu_failure;
+      EXPECT_EQ(gpus_.tasks, 0U);
+      check_on_the_cpu("sealed", "data");
+      std::filesystem::remove(folder_ / "sealed");
+    }
+    spec_.engine.backend = Backend::gpu;
+    EXPECT_THROW(run(Operation::encrypt, "data", "sealed"), Error);
+  }
 };
 
 TEST_F(LateGpus, AreNotLookedForInAShortJob) {
@@ -106,19 +122,22 @@ TEST_F(LateGpus, GetNoDataIfTheyFailTheirKnownAnswers) {
   gpus_.sabotage = [](const Task& /*task*/, ConstBytes /*input*/, Bytes output, RangeSet& /*damaged*/) {
     output[0] ^= 1;
   };
-  const JobResult result = run(Operation::encrypt, "data", "sealed");
-  EXPECT_EQ(result.backend, "cpu");
-  EXPECT_NE(result.gpu_failure.find("known-answer test"), std::string::npos);
-  EXPECT_EQ(gpus_.tasks, 0U);
-  check_on_the_cpu("sealed", "data");
+  check_that_the_cores_go_on("known-answer test");
 }
 
 TEST_F(LateGpus, LeaveTheJobToTheCoresIfTheirLanesGetNoBuffers) {
   gpus_.most_buffer_bytes = 100 * kib;  // enough for the known answers
-  const JobResult result = run(Operation::encrypt, "data", "sealed");
-  EXPECT_EQ(result.backend, "cpu");
-  EXPECT_NE(result.gpu_failure.find("memory"), std::string::npos) << result.gpu_failure;
-  check_on_the_cpu("sealed", "data");
+  check_that_the_cores_go_on("memory");
+}
+
+TEST_F(LateGpus, LeaveTheJobToTheCoresIfTheyAreBusy) {
+  gpus_.busy = true;
+  check_that_the_cores_go_on("it is busy");
+}
+
+TEST_F(LateGpus, LeaveTheJobToTheCoresIfTheDriverFails) {
+  gpus_.driver_fails = true;
+  check_that_the_cores_go_on("the driver is too old");
 }
 
 TEST_F(LateGpus, FailTheJobIfTheyGoWrongLater) {

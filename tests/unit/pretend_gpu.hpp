@@ -16,15 +16,19 @@ class PretendGpus final : public Gpus {
  public:
   [[nodiscard]] GpuList list() const override {
     ++looks;
+    if (driver_fails) return {{}, "the driver is too old", true};
     return present ? GpuList{{GpuInfo{.name = "pretend GPU"}}, ""} : GpuList{{}, "there is none"};
   }
   [[nodiscard]] std::unique_ptr<Engine> make_engine(const GpuSettings& /*settings*/,
                                                     Trace& /*trace*/) const override {
+    if (busy) throw Error(ExitCode::failure, "GPU: cannot start: it is busy");
     return std::make_unique<PretendEngine>(*this);
   }
 
   Sabotage sabotage;
   bool present = true;
+  bool driver_fails = false;
+  bool busy = false;
   bool can_pin = true;
   std::uint64_t most_buffer_bytes = unbounded;
   mutable std::atomic<unsigned> looks = 0;  // on a real node, each would load the driver
