@@ -59,9 +59,11 @@ using BlowfishCode = Code<Tiled<Blowfish<Layout>, Access::vectors>, Tiled<Blowfi
 // Calls visit(Listing, Code) for each. "auto" prefers the earlier.
 template <class Visit>
 void for_each_design(const Visit& visit) {
-  constexpr Mode ctr = Mode::ctr, ecb = Mode::aes_ecb_encrypt, blowfish = Mode::blowfish_encrypt;
-  constexpr PipelinePreset own{}, pageable{1, HostMemory::pageable}, pinned{1}, streamed{16};
-  constexpr PipelinePreset serial{16, HostMemory::pinned, StreamOrder::serial};
+  // nvcc 12.0 does not see that these are used.
+  [[maybe_unused]] constexpr Mode ctr = Mode::ctr, ecb = Mode::aes_ecb_encrypt,
+                                  blowfish = Mode::blowfish_encrypt;
+  [[maybe_unused]] constexpr PipelinePreset own{}, pageable{1, HostMemory::pageable}, pinned{1}, streamed{16};
+  [[maybe_unused]] constexpr PipelinePreset serial{16, HostMemory::pinned, StreamOrder::serial};
 
   // clang-format off
   visit({"banked-aes", "AES with a T-table in each bank", ecb, 1024, own, true, true},
