@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .columns import RUN_COLUMNS
@@ -13,7 +13,10 @@ from .errors import UsageError
 from .units import parse_count, parse_number, parse_rate, parse_size
 
 LAUNCHERS = ("srun", "mpirun", "none")
-_STUDY_KEYS = ("title", "launcher", "shape-link", "key-bits", "warm-up", "repeats", "sweeps", "figures")
+_STUDY_KEYS = (
+    *("title", "launcher", "shape-link", "key-bits", "input-cache"),
+    *("warm-up", "repeats", "sweeps", "figures"),
+)
 _SWEEP_KEYS = ("ranks", "size", "size-per-rank", "link", "warm-up", "repeats", "options", "bench")
 _FIGURE_KEYS = ("title", "where", "x", "y", "series", "panels", "relative-to", "log", "published")
 _SET_BY_STUDY = (
@@ -51,6 +54,7 @@ class Point:
     weak: bool = False  # whether the size was given for each rank (weak scaling)
     link: float = 0  # bytes per second
     key_bits: str = ""
+    cold: bool = False  # whether the nodes drop the input from their caches before each run
 
     @property
     def runs(self) -> int:
@@ -60,7 +64,8 @@ class Point:
     def name(self) -> str:
         """The name ends in a hash of the settings, so that an edited study never reuses a stale log."""
         identity = (self.options, self.size, self.weak, self.link, self.key_bits, self.bench and self.repeats)
-        return f"{self.sweep}-n{self.ranks}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:8]}"
+        text = repr(identity) + ("cold" if self.cold else "")
+        return f"{self.sweep}-n{self.ranks}-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
 
 
 @dataclass(frozen=True)
@@ -133,8 +138,10 @@ def _read_sweep(name: str, node: Node, study: dict[str, Node], key_bits: str) ->
     if len(links) > 1 and "shape-link" not in study:
         raise own["link"].fault("several links need a shape-link command, to change from one to the next")
     option_sets = _option_sets(node, own.get("options"), len(links) * len(sizes) * len(ranks))
+    cold = "input-cache" in study and study["input-cache"].choice(("keep", "drop")) == "drop"
+    common = Point(name, (), warm_up, repeats, weak=weak, key_bits=key_bits, cold=cold)
     return [
-        Point(name, options, warm_up, repeats, False, n, size * n if weak else size, weak, link, key_bits)
+        replace(common, options=options, ranks=n, size=size * n if weak else size, link=link)
         for link, size, n, options in itertools.product(links, sizes, ranks, option_sets)
     ]
 

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from .config import Point, Study
 from .errors import StudyError, UsageError
 from .files import partial_of, write_whole
 from .log import annotate, read_log
+from .tables import Row
 from .units import show_link, show_size
 
 _BLOCK_BYTES = 1 << 24
@@ -90,27 +92,38 @@ class _Runner:
         partial.replace(log)
 
     def _encrypt(self, point: Point, log: Path | None) -> None:
+        source = self._input(point.size)
         self._shape(point.link)
+        if point.cold:
+            self._drop_from_caches(source, point.ranks)
         timings = self._work / "timings.h5"
         # The names are relative, so that a shared log does not reveal the user's folders.
-        words = [self._site.program, f"--input={self._input(point.size)}", "--output=out/data.enc"]
+        words = [self._site.program, f"--input={source}", "--output=out/data.enc"]
         words += ["--key-file=key", f"--timings={timings.name}", "--quiet", *point.options]
         timings.unlink(missing_ok=True)
         (self._work / "out").mkdir()
         try:
+            started = time.monotonic()
             self._call(launch_words(self._site, point.ranks) + words)
+            launch_seconds = time.monotonic() - started
         finally:
             shutil.rmtree(self._work / "out")
         if (ranks := read_log(timings).ranks) != point.ranks:
             raise StudyError(f"the job ran on {ranks} ranks; check the launcher's options")
         if log:
-            annotate(timings, {"link": point.link, "scaling": "weak" if point.weak else "strong"})
+            notes: Row = {"link": point.link, "scaling": "weak" if point.weak else "strong"}
+            annotate(timings, notes | {"launch_seconds": launch_seconds, "load": os.getloadavg()[0]})
             write_whole(log, timings.read_bytes())
+
+    def _drop_from_caches(self, name: str, ranks: int) -> None:
+        """GNU dd does that for one file, without root. It runs on the nodes that the job will get."""
+        self._call([*launch_words(self._site, ranks), "dd", f"if={name}", "iflag=nocache", "count=0"])
 
     def _input(self, size: int) -> str:
         """Returns the name of an input of this size. It is random, so that no file system can compress it."""
         path = self._work / f"{size}.bin"
         if not path.exists():
+            self._shape(0)  # on shared storage, a slow link would slow this down too
             block = os.urandom(min(size, _BLOCK_BYTES))
             with partial_of(path).open("wb") as file:
                 for start in range(0, size, len(block)):
