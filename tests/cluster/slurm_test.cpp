@@ -1,22 +1,12 @@
+#include "cluster.hpp"
 #include "harness/oracles.hpp"
-#include "harness/transcript.hpp"
 
 namespace aes_cluster::test {
 namespace {
 
-class Slurm : public Transcript {
+class Slurm : public ClusterTranscript {
  protected:
-  void SetUp() override {
-    environment["PATH"] += ":" + environment["SOURCE"] + "/tests/cluster";
-    const Outcome check = run("test-cluster check");
-    SKIP_UNLESS(check.status == 0, check.err);
-  }
-
-  // A command line that runs the script on node0 of a new cluster.
-  std::string on_cluster(const std::string& script, const std::string& cluster_options = "") {
-    write("../script", script);
-    return "test-cluster run " + cluster_options + " bash -e ../script";
-  }
+  void SetUp() override { require_cluster(""); }
 
   // The test cluster's hosts have two CPUs.
   static std::string sbatch(const std::string& job, const std::string& options = "") {
