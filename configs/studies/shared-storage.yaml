@@ -7,14 +7,23 @@ input-cache: drop
 warm-up: 0
 repeats: 3
 
+# One host has no use for a transport, so `alone` and `weak-alone` are the baselines of all three.
 sweeps:
+  alone:
+    size: 512M
+    link: 100mbit
+    options: {fragment-size: 512K}
   strong:
-    ranks: [1, 2, 4, 8]
+    ranks: [2, 4, 8]
     size: 512M
     link: 100mbit
     options: {io: [posix, mpiio, scatter], fragment-size: 512K}
+  weak-alone:
+    size-per-rank: 32M
+    link: 100mbit
+    options: {fragment-size: 512K}
   weak:
-    ranks: [1, 2, 4, 8]
+    ranks: [2, 4, 8]
     size-per-rank: 32M
     link: 100mbit
     options: {io: [posix, mpiio, scatter], fragment-size: 512K}
@@ -39,7 +48,42 @@ sweeps:
     link: 50mbit
     options: {io: posix, fragment-size: 512K}
   faster:
-    ranks: [2, 3, 6]
+    ranks: [3, 6]
     size: 512M
     link: [200mbit, 400mbit]
     options: {io: posix, fragment-size: 512K}
+
+figures:
+  scaling:
+    title: 512 MiB on MooseFS, over emulated links of 100 Mbit/s
+    where: {sweep: [alone, strong]}
+    x: ranks
+    y: speed_up
+    series: io
+    relative-to: {sweep: alone}
+  strong:
+    title: Strong scaling, 512 MiB
+    where: {sweep: [alone, strong]}
+    x: ranks
+    y: seconds
+    series: io
+  weak:
+    title: Weak scaling, 32 MiB for each host
+    where: {sweep: [weak-alone, weak]}
+    x: ranks
+    y: seconds
+    series: io
+  efficiency:
+    title: Parallel efficiency, against one host
+    where: {sweep: [alone, strong, weak-alone, weak]}
+    x: ranks
+    y: efficiency
+    series: io
+    panels: scaling
+    relative-to: {sweep: [alone, weak-alone]}
+  phases:
+    title: Communication against compute, 512 MiB. Read, write and sync cross the link too
+    where: {sweep: [alone, strong]}
+    x: ranks
+    y: [read, write, sync, communication, compute]
+    panels: io

@@ -13,7 +13,7 @@ from .config import LAUNCHERS, read_study
 from .errors import StudyError, UsageError
 from .files import check_outputs, write_whole
 from .log import Log, read_log
-from .runner import Site, run_study
+from .runner import Site, launch_rows, run_study
 from .tables import as_csv
 from .units import parse_count, parse_rate, parse_size
 
@@ -44,6 +44,8 @@ def _run(arguments: argparse.Namespace) -> None:
         from .summary import write_summary
 
         write_summary(study, output)
+        if launches := launch_rows(study, output / "logs"):
+            write_whole(output / "launches.csv", as_csv(launches))
     if failed:
         raise StudyError(f"{len(failed)} of {len(study.points)} points failed; the same command retries them")
     print(f"{study.title}: the results are in {output}", file=sys.stderr)
@@ -51,11 +53,17 @@ def _run(arguments: argparse.Namespace) -> None:
 
 def _report(arguments: argparse.Namespace) -> None:
     from .page import report_page
+    from .plots import as_png, timeline_figure
 
-    if not arguments.output and not arguments.csv:
-        raise UsageError("give --output FILE.html, --csv FILE.csv or both")
-    check_outputs(filter(None, (arguments.output, arguments.csv)))
+    outputs = list(filter(None, (arguments.output, arguments.csv, arguments.timeline)))
+    if not outputs:
+        raise UsageError("give --output FILE.html, --csv FILE.csv or --timeline FILE.png")
+    check_outputs(outputs)
     logs = _read_logs(arguments.logs)
+    if arguments.timeline:
+        if len(logs) > 1:
+            raise UsageError("--timeline draws one log")
+        write_whole(arguments.timeline, as_png(timeline_figure(logs[0])))
     if arguments.output:
         write_whole(arguments.output, report_page(logs))
     if arguments.csv:
@@ -74,9 +82,10 @@ def _predict(arguments: argparse.Namespace) -> None:
             raise UsageError("give timing logs to fit the model to")
         return
     question = Question(arguments.nodes, arguments.links, arguments.file_system, arguments.size)
-    answer = forecast(
-        _read_logs(arguments.logs), _read_logs(arguments.node_logs), _read_logs(arguments.check), question
+    logs, node_logs, storage_logs, checks = map(
+        _read_logs, (arguments.logs, arguments.node_logs, arguments.storage_logs, arguments.check)
     )
+    answer = forecast(logs, node_logs, storage_logs, checks, question)
     print(answer.text, end="")
     if arguments.csv:
         write_whole(arguments.csv, as_csv(answer.rows))
@@ -123,6 +132,7 @@ def _add_report(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("logs", type=Path, nargs="+", metavar="FILE.h5")
     parser.add_argument("--output", type=Path, metavar="FILE.html", help="the page")
     parser.add_argument("--csv", type=Path, metavar="FILE.csv", help="one row for each log")
+    parser.add_argument("--timeline", type=Path, metavar="FILE.png", help="the timeline of one log")
 
 
 def _add_predict(parser: argparse.ArgumentParser) -> None:
@@ -140,6 +150,7 @@ def _add_predict(parser: argparse.ArgumentParser) -> None:
     add("--size", type=_one(parse_size), help="default: the largest fitted")
     for option, meaning in (
         ("--node-logs", "take a node's speed of reading, compute and writing from these instead"),
+        ("--storage-logs", "fit the shared file system to these, which used posix or mpiio"),
         ("--check", "compare the model with these, which it is not fitted to"),
     ):
         add(option, type=Path, nargs="+", default=[], metavar="FILE.h5", help=meaning)

@@ -9,7 +9,7 @@ from .bench import read_bench
 from .columns import Spread, grouped, show
 from .errors import UsageError
 from .log import Log
-from .model import Cluster, Model, Wire, fit
+from .model import Cluster, Model, Start, Wire, fit, launch_seconds, uses_shared_storage
 from .tables import Row, as_text
 from .units import show_link, show_number, show_size
 
@@ -37,6 +37,25 @@ def _show_wire(wire: Wire) -> str:
     return f"{wire.efficiency:.0%} of its nominal rate{limit}"
 
 
+def _show_start(start: Start) -> str:
+    return (
+        f"{show_number(start.alone)} s alone, {show_number(start.on_two)} s on two nodes,"
+        f" {show_number(start.per_doubling)} s more for each doubling"
+    )
+
+
+def _storage_text(model: Model, logs: list[Log]) -> str:
+    if not model.storage:
+        return ""
+    ranks = ", ".join(map(str, sorted({log.ranks for log in logs})))
+    return (
+        f"Shared storage is fitted to {len(logs)} logs, with rank counts {ranks}.\n"
+        f"  link: {model.storage.efficiency:.0%} of its nominal rate;"
+        f" writing lags {show_number(model.storage.lag / 1e6)} MB behind reading\n"
+        f"  start, with the launcher: {_show_start(model.storage.start)}\n"
+    )
+
+
 def _fitted_text(model: Model, logs: list[Log], node_logs: list[Log]) -> str:
     costs = ", ".join(f"{name} {_show_rate(1 / cost)}" for name, cost in vars(model.node).items() if cost)
     ranks = ", ".join(map(str, sorted({log.ranks for log in logs})))
@@ -47,8 +66,7 @@ def _fitted_text(model: Model, logs: list[Log], node_logs: list[Log]) -> str:
     return (
         f"Fitted to {len(logs)} logs, with rank counts {ranks}.\n"
         f"  node ({device!r}): {costs}\n  link: {link}\n"
-        f"  start: {show_number(model.start_alone)} s alone, {show_number(model.start_mpi)} s on two nodes,"
-        f" {show_number(model.start_per_doubling)} s more for each doubling\n"
+        f"  start: {_show_start(model.start)}\n"
     )
 
 
@@ -111,14 +129,20 @@ def _check_text(model: Model, fitted: list[Log], logs: list[Log]) -> str:
     for log in logs:
         if log.path.resolve() in fitted_paths:
             raise UsageError(f"{log.path}: the model is fitted to this log, so it cannot check the model")
-        if log.size == 0 or (log.ranks > 1 and (not log.link or log.io != "scatter")):
+        if model.storage:
+            if not uses_shared_storage(log):
+                raise UsageError(f"{log.path}: with --storage-logs, a check needs runs of the same kind")
+        elif log.size == 0 or (log.ranks > 1 and (not log.link or log.io != "scatter")):
             raise UsageError(f"{log.path}: a check needs one rank, or scatter from a study that gives `link`")
-    settings = ["size", "link", "ranks", "overlap"]
+    settings = ["size", "link", "ranks", "io" if model.storage else "overlap"]
     ordered = sorted(logs, key=lambda log: (log.size, log.link, log.ranks, log.overlap))
     rows: list[Row] = []
-    for group in grouped((log.row() for log in ordered), settings):
+    # The fit of shared storage includes the launcher's time, so its check must too.
+    runs = [log.row() | ({"seconds": launch_seconds(log)} if model.storage else {}) for log in ordered]
+    for group in grouped(runs, settings):
         run = group[0]
-        cluster = Cluster(int(run["ranks"]), float(run["link"]) or 1, "scatter", run["overlap"] == "yes")
+        io = str(run["io"]) if model.storage else "scatter"
+        cluster = Cluster(int(run["ranks"]), float(run["link"]) or 1, io, run["overlap"] == "yes")
         predicted = model.seconds(int(run["size"]), cluster)
         measured = Spread.of(row["seconds"] for row in group)
         rows.append(
@@ -132,19 +156,21 @@ def _check_text(model: Model, fitted: list[Log], logs: list[Log]) -> str:
     return as_text(rows)
 
 
-def forecast(logs: list[Log], node_logs: list[Log], checks: list[Log], question: Question) -> Answer:
-    model = fit(logs, node_logs)
+def forecast(
+    logs: list[Log], node_logs: list[Log], storage_logs: list[Log], checks: list[Log], question: Question
+) -> Answer:
+    model = fit(logs, node_logs, storage_logs)
     size = question.size or max(log.size for log in logs)
     rows = _predictions(model, size, question)
     one = "GPU" if (node_logs or logs)[0].settings.get("backend") == "gpu" else "CPU rank"
     parts = [
-        _fitted_text(model, logs, node_logs),
+        _fitted_text(model, logs, node_logs) + _storage_text(model, storage_logs),
         f"PREDICTION, not measured: seconds for {show_size(size)}, by nodes\n" + _seconds_text(rows),
         f"PREDICTION, not measured: the link at which that many nodes break even with one {one}\n"
         + _break_even_text(model, size, question),
     ]
     if checks:
-        check = _check_text(model, logs + node_logs, checks)
+        check = _check_text(model, logs + node_logs + storage_logs, checks)
         parts.append("Seconds of runs that the model was not fitted to\n" + check)
     return Answer(rows, "\n".join(parts))
 

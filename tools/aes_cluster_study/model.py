@@ -1,7 +1,7 @@
 """A job's time from the cost of a byte in each phase. docs/studies.md derives the formulas."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from statistics import linear_regression, median
 
@@ -41,21 +41,38 @@ class Wire:
 
 
 @dataclass(frozen=True)
+class Start:
+    """The seconds that a job spends outside the phases that handle data."""
+
+    alone: float = 0  # without MPI
+    on_two: float = 0
+    per_doubling: float = 0
+
+    def seconds(self, nodes: int) -> float:
+        return self.alone if nodes == 1 else self.on_two + self.per_doubling * math.log2(nodes / 2)
+
+
+@dataclass(frozen=True)
+class Storage:
+    """What jobs on a shared file system have shown, when each node reads and writes its own share."""
+
+    efficiency: float  # the share of a link's nominal rate that is payload, with both directions in use
+    lag: float  # bytes that the slowest node has yet to send when it has read its whole share
+    start: Start  # this one includes the launcher's own time
+
+
+@dataclass(frozen=True)
 class Model:
     node: Node
-    start_alone: float  # seconds outside the phases that handle data, without MPI
-    start_mpi: float  # the same, on two nodes
-    start_per_doubling: float
+    start: Start
     one_way: Wire
     both_ways: Wire
     fragment_size: int
+    storage: Storage | None = None
 
-    def start(self, nodes: int) -> float:
-        return (
-            self.start_alone
-            if nodes == 1
-            else self.start_mpi + self.start_per_doubling * math.log2(nodes / 2)
-        )
+    def _start(self, cluster: Cluster) -> float:
+        start = self.storage.start if self.storage and cluster.io != "scatter" else self.start
+        return start.seconds(cluster.nodes)
 
     def _stages(self, size: int, cluster: Cluster) -> dict[str, float]:
         """Returns the seconds for which each stage is busy."""
@@ -73,6 +90,9 @@ class Model:
                 "write": write,
             }
         network = max(size / nodes / payload, size / cluster.file_system)
+        if self.storage:
+            sent = size / nodes + min(self.storage.lag, size / nodes)
+            network = max(sent / (cluster.link * self.storage.efficiency), size / cluster.file_system)
         read, write = max(network, size / nodes * node.read), max(network, size / nodes * node.write)
         return {"read": read, "compute": size / nodes * node.compute, "write": write}
 
@@ -81,11 +101,13 @@ class Model:
         writers = 1 if cluster.io == "scatter" else cluster.nodes
         # A pipeline runs at its slowest stage's pace, but one fragment must pass all the others too.
         exposed = min(1, self.fragment_size * writers / size) if cluster.overlap else 1
+        if self.storage and cluster.overlap and cluster.io != "scatter":
+            exposed = 0  # the lag was measured, and includes that fragment
         moving = max(stages) + exposed * (sum(stages) - max(stages))
-        return self.start(cluster.nodes) + moving + size / writers * self.node.sync
+        return self._start(cluster) + moving + size / writers * self.node.sync
 
     def bound_by(self, size: int, cluster: Cluster) -> str:
-        stages = self._stages(size, cluster) | {"setup": self.start(cluster.nodes)}
+        stages = self._stages(size, cluster) | {"setup": self._start(cluster)}
         longest = max(stages, key=lambda name: stages[name])
         return "link" if longest in COMMUNICATION else longest
 
@@ -104,7 +126,7 @@ class Model:
     def in_memory(self) -> "Model":
         """Returns the model that Pousa et al. use: only compute and the link, with no start-up or files."""
         node = Node(0, self.node.compute, 0, 0)
-        return replace(self, node=node, start_alone=0, start_mpi=0, start_per_doubling=0)
+        return replace(self, node=node, start=Start(), storage=None)
 
 
 def _serial(logs: Sequence[Log]) -> list[Log]:
@@ -130,13 +152,13 @@ def _start_of(log: Log) -> float:
     return log.longest("setup") + max(0, log.seconds - log.longest(*WORK))
 
 
-def _fit_start(logs: Sequence[Log]) -> tuple[float, float, float]:
+def _fit_start(logs: Sequence[Log], start_of: Callable[[Log], float]) -> Start:
     parallel = [log for log in logs if log.ranks > 1]
     doublings = [math.log2(log.ranks / 2) for log in parallel]
-    starts = [_start_of(log) for log in parallel]
+    starts = [start_of(log) for log in parallel]
     slope = max(0, linear_regression(doublings, starts).slope) if len(set(doublings)) > 1 else 0
     on_two = max(0, median(start - slope * x for x, start in zip(doublings, starts, strict=True)))
-    return median([_start_of(log) for log in logs if log.ranks == 1] or [on_two]), on_two, slope
+    return Start(median([start_of(log) for log in logs if log.ranks == 1] or [on_two]), on_two, slope)
 
 
 def _fit_wire(logs: Sequence[Log], same_hosts: bool) -> Wire:
@@ -156,7 +178,35 @@ def _fit_wire(logs: Sequence[Log], same_hosts: bool) -> Wire:
     return Wire(efficiency, most if same_hosts and most < efficiency * max(rates) / 2 else math.inf)
 
 
-def fit(logs: Sequence[Log], node_logs: Sequence[Log] = ()) -> Model:
+def launch_seconds(log: Log) -> float:
+    """Returns the time of the launcher's whole command if a study recorded it, and otherwise the job's."""
+    return float(log.settings.get("study_launch_seconds", log.seconds))
+
+
+def uses_shared_storage(log: Log) -> bool:
+    """Whether each rank read and wrote its own share, with overlap, over a link whose rate is known."""
+    return log.io != "scatter" and log.overlap and log.link > 0 and log.size > 0
+
+
+def fit_storage(logs: Sequence[Log]) -> Storage:
+    """Fits a straight line: after its setup, a job takes (share + lag) / (efficiency * link) seconds."""
+    for log in logs:
+        if not uses_shared_storage(log):
+            raise UsageError(f"{log.path}: the storage needs posix or mpiio, overlap, and a study's `link`")
+    shares = [log.size / log.ranks for log in logs]
+    if len(set(shares)) < 2 or all(log.ranks == 1 for log in logs):
+        raise UsageError("the storage needs logs with different sizes for each rank, and with several ranks")
+    link_bytes = [(log.seconds - log.longest("setup")) * log.link for log in logs]
+    slope, intercept = linear_regression(shares, link_bytes)
+    if slope < 1:
+        raise UsageError(
+            "these jobs were not limited by their links; measure on shared storage, with input-cache: drop"
+        )
+    start = _fit_start(logs, lambda log: log.longest("setup") + launch_seconds(log) - log.seconds)
+    return Storage(1 / slope, max(0, intercept / slope), start)
+
+
+def fit(logs: Sequence[Log], node_logs: Sequence[Log] = (), storage_logs: Sequence[Log] = ()) -> Model:
     """If no log records its link's nominal rate, the model takes every link rate to be all payload."""
     scattered = [log for log in logs if log.io == "scatter" and log.communication() > 0 and log.size > 0]
     if not _serial(scattered):
@@ -165,8 +215,9 @@ def fit(logs: Sequence[Log], node_logs: Sequence[Log] = ()) -> Model:
     overlapped = [log for log in scattered if log.overlap and log.link]
     return Model(
         fit_node(node_logs or logs),
-        *_fit_start(_serial(logs)),
+        _fit_start(_serial(logs), _start_of),
         one_way=one_way,
         both_ways=_fit_wire(overlapped, not node_logs) if overlapped else one_way,
         fragment_size=round(median(log.fragment_size for log in scattered)),
+        storage=fit_storage(storage_logs) if storage_logs else None,
     )

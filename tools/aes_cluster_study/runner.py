@@ -20,6 +20,7 @@ from .units import show_link, show_size
 
 _BLOCK_BYTES = 1 << 24
 _GRACE_SECONDS = 10
+_COARSE_TIME_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -131,6 +132,9 @@ class _Runner:
                 file.flush()
                 os.fsync(file.fileno())
             partial_of(path).replace(path)
+            # Where times are in whole seconds, a job waits until its input is this old.
+            if path.stat().st_mtime_ns % 10**9 == 0:
+                time.sleep(_COARSE_TIME_SECONDS)
         return path.name
 
     def _shape(self, link: float) -> None:
@@ -167,6 +171,20 @@ def _schedule(points: list[Point], folder: Path) -> list[tuple[Point, Path | Non
         warm_ups = [None] * point.warm_up if missing else []
         runs += [(turn, point, log) for turn, log in enumerate([*warm_ups, *missing], -len(warm_ups))]
     return [(point, log) for _, point, log in sorted(runs, key=lambda run: run[0])]
+
+
+def launch_rows(study: Study, folder: Path) -> list[Row]:
+    """Returns what the study itself measured around each finished job."""
+    paths = [path for point in study.points if not point.bench for path in logs_of(point, folder)]
+    rows: list[Row] = []
+    for log in map(read_log, filter(Path.exists, paths)):
+        if "study_launch_seconds" in log.settings:
+            run = log.row()
+            row: Row = {"log": log.path.name}
+            row |= {name: run[name] for name in ("ranks", "io", "size", "link", "seconds")}
+            row |= {name: float(log.settings[f"study_{name}"]) for name in ("launch_seconds", "load")}
+            rows.append(row)
+    return rows
 
 
 def _check_room(sizes: set[int], scratch: Path) -> None:

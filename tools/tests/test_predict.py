@@ -1,5 +1,6 @@
 import csv
 import json
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -83,6 +84,40 @@ def test_predictions_say_what_they_are(study: Command) -> None:
     assert {row["kind"] for row in rows} == {"prediction"}
     assert max(int(row["nodes"]) for row in rows) == 1024
     assert Path("p.png").read_bytes().startswith(b"\x89PNG")
+
+
+def storage_log(ranks: int, link: float = GIGABIT, efficiency: float = 0.9) -> Path:
+    """A job whose writing lags 8 MiB behind. Setup grows by 0.1 s for each doubling, and srun takes 0.3 s."""
+    setup = 0.1 * math.log2(2 * ranks)
+    times = {"setup": setup, "read": (SIZE / ranks + 8 * MIB) / (efficiency * link)}
+    notes = {"study_link": link, "study_launch_seconds": sum(times.values()) + 0.3}
+    return write_log(f"{ranks}-{link}.h5", ranks, times=times, io="posix", overlap=1, **notes)
+
+
+def test_shared_storage_is_fitted_and_checked_on_other_hosts_and_links(study: Command) -> None:
+    fitted = [storage_log(ranks) for ranks in (1, 2, 4)]
+    model = fit([read_log(pousa_log())], storage_logs=[read_log(path) for path in fitted])
+    assert model.storage is not None
+    assert (model.storage.efficiency, model.storage.lag) == pytest.approx((0.9, 8 * MIB))
+    assert model.seconds(SIZE, Cluster(8, GIGABIT / 2, "mpiio")) == pytest.approx(0.7 + 40 * MIB / 56.25e6)
+    scatter = Cluster(4, GIGABIT)
+    assert model.seconds(SIZE, scatter) == fit([read_log(pousa_log())]).seconds(SIZE, scatter)
+
+    slower_than_fitted = storage_log(8, GIGABIT / 2, efficiency=0.45)
+    printed = study("predict", pousa_log(), "--storage-logs", *fitted, "--check", slower_than_fitted)
+    assert printed.split()[-4:] == ["posix", "2.19", "1.45", "-34%"]
+
+
+def test_logs_that_say_nothing_of_shared_storage_are_refused(study: Command) -> None:
+    def refusal(*words: object) -> str:
+        return study("predict", pousa_log(), "--storage-logs", *words, code=2)
+
+    assert "needs posix or mpiio" in refusal(pousa_log("b.h5"))
+    assert "different sizes" in refusal(storage_log(2))
+    assert "input-cache: drop" in refusal(*(storage_log(ranks, efficiency=5) for ranks in (1, 2)))
+    fitted = [storage_log(1), storage_log(2)]
+    assert "fitted to this log" in refusal(*fitted, "--check", fitted[0])
+    assert "same kind" in refusal(*fitted, "--check", pousa_log("b.h5"))
 
 
 def test_refusals(study: Command) -> None:

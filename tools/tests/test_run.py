@@ -1,6 +1,7 @@
 """These run the real program."""
 
 import csv
+import shutil
 import signal
 import subprocess
 import sys
@@ -117,6 +118,35 @@ def test_each_run_has_its_link(study: Command, program: str) -> None:
     study("run", "c.yaml", "--program", program, "--measure-only")
     assert Path("rates").read_text().split() == ["1000000000bit", "2000000000bit"] * 2
     assert sorted(read_log(log).link for log in logs()) == [125e6, 125e6, 250e6, 250e6]
+
+
+def test_an_input_is_dropped_from_the_caches_before_each_run(
+    study: Command, program: str, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    Path("dd").write_text(f'#!/bin/sh\necho "$@" >>"{Path.cwd()}/drops"\nexec "{shutil.which("dd")}" "$@"\n')
+    Path("dd").chmod(0o700)
+    monkeypatch.setenv("PATH", str(Path.cwd()), prepend=":")
+    configure(CONFIG.replace("[40K, 1M]", "1K"))
+    study("run", "c.yaml", "--program", program, "--measure-only")
+    assert not Path("drops").exists()
+    configure(CONFIG.replace("[40K, 1M]", "1K") + "input-cache: drop\n")
+    study("run", "c.yaml", "--program", program, "--measure-only")
+    assert Path("drops").read_text() == "if=1024.bin iflag=nocache count=0\n" * 3
+
+
+def test_the_whole_launch_is_timed(study: Command, program: str) -> None:
+    Path("late").write_text(f'#!/bin/sh\nsleep 0.2\nexec "{program}" "$@"\n')
+    Path("late").chmod(0o700)
+    configure(CONFIG.replace("[40K, 1M]", "1K"))
+    study("run", "c.yaml", "--program", "./late")
+    with Path("c/launches.csv").open(newline="") as file:
+        launches = list(csv.DictReader(file))
+    assert [launch["log"] for launch in launches] == [log.name for log in logs()]
+    assert all(float(launch["launch_seconds"]) > float(launch["seconds"]) + 0.2 for launch in launches)
+
+    assert "one log" in study("report", *logs(), "--timeline", "t.png", code=2)
+    study("report", logs()[0], "--timeline", "t.png")
+    assert Path("t.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_a_benchmark_gives_speed_ups(study: Command, program: str) -> None:
