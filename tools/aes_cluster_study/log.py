@@ -31,6 +31,8 @@ class Log:
     devices: list[str]
     rank_bytes: list[int]
     cpu_seconds: list[float]
+    gpu_bytes: int
+    cpu_bytes: int
     fragment_size: int
     link: float  # the link's nominal rate in bytes per second, or 0 if no study recorded it
 
@@ -45,6 +47,13 @@ class Log:
     @property
     def io(self) -> str:
         return self.settings["io"]
+
+    @property
+    def gpu_share(self) -> float:
+        """The share of the cipher's work that GPUs did. Older logs only name the backend."""
+        if total := self.gpu_bytes + self.cpu_bytes:
+            return self.gpu_bytes / total
+        return float(self.settings.get("backend") == "gpu")
 
     def longest(self, *phases: str) -> float:
         """Returns the seconds spent in these phases by the rank that spent the most."""
@@ -79,6 +88,8 @@ class Log:
             "ratio": "" if ratio is None else ratio,
             "accounted": self.longest(*WORK) / self.seconds,
             "cores": sum(self.cpu_seconds) / self.seconds,
+            "size_per_rank": self.size // self.ranks,
+            "scaling": self.settings.get("study_scaling", ""),
         }
 
 
@@ -131,6 +142,8 @@ def _parse(path: Path, file: Any) -> Log:
         devices=[_text(device) for device in table["device"]],
         rank_bytes=[int(count) for count in table["bytes"]],
         cpu_seconds=[float(time) for time in table["cpu_seconds"]],
+        gpu_bytes=int(settings.get("gpu_bytes", 0)),
+        cpu_bytes=int(settings.get("cpu_bytes", 0)),
         fragment_size=int(settings["fragment_size"]),
         link=float(settings.get("study_link", 0)),
     )

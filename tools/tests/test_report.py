@@ -67,7 +67,7 @@ def test_a_curve_has_the_median_and_the_range() -> None:
     ("phase", "settings", "advice"),
     [
         ("gather", {}, "drop --no-overlap"),
-        ("scatter", {"overlap": 1}, "--io mpiio"),
+        ("scatter", {"overlap": 1}, "--io posix"),
         ("write", {"overlap": 1, "io": "mpiio"}, "--split"),
         ("cipher", {"overlap": 1}, "--backend gpu"),
         ("cipher", {"overlap": 1, "backend": "gpu", "kernel": "pousa"}, "--kernel auto"),
