@@ -1,6 +1,7 @@
 """Curves over many runs: the median as a line, and the range of the repeats as bars."""
 
 import math
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -16,6 +17,9 @@ from .tables import Row, Value
 _MARKERS = "osD^v<>P"
 _MOST_TICKS = 9
 _PANELS_ACROSS = 3
+_LETTERS_PER_INCH = 11
+_LEGEND_LINE_INCHES = 0.2
+_MARGIN = 0.05  # of an axis's length, so that markers at its ends are whole
 
 Curve = dict[Value, Spread]
 
@@ -31,25 +35,68 @@ class Panel:
 
 
 def curves_of(rows: Sequence[Row], x: str, ys: Sequence[str], series: Sequence[str]) -> dict[str, Curve]:
-    curves = {}
+    curves: dict[str, Curve] = {}
     for group in grouped(rows, series):
         for y in ys:
             points = grouped((row for row in group if "" not in (row.get(y, ""), row.get(x, ""))), [x])
             names = [label_of(group[0], series), title_of(y) if len(ys) > 1 or not series else ""]
             if points:
                 curve = {point[0][x]: Spread.of(row[y] for row in point) for point in points}
-                curves[", ".join(filter(None, names))] = curve
+                curves[_unused(", ".join(filter(None, names)) or title_of(y), curves)] = curve
     return curves
 
 
-def x_values(curves: Mapping[str, Curve]) -> list[Value]:
+def _unused(label: str, curves: Mapping[str, Curve]) -> str:
+    """Different settings can round to one label, and one curve must not replace the other."""
+    unused, number = label, 1
+    while unused in curves:
+        number += 1
+        unused = f"{label} ({number})"
+    return unused
+
+
+def x_values(*panels: Mapping[str, Curve]) -> list[Value]:
     """Returns the x values of all curves: sorted if they are numbers, and otherwise in the order met."""
-    values = list(dict.fromkeys(x for curve in curves.values() for x in curve))
+    values = list(dict.fromkeys(x for curves in panels for curve in curves.values() for x in curve))
     return values if any(isinstance(x, str) for x in values) else sorted(values, key=float)
 
 
-def _draw(axes: Axes, panel: Panel, styles: dict[str, int]) -> None:
-    xs = x_values(panel.curves)
+def _heights(panel: Panel) -> list[float]:
+    measured = [y for curve in panel.curves.values() for spread in curve.values() for y in spread]
+    return measured + [y for points in panel.published.values() for y in points.values()]
+
+
+def _scale_y(axes: Axes, peers: Sequence[Panel]) -> None:
+    """Gives the y axis a range that holds every point of these panels."""
+    heights = [y for panel in peers for y in _heights(panel)]
+    lowest, highest = min(heights), max(heights)
+    if lowest > 0 and any(panel.log for panel in peers):  # a logarithmic axis has no place for 0
+        axes.set_yscale("log")
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        axes.yaxis.set_minor_formatter(NullFormatter())
+        bottom = 10.0 ** math.floor(math.log10(lowest))
+        axes.set_ylim(bottom, highest * max(highest / bottom, 10) ** _MARGIN)
+    else:
+        bottom = min(lowest, 0)
+        axes.set_ylim(bottom, highest + (_MARGIN * (highest - bottom) or 1))
+
+
+def _scale_x(axes: Axes, places: list[float], logarithmic: bool) -> None:
+    if logarithmic:
+        axes.set_xscale("log")
+        margin = max(max(places) / min(places), 2) ** _MARGIN
+        axes.set_xlim(min(places) / margin, max(places) * margin)
+    else:
+        axes.set_xlim(min(places) - 0.5, max(places) + 0.5)
+
+
+def _wrapped(text: str, inches: float) -> str:
+    return textwrap.fill(text, int(_LETTERS_PER_INCH * inches))
+
+
+def _draw(axes: Axes, panel: Panel, peers: Sequence[Panel], styles: dict[str, int]) -> None:
+    """Draws one panel on the x axis that it shares with its peers."""
+    xs = x_values(*(peer.curves for peer in peers))
     numeric = all(not isinstance(x, str) and x > 0 for x in xs)
     place = {x: float(x) if numeric else float(i) for i, x in enumerate(xs)}
     for label, curve in panel.curves.items():
@@ -66,47 +113,53 @@ def _draw(axes: Axes, panel: Panel, styles: dict[str, int]) -> None:
             linewidth=1.2 if numeric else 0,
             elinewidth=1,
             capsize=3,
+            clip_on=False,  # a marker at 0 lies on the axis
         )
     for marker, (label, values) in zip("x+" * len(panel.published), panel.published.items(), strict=False):
-        axes.plot(list(values), list(values.values()), f"k{marker}", markersize=9, label=label)
+        axes.plot(list(values), list(values.values()), f"k{marker}", markersize=9, label=label, clip_on=False)
 
-    if numeric and xs:
-        axes.set_xscale("log")
-    ticks = xs[:: math.ceil(len(xs) / _MOST_TICKS)] if numeric and xs else xs
+    published = [x for peer in peers for points in peer.published.values() for x in points]
+    _scale_x(axes, [*place.values(), *published], numeric)
+    ticks = xs[:: math.ceil(len(xs) / _MOST_TICKS)] if numeric else xs
     labels = [show(panel.x, x) for x in ticks]
     axes.set_xticks([place[x] for x in ticks], labels)
     axes.set_xticks([], minor=True)
     if sum(map(len, labels)) > 30:
         axes.set_xticklabels(labels, rotation=40, horizontalalignment="right", rotation_mode="anchor")
-    if panel.log:
-        axes.set_yscale("log")
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-        axes.yaxis.set_minor_formatter(NullFormatter())
-        lowest, highest = axes.get_ylim()
-        axes.set_ylim(10 ** math.floor(math.log10(lowest)), highest)
-    else:
-        axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
-    axes.set(title=panel.title, xlabel=title_of(panel.x), ylabel=unit_of(panel.y))
+    if panel.y == "efficiency":
+        axes.axhline(1, color="#7f7f7f", linestyle=":", linewidth=1)
+    axes.set(xlabel=title_of(panel.x), ylabel=unit_of(panel.y))
     axes.grid(axis="y", alpha=0.3)
 
 
+def _add_legend(figure: Figure, entries: Mapping[str, Artist]) -> None:
+    """Puts the legend below the panels, and makes the figure taller by the room that it takes."""
+    labels = [_wrapped(label, figure.get_figwidth() - 1) for label in entries]
+    widest = max(len(line) for label in labels for line in label.split("\n"))
+    columns = max(1, int(12 * figure.get_figwidth()) // (widest + 8))
+    lines = math.ceil(sum(label.count("\n") + 1 for label in labels) / columns)
+    figure.set_figheight(figure.get_figheight() + _LEGEND_LINE_INCHES * lines)
+    figure.legend(list(entries.values()), labels, loc="outside lower center", ncols=columns, frameon=False)
+
+
 def panels_figure(title: str, panels: Sequence[Panel]) -> Figure:
+    """Panels share the x axis if it shows the same column, and the y axis if it has the same unit."""
     across = 2 if len(panels) == 4 else min(len(panels), _PANELS_ACROSS)
     down = math.ceil(len(panels) / across)
-    figure = new_figure(7.5 if across == 1 else 9.5, 0.9 + 3.1 * down)
+    width = 7.5 if across == 1 else 9.5
+    figure = new_figure(width, 0.7 + 3.1 * down)
     styles: dict[str, int] = {}
     legend: dict[str, Artist] = {}
     for number, panel in enumerate(panels, 1):
         axes = figure.add_subplot(down, across, number)
-        _draw(axes, panel, styles)
+        _draw(axes, panel, [peer for peer in panels if peer.x == panel.x], styles)
+        _scale_y(axes, [peer for peer in panels if unit_of(peer.y) == unit_of(panel.y)])
+        axes.set_title(_wrapped(panel.title, width / across - 0.7))
         handles, labels = axes.get_legend_handles_labels()
         legend.update(zip(labels, handles, strict=True))
-    widest = max(map(len, legend), default=1)
-    columns = max(1, int(12 * figure.get_figwidth()) // (widest + 8))
-    figure.legend(
-        list(legend.values()), list(legend), loc="outside lower center", ncols=columns, frameon=False
-    )
-    figure.suptitle(title)
+    if legend:
+        _add_legend(figure, legend)
+    figure.suptitle(_wrapped(title, width))
     return figure
 
 

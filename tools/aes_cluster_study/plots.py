@@ -48,7 +48,7 @@ def _legend(axes: Axes, phases: list[str]) -> None:
 
 
 def phases_figure(log: Log) -> Figure:
-    figure = new_figure(9.5, min(2.2 + 0.15 * log.ranks, 6))
+    figure = new_figure(9.5, min(2.4 + 0.15 * log.ranks, 6))
     axes = figure.subplots()
     present = [phase for phase in PHASES if log.longest(phase) > 0]
     thickness = 0.8 if log.ranks <= 64 else 1
@@ -80,6 +80,6 @@ def timeline_figure(log: Log) -> Figure:
             colour = PHASE_COLOURS[phase]
             axes.broken_barh(spans, (y - 0.4, 0.8), color=colour, alpha=alpha, linewidth=0.3)
     axes.set_yticks(range(len(rows)), [f"rank {rank}: {phase}" for rank, phase, _ in rows])
-    axes.set(xlabel="seconds; odd fragments are paler", xlim=(0, log.seconds))
+    axes.set(xlabel="seconds; odd fragments are paler", xlim=(0, log.events["end"].max(initial=log.seconds)))
     axes.set_ylim(max(len(rows), 1) - 0.5, -0.5)
     return figure
