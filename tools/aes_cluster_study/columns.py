@@ -10,10 +10,10 @@ from .tables import Row, Value
 from .units import show_link, show_number, show_size
 
 # The columns that runs.csv can have: first those of jobs (log.py), and then those of benchmarks (bench.py).
-RUN_COLUMNS = (
+RUN_COLUMNS: tuple[str, ...] = (
     *("sweep", "ranks", "hosts", "size", "link", "io", "overlap", "backend", "kernel", "format"),
     *("fragment_size", "device", "seconds", "gb_per_s", *PHASES),
-    *("compute", "communication", "ratio", "accounted", "cores"),
+    *("compute", "communication", "ratio", "accounted", "cores", "size_per_rank", "scaling"),
     *(
         "group",
         "name",
@@ -25,6 +25,8 @@ RUN_COLUMNS = (
         "sum_seconds",
     ),
 )
+# A figure may also use `efficiency`, which is worked out for each of its curves (scaling.py).
+RUN_COLUMNS += ("efficiency",)
 _SIZES = ("size", "size_per_rank", "fragment_size")
 _SECONDS = ("seconds", *PHASES, "compute", "communication", "max_seconds", "sum_seconds")
 _TITLES = {
@@ -35,6 +37,7 @@ _TITLES = {
     "ratio": "compute / communication",
     "accounted": "phases / wall time",
     "speed_up": "speed-up",
+    "efficiency": "parallel efficiency",
     "cores": "host cores busy",
     "block_threads": "threads per block",
     "multiprocessors": "SMs",

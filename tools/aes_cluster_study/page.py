@@ -6,17 +6,21 @@ from html import escape
 
 from matplotlib.figure import Figure
 
-from .columns import Spread, label_of, show, title_of, varying
+from .columns import Spread, grouped, label_of, show, title_of, varying
 from .curves import Panel, curves_of, panels_figure
 from .diagnosis import verdict
 from .log import Log
 from .plots import TIMELINE_RANKS, as_png, phases_figure, timeline_figure
+from .scaling import with_efficiency
 from .tables import Row, as_html
 from .units import show_number, show_size
 
 _SETTINGS = ("ranks", "size", "link", "io", "overlap", "backend", "kernel", "format", "fragment_size")
 # These settings are shown only if they differ between runs.
 _FINER_SETTINGS = ("command", "cipher", "key_bits", "threads", "streams", "sync", "split", "version")
+# Unless they are given, these follow from the number of ranks.
+_DERIVED = ("hosts", "fragment_size", "threads setting", "streams setting")
+_MEASURES = ("seconds", "gb_per_s", "ratio", "efficiency")
 _HEAD = """<!DOCTYPE html>
 <html lang="en">
 <meta charset="utf-8">
@@ -40,8 +44,7 @@ summary { cursor: pointer }
 
 
 def _row_of(log: Log) -> Row:
-    row = log.row() | {f"{name} setting": log.settings.get(name, "") for name in _FINER_SETTINGS}
-    return row | {"size_per_rank": log.size // log.ranks, "scaling": log.settings.get("study_scaling", "")}
+    return log.row() | {f"{name} setting": log.settings.get(name, "") for name in _FINER_SETTINGS}
 
 
 def _repeats_of(logs: list[Log]) -> list[list[Log]]:
@@ -54,7 +57,7 @@ def _repeats_of(logs: list[Log]) -> list[list[Log]]:
 
 
 def _identity() -> list[str]:
-    return [*_SETTINGS, "device", *(f"{name} setting" for name in _FINER_SETTINGS)]
+    return [*_SETTINGS, "hosts", "scaling", "device", *(f"{name} setting" for name in _FINER_SETTINGS)]
 
 
 def _typical(repeats: list[Log]) -> Log:
@@ -70,22 +73,50 @@ def _paragraph(text: str, kind: str = "") -> str:
     return (f'<p class="{kind}">' if kind else "<p>") + escape(text) + "</p>\n"
 
 
-def _overview(runs: list[list[Log]], names: list[str]) -> str:
-    rows: list[Row] = []
-    for number, repeats in enumerate(runs, 1):
-        row = _row_of(_typical(repeats))
-        rows.append(
-            {
-                "run": number,
-                **{title_of(name): show(name, row[name]) for name in names},
-                "repeats": len(repeats),
-                "seconds": str(Spread.of(log.seconds for log in repeats)),
-                **{title_of(name): row[name] for name in ("gb_per_s", "ratio")},
-            }
-        )
-    return (
-        "<h2>Runs</h2>\n" + _paragraph("Times are the median, with the lowest and highest.") + as_html(rows)
-    )
+def _overview(rows: list[Row], names: list[str]) -> str:
+    table: list[Row] = []
+    for number, repeats in enumerate(grouped(rows, _identity()), 1):
+        line: Row = {"run": number, **{title_of(name): show(name, repeats[0][name]) for name in names}}
+        line["repeats"] = len(repeats)
+        for name in _MEASURES:
+            if name in repeats[0]:
+                values = [row[name] for row in repeats if row[name] != ""]
+                line[name if name == "seconds" else title_of(name)] = str(Spread.of(values)) if values else ""
+        table.append(line)
+    text = _paragraph("Each figure is the median of the repeats, with the lowest and highest.")
+    return "<h2>Runs</h2>\n" + text + as_html(table)
+
+
+def _by_problem(row: Row) -> Row:
+    """Blanks the size that changes along a curve over ranks."""
+    return row | {"size" if row["scaling"] == "weak" else "size_per_rank": ""}
+
+
+def _series_over_ranks(rows: list[Row]) -> list[str]:
+    """Returns the settings that tell curves apart. No two runs may share a point of one curve.
+
+    A derived setting would split every curve into points, so it counts only where it alone separates runs.
+    """
+    rows = [_by_problem(row) for row in rows]
+    names = [*_identity(), "size_per_rank"]
+    runs = len(grouped(rows, names))
+    for derived in _DERIVED:
+        others = [name for name in names if name != derived]
+        if len(grouped(rows, others)) == runs:
+            names = others
+    return varying(rows, [name for name in names if name != "ranks"])
+
+
+def _measured(runs: list[list[Log]]) -> list[Row]:
+    """Returns one row for each log. The table and the curves are both made from these."""
+    rows = [_row_of(log) for repeats in runs for log in repeats]
+    if not varying(rows, ["ranks"]):
+        return rows
+    series = _series_over_ranks(rows)
+    for curve in grouped(rows, [name for name in series if name not in ("size", "size_per_rank")]):
+        for row, rated in zip(curve, with_efficiency(curve, []), strict=True):
+            row["efficiency"] = rated["efficiency"]
+    return rows
 
 
 def _scaling(rows: list[Row]) -> str:
@@ -93,18 +124,16 @@ def _scaling(rows: list[Row]) -> str:
     if not axes:
         return ""
     x = axes[0]
-    rows = [dict(row) for row in rows]
-    for row in rows:
-        if x == "ranks":
-            row["size" if row["scaling"] == "weak" else "size_per_rank"] = ""
-    # The program derives these from the number of ranks, so they would split every curve into points.
-    derived = ("threads setting", "streams setting") if x == "ranks" else ()
-    names = [name for name in _identity() if name != x and name not in derived]
-    series = varying(rows, names + (["size_per_rank"] if x == "ranks" else []))
-    panels = [Panel("", x, y, curves_of(rows, x, [y], series)) for y in ("seconds", "gb_per_s", "ratio")]
+    text = "Lines join the medians, and bars span the repeats."
+    if x == "ranks":
+        series = _series_over_ranks(rows)
+        rows = [_by_problem(row) for row in rows]
+        text += " Parallel efficiency is the rate for each rank, divided by that at the curve's fewest ranks."
+    else:
+        series = varying(rows, [name for name in _identity() if name != x])
+    panels = [Panel("", x, y, curves_of(rows, x, [y], series)) for y in _MEASURES]
     figure = panels_figure("", [panel for panel in panels if panel.curves])
-    text = _paragraph("Lines join the medians, and bars span the repeats.")
-    return "<h2>Scaling</h2>\n" + text + _image(figure, f"Time, rate and ratio by {title_of(x)}")
+    return "<h2>Scaling</h2>\n" + _paragraph(text) + _image(figure, f"The table's figures by {title_of(x)}")
 
 
 def _ratio_text(log: Log) -> str:
@@ -112,7 +141,7 @@ def _ratio_text(log: Log) -> str:
     if ratio is None:
         return "Nothing was scattered or gathered. A shared file system's traffic counts as read and write."
     return (
-        f"The ratio of compute (h2d, cipher, d2h) to communication is {show_number(ratio)}, with"
+        f"In this log, the ratio of compute (h2d, cipher, d2h) to communication is {show_number(ratio)}, with"
         f" {show_number(log.communication())} s on the link."
     )
 
@@ -142,7 +171,7 @@ def _timeline(log: Log) -> str:
 def _run_section(number: int, repeats: list[Log], names: list[str]) -> str:
     log = _typical(repeats)
     source = f"{log.path.name}, of {log.settings.get('input', 'an unknown input')} on {log.hosts[0]}"
-    source += f", is the median of {len(repeats)} repeats." if len(repeats) > 1 else "."
+    source += f", has the middle time of {len(repeats)} repeats." if len(repeats) > 1 else "."
     stacking = "Phases overlap, so a bar can pass the wall time." if log.overlap else "One phase at a time."
     return (
         f"<h2>Run {number}: {escape(label_of(_row_of(log), names))}</h2>\n"
@@ -158,7 +187,7 @@ def _run_section(number: int, repeats: list[Log], names: list[str]) -> str:
 
 def report_page(logs: list[Log]) -> str:
     runs = _repeats_of(logs)
-    rows = [_row_of(log) for repeats in runs for log in repeats]
+    rows = _measured(runs)
     names = list(dict.fromkeys(["ranks", "size", "io", *varying(rows, _identity())]))
     sections = [_run_section(number, repeats, names) for number, repeats in enumerate(runs, 1)]
-    return _HEAD + _overview(runs, names) + _scaling(rows) + "".join(sections) + "</html>\n"
+    return _HEAD + _overview(rows, names) + _scaling(rows) + "".join(sections) + "</html>\n"

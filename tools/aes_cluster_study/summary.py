@@ -12,6 +12,7 @@ from .files import write_whole
 from .log import read_log
 from .plots import as_png
 from .runner import logs_of
+from .scaling import with_efficiency
 from .tables import Row, as_csv, as_markdown, columns_of, markdown_text
 
 
@@ -41,7 +42,7 @@ def _with_speed_up(rows: list[Row], everything: list[Row], baseline: dict[str, l
 
 
 def _check_columns(spec: FigureSpec, rows: list[Row]) -> None:
-    known = columns_of(rows) + (["speed_up"] if spec.relative_to else [])
+    known = [*columns_of(rows), "efficiency"] + (["speed_up"] if spec.relative_to else [])
     for column in spec.columns():
         if column not in known:
             raise UsageError(f"figure {spec.name}: no column {column!r}; there are {', '.join(known)}")
@@ -53,7 +54,12 @@ def _check_columns(spec: FigureSpec, rows: list[Row]) -> None:
 def _panels_of(spec: FigureSpec, everything: list[Row]) -> list[Panel]:
     _check_columns(spec, everything)
     rows = [row for row in everything if matches(row, spec.where)]
-    if spec.relative_to:
+    if "efficiency" in spec.y:
+        baselines = [row for row in everything if matches(row, spec.relative_to)]
+        rows = with_efficiency(
+            rows, [spec.x, *spec.series, *spec.panels], baselines if spec.relative_to else None
+        )
+    if spec.relative_to and ("speed_up" in spec.columns() or "efficiency" not in spec.y):
         rows = _with_speed_up(rows, everything, spec.relative_to)
     panels = []
     for group in grouped(rows, spec.panels):
