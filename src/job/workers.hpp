@@ -40,7 +40,7 @@ class Workers {
   [[nodiscard]] std::string device() const { return (gpu_ ? gpu_->engine : cpu_)->device(); }
   // Why a GPU that should have joined did not. Empty if nothing went wrong.
   [[nodiscard]] const std::string& gpu_failure() const { return gpu_failure_; }
-  // Collective. What has worked on the job so far: gpu, cpu or mixed.
+  // Collective. What the ranks have used so far: gpu, cpu or mixed.
   [[nodiscard]] std::string backend() const;
 
  private:
@@ -52,6 +52,7 @@ class Workers {
   [[nodiscard]] bool scatters() const {
     return workload_.transport == Transport::scatter && team_.size() > 1;
   }
+  void try_gpu(bool required, const std::function<void()>& set_up);
   [[nodiscard]] std::optional<ChosenGpu> find_gpu(bool required) const;
   [[nodiscard]] Resources resources(bool any_gpu) const;
   [[nodiscard]] StartedGpu start_gpu(const ChosenGpu& chosen, GpuRole role) const;

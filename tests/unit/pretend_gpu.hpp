@@ -16,16 +16,21 @@ class PretendGpus final : public Gpus {
  public:
   [[nodiscard]] GpuList list() const override {
     ++looks;
+    if (driver_fails) return {{}, "the driver is too old", true};
     return present ? GpuList{{GpuInfo{.name = "pretend GPU"}}, ""} : GpuList{{}, "there is none"};
   }
   [[nodiscard]] std::unique_ptr<Engine> make_engine(const GpuSettings& /*settings*/,
                                                     Trace& /*trace*/) const override {
+    if (busy) throw Error(ExitCode::failure, "GPU: cannot start: it is busy");
     return std::make_unique<PretendEngine>(*this);
   }
 
   Sabotage sabotage;
   bool present = true;
+  bool driver_fails = false;
+  bool busy = false;
   bool can_pin = true;
+  std::uint64_t most_buffer_bytes = unbounded;
   mutable std::atomic<unsigned> looks = 0;  // on a real node, each would load the driver
   mutable std::atomic<unsigned> tasks = 0;  // of a job's data
   mutable std::atomic<unsigned> lent_tasks = 0;
@@ -34,7 +39,10 @@ class PretendGpus final : public Gpus {
   class PretendEngine final : public Engine {
    public:
     explicit PretendEngine(const PretendGpus& gpus) : gpus_(gpus) {}
-    HostBuffer allocate(std::size_t size) override { return HostBuffer::pageable(size); }
+    HostBuffer allocate(std::size_t size) override {
+      if (size > gpus_.most_buffer_bytes) throw std::bad_alloc();
+      return HostBuffer::pageable(size);
+    }
     [[nodiscard]] Pinner pinner() override {
       return [this](ConstBytes /*pages*/) { return gpus_.can_pin ? std::make_shared<int>() : nullptr; };
     }
