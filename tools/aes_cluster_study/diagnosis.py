@@ -4,6 +4,7 @@ from .log import COMMUNICATION, WORK, Log
 from .units import show_number
 
 _NEARLY = 0.9
+_FULL_LINK = 0.75
 _GPU_PAYS_SECONDS = 1.0  # starting and ending CUDA takes about 0.4 s
 _PIPE_FOLDERS = ("/dev/fd/", "/dev/stdin", "/proc/self/fd/")
 
@@ -56,6 +57,12 @@ def _sync_advice(log: Log) -> str:
     return "put --output on faster storage, or use --no-sync if the data can be made again"
 
 
+def _fills_links(log: Log, phase: str) -> bool:
+    """Whether each host moved its share at about its link's rate. Local files can be much faster."""
+    at_link_rate = log.size / len(set(log.hosts)) / log.link if log.link else 0
+    return _FULL_LINK * log.longest(phase) < at_link_rate < log.longest(phase) / _FULL_LINK
+
+
 def _storage_advice(log: Log, phase: str) -> str:
     if phase == "read" and _reads_pipe(log):
         return "speed up the program that fills the pipe, or give --input a file"
@@ -63,6 +70,8 @@ def _storage_advice(log: Log, phase: str) -> str:
         return "speed up whatever takes the standard output, or give --output a file"
     if log.io == "scatter" and log.ranks > 1:
         return _sharing_advice(log, "every rank shares this work")
+    if _fills_links(log, phase):
+        return "add nodes or use faster links, since each node's link is nearly full"
     if phase == "read":
         return "raise --threads, so that more reads are in flight, or put --input on faster storage"
     if _can_split(log):

@@ -12,7 +12,7 @@ MOSTLY_GPU = {"backend": "mixed", "gpu_bytes": 97, "cpu_bytes": 3}
 
 
 def advice_for(phase: str, seconds: float = 3.0, **settings: Any) -> str:
-    settings = {"overlap": 1, "io": "posix"} | settings
+    settings = {"overlap": 1, "io": "posix", "study_link": 0} | settings
     return verdict(read_log(write_log("a.h5", times={phase: seconds}, **settings)))
 
 
@@ -30,6 +30,10 @@ def advice_for(phase: str, seconds: float = 3.0, **settings: Any) -> str:
         ("write", {"io": "scatter", "input": "-"}, "one rank", "--io"),
         ("read", {"input": "-"}, "fills the pipe", "--threads"),
         ("read", {"input": "/dev/fd/63"}, "fills the pipe", "--threads"),
+        ("read", {"study_link": 100e6}, "add nodes", "--threads"),
+        ("write", {"study_link": 100e6}, "add nodes", "--split"),
+        ("write", {"study_link": 10e9}, "faster storage", "add nodes"),
+        ("write", {"study_link": 1e6}, "faster storage", "add nodes"),
         ("sync", {"sync": 0}, "faster storage", "--no-sync"),
         ("sync", {"resumed_bytes": 4096}, "faster storage", "--no-sync"),
         ("setup", MOSTLY_GPU, "one rank", "--backend"),
