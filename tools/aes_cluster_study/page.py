@@ -10,7 +10,7 @@ from .columns import Spread, grouped, label_of, show, title_of, varying
 from .curves import Panel, curves_of, panels_figure
 from .diagnosis import verdict
 from .log import Log
-from .plots import TIMELINE_RANKS, as_png, phases_figure, timeline_figure
+from .plots import as_png, phases_figure, timeline_figure
 from .scaling import with_efficiency
 from .tables import Row, as_html
 from .units import show_number, show_size
@@ -157,17 +157,6 @@ def _details(log: Log) -> str:
     return f"<details><summary>Ranks and settings</summary>\n{as_html(ranks)}{as_html(settings)}</details>\n"
 
 
-def _timeline(log: Log) -> str:
-    notes = []
-    if log.ranks > TIMELINE_RANKS:
-        notes.append(f"The first {TIMELINE_RANKS} of {log.ranks} ranks.")
-    if (dropped := log.settings.get("dropped_events", "0")) != "0":
-        notes.append(f"The log lacks the last {dropped} events, so the rows end early.")
-    notes.append("Rows that are busy at the same moment overlap.")
-    image = _image(timeline_figure(log), "A timeline of the fragments")
-    return "<h3>Timeline</h3>\n" + _paragraph(" ".join(notes)) + image
-
-
 def _run_section(number: int, repeats: list[Log], names: list[str]) -> str:
     log = _typical(repeats)
     source = f"{log.path.name}, of {log.settings.get('input', 'an unknown input')} on {log.hosts[0]}"
@@ -180,7 +169,8 @@ def _run_section(number: int, repeats: list[Log], names: list[str]) -> str:
         + "<h3>Phases by rank</h3>\n"
         + _paragraph(stacking)
         + _image(phases_figure(log), "Phases stacked by rank")
-        + _timeline(log)
+        + "<h3>Timeline</h3>\n"
+        + _image(timeline_figure(log), "A timeline of the fragments")
         + _details(log)
     )
 

@@ -10,6 +10,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from .log import PHASES, WORK, Log
+from .units import show_number, show_size
 
 # parse_math is off so that a name such as $x$ is drawn as it is, and not as a formula.
 matplotlib.rcParams.update(
@@ -28,7 +29,7 @@ PHASE_COLOURS = {
     "sync": "#cc79a7",
     "wait": "#e4e4e4",
 }
-TIMELINE_RANKS = 4
+_TIMELINE_RANKS = 4
 _FRAGMENT_SHADES = (1.0, 0.6)
 
 
@@ -63,13 +64,25 @@ def phases_figure(log: Log) -> Figure:
     return figure
 
 
+def _timeline_title(log: Log) -> str:
+    """Names the job, and says what is not drawn, so that the picture can stand without the page."""
+    ranks = "1 rank" if log.ranks == 1 else f"{log.ranks} ranks"
+    title = f"{show_size(log.size)} on {ranks} with --io {log.io}, in {show_number(log.seconds)} s"
+    notes = ["Rows that are busy at the same moment overlap."]
+    if log.ranks > _TIMELINE_RANKS:
+        notes.append(f"The first {_TIMELINE_RANKS} of {log.ranks} ranks.")
+    if (dropped := log.settings.get("dropped_events", "0")) != "0":
+        notes.append(f"The log lacks the last {dropped} events, so rows end early.")
+    return f"{title}\n{' '.join(notes)}"
+
+
 def timeline_figure(log: Log) -> Figure:
     """One row for each phase of each rank. Rows that are busy at the same moment overlap."""
     rows = []
-    for rank in range(min(log.ranks, TIMELINE_RANKS)):
+    for rank in range(min(log.ranks, _TIMELINE_RANKS)):
         own = log.events[log.events["rank"] == rank]
         rows += [(rank, phase, own[own["phase"] == phase]) for phase in WORK if phase in own["phase"]]
-    figure = new_figure(9.5, 1.1 + 0.19 * len(rows))
+    figure = new_figure(9.5, 1.3 + 0.19 * len(rows))
     axes = figure.subplots()
     for y, (rank, phase, events) in enumerate(rows):
         if y and rank != rows[y - 1][0]:
@@ -82,4 +95,8 @@ def timeline_figure(log: Log) -> Figure:
     axes.set_yticks(range(len(rows)), [f"rank {rank}: {phase}" for rank, phase, _ in rows])
     axes.set(xlabel="seconds; odd fragments are paler", xlim=(0, log.events["end"].max(initial=log.seconds)))
     axes.set_ylim(max(len(rows), 1) - 0.5, -0.5)
+    totals = axes.secondary_yaxis("right")
+    totals.set_yticks(range(len(rows)), [f"{log.phases[phase][rank]:.2f} s" for rank, phase, _ in rows])
+    totals.set_ylabel("time in the phase")
+    figure.suptitle(_timeline_title(log), fontsize="medium")
     return figure

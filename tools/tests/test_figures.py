@@ -116,3 +116,11 @@ def test_long_titles_and_many_labels_stay_inside_the_picture() -> None:
 def test_the_timeline_holds_an_event_that_ends_after_the_wall_time() -> None:
     log = read_log(write_log("a.h5", seconds=1.0, times={"write": 1.5}))
     assert timeline_figure(log).axes[0].get_xlim() == (0, 1.5)
+
+
+def test_the_timeline_names_its_job_and_what_it_leaves_out() -> None:
+    figure = timeline_figure(read_log(write_log("a.h5", ranks=8, times={"read": 1.5}, dropped_events=7)))
+    for words in ("256 MiB on 8 ranks with --io scatter, in 1.5 s", "first 4 of 8 ranks", "last 7 events"):
+        assert words in figure.texts[0].get_text()
+    (totals,) = figure.axes[0].child_axes
+    assert [label.get_text() for label in totals.get_yticklabels()] == ["1.50 s"]
