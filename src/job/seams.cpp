@@ -12,6 +12,8 @@ void check_ends_of(const Pass& pass, const ItemUnits& slice) {
   const std::uint64_t margin = divide_up(largest_page_bytes, output_unit_bytes(plan.cipher.mode));
   for (const Range run : slice.units.ranges()) {
     for (const std::uint64_t seam : {run.begin, run.end}) {
+      // No other rank writes beyond the two ends of the file.
+      if (seam == plan.units().begin || seam == plan.units().end) continue;
       const ComputedFragment around = compute_on_cpu(
           *reader, plan, overlap({seam - std::min(seam, margin), seam + margin}, plan.units()));
       writer->put(around.fragment.output.begin, around.bytes);

@@ -1,5 +1,7 @@
 #include "pipeline/tuning.hpp"
 
+#include <bit>
+
 namespace aes_cluster {
 namespace {
 
@@ -16,6 +18,10 @@ constexpr std::uint64_t gpu_direct_fragment_bytes = 8 * mib;
 // fixed cost, which is greatest when it is pinned.
 constexpr std::uint64_t lent_fragment_bytes = 8 * mib;
 constexpr std::uint64_t pinned_fragment_bytes = 16 * mib;
+// A rank writes nothing until its first fragments have been read, and reads nothing while its last ones are
+// written. Over a network, that leaves one direction of its link idle, so they must be a small part of its
+// share.
+constexpr std::uint64_t fewest_fragments_a_rank = 128;
 constexpr unsigned fewest_default_streams = 4;
 constexpr unsigned most_default_streams = 16;
 constexpr std::uint64_t buffer_budget_bytes = 256 * mib;
@@ -28,7 +34,8 @@ unsigned buffers_per_lane(const Resources& resources) {
   return resources.in_place && resources.own_gpu ? 4 : 2;
 }
 
-std::uint64_t default_fragment_bytes(const LaneSettings& asked, const Resources& resources) {
+std::uint64_t default_fragment_bytes(const LaneSettings& asked, const Resources& resources,
+                                     std::uint64_t share_bytes) {
   const auto if_it_fits = [&](std::uint64_t bytes, unsigned default_lanes = 1) {
     const unsigned lanes = std::max(asked.threads != 0 ? asked.threads : default_lanes, asked.streams);
     return buffers_per_lane(resources) * bytes * lanes <= buffer_budget_bytes ? bytes : large_fragment_bytes;
@@ -37,8 +44,10 @@ std::uint64_t default_fragment_bytes(const LaneSettings& asked, const Resources&
   if (resources.direct_io)
     return if_it_fits(resources.own_gpu ? gpu_direct_fragment_bytes : direct_fragment_bytes);
   if (resources.in_place && resources.verdicts_only) return if_it_fits(lent_fragment_bytes, resources.cores);
-  const bool prefers_large = resources.any_gpu || resources.ranks > 1 || resources.cores >= 4;
-  return prefers_large ? large_fragment_bytes : cached_fragment_bytes;
+  if (resources.ranks > 1)
+    return std::clamp(std::bit_floor(share_bytes / fewest_fragments_a_rank), cached_fragment_bytes,
+                      large_fragment_bytes);
+  return resources.any_gpu || resources.cores >= 4 ? large_fragment_bytes : cached_fragment_bytes;
 }
 
 }  // namespace
@@ -56,8 +65,10 @@ LaneSettings with_preset(LaneSettings asked, const PipelinePreset& preset, Mode 
 
 Tuning tune(const LaneSettings& asked, Mode mode, std::uint64_t units, const Resources& resources) {
   const std::uint64_t unit_bytes = plain_unit_bytes(mode);
+  const std::uint64_t share_units = divide_up(units, resources.ranks);
+  const std::uint64_t share_bytes = std::min(share_units, unbounded / unit_bytes) * unit_bytes;
   const std::uint64_t default_units =
-      std::min(default_fragment_bytes(asked, resources) / unit_bytes, divide_up(units, resources.ranks));
+      std::min(default_fragment_bytes(asked, resources, share_bytes) / unit_bytes, share_units);
   Tuning tuning;
   tuning.fragment_units = std::max<std::uint64_t>(
       asked.fragment_bytes != 0 ? std::min(asked.fragment_bytes / unit_bytes, units) : default_units, 1);

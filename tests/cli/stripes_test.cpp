@@ -94,6 +94,18 @@ TEST_P(Stripes, HaveOneWriterInAResumedJob) {
   ok("cmp data back");
 }
 
+// Each read of a network file starts a read-ahead, for which all the ranks would wait.
+TEST_P(Stripes, AreReadBackOnlyWhereRanksMeet) {
+  ok(with_fault("call=read file=partial places=../places") + GetParam().command("--input data"));
+  std::istringstream places(read_file(aside("places")));
+  std::set<std::uint64_t> boundaries;
+  int rank = 0;
+  std::string file;
+  for (std::uint64_t offset = 0, length = 0; places >> rank >> offset >> length >> file;)
+    boundaries.insert((offset + mib / 2) / mib);
+  EXPECT_EQ(boundaries.size(), GetParam().ranks - 1);
+}
+
 // On two ranks, the seam of data.enc lies at 6 MiB, inside this chunk.
 class SeamChunk : public StripeWatching {
  protected:

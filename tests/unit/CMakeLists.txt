@@ -1,7 +1,7 @@
 add_executable(unit_tests
   cipher_test.cpp format_test.cpp job_test.cpp rank_monitor_test.cpp manifest_test.cpp part_reserver_test.cpp
   plan_test.cpp trace_test.cpp mapped_store_test.cpp direct_store_test.cpp core_use_test.cpp
-  gpu_role_test.cpp late_gpu_test.cpp lending_store_test.cpp numa_test.cpp shares_test.cpp)
+  gpu_role_test.cpp late_gpu_test.cpp lending_store_test.cpp numa_test.cpp shares_test.cpp tuning_test.cpp)
 target_link_libraries(unit_tests PRIVATE aes_cluster::cli aes_cluster::engine OpenSSL::Crypto GTest::gtest_main)
 
 gtest_discover_tests(unit_tests TEST_FILTER "Jobs.*:LateGpus.*:RankMonitors.*:PartReservers.*:DirectStores.*"
