@@ -7,83 +7,82 @@ input-cache: drop
 warm-up: 0
 repeats: 3
 
-# One host has no use for a transport, so `alone` and `weak-alone` are the baselines of all three.
+# One host has no use for a transport, so the sweeps named `alone` are the baselines of all three.
+# Scatter is slow here, so it gets a quarter of the data and two repeats.
 sweeps:
-  alone:
-    size: 512M
-    link: 100mbit
-    options: {fragment-size: 512K}
+  alone: {size: 512M, link: 100mbit}
   strong:
     ranks: [2, 4, 8]
     size: 512M
     link: 100mbit
-    options: {io: [posix, mpiio, scatter], fragment-size: 512K}
-  weak-alone:
-    size-per-rank: 32M
-    link: 100mbit
-    options: {fragment-size: 512K}
+    options: {io: [posix, mpiio]}
+  weak-alone: {size-per-rank: 64M, link: 100mbit}
   weak:
     ranks: [2, 4, 8]
-    size-per-rank: 32M
+    size-per-rank: 64M
     link: 100mbit
-    options: {io: [posix, mpiio, scatter], fragment-size: 512K}
-  defaults:
-    ranks: [1, 8]
-    size: 512M
-    link: 100mbit
-  # results/prediction takes a host's own speed from `node`, where no link is limited, and checks its model
-  # against `hosts`, `slower` and `faster`.
-  node:
-    ranks: [1, 2]
+    options: {io: [posix, mpiio]}
+  scatter:
+    ranks: [1, 2, 4, 8]
     size: 128M
-    options: {io: scatter, no-overlap: true, fragment-size: 512K}
+    link: 100mbit
+    repeats: 2
+    options: {io: scatter}
+  weak-scatter:
+    ranks: [1, 2, 4, 8]
+    size-per-rank: 16M
+    link: 100mbit
+    repeats: 2
+    options: {io: scatter}
+  # results/prediction checks its model against these three, and does not fit it to them.
   hosts:
     ranks: [3, 6]
-    size: 256M
+    size: 512M
     link: 100mbit
-    options: {io: posix, fragment-size: 512K}
+    options: {io: posix}
   slower:
-    ranks: [3, 8]
-    size: 128M
-    link: 50mbit
-    options: {io: posix, fragment-size: 512K}
-  faster:
     ranks: [3, 6]
+    size: 192M
+    link: 50mbit
+    options: {io: posix}
+  faster:
+    ranks: [2, 3]
     size: 512M
     link: [200mbit, 400mbit]
-    options: {io: posix, fragment-size: 512K}
+    options: {io: posix}
 
 figures:
   scaling:
-    title: 512 MiB on MooseFS, over emulated links of 100 Mbit/s
-    where: {sweep: [alone, strong]}
-    x: ranks
+    title: Speed-up on a distributed file system (MooseFS, emulated hosts, 100 Mbit/s each)
+    where: {sweep: [alone, strong, scatter]}
+    x: hosts
     y: speed_up
-    series: io
-    relative-to: {sweep: alone}
+    series: [io, size]
+    relative-to: {sweep: [alone, scatter], ranks: 1}
   strong:
-    title: Strong scaling, 512 MiB
-    where: {sweep: [alone, strong]}
-    x: ranks
+    title: Strong scaling
+    where: {sweep: [alone, strong, scatter]}
+    x: hosts
     y: seconds
-    series: io
+    series: [io, size]
   weak:
-    title: Weak scaling, 32 MiB for each host
-    where: {sweep: [weak-alone, weak]}
-    x: ranks
+    title: Weak scaling
+    where: {sweep: [weak-alone, weak, weak-scatter]}
+    x: hosts
     y: seconds
-    series: io
+    series: [io, size_per_rank]
   efficiency:
     title: Parallel efficiency, against one host
-    where: {sweep: [alone, strong, weak-alone, weak]}
-    x: ranks
+    where: {sweep: [alone, strong, scatter, weak-alone, weak, weak-scatter]}
+    x: hosts
     y: efficiency
     series: io
     panels: scaling
-    relative-to: {sweep: [alone, weak-alone]}
+    relative-to: {sweep: [alone, scatter, weak-alone, weak-scatter], ranks: 1}
   phases:
-    title: Communication against compute, 512 MiB. Read, write and sync cross the link too
-    where: {sweep: [alone, strong]}
-    x: ranks
+    title: Communication against compute. Read, write and sync cross the link too
+    where: {sweep: [alone, strong, scatter]}
+    x: hosts
     y: [read, write, sync, communication, compute]
-    panels: io
+    panels: [io, size]
+    log: true
