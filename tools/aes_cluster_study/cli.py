@@ -73,6 +73,7 @@ def _report(arguments: argparse.Namespace) -> None:
 
 def _predict(arguments: argparse.Namespace) -> None:
     from .forecast import Question, forecast, kernel_text
+    from .model import Node
 
     check_outputs(filter(None, (arguments.csv, arguments.plot)))
     if arguments.kernels:
@@ -81,7 +82,13 @@ def _predict(arguments: argparse.Namespace) -> None:
         if not arguments.kernels or arguments.csv or arguments.plot:
             raise UsageError("give timing logs to fit the model to")
         return
-    question = Question(arguments.nodes, arguments.links, arguments.file_system, arguments.size)
+    node = None
+    if arguments.node_rates:
+        if len(arguments.node_rates) != 3 or arguments.node_logs:
+            raise UsageError("--node-rates takes three rates, READ,COMPUTE,WRITE, in place of --node-logs")
+        read, compute, write = (1 / rate for rate in arguments.node_rates)
+        node = Node(read, compute, write, sync=0)
+    question = Question(arguments.nodes, arguments.links, arguments.file_system, arguments.size, node)
     logs, node_logs, storage_logs, checks = map(
         _read_logs, (arguments.logs, arguments.node_logs, arguments.storage_logs, arguments.check)
     )
@@ -154,6 +161,7 @@ def _add_predict(parser: argparse.ArgumentParser) -> None:
         ("--check", "compare the model with these, which it is not fitted to"),
     ):
         add(option, type=Path, nargs="+", default=[], metavar="FILE.h5", help=meaning)
+    add("--node-rates", type=_several(parse_rate), metavar="READ,COMPUTE,WRITE", help="or give those speeds")
     add("--kernels", type=Path, nargs="+", metavar="FILE.json", help="MAX and SUM, from bench --json")
     add("--csv", type=Path, metavar="FILE.csv")
     add("--plot", type=Path, metavar="FILE.png")

@@ -9,7 +9,7 @@ from .bench import read_bench
 from .columns import Spread, grouped, show
 from .errors import UsageError
 from .log import Log
-from .model import Cluster, Model, Start, Wire, fit, launch_seconds, uses_shared_storage
+from .model import Cluster, Model, Node, Start, Wire, fit, launch_seconds, uses_shared_storage
 from .tables import Row, as_text
 from .units import show_link, show_number, show_size
 
@@ -20,6 +20,7 @@ class Question:
     links: list[float]
     file_systems: list[float]
     size: int | None
+    node: Node | None = None  # its speeds, if they are not to be fitted
 
 
 @dataclass(frozen=True)
@@ -56,16 +57,15 @@ def _storage_text(model: Model, logs: list[Log]) -> str:
     )
 
 
-def _fitted_text(model: Model, logs: list[Log], node_logs: list[Log]) -> str:
+def _fitted_text(model: Model, logs: list[Log], source: str) -> str:
     costs = ", ".join(f"{name} {_show_rate(1 / cost)}" for name, cost in vars(model.node).items() if cost)
     ranks = ", ".join(map(str, sorted({log.ranks for log in logs})))
     link = f"one way {_show_wire(model.one_way)}; both ways {_show_wire(model.both_ways)}"
     if not any(log.link for log in logs):
         link = "the logs do not give its nominal rate, so the rates below are of payload"
-    device = (node_logs or logs)[0].devices[0]
     return (
         f"Fitted to {len(logs)} logs, with rank counts {ranks}.\n"
-        f"  node ({device!r}): {costs}\n  link: {link}\n"
+        f"  node ({source}): {costs}\n  link: {link}\n"
         f"  start: {_show_start(model.start)}\n"
     )
 
@@ -159,12 +159,15 @@ def _check_text(model: Model, fitted: list[Log], logs: list[Log]) -> str:
 def forecast(
     logs: list[Log], node_logs: list[Log], storage_logs: list[Log], checks: list[Log], question: Question
 ) -> Answer:
-    model = fit(logs, node_logs, storage_logs)
+    model = fit(logs, node_logs, storage_logs, question.node)
     size = question.size or max(log.size for log in logs)
     rows = _predictions(model, size, question)
-    one = "GPU" if (node_logs or logs)[0].settings.get("backend") == "gpu" else "CPU rank"
+    typical = (node_logs or logs)[0]
+    source, one = repr(typical.devices[0]), "GPU" if typical.settings.get("backend") == "gpu" else "CPU rank"
+    if question.node:
+        source, one = "as given", "node"
     parts = [
-        _fitted_text(model, logs, node_logs) + _storage_text(model, storage_logs),
+        _fitted_text(model, logs, source) + _storage_text(model, storage_logs),
         f"PREDICTION, not measured: seconds for {show_size(size)}, by nodes\n" + _seconds_text(rows),
         f"PREDICTION, not measured: the link at which that many nodes break even with one {one}\n"
         + _break_even_text(model, size, question),

@@ -206,18 +206,27 @@ def fit_storage(logs: Sequence[Log]) -> Storage:
     return Storage(1 / slope, max(0, intercept / slope), start)
 
 
-def fit(logs: Sequence[Log], node_logs: Sequence[Log] = (), storage_logs: Sequence[Log] = ()) -> Model:
-    """If no log records its link's nominal rate, the model takes every link rate to be all payload."""
+def fit(
+    logs: Sequence[Log],
+    node_logs: Sequence[Log] = (),
+    storage_logs: Sequence[Log] = (),
+    node: Node | None = None,
+) -> Model:
+    """If no log records its link's nominal rate, the model takes every link rate to be all payload.
+
+    `node` or `node_logs` describe other hosts than those that made `logs`.
+    """
+    same_hosts = not (node or node_logs)
     scattered = [log for log in logs if log.io == "scatter" and log.communication() > 0 and log.size > 0]
     if not _serial(scattered):
         raise UsageError("the model needs a log of several ranks with --io scatter --no-overlap")
-    one_way = _fit_wire(_serial(scattered), not node_logs)
+    one_way = _fit_wire(_serial(scattered), same_hosts)
     overlapped = [log for log in scattered if log.overlap and log.link]
     return Model(
-        fit_node(node_logs or logs),
+        node or fit_node(node_logs or logs),
         _fit_start(_serial(logs), _start_of),
         one_way=one_way,
-        both_ways=_fit_wire(overlapped, not node_logs) if overlapped else one_way,
+        both_ways=_fit_wire(overlapped, same_hosts) if overlapped else one_way,
         fragment_size=round(median(log.fragment_size for log in scattered)),
         storage=fit_storage(storage_logs) if storage_logs else None,
     )

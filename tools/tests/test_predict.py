@@ -120,6 +120,16 @@ def test_logs_that_say_nothing_of_shared_storage_are_refused(study: Command) -> 
     assert "same kind" in refusal(*fitted, "--check", pousa_log("b.h5"))
 
 
+def test_a_nodes_rates_can_be_given(study: Command) -> None:
+    question = ("--size", "100G", "--nodes", "1", "--links", "100gbit", "--csv", "p.csv")
+    printed = study("predict", pousa_log(), "--node-rates", "4GB/s,8GB/s,2GB/s", *question)
+    assert "node (as given): read 4 GB/s, compute 8 GB/s, write 2 GB/s" in printed
+    with Path("p.csv").open(newline="") as file:
+        rates = [float(row["gb_per_s"]) for row in csv.DictReader(file)]
+    assert rates == pytest.approx([1 / (1 / 4 + 1 / 8 + 1 / 2), 2, 2], rel=0.01)
+    assert "three rates" in study("predict", pousa_log(), "--node-rates", "4GB/s", code=2)
+
+
 def test_refusals(study: Command) -> None:
     log = pousa_log()
     assert "--no-overlap" in study("predict", write_log("b.h5", overlap=1), code=2)
