@@ -53,6 +53,11 @@ TEST_F(Options, TheCommandMayStandAnywhereOrBeLeftOut) {
   EXPECT_EQ(ok("aes_cluster --help --quiet decrypt").out, ok("aes_cluster decrypt --help").out);
 }
 
+TEST_F(Options, NoLibraryIsLoadedFromTheCurrentFolder) {
+  ok("cp data libc.so.6 && aes_cluster --input libc.so.6");
+  check_decrypts("libc.so.6.enc", "data");
+}
+
 TEST_F(Options, AValueIsTakenAsItWasTyped) {
   ok("cp data decrypt && aes_cluster --input decrypt");
   check_decrypts("decrypt.enc", "data");
