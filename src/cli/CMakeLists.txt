@@ -12,7 +12,7 @@ target_link_libraries(aes_cluster PRIVATE aes_cluster::cli)
 # program would load any library that lies among the user's data, and every rank would ask the file server.
 set_target_properties(aes_cluster PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
 # CMake leaves folders of the source and build trees out of that path, but a trial's own MPI lies there.
-foreach(library IN LISTS MPI_C_LIBRARIES MPI_CXX_LIBRARIES)
+foreach(library IN LISTS MPI_CXX_LIBRARIES)
   cmake_path(GET library PARENT_PATH folder)
   cmake_path(IS_PREFIX CMAKE_SOURCE_DIR "${folder}" NORMALIZE in_source)
   cmake_path(IS_PREFIX CMAKE_BINARY_DIR "${folder}" NORMALIZE in_build)
