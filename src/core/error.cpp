@@ -13,8 +13,7 @@ const char* hint_for(int cause) {
     case EDQUOT:
       return "free some space or quota, or write to another file system";
     case EFBIG:
-      return "raise the file size limit (ulimit -f), or write to a file system that takes larger files; one "
-             "file can also be encrypted to smaller ones with --split";
+      return "raise the file size limit (ulimit -f), or write to a file system that takes larger files";
     case EACCES:
     case EPERM:
       return "check the permissions of the file and of its folder";

@@ -12,9 +12,8 @@ namespace {
 // ranks learn of it, and look whether they see the same files.
 class Job {
  public:
-  Job(const JobSpec& spec, Team& team, Console& console) : spec_(spec), team_(team), console_(console) {
-    team_.lead([&] { kind_ = find_input_kind(spec_); });
-    team_.share(kind_);
+  Job(const JobSpec& spec, InputKind kind, Team& team, Console& console)
+      : spec_(spec), team_(team), console_(console), kind_(kind) {
     input_ = make_input(kind_, spec_, team_);
     output_ = make_output(kind_, {spec_, key_, work_, console_, team_.size()});
     team_.lead([&] { lead(); });
@@ -182,7 +181,7 @@ class Job {
   const JobSpec& spec_;
   Team& team_;
   Console& console_;
-  InputKind kind_ = InputKind::file;
+  InputKind kind_;
   JobKey key_;
   WorkList work_;
   std::unique_ptr<Input> input_;
@@ -191,11 +190,24 @@ class Job {
   Transport transport_ = Transport::posix;
 };
 
+bool can_split(const JobSpec& spec, InputKind kind) {
+  return spec.operation == Operation::encrypt && kind != InputKind::tree &&
+         spec.format.kind != FormatKind::raw && spec.output.has_name();
+}
+
 }  // namespace
 
 JobResult run_job(const JobSpec& spec, Team& team, Console& console, const Gpus& gpus) {
-  Job job(spec, team, console);
-  return spec.output.dry_run ? job.preview() : job.run(gpus);
+  InputKind kind = InputKind::file;
+  team.lead([&] { kind = find_input_kind(spec); });
+  team.share(kind);
+  try {
+    Job job(spec, kind, team, console);
+    return spec.output.dry_run ? job.preview() : job.run(gpus);
+  } catch (const SharedError& error) {
+    if (error.system_cause() != EFBIG || !can_split(spec, kind)) throw;
+    throw SharedError(error.with_hint(error.hint() + ", or write smaller parts with --split"));
+  }
 }
 
 }  // namespace aes_cluster

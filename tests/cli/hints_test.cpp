@@ -287,6 +287,20 @@ TEST_F(Hints, AboutStoppedJobs) {
 }
 // clang-format on
 
+TEST_F(Hints, OfferSplitOnlyToAJobThatTakesIt) {
+  const auto offers_split = [&](const std::string& job) {
+    const Outcome failed = run("cd start; ulimit -f 20; aes_cluster " + job);
+    EXPECT_TRUE(failed.says("ulimit -f")) << job << '\n' << failed.err;
+    return failed.says("--split");
+  };
+  EXPECT_TRUE(offers_split("--input data"));
+  EXPECT_TRUE(offers_split("--input - --output out <data"));
+  EXPECT_FALSE(offers_split("--input tree"));
+  EXPECT_FALSE(offers_split("--input data $RAW"));
+  EXPECT_FALSE(offers_split("--input data --output - >out"));
+  EXPECT_FALSE(offers_split("decrypt --input sealed --output plain"));
+}
+
 TEST_F(Hints, AboutARunningJob) {
   const std::string job = "cat start/data | aes_cluster --input - --output out";
   Process first = start("cat start/data | " + with_fault("call=write file=partial hold=../held") +
