@@ -32,22 +32,26 @@ case_files() {
 }
 
 # With under 64 KiB for each rank, neighbours on different clients write to one page. An NFS client that has
-# that page in its cache sends all of it. The delays let either neighbour be the last to write.
+# read that page sends all of it back. With slow writes and no sync, both hold the page before either sends it.
 case_shared_pages() {
-  local io late iv=000102030405060708090a0b0c0d0e0f
-  make_file data 100003
+  local io iv=000102030405060708090a0b0c0d0e0f slowly='call=write file=partial delay=700'
+  local by_chunks=(--threads 1 --fragment-size 16K)
+  make_file data 120003
   make_file tiny 3001
   upload data tiny
   openssl enc -aes-256-ctr -K "$(grep -Eo '[0-9a-f]{64}' "$share/key")" -iv $iv -in tiny -out tiny.expected
   for io in posix mpiio; do
-    for late in 0 1; do
-      FAULT="call=write file=partial rank=$late delay=1000" together 3 --input data --io $io --force
-      server_has_encrypted data.enc data
-      FAULT="call=write file=partial rank=$late delay=1000" together 2 --input tiny --io $io --force \
-        --format raw --iv $iv
-      server_has tiny.enc tiny.expected
-    done
+    FAULT=$slowly together 2 --input data --output $io.enc --io $io --no-sync "${by_chunks[@]}"
+    server_has_encrypted $io.enc data
+    FAULT=$slowly together 2 --input tiny --output $io.raw --io $io --no-sync --format raw --iv $iv
+    server_has $io.raw tiny.expected
   done
+
+  # A resumed job reads its output as well as writing it.
+  expect 75 "--resume" at client2 "$(with_fault "$slowly after=16000 signal=15") aes_cluster --input data" \
+    "${by_chunks[*]}"
+  FAULT=$slowly resumes together 2 --input data --resume --json "${by_chunks[@]}"
+  server_has_encrypted data.enc data
 }
 
 case_write_modes() {
@@ -127,7 +131,7 @@ case_changing_input() {
   use_long_caching
   make_file data 3000017
   upload data
-  expect 1 "changed while it was being read" \
+  expect 4 "changed while it was being read" \
     at client1 "$(with_fault "$hold") aes_cluster --input data ${small_steps[*]}" &
   wait_until_held client1
   at client2 'printf other | dd of=data conv=notrunc status=none'
