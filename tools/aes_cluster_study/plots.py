@@ -96,7 +96,7 @@ def timeline_figure(log: Log) -> Figure:
     axes.set(xlabel="seconds; odd fragments are paler", xlim=(0, log.events["end"].max(initial=log.seconds)))
     axes.set_ylim(max(len(rows), 1) - 0.5, -0.5)
     totals = axes.secondary_yaxis("right")
-    totals.set_yticks(range(len(rows)), [show_number(log.phases[phase][rank]) for rank, phase, _ in rows])
+    totals.set_yticks(range(len(rows)), [f"{log.phases[phase][rank]:.3f}" for rank, phase, _ in rows])
     totals.set_ylabel("seconds in the phase")
     figure.suptitle(_timeline_title(log), fontsize="medium")
     return figure

@@ -123,4 +123,4 @@ def test_the_timeline_names_its_job_and_what_it_leaves_out() -> None:
     for words in ("256 MiB on 8 ranks with --io scatter, in 1.5 s", "first 4 of 8 ranks", "last 7 events"):
         assert words in figure.texts[0].get_text()
     (totals,) = figure.axes[0].child_axes
-    assert [label.get_text() for label in totals.get_yticklabels()] == ["1.5"]
+    assert [label.get_text() for label in totals.get_yticklabels()] == ["1.500"]
