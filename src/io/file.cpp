@@ -24,6 +24,18 @@ std::size_t move_all(const File& file, const char* action, std::size_t size, con
   return done;
 }
 
+// An NFS client remembers for up to a minute that a name was missing, though another host has created it
+// since. It forgets that when it finds that the folder has changed, so this makes it ask about each folder on
+// the path.
+void refresh_folders_above(int folder, const Path& path) {
+  Path above = path.is_absolute() ? "/" : ".";
+  for (const Path& name : path.relative_path()) {
+    struct statx unused {};
+    if (statx(folder, above.c_str(), AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &unused) != 0) return;
+    above /= name;
+  }
+}
+
 }  // namespace
 
 File& File::operator=(File&& other) noexcept {
@@ -41,6 +53,10 @@ File File::open_at(int folder, const char* path, int flags, std::string name) {
     return openat(folder, path, flags | O_CLOEXEC | O_NOCTTY | more, 0600);
   };
   int descriptor = open_with(O_NONBLOCK);
+  if (descriptor < 0 && errno == ENOENT) {
+    refresh_folders_above(folder, path);
+    descriptor = open_with(O_NONBLOCK);
+  }
   if (descriptor < 0 && errno == EWOULDBLOCK) descriptor = open_with(0);  // waits for a lease to end
   if (descriptor < 0) throw file_error(name, (flags & O_CREAT) != 0 ? "create it" : "open it");
   return {descriptor, std::move(name)};
@@ -153,6 +169,8 @@ std::optional<FileStatus> status_at(int folder, const char* path, int flags, std
 }
 
 std::optional<FileStatus> status_of(const Path& path) {
+  if (const auto status = status_at(AT_FDCWD, path.c_str(), 0, path.native())) return status;
+  refresh_folders_above(AT_FDCWD, path);
   return status_at(AT_FDCWD, path.c_str(), 0, path.native());
 }
 

@@ -69,10 +69,11 @@ class PartsInput final : public FileInput {
 
  private:
   [[nodiscard]] Snapshot examine() const override {
+    const File folder = File::open(spec_.path, O_RDONLY);
     const auto parts = list_parts(spec_.path);
     Sha256 stamps;
     for (const auto& [index, status] : parts) stamps.add(bytes_of(stamp_of(status) + "\n"));
-    return {{stamps.finish(), FileIdentity::of(File::open(spec_.path, O_RDONLY)).place}, parts.at(0)};
+    return {{stamps.finish(), FileIdentity::of(folder).place}, parts.at(0)};
   }
 
   [[nodiscard]] Path first_file() const override { return spec_.path / part_name(0); }

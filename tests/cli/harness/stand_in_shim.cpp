@@ -15,6 +15,8 @@
 //   no-permissions    permissions and groups cannot be set
 //   no-direct-open    no file can be opened with O_DIRECT
 //   no-direct-io      it can, but reading and writing it then fail with EINVAL
+//   missing=NAME      that name cannot be opened or examined until its folder has been examined afresh, as
+//                     on an NFS client that looked for it before another host created it
 //   boot-id=PATH      the kernel's boot ID is read from that file, as if this were another host
 
 #include <dlfcn.h>
@@ -26,6 +28,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <cstdarg>
 #include <cstdio>
@@ -110,9 +113,23 @@ bool refuses_direct_io(int file) {
   return (fcntl(file, F_GETFL) & O_DIRECT) != 0 && has("no-direct-io", path_of(file));
 }
 
+std::atomic<bool> folder_is_fresh = false;
+
+bool seems_missing(const fs::path& path) {
+  return !folder_is_fresh && has("missing", path) && path.filename() == *setting("missing");
+}
+
 }  // namespace
 
 extern "C" {
+
+int statx(int folder, const char* name, int flags, unsigned mask, struct statx* status) {
+  const fs::path path = path_of(folder, name);
+  if (seems_missing(path)) return fail(ENOENT);
+  if ((flags & AT_STATX_FORCE_SYNC) != 0 && path / "" == fs::path(variable("STAND_IN_FOLDER")) / "")
+    folder_is_fresh = true;
+  return REAL(statx)(folder, name, flags, mask, status);
+}
 
 int fstatfs(int file, struct statfs* status) {
   const int result = REAL(fstatfs)(file, status);
@@ -139,6 +156,7 @@ int openat(int folder, const char* name, int flags, ...) {
   va_start(rest, flags);
   const mode_t mode = va_arg(rest, mode_t);
   va_end(rest);
+  if (seems_missing(path_of(folder, name))) return fail(ENOENT);
   std::error_code absent;
   if ((flags & O_DIRECT) != 0 && has("no-direct-open", fs::canonical(path_of(folder, name), absent)))
     return fail(EINVAL);

@@ -1,8 +1,8 @@
 # shellcheck shell=bash disable=SC2154
 # What the trial tries. Each case runs under each version of NFS; checks.sh explains its words.
 
-all_cases=(files shared_pages write_modes parts trees cached_attributes changing_input resume_elsewhere
-  resume_tree competing_jobs full_export lost_client)
+all_cases=(files shared_pages write_modes parts trees cached_attributes cached_absence
+  changing_input resume_elsewhere resume_tree competing_jobs full_export lost_client)
 
 transports=(posix mpiio scatter)
 small_steps=(--threads 1 --fragment-size 64K)
@@ -125,6 +125,26 @@ case_cached_attributes() {
   at client1 aes_cluster --input tree/deep/er/large --output data.enc --force
   expect 0 "io posix" together 2 decrypt --input data.enc --output back
   server_has back tree/deep/er/large
+}
+
+# A client remembers that a name was missing, as the lock file is after each job.
+case_cached_absence() {
+  use_long_caching
+  make_file data 1000003
+  upload data
+  at client2 aes_cluster --input data
+  expect 0 "io posix" together 2 --input data --force
+  server_has_encrypted data.enc data
+
+  at client2 'test ! -e out.parts'
+  at client1 aes_cluster --input data --output out --split 300K
+  expect 0 "io posix" together 2 verify --input out.parts --against data
+
+  make_tree
+  at client2 'test ! -e tree'
+  upload tree
+  at client2 aes_cluster --input tree
+  server_has_encrypted tree.enc tree
 }
 
 case_changing_input() {
