@@ -14,6 +14,9 @@
 #SBATCH --time=1:00:00
 set -euo pipefail
 
-# Open MPI starts under srun only with PMIx.
+# The ranks find each other by SLURM_MPI_TYPE, or else by the site's default. If there is neither, they use PMIx.
+site_type=$(scontrol show config | awk '$1 == "MpiDefault" && $3 != "none" && $3 != "(null)" { print $3 }')
+mpi_type=${SLURM_MPI_TYPE:-${site_type:-pmix}}
+
 # --wait ends the other tasks soon after one is killed.
-srun --mpi=pmix --wait=5 --cpus-per-task="$SLURM_CPUS_PER_TASK" "${AES_CLUSTER:-aes_cluster}" "$@"
+srun --mpi="$mpi_type" --wait=5 --cpus-per-task="$SLURM_CPUS_PER_TASK" "${AES_CLUSTER:-aes_cluster}" "$@"

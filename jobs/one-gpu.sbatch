@@ -15,5 +15,5 @@
 set -euo pipefail
 
 # Reading and writing need the cores, and srun does not inherit their number in every version of Slurm.
-# A single task never starts MPI, so this works without PMIx.
+# A single task never starts MPI, so this works with any MPI type.
 srun --cpus-per-task="$SLURM_CPUS_PER_TASK" "${AES_CLUSTER:-aes_cluster}" "$@"

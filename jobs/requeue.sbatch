@@ -19,10 +19,15 @@
 set -euo pipefail
 stopped=75
 
+# The ranks find each other by SLURM_MPI_TYPE, or else by the site's default. If there is neither, they use PMIx.
+site_type=$(scontrol show config | awk '$1 == "MpiDefault" && $3 != "none" && $3 != "(null)" { print $3 }')
+mpi_type=${SLURM_MPI_TYPE:-${site_type:-pmix}}
+
 # With nothing to resume, --resume starts afresh.
 status=0
 # --wait ends the other tasks soon after one is killed.
-srun --mpi=pmix --wait=5 --cpus-per-task="$SLURM_CPUS_PER_TASK" "${AES_CLUSTER:-aes_cluster}" "$@" --resume || status=$?
+srun --mpi="$mpi_type" --wait=5 --cpus-per-task="$SLURM_CPUS_PER_TASK" "${AES_CLUSTER:-aes_cluster}" "$@" --resume ||
+  status=$?
 
 # USR1 goes to the tasks alone. scancel sends TERM to this shell too, so a cancelled job never gets here.
 if ((status == stopped)); then

@@ -29,6 +29,15 @@ void check_ranks_agree(const std::optional<Arguments>& arguments, Team& team) {
   });
 }
 
+// The text for --help or --version, if the words ask for one. It needs no MPI, which might fail to start.
+std::optional<std::string> answer_to(const std::vector<std::string>& words) try {
+  auto parsed = parse_command_line(words);
+  if (auto* answer = std::get_if<std::string>(&parsed)) return std::move(*answer);
+  return std::nullopt;
+} catch (const Error&) {
+  return std::nullopt;  // the ranks report a mistake together, once they have joined
+}
+
 // Nothing when --help or --version has been answered.
 std::optional<Arguments> read_arguments(const std::vector<std::string>& words,
                                         const PassedDescriptors& passed, Team& team, Console& console) {
@@ -68,6 +77,10 @@ ExitCode run(const std::vector<std::string>& words) {
     const mode_t public_mode = secure_process();
     catch_signals();
     mark_phases_with_nvtx();
+    if (const auto answer = launch.size == 1 ? std::nullopt : answer_to(words)) {
+      console.print(*answer);
+      return ExitCode::done;
+    }
     const PassedDescriptors passed(launch.by_launcher);
     Team team(communicator.emplace(launch));
     try {
@@ -90,9 +103,9 @@ ExitCode run(const std::vector<std::string>& words) {
     }
     communicator->close();
   } catch (...) {
-    // The other ranks do not know of this failure, so MPI is left unfinished. Every rank sees a bad launch.
+    // The other ranks do not know of this failure, so MPI is left unfinished.
     const Error error = named(subject, as_error(std::current_exception()));
-    if (communicator ? communicator->reports_failure() : launch.rank == 0) {
+    if (communicator ? communicator->reports_failure() : launch.reports_bad_launch()) {
       Console own(true);
       (launch.rank == 0 ? console : own).report(error);
       if (json) print_json_failure(error);

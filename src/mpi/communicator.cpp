@@ -6,12 +6,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
+#include <sstream>
 #include <thread>
 
 #include "core/host.hpp"
 #include "core/trace.hpp"
 #include "mpi/check.hpp"
 #include "mpi/serialize.hpp"
+#include "mpi/start_up.hpp"
 #include "mpi/watchdog.hpp"
 
 namespace aes_cluster {
@@ -54,31 +57,18 @@ Communicator::Communicator(const Launch& launch) : start_ns_(now_ns()) {
 }
 
 void Communicator::join(const Launch& launch) {
-  const auto apart = [&] {
-    return Error(ExitCode::usage, fmt::format("{} tasks were started, but not as one MPI job", launch.size),
-                 "run srun --mpi=pmix, or set SLURM_MPI_TYPE=pmix, or use this MPI's own mpirun");
-  };
-  if (!launch.can_start_mpi) throw apart();
-  // Open MPI sets up a shared file pointer for every file. Its other ways put files of their own beside the
-  // data.
-  if (setenv("OMPI_MCA_sharedfp", "sm", 1) != 0) throw std::bad_alloc();
-  // Under srun, Open MPI 4.1 can crash in MPI_Init when a faster rank's first message arrives during its
-  // exchange of addresses. Fetching addresses on demand avoids that.
-  if (std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr &&
-      (setenv("OMPI_MCA_pmix_base_async_modex", "1", 0) != 0 ||
-       setenv("OMPI_MCA_pmix_base_collect_data", "0", 0) != 0)) {
-    throw std::bad_alloc();
-  }
+  configure_mpi(launch);
+  if (!may_start_mpi(launch)) throw launch_error(launch);
   int support = 0;
   check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &support), "MPI_Init_thread");
   check_mpi(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
   check_mpi(MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
   check_mpi(MPI_Comm_rank(MPI_COMM_WORLD, &rank_), "MPI_Comm_rank");
   check_mpi(MPI_Comm_size(MPI_COMM_WORLD, &size_), "MPI_Comm_size");
-  if (launch.size != 0 && size_ != launch.size) throw apart();
+  if (!launch.agrees_with(size_)) throw launch_error(launch);
   if (support < MPI_THREAD_MULTIPLE) {
     throw Error(ExitCode::failure, "this MPI does not support MPI_THREAD_MULTIPLE",
-                "build with Open MPI 3 or later");
+                "build with an MPI that does, such as Open MPI or MPICH");
   }
 }
 
@@ -167,8 +157,13 @@ std::string mpi_version() {
   std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
   int length = 0;
   check_mpi(MPI_Get_library_version(text.data(), &length), "MPI_Get_library_version");
-  const std::string version = text.data();
-  return version.substr(0, version.find_first_of(",\n"));
+  // MPICH's begins like a table: "MPICH Version:", then tabs or spaces, then the number.
+  std::istringstream words(std::string(text.data(), std::strcspn(text.data(), ",\n")));
+  std::string version;
+  for (std::string word; words >> word;) {
+    if (word != "Version:") version += (version.empty() ? "" : " ") + word;
+  }
+  return version;
 }
 
 }  // namespace aes_cluster

@@ -1,12 +1,22 @@
 #include "mpi/launch.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
 #include <charconv>
+#include <csignal>
 #include <cstdlib>
 #include <cstring>
 #include <optional>
 
 namespace aes_cluster {
 namespace {
+
+using Launcher = Launch::Launcher;
+
+bool is_set(const char* variable) { return std::getenv(variable) != nullptr; }
 
 std::optional<int> number_in(const char* variable) {
   const char* const text = std::getenv(variable);
@@ -16,20 +26,71 @@ std::optional<int> number_in(const char* variable) {
   return number;
 }
 
+// The highest rank that PMI, PMIx or Cray's launchers (PALS and ALPS) give this process. One of them may be
+// left over from an outer launch, and taking the highest keeps that from making every process rank 0.
+std::optional<int> highest_rank() {
+  return std::ranges::max(std::array{number_in("PMI_RANK"), number_in("PMI_ID"), number_in("PMIX_RANK"),
+                                     number_in("PALS_RANKID"), number_in("ALPS_APP_PE")});
+}
+
+// Whether an interactive shell started this process. Such a shell has a terminal, and gives each command a
+// process group of its own; in $(...) it ignores SIGTSTP instead. Neither holds for a task that srun starts.
+bool is_typed_in_a_shell() {
+  const int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+  if (terminal < 0 || close(terminal) != 0) return false;
+  struct sigaction on_stop {};
+  return getpgrp() != getsid(0) ||
+         (sigaction(SIGTSTP, nullptr, &on_stop) == 0 && on_stop.sa_handler == SIG_IGN);
+}
+
+Launch launched(Launcher launcher, int rank, int size) {
+  return {.launcher = launcher,
+          .by_launcher = true,
+          .rank = rank,
+          .size = size == 1 && rank != 0 ? Launch::unknown_size : size,
+          .offers_pmix = is_set("PMIX_RANK"),
+          .offers_pmi = is_set("PMI_RANK")};
+}
+
+Launch launched_by_other() {
+  return launched(Launcher::other, highest_rank().value_or(0),
+                  number_in("PMI_SIZE").value_or(Launch::unknown_size));
+}
+
+// The variables of a Slurm step, and those of PMI, also reach whatever its tasks start.
+Launch launched_in_step(int tasks) {
+  const int task = number_in("SLURM_PROCID").value_or(0);
+  const int rank = std::max(task, highest_rank().value_or(0));
+  const int pmi_size = number_in("PMI_SIZE").value_or(1);
+  // Either srun or another launcher ran inside the other, and only MPI can tell which.
+  if (rank != task || (pmi_size != 1 && pmi_size != tasks))
+    return launched(Launcher::other, rank, Launch::unknown_size);
+  // The shell of `srun --pty bash` is task 0, and the other tasks' shells have ended for want of input.
+  if (rank == 0 && is_set("SLURM_PTY_PORT") && is_typed_in_a_shell()) return {};
+  return launched(Launcher::slurm, rank, tasks);
+}
+
 }  // namespace
 
 Launch Launch::from_environment() {
-  // mpirun first: inside a Slurm job, the step's variables describe mpirun's daemons.
+  // These two come first: inside a Slurm job, the step's variables describe their daemons, one for each node.
   if (const auto size = number_in("OMPI_COMM_WORLD_SIZE"))
-    return {true, number_in("OMPI_COMM_WORLD_RANK").value_or(0), *size};
-  const auto pmix_rank = number_in("PMIX_RANK");
-  // Not SLURM_NTASKS, which a batch script also has while it runs a single process.
-  if (const auto size = number_in("SLURM_STEP_NUM_TASKS")) {
-    return {true, number_in("SLURM_PROCID").value_or(0), *size, pmix_rank.has_value()};
+    return launched(Launcher::open_mpi, number_in("OMPI_COMM_WORLD_RANK").value_or(0), *size);
+  if (is_set("MPI_LOCALNRANKS")) {
+    // With -pmi-port, Hydra numbers the ranks in PMI_ID and does not give the size.
+    if (const auto id = number_in("PMI_ID")) return launched(Launcher::hydra, *id, unknown_size);
+    if (const auto size = number_in("PMI_SIZE"))
+      return launched(Launcher::hydra, number_in("PMI_RANK").value_or(0), *size);
   }
-  if (const auto size = number_in("PMI_SIZE")) return {true, number_in("PMI_RANK").value_or(0), *size};
-  if (pmix_rank) return {true, *pmix_rank, 0};
+  // Not SLURM_NTASKS, which a batch script also has while it runs a single process.
+  if (const auto tasks = number_in("SLURM_STEP_NUM_TASKS")) return launched_in_step(*tasks);
+  if (highest_rank() || is_set("PMI_SIZE")) return launched_by_other();
   return {};
+}
+
+bool Launch::agrees_with(int mpi_size) const {
+  if (size != unknown_size) return mpi_size == size;
+  return mpi_size > 1 || rank == 0;
 }
 
 }  // namespace aes_cluster

@@ -184,7 +184,7 @@ TEST_F(LeavingRank, IsNotReportedOnceTheJobHasItsOutcome) {
   make_file("data", 1000);
   write("data.enc", "an earlier output");
   const Outcome outcome = run(with_fault("") + mpirun(2) + R"sh(sh -c '
-    FAULT="call=finalize signal=9 delay=$((PMIX_RANK * 1000))" exec aes_cluster --input data')sh");
+    FAULT="call=finalize signal=9 delay=$((${PMIX_RANK:-$PMI_RANK} * 1000))" exec aes_cluster --input data')sh");
   EXPECT_NE(outcome.status, 1) << outcome.transcript();
   check_failure(outcome, outcome.status, {"already exists"});
 }

@@ -176,7 +176,7 @@ TEST_F(Gpu, AFailedLaunchLeavesNoOutput) {
   const std::string no_code = "env CUDA_FORCE_PTX_JIT=1 CUDA_DISABLE_PTX_JIT=1 CUDA_CACHE_DISABLE=1 ";
   const std::string job = "aes_cluster --input data --backend gpu";
   refused(1, no_code + job, {"GPU"});
-  refused(1, "mpirun --oversubscribe -n 1 " + job + " : -n 1 " + no_code + job, {"GPU"});
+  refused(1, "mpirun -n 1 " + job + " : -n 1 " + no_code + job, {"GPU"});
 }
 
 }  // namespace

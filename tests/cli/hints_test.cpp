@@ -183,7 +183,7 @@ TEST_F(Hints, AboutLimitsAndFaults) {
        "cat data | " + mpirun(2) + "aes_cluster --input - --output out --io scatter && holds out data"},
       {mpirun(2) + "aes_cluster --input data --output -", "a single process with no launcher",
        "job --input data --output - >out && holds out data"},
-      {"mpirun --oversubscribe -n 1 aes_cluster --input data : -n 1 aes_cluster --input tree", "a separate job",
+      {"mpirun -n 1 aes_cluster --input data : -n 1 aes_cluster --input tree", "a separate job",
        "job --input data && job --input tree"},
   });
 }

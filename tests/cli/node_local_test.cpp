@@ -14,7 +14,7 @@ class NodeLocal : public Transcript {
 
   static std::string on_two_nodes(const std::string& arguments) {
     const std::string rank = " aes_cluster --no-timings --fragment-size 64K --json " + arguments;
-    return "mpirun --oversubscribe -n 1 -wdir \"$PWD/node0\"" + rank + " : -n 1 -wdir \"$PWD/node1\"" + rank;
+    return "mpirun -n 1 -wdir \"$PWD/node0\"" + rank + " : -n 1 -wdir \"$PWD/node1\"" + rank;
   }
 
   void check_only_scatter_serves(const std::string& paths, const std::string& named,

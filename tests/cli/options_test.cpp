@@ -163,12 +163,5 @@ TEST_F(Options, ANameCannotBreakTheMessageLine) {
   EXPECT_FALSE(outcome.says("\x1b"));
 }
 
-TEST_F(Options, SlurmTasksWithoutPmixGetTheHint) {
-  const std::string step = "SLURM_JOB_ID=7 SLURM_STEP_ID=0 SLURM_PROCID=0 SLURM_LOCALID=0 SLURM_NTASKS=4 ";
-  refused(2, step + "SLURM_STEP_NUM_TASKS=4 aes_cluster --input data", {"--mpi=pmix"});
-  ok(step + "SLURM_STEP_NUM_TASKS=1 aes_cluster --input data");
-  ok("SLURM_JOB_ID=7 SLURM_PROCID=0 SLURM_NTASKS=4 aes_cluster verify --input data.enc --against data");
-}
-
 }  // namespace
 }  // namespace aes_cluster::test

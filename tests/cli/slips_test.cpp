@@ -14,7 +14,8 @@ class Slips : public Transcript {
 };
 
 TEST_F(Slips, AFileForEachRank) {
-  refused(2, mpirun(2) + "sh -c 'exec aes_cluster --input data$OMPI_COMM_WORLD_RANK'", {"different options"});
+  refused(2, mpirun(2) + "sh -c 'exec aes_cluster --input data${PMIX_RANK:-$PMI_RANK}'",
+          {"different options"});
 }
 
 TEST_F(Slips, AnotherKeyAsTheOutput) {

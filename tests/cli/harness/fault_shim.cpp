@@ -42,7 +42,9 @@ class Fault {
     for (std::string word; words >> word;) {
       settings_[word.substr(0, word.find('='))] = word.substr(word.find('=') + 1);
     }
-    if (const char* const rank = std::getenv("PMIX_RANK")) rank_ = rank;
+    for (const char* variable : {"PMIX_RANK", "PMI_RANK"}) {
+      if (const char* const rank = std::getenv(variable)) rank_ = rank;
+    }
     if (has("rank") && text_of("rank") != rank_) settings_.clear();
   }
 

@@ -17,6 +17,14 @@ namespace {
 
 constexpr double poll_seconds = 0.002;
 
+// MPICH's launcher gives each rank a session of its own, so a rank is also known by this variable.
+constexpr const char* mark_variable = "TEST_COMMAND_LOG";
+
+bool is_marked_rank(const std::filesystem::path& process, const std::string& log) {
+  return read_file(process / "comm") == "aes_cluster\n" &&
+         read_file(process / "environ").find(mark_variable + ("=" + log) + '\0') != std::string::npos;
+}
+
 void redirect(int descriptor, const std::string& path, int flags) {
   const int file = open(path.c_str(), flags | O_CLOEXEC, 0600);
   if (file < 0 || dup2(file, descriptor) < 0) _exit(126);
@@ -33,6 +41,7 @@ void redirect(int descriptor, const std::string& path, int flags) {
   for (const int number : {SIGINT, SIGPIPE, SIGXFSZ}) std::signal(number, SIG_DFL);
   clearenv();
   for (const auto& [name, value] : environment) setenv(name.c_str(), value.c_str(), 1);
+  setenv(mark_variable, log.c_str(), 1);
   if (chdir(folder.c_str()) == 0) execlp("bash", "bash", "-o", "pipefail", "-c", command.c_str(), nullptr);
   _exit(127);
 }
@@ -125,7 +134,9 @@ std::vector<pid_t> Process::members(const std::string& name) const {
   std::vector<pid_t> found;
   for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
     const pid_t pid = std::atoi(entry.path().filename().c_str());
-    if (pid <= 0 || getsid(pid) != pid_) continue;
+    if (pid <= 0) continue;
+    const pid_t session = getsid(pid);
+    if (session != pid_ && !(session == pid && is_marked_rank(entry.path(), log_))) continue;
     const std::string stat = read_file(entry.path() / "stat");
     if (stat.empty() || stat.find(") Z ") != std::string::npos) continue;
     if (name.empty() || stat.find("(" + name + ")") != std::string::npos) found.push_back(pid);

@@ -22,12 +22,32 @@ Environment inherited_environment() {
     const std::string name = line.substr(0, line.find('='));
     // The tests may themselves run inside a job.
     if (name.starts_with("SLURM_") || name.starts_with("PMI") || name.starts_with("OMPI_COMM_") ||
+        name.starts_with("PALS_") || name.starts_with("ALPS_") || name.starts_with("MPI_LOCAL") ||
         name.starts_with("AES_CLUSTER") || name == "XDG_CONFIG_HOME" || name == "BASH_ENV") {
       continue;
     }
     inherited[name] = line.substr(std::min(line.size(), name.size() + 1));
   }
   return inherited;
+}
+
+// The tests use whichever mpirun is first on the PATH, and each MPI ignores the others' settings.
+void set_up_mpi(Environment& environment, const std::string& temporary_folder) {
+  environment["OMPI_ALLOW_RUN_AS_ROOT"] = environment["OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"] = "1";
+  // More ranks than cores, no search for fabrics, no spinning on shared cores, and no second's grace for
+  // ranks that have already ended.
+  environment["OMPI_MCA_rmaps_base_oversubscribe"] = "1";
+  environment["OMPI_MCA_pml"] = "ob1";
+  environment["OMPI_MCA_btl"] = "self,vader";
+  environment["OMPI_MCA_mpi_yield_when_idle"] = "1";
+  environment["OMPI_MCA_hwloc_base_binding_policy"] = "none";
+  environment["OMPI_MCA_odls_base_sigkill_timeout"] = "0";
+  environment["OMPI_MCA_plm_rsh_agent"] = "false";
+  // Open MPI 5's launcher has names of its own for some of those.
+  environment["PRTE_MCA_rmaps_default_mapping_policy"] = ":oversubscribe";
+  environment["PRTE_MCA_hwloc_default_binding_policy"] = "none";
+  // What killed ranks leave behind goes with the test's folder.
+  environment["OMPI_MCA_btl_vader_backing_directory"] = temporary_folder;
 }
 
 // Progress, "resuming: ..." and "warning: ..." all begin with a word in -ing.
@@ -47,9 +67,7 @@ std::string key_hex(int bits) {
   return longest.substr(0, static_cast<std::size_t>(bits / 4));
 }
 
-std::string mpirun(int ranks) {
-  return ranks == 1 ? "" : "mpirun --oversubscribe -n " + to_string(ranks) + " ";
-}
+std::string mpirun(int ranks) { return ranks == 1 ? "" : "mpirun -n " + to_string(ranks) + " "; }
 
 std::string with_fault(const std::string& fault) {
   return "env LD_PRELOAD=\"$FAULT_SHIM\" FAULT='" + fault + "' ";
@@ -91,17 +109,7 @@ Transcript::Transcript() : environment(inherited_environment()) {
   environment["SOURCE"] = SOURCE_PATH;
   environment["PYTHON"] = PYTHON_PATH;
   environment["FAULT_SHIM"] = FAULT_SHIM_PATH;
-  environment["OMPI_ALLOW_RUN_AS_ROOT"] = environment["OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"] = "1";
-  // No search for fabrics, no spinning on shared cores, and no second's grace for ranks that have already
-  // ended.
-  environment["OMPI_MCA_pml"] = "ob1";
-  environment["OMPI_MCA_btl"] = "self,vader";
-  environment["OMPI_MCA_mpi_yield_when_idle"] = "1";
-  environment["OMPI_MCA_hwloc_base_binding_policy"] = "none";
-  environment["OMPI_MCA_odls_base_sigkill_timeout"] = "0";
-  environment["OMPI_MCA_plm_rsh_agent"] = "false";
-  // What killed ranks leave behind goes with the test's folder.
-  environment["OMPI_MCA_btl_vader_backing_directory"] = aside("tmp");
+  set_up_mpi(environment, aside("tmp"));
   // Open MPI leaks, and the shim is loaded before the sanitizer. A report must not pass for exit code 1.
   environment.try_emplace("ASAN_OPTIONS", "detect_leaks=0:verify_asan_link_order=0:exitcode=66");
   environment.try_emplace("UBSAN_OPTIONS", "print_stacktrace=1:exitcode=66");

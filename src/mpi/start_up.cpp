@@ -1,0 +1,71 @@
+#include "mpi/start_up.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "mpi/check.hpp"
+#include "mpi/communicator.hpp"
+
+namespace aes_cluster {
+namespace {
+
+using Launcher = Launch::Launcher;
+
+#ifdef OPEN_MPI
+constexpr bool is_open_mpi = true;
+#else
+constexpr bool is_open_mpi = false;
+#endif
+
+void set_variable(const char* name, const char* value, bool replace = false) {
+  if (setenv(name, value, replace ? 1 : 0) != 0) throw std::bad_alloc();
+}
+
+// Up to version 4, Open MPI can be built with a component for Slurm's PMI-2, which is named s2. MPI's tool
+// interface lists the components before MPI_Init. It is left open: closing it would unload them again.
+bool open_mpi_has_pmi2() {
+  int support = 0;
+  int index = 0;
+  return MPI_T_init_thread(MPI_THREAD_MULTIPLE, &support) == MPI_SUCCESS &&
+         MPI_T_cvar_get_index("pmix_s2_major_version", &index) == MPI_SUCCESS;
+}
+
+}  // namespace
+
+void configure_mpi(const Launch& launch) {
+  if (!is_open_mpi) {
+    // Cray's MPICH may grant MPI_THREAD_MULTIPLE only with this.
+    set_variable("MPICH_MAX_THREAD_SAFETY", "multiple");
+    return;
+  }
+  // Open MPI sets up a shared file pointer for every file. Its other ways put files of their own beside the
+  // data.
+  set_variable("OMPI_MCA_sharedfp", "sm", true);
+  // Under srun, Open MPI 4.1 can crash in MPI_Init when a faster rank's first message arrives during its
+  // exchange of addresses. Fetching addresses on demand avoids that.
+  if (launch.launcher != Launcher::open_mpi && launch.offers_pmix) {
+    set_variable("OMPI_MCA_pmix_base_async_modex", "1");
+    set_variable("OMPI_MCA_pmix_base_collect_data", "0");
+  }
+}
+
+// The other MPIs have ways to start that leave no sign in the environment, so they are always tried.
+bool may_start_mpi(const Launch& launch) {
+  if (!is_open_mpi) return true;
+  // Under Hydra, any PMIx is that of the Slurm step which started Hydra's daemons.
+  if (launch.launcher == Launcher::hydra) return false;
+  return launch.launcher != Launcher::slurm || launch.offers_pmix ||
+         (launch.offers_pmi && open_mpi_has_pmi2());
+}
+
+Error launch_error(const Launch& launch) {
+  const std::string tasks = launch.size == Launch::unknown_size ? "several" : std::to_string(launch.size);
+  const char* const type = is_open_mpi ? "pmix" : "pmi2";
+  std::string hint = fmt::format("this program was built with {}: use that MPI's own mpirun", mpi_version());
+  if (launch.launcher == Launcher::slurm)
+    hint += fmt::format(", or run srun --mpi={0}, or set SLURM_MPI_TYPE={0}", type);
+  return {ExitCode::usage, fmt::format("{} tasks were started, but not as one MPI job", tasks), hint};
+}
+
+}  // namespace aes_cluster
