@@ -22,6 +22,10 @@ void set_variable(const char* name, const char* value, bool replace = false) {
   if (setenv(name, value, replace ? 1 : 0) != 0) throw std::bad_alloc();
 }
 
+void remove_variable(const char* name) {
+  if (unsetenv(name) != 0) throw file_error(name, "remove it from the environment");
+}
+
 // Up to version 4, Open MPI can be built with a component for Slurm's PMI-2, which is named s2. MPI's tool
 // interface lists the components before MPI_Init. It is left open: closing it would unload them again.
 bool open_mpi_has_pmi2() {
@@ -37,6 +41,11 @@ void configure_mpi(const Launch& launch) {
   if (!is_open_mpi) {
     // Cray's MPICH may grant MPI_THREAD_MULTIPLE only with this.
     set_variable("MPICH_MAX_THREAD_SAFETY", "multiple");
+    // Hydra speaks PMI. Where srun started its daemons with PMIx, MPICH 5 would find both and give up.
+    if (launch.launcher == Launcher::hydra && launch.offers_pmi) {
+      remove_variable("PMIX_NAMESPACE");
+      remove_variable("PMIX_RANK");
+    }
     return;
   }
   // Open MPI sets up a shared file pointer for every file. Its other ways put files of their own beside the
