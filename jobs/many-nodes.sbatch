@@ -15,8 +15,8 @@
 set -euo pipefail
 
 # The ranks find each other by SLURM_MPI_TYPE, or else by the site's default. If there is neither, they use PMIx.
-site_type=$(scontrol show config | awk '$1 == "MpiDefault" && $3 != "none" && $3 != "(null)" { print $3 }')
-mpi_type=${SLURM_MPI_TYPE:-${site_type:-pmix}}
+mpi_type=${SLURM_MPI_TYPE:-$(scontrol show config | awk '$1 == "MpiDefault" && $3 !~ /none|null/ { print $3 }')}
+mpi_type=${mpi_type:-pmix}
 
 # --wait ends the other tasks soon after one is killed.
 srun --mpi="$mpi_type" --wait=5 --cpus-per-task="$SLURM_CPUS_PER_TASK" "${AES_CLUSTER:-aes_cluster}" "$@"

@@ -20,8 +20,8 @@ set -euo pipefail
 stopped=75
 
 # The ranks find each other by SLURM_MPI_TYPE, or else by the site's default. If there is neither, they use PMIx.
-site_type=$(scontrol show config | awk '$1 == "MpiDefault" && $3 != "none" && $3 != "(null)" { print $3 }')
-mpi_type=${SLURM_MPI_TYPE:-${site_type:-pmix}}
+mpi_type=${SLURM_MPI_TYPE:-$(scontrol show config | awk '$1 == "MpiDefault" && $3 !~ /none|null/ { print $3 }')}
+mpi_type=${mpi_type:-pmix}
 
 # With nothing to resume, --resume starts afresh.
 status=0

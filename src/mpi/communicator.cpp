@@ -6,8 +6,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
-#include <sstream>
 #include <thread>
 
 #include "core/host.hpp"
@@ -151,19 +149,6 @@ void Communicator::watch_for_deaths(std::function<void(const Error&)> report) {
     if (state_ == State::reported || state_ == State::closing) watchdog_->end_within(last_seconds);
     return word_of_failure();
   });
-}
-
-std::string mpi_version() {
-  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
-  int length = 0;
-  check_mpi(MPI_Get_library_version(text.data(), &length), "MPI_Get_library_version");
-  // MPICH's begins like a table: "MPICH Version:", then tabs or spaces, then the number.
-  std::istringstream words(std::string(text.data(), std::strcspn(text.data(), ",\n")));
-  std::string version;
-  for (std::string word; words >> word;) {
-    if (word != "Version:") version += (version.empty() ? "" : " ") + word;
-  }
-  return version;
 }
 
 }  // namespace aes_cluster

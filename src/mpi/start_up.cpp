@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cstdlib>
+#include <sstream>
 
 #include "mpi/check.hpp"
 #include "mpi/communicator.hpp"
@@ -24,6 +25,22 @@ void set_variable(const char* name, const char* value, bool replace = false) {
 
 void remove_variable(const char* name) {
   if (unsetenv(name) != 0) throw file_error(name, "remove it from the environment");
+}
+
+// The library's name and version, and for some libraries more lines about how they were built.
+std::string library_description() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  check_mpi(MPI_Get_library_version(text.data(), &length), "MPI_Get_library_version");
+  return text.data();
+}
+
+// MPICH speaks PMIx only if an option of its `configure` asked for that, and its description lists those
+// options. The MPIs that derive from it describe themselves in other words.
+bool is_mpich_without_pmix() {
+  const std::string description = library_description();
+  return description.find("\nMPICH configure:") != std::string::npos &&
+         description.find("pmix") == std::string::npos;
 }
 
 // Up to version 4, Open MPI can be built with a component for Slurm's PMI-2, which is named s2. MPI's tool
@@ -59,9 +76,12 @@ void configure_mpi(const Launch& launch) {
   }
 }
 
-// The other MPIs have ways to start that leave no sign in the environment, so they are always tried.
 bool may_start_mpi(const Launch& launch) {
-  if (!is_open_mpi) return true;
+  // The other MPIs have ways to start that leave no sign in the environment, so they are nearly always tried.
+  if (!is_open_mpi) {
+    const bool only_pmix = launch.launcher == Launcher::slurm && launch.offers_pmix && !launch.offers_pmi;
+    return !(only_pmix && is_mpich_without_pmix());
+  }
   // Under Hydra, any PMIx is that of the Slurm step which started Hydra's daemons.
   if (launch.launcher == Launcher::hydra) return false;
   return launch.launcher != Launcher::slurm || launch.offers_pmix ||
@@ -75,6 +95,17 @@ Error launch_error(const Launch& launch) {
   if (launch.launcher == Launcher::slurm)
     hint += fmt::format(", or run srun --mpi={0}, or set SLURM_MPI_TYPE={0}", type);
   return {ExitCode::usage, fmt::format("{} tasks were started, but not as one MPI job", tasks), hint};
+}
+
+std::string mpi_version() {
+  const std::string description = library_description();
+  // MPICH's begins like a table: "MPICH Version:", then tabs or spaces, then the number.
+  std::istringstream words(description.substr(0, description.find_first_of(",\n")));
+  std::string version;
+  for (std::string word; words >> word;) {
+    if (word != "Version:") version += (version.empty() ? "" : " ") + word;
+  }
+  return version;
 }
 
 }  // namespace aes_cluster

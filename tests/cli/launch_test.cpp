@@ -1,6 +1,6 @@
 // How the program tells its launch from its environment. Variables stand in for the launchers here, so there
 // are never other ranks to join: this is what a program that was built for the wrong MPI finds too.
-// scripts/test-other-mpis runs the real launchers.
+// tests/cluster and tests/sites run the real launchers.
 
 #include "harness/transcript.hpp"
 

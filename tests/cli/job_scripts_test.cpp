@@ -1,0 +1,42 @@
+// Which MPI type the scripts in jobs/ ask for. Slurm's commands are stand-ins here; tests/cluster has the
+// real ones.
+
+#include "harness/transcript.hpp"
+
+namespace aes_cluster::test {
+namespace {
+
+class JobScripts : public Transcript {
+ protected:
+  JobScripts() {
+    write("../bin/scontrol",
+          "#!/bin/sh\necho \"MpiDefault              = $SITE_TYPE\"\necho 'MpiParams = ports=1-9'\n");
+    for (const std::string launcher : {"srun", "aes-cluster-study"})
+      write("../bin/" + launcher, "#!/bin/sh\necho \"$@\"\n");
+    ok("chmod +x ../bin/scontrol ../bin/srun ../bin/aes-cluster-study");
+    environment["SLURM_CPUS_PER_TASK"] = "2";
+  }
+
+  void check_each_asks_for(const std::string& type, const std::string& variables) {
+    for (const char* script : {"many-nodes", "requeue", "strong-scaling", "weak-scaling"}) {
+      const Outcome outcome = ok(variables + " \"$SOURCE/jobs/" + script + ".sbatch\"");
+      EXPECT_NE(outcome.out.find("--mpi=" + type + " "), std::string::npos) << outcome.transcript();
+    }
+  }
+};
+
+TEST_F(JobScripts, KeepTheSitesMpiType) {
+  for (const std::string type : {"pmi2", "pmix_v4", "cray_shasta"})
+    check_each_asks_for(type, "SITE_TYPE=" + type);
+}
+
+TEST_F(JobScripts, PreferTheUsersMpiType) {
+  check_each_asks_for("pmi2", "SITE_TYPE=pmix SLURM_MPI_TYPE=pmi2");
+}
+
+TEST_F(JobScripts, AskForPmixWhereTheSiteHasNoType) {
+  for (const std::string unset : {"none", "'(null)'"}) check_each_asks_for("pmix", "SITE_TYPE=" + unset);
+}
+
+}  // namespace
+}  // namespace aes_cluster::test

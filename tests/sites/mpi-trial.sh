@@ -1,0 +1,55 @@
+# shellcheck shell=bash disable=SC2034
+# What the trials of other MPIs share. Each sources this file with its own arguments, installs its MPI in $mpi,
+# and then calls build_with_mpi and run_mpi_tests. The system's own MPI is left as it is.
+
+if (($# < 1)); then
+  echo "usage: $0 WORK_FOLDER [CTEST OPTION...]" >&2
+  exit 2
+fi
+AES_CLUSTER_BUILD=$1/build-$(basename "$0")
+ctest_options=("${@:2}")
+# shellcheck source=scripts/setup.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../../scripts/setup.sh"
+mpi=$build/mpi
+
+install_packages "${build_packages[@]}" openssl:openssl python3-venv bsdutils:script util-linux-extra:fincore \
+  slurmctld slurmd slurm-client slurm-wlm-basic-plugins munge iproute2
+# Otherwise the tests under Slurm would skip, and the trial would pass without them.
+"$root/tests/cluster/test-cluster" check
+
+# install_from_conda_forge PACKAGE=VERSION
+install_from_conda_forge() {
+  [[ ! -x $mpi/bin/mpirun ]] || return 0
+  if ! command -v micromamba >/dev/null; then
+    echo "This trial needs micromamba, to install $1 from conda-forge." >&2
+    return 1
+  fi
+  say "Installing $1 in $mpi"
+  micromamba create --quiet --yes --prefix "$mpi" --override-channels --channel conda-forge "$1"
+}
+
+# The system's compiler builds everything, against the headers and the library in $mpi.
+build_with_mpi() {
+  say "Building in $build"
+  configure "$build" -DAES_CLUSTER_WERROR=ON -DAES_CLUSTER_CUDA=OFF -DAES_CLUSTER_TEST_SUITES='cli;cluster' \
+    -DMPI_CXX_COMPILER="$mpi/bin/mpicxx"
+  compile "$build" cluster_tests
+}
+
+# The command-line and Slurm tests that start several ranks, as a pattern for CTest.
+on_several_ranks='/(posix|mpiio|scatter)_[23]$|Ranks|^(Launches|Launchers|LauncherInput|LeavingRank|SilentRank'
+on_several_ranks+='|NodeLocal|SeamChunk|TimingFiles|Json|Pipes|RoundTrip|Slurm|KilledRank|CutLink|Requeue)\.'
+on_several_ranks+='|^Hints.About(LimitsAndFaults|StoppedJobs)|^InPlace.MpiIo|^Slips.AFileForEachRank|^Keys.MayComeThrough'
+
+# These expect PMIx to be the type that the program asks for. The Launchers tests hold for any type.
+need_pmix='^Slurm.(WithoutPmix|JobManyNodes)'
+
+# run_mpi_tests [PATTERN...]: runs those tests under this MPI's mpirun, but for any that a pattern matches.
+run_mpi_tests() {
+  local left_out
+  left_out=$(IFS='|' && echo "^Gpu${*:+|$*}")
+  PATH=$mpi/bin:$PATH
+  say "Testing with $("$build/bin/aes_cluster" info | tail -n 1)"
+  ctest --test-dir "$build" --output-on-failure --no-tests=error --parallel "$(($(nproc) > 6 ? 8 : $(nproc) + 1))" \
+    --tests-regex "$on_several_ranks" --exclude-regex "$left_out" "${ctest_options[@]}"
+}
