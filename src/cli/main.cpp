@@ -29,13 +29,25 @@ void check_ranks_agree(const std::optional<Arguments>& arguments, Team& team) {
   });
 }
 
-// The text for --help or --version, if the words ask for one. It needs no MPI, which might fail to start.
-std::optional<std::string> answer_to(const std::vector<std::string>& words) try {
-  auto parsed = parse_command_line(words);
-  if (auto* answer = std::get_if<std::string>(&parsed)) return std::move(*answer);
-  return std::nullopt;
+// A first look at the words, for what must not wait until MPI has started. Nothing if they hold a mistake:
+// the ranks report that together, once they have joined.
+std::optional<std::variant<Arguments, std::string>> parse_early(const std::vector<std::string>& words) try {
+  return parse_command_line(words);
 } catch (const Error&) {
-  return std::nullopt;  // the ranks report a mistake together, once they have joined
+  return std::nullopt;
+}
+
+bool names_standard_input(const Arguments& arguments, const char* option) {
+  return arguments.text(option) == "-" || arguments.text(option) == "/dev/stdin";
+}
+
+// Once a pipe's worth of standard input waits for rank 0, MPICH's mpirun kills the job, and Intel's hangs it
+// inside MPI_Init.
+void check_input_can_arrive(const Arguments& arguments, const Launch& launch) {
+  if (launch.launcher != Launch::Launcher::hydra || !names_standard_input(arguments, "input")) return;
+  throw Error(
+      ExitCode::usage, "this mpirun cannot pass more than a little standard input to several ranks",
+      "give --input a named pipe made by mkfifo, or use srun, or run a single process with no launcher");
 }
 
 // Nothing when --help or --version has been answered.
@@ -60,9 +72,7 @@ std::optional<Arguments> read_arguments(const std::vector<std::string>& words,
 }
 
 bool reads_standard_input(const Arguments& arguments) {
-  return std::ranges::any_of(std::array{"input", "files-from"}, [&](const char* name) {
-    return arguments.text(name) == "-" || arguments.text(name) == "/dev/stdin";
-  });
+  return names_standard_input(arguments, "input") || names_standard_input(arguments, "files-from");
 }
 
 ExitCode run(const std::vector<std::string>& words) {
@@ -77,9 +87,13 @@ ExitCode run(const std::vector<std::string>& words) {
     const mode_t public_mode = secure_process();
     catch_signals();
     mark_phases_with_nvtx();
-    if (const auto answer = launch.size == 1 ? std::nullopt : answer_to(words)) {
-      console.print(*answer);
-      return ExitCode::done;
+    if (const auto parsed = launch.size == 1 ? std::nullopt : parse_early(words)) {
+      // --help and --version need no MPI, which might fail to start.
+      if (const auto* answer = std::get_if<std::string>(&*parsed)) {
+        console.print(*answer);
+        return ExitCode::done;
+      }
+      check_input_can_arrive(std::get<Arguments>(*parsed), launch);
     }
     const PassedDescriptors passed(launch.by_launcher);
     Team team(communicator.emplace(launch));

@@ -63,7 +63,11 @@ void Communicator::join(const Launch& launch) {
   check_mpi(MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
   check_mpi(MPI_Comm_rank(MPI_COMM_WORLD, &rank_), "MPI_Comm_rank");
   check_mpi(MPI_Comm_size(MPI_COMM_WORLD, &size_), "MPI_Comm_size");
-  if (!launch.agrees_with(size_)) throw launch_error(launch);
+  if (!launch.agrees_with(size_)) {
+    // A process that is alone waits for no other here, and MPICH would leave a file in /dev/shm without this.
+    if (size_ == 1) check_mpi(MPI_Finalize(), "MPI_Finalize");
+    throw launch_error(launch);
+  }
   if (support < MPI_THREAD_MULTIPLE) {
     throw Error(ExitCode::failure, "this MPI does not support MPI_THREAD_MULTIPLE",
                 "build with an MPI that does, such as Open MPI or MPICH");

@@ -49,7 +49,8 @@ Launch launched(Launcher launcher, int rank, int size) {
           .rank = rank,
           .size = size == 1 && rank != 0 ? Launch::unknown_size : size,
           .offers_pmix = is_set("PMIX_RANK"),
-          .offers_pmi = is_set("PMI_RANK")};
+          .offers_pmi = is_set("PMI_RANK"),
+          .mixes_outputs = launcher != Launcher::slurm && is_set("PRTE_LAUNCHED")};
 }
 
 Launch launched_by_other() {

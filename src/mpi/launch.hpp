@@ -22,6 +22,9 @@ struct Launch {
   // The interfaces through which the launcher lets ranks find each other, where the environment shows them.
   bool offers_pmix = false;
   bool offers_pmi = false;
+  // Open MPI 5's mpirun holds back an unfinished line of standard output, and may then print it on standard
+  // error.
+  bool mixes_outputs = false;
 
   static Launch from_environment();
 

@@ -196,7 +196,7 @@ TEST_F(LeavingRank, IsNotReportedWhenASignalStopsAPipe) {
   environment.erase("OMPI_MCA_odls_base_sigkill_timeout");  // time for a wrong message
   const Outcome outcome =
       run(with_fault("call=read file=data.enc after=300000 rank=0 signal=" + to_string(SIGUSR1)) + mpirun(3) +
-          "aes_cluster decrypt --input data.enc --output - --fragment-size 64K >/dev/null");
+          "sh -c 'exec aes_cluster decrypt --input data.enc --output - --fragment-size 64K >/dev/null'");
   EXPECT_EQ(outcome.status, 75) << outcome.transcript();
   EXPECT_FALSE(outcome.says("was killed")) << outcome.transcript();
 }

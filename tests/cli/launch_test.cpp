@@ -107,6 +107,20 @@ TEST_F(Launches, TasksDoNotPassForAPtyShell) {
   check_does_nothing(typed_in_a_shell(pty_shell, "PMI_RANK=2 PMI_SIZE=4 " + job));
 }
 
+TEST_F(Launches, HydraIsGivenNoDataOnStandardInput) {
+  for (const char* name : {"-", "/dev/stdin"})
+    refused(2, hydra(0, 2) + "aes_cluster --output out <data --input " + name, {"standard input", "mkfifo"});
+}
+
+TEST_F(Launches, OpenMpi5IsGivenNoDataOnStandardOutput) {
+  ok(job);
+  const std::string decrypt =
+      "OMPI_COMM_WORLD_SIZE=1 PRTE_LAUNCHED=1 aes_cluster decrypt --input data.enc --output - --no-timings";
+  refused(2, on_terminal(decrypt + " 2>../errors") + " || { code=$?; cat ../errors >&2; exit $code; }",
+          {"standard error", "name a file"});
+  ok(decrypt + " | cmp - data");
+}
+
 TEST_F(Launches, HelpAndVersionNeedNoMpi) {
   for (const std::string question :
        {"aes_cluster --help", "aes_cluster decrypt --help", "aes_cluster --version"}) {

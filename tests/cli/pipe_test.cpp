@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include "harness/mpirun_kind.hpp"
 #include "harness/transcript.hpp"
 
 namespace aes_cluster::test {
@@ -8,6 +9,8 @@ namespace {
 class Pipes : public Transcript {
  protected:
   Pipes() { make_key(); }
+
+  MpirunKind launcher() { return mpirun_kind(ok("mpirun --version").out); }
 };
 
 TEST_F(Pipes, TakeEveryLengthAroundAFragment) {
@@ -22,14 +25,28 @@ TEST_F(Pipes, TakeEveryLengthAroundAFragment) {
 
 TEST_F(Pipes, GoThroughRank0) {
   make_file("data", mib + 3);
-  EXPECT_EQ(
-      ok(mpirun(3) + "aes_cluster --input - --output data.enc --split 100K --fragment-size 48K --json <data")
-          .text("io"),
-      "scatter");
+  const bool needs_named_pipe = launcher() == MpirunKind::hydra;
+  if (needs_named_pipe) ok("mkfifo pipe");
+  const std::string writer = needs_named_pipe ? "cat data >pipe & " : "";
+  const std::string input = needs_named_pipe ? "--input pipe" : "--input - <data";
+  EXPECT_EQ(ok(writer + mpirun(3) + "aes_cluster --output data.enc --split 100K --fragment-size 48K --json " +
+               input)
+                .text("io"),
+            "scatter");
   check_decrypts("data.enc.parts", "data");
-  ok("set -o pipefail; " + mpirun(2) +
-     "aes_cluster decrypt --input data.enc.parts --output - --fragment-size 16K | cmp - data");
-  refused(2, mpirun(2) + "aes_cluster --input - --output other --io mpiio <data", {"scatter"});
+  refused(2, writer + mpirun(2) + "aes_cluster --output other --io mpiio " + input, {"scatter"});
+}
+
+TEST_F(Pipes, LeaveRank0WholeOrAreRefused) {
+  make_file("data", mib + 3);
+  ok("aes_cluster --input data --split 100K");
+  const std::string job =
+      mpirun(2) + "aes_cluster decrypt --input data.enc.parts --output - --fragment-size 16K";
+  if (launcher() == MpirunKind::open_mpi_5) {
+    EXPECT_EQ(refused(2, job, {"standard error", "name a file"}).out, "");
+  } else {
+    ok(job + " | cmp - data");
+  }
 }
 
 TEST_F(Pipes, MayBeNamedOrRaw) {
@@ -64,7 +81,9 @@ TEST_F(Pipes, AreRefusedWhereTheyCannotWork) {
   refused(2, "aes_cluster --input - --output data --force <data", {"the input"});
   refused(2, "aes_cluster --input data --output - >>data", {"the input"});
   refused(2, "aes_cluster --input data --output - >/dev/ptmx", {"terminal"});
-  refused(2, mpirun(2) + "aes_cluster --input data --output - >../out", {"launcher"});
+  // Hydra gives its ranks a pipe, as srun does, and not a terminal.
+  if (launcher() != MpirunKind::hydra)
+    refused(2, mpirun(2) + "aes_cluster --input data --output - >../out", {"launcher"});
   refused(1, "aes_cluster --input data --output - >/dev/full", {"No space"});
   refused(1, "aes_cluster --input data --output - >&-", {"standard output"});
 }

@@ -43,6 +43,10 @@ on_several_ranks+='|^Hints.About(LimitsAndFaults|StoppedJobs)|^InPlace.MpiIo|^Sl
 
 # These expect PMIx to be the type that the program asks for. The Launchers tests hold for any type.
 need_pmix='^Slurm.(WithoutPmix|JobManyNodes)'
+# These expect mpirun to pass on standard input but no other descriptor, or to return the code of a rank that stops
+# at once. Hydra, the launcher of MPICH and Intel MPI, does otherwise.
+need_open_mpis_mpirun='^LauncherInput.(AProcessSub|ADescriptorIsNever|OtherFaults)|^Hints.AboutLimitsAndFaults'
+need_open_mpis_mpirun+='|^LeavingRank.IsNotReportedWhenASignalStopsAPipe'
 
 # run_mpi_tests [PATTERN...]: runs those tests under this MPI's mpirun, but for any that a pattern matches.
 run_mpi_tests() {
@@ -50,6 +54,8 @@ run_mpi_tests() {
   left_out=$(IFS='|' && echo "^Gpu${*:+|$*}")
   PATH=$mpi/bin:$PATH
   say "Testing with $("$build/bin/aes_cluster" info | tail -n 1)"
-  ctest --test-dir "$build" --output-on-failure --no-tests=error --parallel "$(($(nproc) > 6 ? 8 : $(nproc) + 1))" \
+  # Killed ranks leave files in /dev/shm, so the tests get one that goes when they end.
+  TEST_CLUSTER_OWN_SHM=1 unshare --mount sh -c 'mount -t tmpfs memory /dev/shm && exec "$@"' - \
+    ctest --test-dir "$build" --output-on-failure --no-tests=error --parallel "$(($(nproc) > 6 ? 8 : $(nproc) + 1))" \
     --tests-regex "$on_several_ranks" --exclude-regex "$left_out" "${ctest_options[@]}"
 }

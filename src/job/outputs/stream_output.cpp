@@ -38,13 +38,19 @@ class StreamOutput final : public Output {
   explicit StreamOutput(const OutputContext& context) : context_(context) {}
 
   void claim(ProtectedPaths& paths) override {
-    const bool by_launcher = Launch::from_environment().by_launcher;
+    const Launch launch = Launch::from_environment();
+    const bool by_launcher = launch.by_launcher;
     if (context_.spec.operation == Operation::encrypt && isatty(STDOUT_FILENO) != 0) {
       throw by_launcher ? Error(ErrorKind::usage, name,
                                 "is a terminal of the launcher's, which could lose ciphertext unnoticed",
                                 "name a file with --output, or run a single process with no launcher")
                         : Error(ErrorKind::usage, name, "is a terminal, which is no place for ciphertext",
                                 "redirect it, or name a file with --output");
+    }
+    if (launch.mixes_outputs && isatty(STDOUT_FILENO) != 0) {
+      throw Error(ErrorKind::usage, name,
+                  "goes through a launcher that can move some of it to standard error",
+                  "name a file with --output, or run a single process with no launcher");
     }
     paths.check(stream_.emplace(File::duplicate(STDOUT_FILENO, name)));
     if (by_launcher)

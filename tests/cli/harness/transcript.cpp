@@ -22,8 +22,9 @@ Environment inherited_environment() {
     const std::string name = line.substr(0, line.find('='));
     // The tests may themselves run inside a job.
     if (name.starts_with("SLURM_") || name.starts_with("PMI") || name.starts_with("OMPI_COMM_") ||
-        name.starts_with("PALS_") || name.starts_with("ALPS_") || name.starts_with("MPI_LOCAL") ||
-        name.starts_with("AES_CLUSTER") || name == "XDG_CONFIG_HOME" || name == "BASH_ENV") {
+        name == "PRTE_LAUNCHED" || name.starts_with("PALS_") || name.starts_with("ALPS_") ||
+        name.starts_with("MPI_LOCAL") || name.starts_with("AES_CLUSTER") || name == "XDG_CONFIG_HOME" ||
+        name == "BASH_ENV") {
       continue;
     }
     inherited[name] = line.substr(std::min(line.size(), name.size() + 1));
