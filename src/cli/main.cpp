@@ -29,6 +29,27 @@ void check_ranks_agree(const std::optional<Arguments>& arguments, Team& team) {
   });
 }
 
+// A first look at the words, for what must not wait until MPI has started. Nothing if they hold a mistake:
+// the ranks report that together, once they have joined.
+std::optional<std::variant<Arguments, std::string>> parse_early(const std::vector<std::string>& words) try {
+  return parse_command_line(words);
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+bool names_standard_input(const Arguments& arguments, const char* option) {
+  return arguments.text(option) == "-" || arguments.text(option) == "/dev/stdin";
+}
+
+// Once a pipe's worth of standard input waits for rank 0, MPICH's mpirun kills the job, and Intel's hangs it
+// inside MPI_Init.
+void check_input_can_arrive(const Arguments& arguments, const Launch& launch) {
+  if (launch.launcher != Launch::Launcher::hydra || !names_standard_input(arguments, "input")) return;
+  throw Error(
+      ExitCode::usage, "this mpirun cannot pass more than a little standard input to several ranks",
+      "give --input a named pipe made by mkfifo, or use srun, or run a single process with no launcher");
+}
+
 // Nothing when --help or --version has been answered.
 std::optional<Arguments> read_arguments(const std::vector<std::string>& words,
                                         const PassedDescriptors& passed, Team& team, Console& console) {
@@ -51,9 +72,7 @@ std::optional<Arguments> read_arguments(const std::vector<std::string>& words,
 }
 
 bool reads_standard_input(const Arguments& arguments) {
-  return std::ranges::any_of(std::array{"input", "files-from"}, [&](const char* name) {
-    return arguments.text(name) == "-" || arguments.text(name) == "/dev/stdin";
-  });
+  return names_standard_input(arguments, "input") || names_standard_input(arguments, "files-from");
 }
 
 ExitCode run(const std::vector<std::string>& words) {
@@ -68,6 +87,14 @@ ExitCode run(const std::vector<std::string>& words) {
     const mode_t public_mode = secure_process();
     catch_signals();
     mark_phases_with_nvtx();
+    if (const auto parsed = launch.size == 1 ? std::nullopt : parse_early(words)) {
+      // --help and --version need no MPI, which might fail to start.
+      if (const auto* answer = std::get_if<std::string>(&*parsed)) {
+        console.print(*answer);
+        return ExitCode::done;
+      }
+      check_input_can_arrive(std::get<Arguments>(*parsed), launch);
+    }
     const PassedDescriptors passed(launch.by_launcher);
     Team team(communicator.emplace(launch));
     try {
@@ -90,9 +117,9 @@ ExitCode run(const std::vector<std::string>& words) {
     }
     communicator->close();
   } catch (...) {
-    // The other ranks do not know of this failure, so MPI is left unfinished. Every rank sees a bad launch.
+    // The other ranks do not know of this failure, so MPI is left unfinished.
     const Error error = named(subject, as_error(std::current_exception()));
-    if (communicator ? communicator->reports_failure() : launch.rank == 0) {
+    if (communicator ? communicator->reports_failure() : launch.reports_bad_launch()) {
       Console own(true);
       (launch.rank == 0 ? console : own).report(error);
       if (json) print_json_failure(error);
