@@ -2,31 +2,15 @@
 # What the trials of other MPIs share. Each sources this file with its own arguments, installs its MPI in $mpi,
 # and then calls build_with_mpi and run_mpi_tests. The system's own MPI is left as it is.
 
-if (($# < 1)); then
-  echo "usage: $0 WORK_FOLDER [CTEST OPTION...]" >&2
-  exit 2
-fi
-AES_CLUSTER_BUILD=$1/build-$(basename "$0")
+# shellcheck source=tests/sites/trial.sh
+source "$(dirname "${BASH_SOURCE[0]}")/trial.sh"
 ctest_options=("${@:2}")
-# shellcheck source=scripts/setup.sh
-source "$(dirname "${BASH_SOURCE[0]}")/../../scripts/setup.sh"
 mpi=$build/mpi
 
 install_packages "${build_packages[@]}" openssl:openssl python3-venv bsdutils:script util-linux-extra:fincore \
   slurmctld slurmd slurm-client slurm-wlm-basic-plugins munge iproute2
 # Otherwise the tests under Slurm would skip, and the trial would pass without them.
 "$root/tests/cluster/test-cluster" check
-
-# install_from_conda_forge PACKAGE=VERSION
-install_from_conda_forge() {
-  [[ ! -x $mpi/bin/mpirun ]] || return 0
-  if ! command -v micromamba >/dev/null; then
-    echo "This trial needs micromamba, to install $1 from conda-forge." >&2
-    return 1
-  fi
-  say "Installing $1 in $mpi"
-  micromamba create --quiet --yes --prefix "$mpi" --override-channels --channel conda-forge "$1"
-}
 
 # The system's compiler builds everything, against the headers and the library in $mpi.
 build_with_mpi() {

@@ -19,7 +19,7 @@ install_from_conda_forge() {
     return 1
   fi
   say "Installing ${*:2}"
-  micromamba "$verb" --yes --override-channels --channel conda-forge --prefix "$@"
+  micromamba "$verb" --quiet --yes --override-channels --channel conda-forge --prefix "$@"
 }
 
 # check_program COMMAND...: the program that these words start must agree with OpenSSL, and read its own output.
