@@ -15,7 +15,7 @@
 set -euo pipefail
 
 # The ranks find each other by SLURM_MPI_TYPE, or else by the site's default. If there is neither, they use PMIx.
-mpi_type=${SLURM_MPI_TYPE:-$(scontrol show config | awk '$1 == "MpiDefault" && $3 !~ /none|null/ { print $3 }')}
+mpi_type=${SLURM_MPI_TYPE:-$(scontrol show config | awk '$1 == "MpiDefault" && $3 !~ /none|null/ { print $3 }' || true)}
 mpi_type=${mpi_type:-pmix}
 
 # --wait ends the other tasks soon after one is killed.

@@ -20,7 +20,7 @@ set -euo pipefail
 stopped=75
 
 # The ranks find each other by SLURM_MPI_TYPE, or else by the site's default. If there is neither, they use PMIx.
-mpi_type=${SLURM_MPI_TYPE:-$(scontrol show config | awk '$1 == "MpiDefault" && $3 !~ /none|null/ { print $3 }')}
+mpi_type=${SLURM_MPI_TYPE:-$(scontrol show config | awk '$1 == "MpiDefault" && $3 !~ /none|null/ { print $3 }' || true)}
 mpi_type=${mpi_type:-pmix}
 
 # With nothing to resume, --resume starts afresh.

@@ -16,9 +16,5 @@
 #SBATCH --time=2:00:00
 set -euo pipefail
 
-# The ranks find each other by SLURM_MPI_TYPE, or else by the site's default. If there is neither, they use PMIx.
-mpi_type=${SLURM_MPI_TYPE:-$(scontrol show config | awk '$1 == "MpiDefault" && $3 !~ /none|null/ { print $3 }')}
-mpi_type=${mpi_type:-pmix}
-
 exec aes-cluster-study run "${AES_CLUSTER_STUDY_CONFIG:-configs/studies/strong-scaling.yaml}" \
-  --launcher srun --launcher-options="--mpi=$mpi_type --cpus-per-task=$SLURM_CPUS_PER_TASK" "$@"
+  --launcher srun --launcher-options="--cpus-per-task=$SLURM_CPUS_PER_TASK" "$@"

@@ -38,7 +38,8 @@ std::optional<std::variant<Arguments, std::string>> parse_early(const std::vecto
 }
 
 bool names_standard_input(const Arguments& arguments, const char* option) {
-  return arguments.text(option) == "-" || arguments.text(option) == "/dev/stdin";
+  const std::string path = arguments.text(option);
+  return path == "-" || path == "/dev/stdin" || path == "/dev/fd/0" || path == "/proc/self/fd/0";
 }
 
 // Once a pipe's worth of standard input waits for rank 0, MPICH's mpirun kills the job, and Intel's hangs it

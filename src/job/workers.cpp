@@ -45,13 +45,9 @@ Workers::Workers(const EngineSpec& spec, Workload workload, Team& team, const Gp
   const bool wanted = required || (spec.backend == Backend::automatic && may_gain_from_a_gpu(workload_));
   // Under scatter the ranks move in step, and without overlap nothing may run beside a phase.
   const bool at_once = required || scatters() || !asked_.overlap || has_gpu_settings(spec);
-  std::optional<ChosenGpu> chosen;
-  team.together([&] {
-    if (wanted && at_once) try_gpu(required, [&] { chosen = find_gpu(required); });
-  });
-  const bool any_gpu = team.count(chosen.has_value()) != 0;
   team.together([&] {
     try_gpu(required, [&] {
+      const std::optional<ChosenGpu> chosen = wanted && at_once ? find_gpu(required) : std::nullopt;
       if (!chosen) return;
       gpu_ = start_gpu(*chosen, GpuRole::takes_over);
       tuning_ = gpu_->tuning;
@@ -60,7 +56,7 @@ Workers::Workers(const EngineSpec& spec, Workload workload, Team& team, const Gp
     if (gpu_) return;
     naming(workload_.subject, [&] {
       cpu_ = make_cpu_engine(team.trace());
-      tuning_ = tune(asked_, workload_.mode, workload_.units, resources(any_gpu));
+      tuning_ = tune(asked_, workload_.mode, workload_.units, resources());
       pipeline_.emplace(team, workload_.mode, std::vector{cpu_crew(tuning_.lanes)});
     });
   });
@@ -93,11 +89,10 @@ std::optional<Workers::ChosenGpu> Workers::find_gpu(bool required) const {
 }
 
 // Those of lanes on the CPU.
-Resources Workers::resources(bool any_gpu) const {
+Resources Workers::resources() const {
   const auto ranks = narrow<unsigned>(team_.size());
   return {.cores = team_.communicator().cores(),
           .ranks = ranks,
-          .any_gpu = any_gpu,
           // Under scatter, enough fragments must be in flight to keep the link busy in both directions.
           .fewest_lanes = !scatters()     ? 0
                           : team_.leads() ? 2 * ranks
@@ -110,7 +105,7 @@ Resources Workers::resources(bool any_gpu) const {
 // This may run on a thread of its own.
 StartedGpu Workers::start_gpu(const ChosenGpu& chosen, GpuRole role) const {
   LaneSettings asked = asked_;
-  Resources given = resources(true);
+  Resources given = resources();
   given.own_gpu = true;
   if (role == GpuRole::helps) {
     asked.streams = helping_lanes;

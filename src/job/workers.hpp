@@ -54,7 +54,7 @@ class Workers {
   }
   void try_gpu(bool required, const std::function<void()>& set_up);
   [[nodiscard]] std::optional<ChosenGpu> find_gpu(bool required) const;
-  [[nodiscard]] Resources resources(bool any_gpu) const;
+  [[nodiscard]] Resources resources() const;
   [[nodiscard]] StartedGpu start_gpu(const ChosenGpu& chosen, GpuRole role) const;
   [[nodiscard]] Crew cpu_crew(unsigned lanes) const;
   void await_gpu();

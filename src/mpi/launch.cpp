@@ -1,6 +1,7 @@
 #include "mpi/launch.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <optional>
+#include <string_view>
 
 namespace aes_cluster {
 namespace {
@@ -71,9 +73,26 @@ Launch launched_in_step(int tasks) {
   return launched(Launcher::slurm, rank, tasks);
 }
 
+// A program under `mpirun -n 1` may itself call srun, whose tasks then all inherit "rank 0 of 1".
+bool has_inherited_a_lone_rank() {
+  if (number_in("OMPI_COMM_WORLD_SIZE")) {
+    const char* const space = std::getenv("PMIX_NAMESPACE");
+    return number_in("OMPI_COMM_WORLD_SIZE") == 1 &&
+           (number_in("SLURM_TASK_PID") == getpid() ||
+            (space != nullptr && std::string_view(space).starts_with("slurm.")));
+  }
+  // Hydra gives each of its own ranks a socket, and srun passes on none.
+  struct stat status {};
+  return number_in("PMI_SIZE") == 1 &&
+         (fstat(number_in("PMI_FD").value_or(-1), &status) != 0 || !S_ISSOCK(status.st_mode));
+}
+
 }  // namespace
 
 Launch Launch::from_environment() {
+  // Not SLURM_NTASKS, which a batch script also has while it runs a single process.
+  const std::optional<int> tasks = number_in("SLURM_STEP_NUM_TASKS");
+  if (tasks && *tasks > 1 && has_inherited_a_lone_rank()) return launched_in_step(*tasks);
   // These two come first: inside a Slurm job, the step's variables describe their daemons, one for each node.
   if (const auto size = number_in("OMPI_COMM_WORLD_SIZE"))
     return launched(Launcher::open_mpi, number_in("OMPI_COMM_WORLD_RANK").value_or(0), *size);
@@ -83,8 +102,7 @@ Launch Launch::from_environment() {
     if (const auto size = number_in("PMI_SIZE"))
       return launched(Launcher::hydra, number_in("PMI_RANK").value_or(0), *size);
   }
-  // Not SLURM_NTASKS, which a batch script also has while it runs a single process.
-  if (const auto tasks = number_in("SLURM_STEP_NUM_TASKS")) return launched_in_step(*tasks);
+  if (tasks) return launched_in_step(*tasks);
   if (highest_rank() || is_set("PMI_SIZE")) return launched_by_other();
   return {};
 }

@@ -44,10 +44,11 @@ std::uint64_t default_fragment_bytes(const LaneSettings& asked, const Resources&
   if (resources.direct_io)
     return if_it_fits(resources.own_gpu ? gpu_direct_fragment_bytes : direct_fragment_bytes);
   if (resources.in_place && resources.verdicts_only) return if_it_fits(lent_fragment_bytes, resources.cores);
+  // Under scatter all ranks must come to the same size, whether they have a GPU or not.
   if (resources.ranks > 1)
     return std::clamp(std::bit_floor(share_bytes / fewest_fragments_a_rank), cached_fragment_bytes,
                       large_fragment_bytes);
-  return resources.any_gpu || resources.cores >= 4 ? large_fragment_bytes : cached_fragment_bytes;
+  return resources.own_gpu || resources.cores >= 4 ? large_fragment_bytes : cached_fragment_bytes;
 }
 
 }  // namespace

@@ -18,7 +18,6 @@ struct Resources {
   unsigned cores = 1;
   unsigned ranks = 1;
   bool own_gpu = false;
-  bool any_gpu = false;        // on any rank; it sets the fragment size, which all ranks must share
   unsigned fewest_lanes = 0;   // as far as memory allows
   bool direct_io = false;      // the job is expected to bypass the page cache
   bool in_place = false;       // the lanes are expected to read their input where it lies in the page cache

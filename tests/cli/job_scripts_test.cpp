@@ -11,14 +11,13 @@ class JobScripts : public Transcript {
   JobScripts() {
     write("../bin/scontrol",
           "#!/bin/sh\necho \"MpiDefault              = $SITE_TYPE\"\necho 'MpiParams = ports=1-9'\n");
-    for (const std::string launcher : {"srun", "aes-cluster-study"})
-      write("../bin/" + launcher, "#!/bin/sh\necho \"$@\"\n");
-    ok("chmod +x ../bin/scontrol ../bin/srun ../bin/aes-cluster-study");
+    write("../bin/srun", "#!/bin/sh\necho \"$@\"\n");
+    ok("chmod +x ../bin/scontrol ../bin/srun");
     environment["SLURM_CPUS_PER_TASK"] = "2";
   }
 
   void check_each_asks_for(const std::string& type, const std::string& variables) {
-    for (const char* script : {"many-nodes", "requeue", "strong-scaling", "weak-scaling"}) {
+    for (const char* script : {"many-nodes", "requeue"}) {
       const Outcome outcome = ok(variables + " \"$SOURCE/jobs/" + script + ".sbatch\"");
       EXPECT_NE(outcome.out.find("--mpi=" + type + " "), std::string::npos) << outcome.transcript();
     }
@@ -36,6 +35,11 @@ TEST_F(JobScripts, PreferTheUsersMpiType) {
 
 TEST_F(JobScripts, AskForPmixWhereTheSiteHasNoType) {
   for (const std::string unset : {"none", "'(null)'"}) check_each_asks_for("pmix", "SITE_TYPE=" + unset);
+}
+
+TEST_F(JobScripts, GoOnIfTheControllerDoesNotAnswer) {
+  write("../bin/scontrol", "#!/bin/sh\nexit 1\n");
+  check_each_asks_for("pmix", "");
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harness/mpirun_kind.hpp"
 #include "harness/stopping.hpp"
 
 namespace aes_cluster::test {
@@ -173,11 +174,12 @@ TEST_F(Json, AStop) {
 
 TEST_F(Json, AKilledRank) {
   environment.erase("OMPI_MCA_odls_base_sigkill_timeout");  // mpirun's usual second of grace
+  // The launchers of MPICH and Intel MPI report the death on standard output too, in lines of their own.
+  const bool hydra = mpirun_kind(ok("mpirun --version").out) == MpirunKind::hydra;
   for (const std::string rank : {"0", "1", "2"}) {
-    // The launchers of MPICH and Intel MPI report the death on standard output too, in lines of their own.
-    const Outcome outcome =
-        run(with_fault("call=write file=partial after=300000 signal=9 rank=" + rank) +
-            Team{3, "posix"}.command("--input data --fragment-size 64K --json") + " | grep '^{'");
+    const Outcome outcome = run(with_fault("call=write file=partial after=300000 signal=9 rank=" + rank) +
+                                Team{3, "posix"}.command("--input data --fragment-size 64K --json") +
+                                (hydra ? " | grep '^{'" : ""));
     EXPECT_NE(outcome.status, 0);
     check(outcome, 1, {"failure data"});
   }

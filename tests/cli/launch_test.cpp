@@ -53,10 +53,23 @@ class Launches : public Transcript {
 TEST_F(Launches, OneTaskWorksAloneUnderEveryLauncher) {
   for (const std::string& variables :
        Words{step(0, 1), step(0, 1) + "PMIX_RANK=0 ", step(0, 1) + "PMI_RANK=0 PMI_SIZE=1 ",
-             step(0, 1) + "PALS_RANKID=0 ", hydra(0, 1), step(1, 2) + "PMIX_RANK=1 " + hydra(0, 1),
-             "PALS_RANKID=0 PMI_RANK=0 PMI_SIZE=1 "}) {
+             step(0, 1) + "PALS_RANKID=0 ", hydra(0, 1), "PALS_RANKID=0 PMI_RANK=0 PMI_SIZE=1 "}) {
     check_works_alone(variables + job);
   }
+}
+
+TEST_F(Launches, MpirunOfOneRankWorksAloneInsideASlurmTask) {
+  write("../with-socket",
+        "import os, socket, sys\nown, _ = socket.socketpair()\nos.dup2(own.fileno(), 9)\n"
+        "os.execvp(sys.argv[1], sys.argv[1:])\n");
+  check_works_alone(step(1, 2) + hydra(0, 1) + "PMI_FD=9 python3 ../with-socket " + job);
+  check_works_alone(step(1, 2) + "SLURM_TASK_PID=1 OMPI_COMM_WORLD_SIZE=1 " + job);
+}
+
+TEST_F(Launches, SrunInsideMpirunOfOneRankMakesNoOtherTaskRank0) {
+  check_does_nothing(hydra(0, 1) + "PMI_FD=9 " + step(2, 4) + job);
+  check_does_nothing("OMPI_COMM_WORLD_SIZE=1 PMIX_NAMESPACE=slurm.pmix.7.0 " + step(2, 4) + job);
+  check_does_nothing("OMPI_COMM_WORLD_SIZE=1 SLURM_TASK_PID=$$ " + step(2, 4) + "exec " + job);
 }
 
 TEST_F(Launches, ABatchScriptRunsOneProcess) {
@@ -108,7 +121,7 @@ TEST_F(Launches, TasksDoNotPassForAPtyShell) {
 }
 
 TEST_F(Launches, HydraIsGivenNoDataOnStandardInput) {
-  for (const char* name : {"-", "/dev/stdin"})
+  for (const char* name : {"-", "/dev/stdin", "/dev/fd/0"})
     refused(2, hydra(0, 2) + "aes_cluster --output out <data --input " + name, {"standard input", "mkfifo"});
 }
 

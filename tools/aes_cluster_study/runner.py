@@ -1,6 +1,7 @@
 """Runs a study's points. A run is done when its log has its final name, so a study can always continue."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -8,6 +9,7 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from .bench import read_bench
@@ -40,13 +42,23 @@ def logs_of(point: Point, folder: Path) -> list[Path]:
     return [folder / f"{point.name}-{repeat + 1}.h5" for repeat in range(point.repeats)]
 
 
+@cache
+def _mpi_type() -> str:
+    """Returns how srun's ranks are to find each other: as the user says, or the site, or else by PMIx."""
+    if chosen := os.environ.get("SLURM_MPI_TYPE"):
+        return chosen
+    config = subprocess.getoutput("scontrol show config")
+    default = re.search(r"^MpiDefault\s*= (?!none)(\w+)", config, re.MULTILINE)
+    return default[1] if default else "pmix"
+
+
 def launch_words(site: Site, ranks: int) -> list[str]:
     """Returns the launcher's command. The user's options come last, so that they override ours."""
     if site.launcher == "none":
         return []
     if site.launcher == "mpirun":
         return ["mpirun", "-n", str(ranks), "--bind-to", "none", *site.launcher_options]
-    return ["srun", "--mpi=pmix", f"--nodes={ranks}", f"--ntasks={ranks}", *site.launcher_options]
+    return ["srun", f"--mpi={_mpi_type()}", f"--nodes={ranks}", f"--ntasks={ranks}", *site.launcher_options]
 
 
 def _say(text: str) -> None:
