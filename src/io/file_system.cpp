@@ -25,6 +25,12 @@ bool is_on_local_disk(const File& file) {
   return is_on_volatile_storage(file) || is_on(file, {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC});
 }
 
+bool may_be_shared(const Path& path) try {
+  return !is_on_local_disk(File::open(folder_of(path), O_PATH));
+} catch (const Error&) {
+  return folder_of(path) != path && may_be_shared(folder_of(path));
+}
+
 bool is_on_volatile_storage(const File& file) {
   return is_in_memory(file) || is_on(file, {OVERLAYFS_SUPER_MAGIC});
 }

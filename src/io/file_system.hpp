@@ -8,6 +8,8 @@ namespace aes_cluster {
 bool is_in_memory(const File& file);
 // On one of Linux's usual file systems, which no other host writes to.
 bool is_on_local_disk(const File& file);
+// Whether the deepest folder that exists above a path is on any other file system.
+bool may_be_shared(const Path& path);
 // On tmpfs or a container's overlay, which a reboot or the container's end wipes.
 bool is_on_volatile_storage(const File& file);
 bool is_in_proc(const File& file);

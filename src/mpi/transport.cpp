@@ -2,9 +2,30 @@
 
 #include <fmt/core.h>
 
+#include <thread>
+
+#include "io/file_system.hpp"
 #include "mpi/scatter.hpp"
 
 namespace aes_cluster {
+namespace {
+
+// A client of a shared file system may remember for a second or so what a name led to, though another host
+// has since replaced that folder or file.
+std::optional<std::string> join_patiently(const Team& team,
+                                          const std::function<std::optional<std::string>()>& join) {
+  using namespace std::chrono_literals;
+  const auto deadline = std::chrono::steady_clock::now() + 3s;
+  std::optional<std::string> unshared = join();
+  while (unshared && may_be_shared(*unshared) && !team.stopping() &&
+         std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(100ms);
+    unshared = join();
+  }
+  return unshared;
+}
+
+}  // namespace
 
 void check_one_rank_may_do_the_io(Transport asked, const Team& team, std::string_view what) {
   if (team.size() == 1 || asked == Transport::automatic || asked == Transport::scatter) return;
@@ -19,7 +40,7 @@ Transport choose_transport(Transport asked, TransportNeeds needs, Team& team, Co
   if (needs.one_rank) return Transport::scatter;
   std::optional<std::string> unshared;
   team.together([&] {
-    if (!team.leads()) unshared = join();
+    if (!team.leads()) unshared = join_patiently(team, join);
     if (!unshared || asked == Transport::automatic) return;
     throw Error(ErrorKind::failure, *unshared, "the ranks do not all see the same file under this path",
                 "put it on a shared file system, or use --io scatter, where only rank 0 touches the files");

@@ -71,6 +71,17 @@ TEST_F(SharedStorage, FilesPartsAndTreesComeBackOnOtherHosts) {
   EXPECT_EQ(read("listing").find("aes_cluster-"), std::string::npos) << read("listing");
 }
 
+TEST_F(SharedStorage, AFolderThatWasJustMadeAgainIsShared) {
+  on_storage(R"sh(
+    head -c 1M data >small
+    for round in 1 2 3; do
+      rm -rf out && mkdir out
+      hosts node0,node1,node2 aes_cluster --input small --output out/small.enc --io posix --no-timings
+    done
+    cp small out/small.enc "$WORK")sh");
+  check_decrypts("small.enc", "small");
+}
+
 TEST_F(SharedStorage, AStoppedJobResumesOnOtherHosts) {
   const std::string stopping = with_fault("call=write file=partial rank=1 delay=50 after=" + to_string(mib) +
                                           " signal=" + to_string(SIGUSR1));
