@@ -80,12 +80,22 @@ def _end(process: subprocess.Popen[bytes]) -> None:
         process.kill()
 
 
+def _empty(folder: Path) -> None:
+    """The folder itself stays. Other hosts would go on looking in the old one for a while, and be timed."""
+    for path in folder.iterdir():
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+
+
 class _Runner:
     def __init__(self, study: Study, site: Site, work: Path):
         self._study = study
         self._site = site
         self._work = work
         self._link = 0.0
+        (work / "out").mkdir()
         self._call([site.program, "keygen", "--output=key", f"--bits={study.key_bits}"])
 
     def measure(self, point: Point, log: Path | None) -> None:
@@ -114,13 +124,12 @@ class _Runner:
         words = [self._site.program, f"--input={source}", "--output=out/data.enc"]
         words += ["--key-file=key", f"--timings={timings.name}", "--quiet", *point.options]
         timings.unlink(missing_ok=True)
-        (self._work / "out").mkdir()
         try:
             started = time.monotonic()
             self._call(launch_words(self._site, point.ranks) + words)
             launch_seconds = time.monotonic() - started
         finally:
-            shutil.rmtree(self._work / "out")
+            _empty(self._work / "out")
         if (ranks := read_log(timings).ranks) != point.ranks:
             raise StudyError(f"the job ran on {ranks} ranks; check the launcher's options")
         if log:
