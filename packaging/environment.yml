@@ -18,3 +18,4 @@ dependencies:
   - nlohmann_json
   - gtest
   - gmock
+  - age

@@ -9,8 +9,8 @@ build_packages=(g++:g++ cmake:cmake ninja-build:ninja libopenmpi-dev openmpi-bin
   libcli11-dev libfmt-dev libyaml-cpp-dev nlohmann-json3-dev libgtest-dev libgmock-dev)
 
 # The suites that kill, mount, wait for time-outs or use gigabytes, as a pattern for CTest.
-slow_suites='^(KillsAtEachCall|RandomKills|KilledRank|SilentRank|NodeLocal|OtherHosts|FileSystems|DelayedUploads'
-slow_suites+='|Large|LargeOnDisk|MemoryCap)\.'
+slow_suites='^(KillsAtEachCall|EnvelopeKills|RandomKills|KilledRank|SilentRank|NodeLocal|OtherHosts|FileSystems'
+slow_suites+='|DelayedUploads|Large|LargeOnDisk|MemoryCap)\.'
 
 say() { printf '\n== %s\n' "$*" >&2; }
 

@@ -49,6 +49,18 @@ Path Arguments::path(std::string_view name) const {
   return text(name);
 }
 
+std::vector<std::string> Arguments::texts(std::string_view name) const {
+  const auto found = values.find(name);
+  if (found == values.end()) return {};
+  if (std::ranges::count(found->second.all, "") != 0) refuse(name, "is empty", "is a shell variable unset?");
+  return found->second.all;
+}
+
+std::vector<Path> Arguments::paths(std::string_view name) const {
+  const std::vector<std::string> all = texts(name);
+  return {all.begin(), all.end()};
+}
+
 std::uint64_t Arguments::size(std::string_view name) const {
   if (!has(name)) return 0;
   const std::uint64_t bytes = parse_size(text(name), origin(name));
@@ -84,6 +96,10 @@ std::size_t Arguments::choice(std::string_view name, std::span<const std::string
            fmt::format("choose one of: {}", fmt::join(names, ", ")));
   }
   return static_cast<std::size_t>(found - names.begin());
+}
+
+void Arguments::refuse_together(std::string_view one, std::string_view other, const char* hint) const {
+  if (has(one) && has(other)) refuse(one, fmt::format("cannot go with --{}", other), hint);
 }
 
 void Arguments::refuse(std::string_view name, std::string_view cause, std::string hint) const {

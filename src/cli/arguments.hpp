@@ -16,7 +16,8 @@ namespace aes_cluster {
 struct Arguments {
   struct Value {
     std::string text;
-    std::string origin;  // what errors call the option: "--threads", or "run.yaml: threads"
+    std::string origin;              // what errors call the option: "--threads", or "run.yaml: threads"
+    std::vector<std::string> all{};  // of an option that may be repeated
   };
 
   Command command = Command::encrypt;
@@ -30,6 +31,10 @@ struct Arguments {
   [[nodiscard]] unsigned count(std::string_view name, unsigned most) const;
   [[nodiscard]] double seconds(std::string_view name, double otherwise) const;
 
+  // For an option that may be repeated.
+  [[nodiscard]] std::vector<std::string> texts(std::string_view name) const;
+  [[nodiscard]] std::vector<Path> paths(std::string_view name) const;
+
   // The index of the value among `names`, whatever its letter case; 0 when the option is absent.
   [[nodiscard]] std::size_t choice(std::string_view name, std::span<const std::string_view> names) const;
   template <class Enum>
@@ -41,6 +46,8 @@ struct Arguments {
   [[nodiscard]] std::string origin(std::string_view name) const;
   // Throws the usage error "ORIGIN: CAUSE". The option need not have been given.
   [[noreturn]] void refuse(std::string_view name, std::string_view cause, std::string hint) const;
+  // The same, if both options were given.
+  void refuse_together(std::string_view one, std::string_view other, const char* hint) const;
 };
 
 std::string lower_case(std::string_view text);

@@ -123,9 +123,11 @@ Arguments collect(const CLI::App& parser, Command command) {
                                    fmt::join(command_names(name), ", ")));
     }
     const std::vector<std::string>& given = option->results();
-    if (std::ranges::count(given, given.back()) != std::ssize(given))
+    if (!spec->repeats && std::ranges::count(given, given.back()) != std::ssize(given))
       arguments.refuse(name, "given twice, with different values", "give it once");
-    arguments.values[name] = {spec->is_switch() ? given.back() : given.back().substr(1), "--" + name};
+    Arguments::Value& value = arguments.values[name];
+    value = {spec->is_switch() ? given.back() : given.back().substr(1), "--" + name};
+    for (std::size_t i = 0; spec->repeats && i < given.size(); ++i) value.all.push_back(given[i].substr(1));
   }
   return arguments;
 }

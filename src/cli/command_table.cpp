@@ -54,6 +54,42 @@ constexpr auto commands = std::to_array<CommandSpec>({
          "key. Back the file up: nothing that the key encrypts can be read without it.",
      .examples = "aes_cluster keygen --output project.key\n"
                  "aes_cluster --input big.bin --key-file project.key --output project.enc"},
+    {.command = Command::inspect,
+     .name = "inspect",
+     .run = inspect_command,
+     .summary = "tell what a file is, and which key opens it",
+     .usage = "inspect [--input PATH] [OPTION...]",
+     .description =
+         "Tells what a file or folder is, and tries each key and identity on it. It reads only the header or "
+         "the manifest, so use verify to check the data. Without --input, it shows the keys' fingerprints.",
+     .examples = "aes_cluster inspect --input project.enc --key-file project.key\n"
+                 "# Show the fingerprint of your usual key.\n"
+                 "aes_cluster inspect"},
+    {.command = Command::rewrap,
+     .name = "rewrap",
+     .run = rewrap_command,
+     .summary = "change who can open the data, without touching it",
+     .usage = "rewrap --input PATH --identity FILE --recipient KEY...",
+     .description = "Replaces the envelope of data that was encrypted to recipients, by one for the "
+                    "recipients that you name now. Name yourself too, if you still want to open it. This "
+                    "does not shut out someone who has kept the old envelope or the key in it; rekey does.",
+     .examples = "age-keygen -o me.txt && age-keygen -o escrow.txt\n"
+                 "age-keygen -y me.txt >team.txt\n"
+                 "aes_cluster --input big.bin --output x.enc --recipients-file team.txt\n"
+                 "age-keygen -y escrow.txt >>team.txt\n"
+                 "aes_cluster rewrap --input x.enc --identity me.txt --recipients-file team.txt"},
+    {.command = Command::rekey,
+     .name = "rekey",
+     .run = job_command,
+     .summary = "encrypt data anew under another key, with no plaintext on disk",
+     .usage = "rekey --input PATH --output PATH OPTION...",
+     .description =
+         "Opens encrypted data and seals it again in one pass, under a new key file or for recipients. "
+         "Damaged data is refused. The input is never changed: delete it yourself, once you have checked the "
+         "output.",
+     .examples = "aes_cluster keygen --output new.key\n"
+                 "aes_cluster rekey --input big.bin.enc --output new.enc --new-key-file new.key\n"
+                 "aes_cluster rekey --input big.bin.enc --output y --recipients-file team.txt"},
     {.command = Command::bench,
      .name = "bench",
      .run = bench_command,

@@ -3,11 +3,27 @@
 #include <fmt/core.h>
 
 #include "cli/job_options.hpp"
+#include "cli/key_options.hpp"
 #include "cli/summary.hpp"
 #include "core/text.hpp"
+#include "job/rewrap.hpp"
 #include "keys/key_source.hpp"
 
 namespace aes_cluster {
+namespace {
+
+// Parts are rekeyed into parts of the same size, whose folder may be named in full.
+void keep_in_parts(const Invocation& call, JobSpec& spec) {
+  OutputSpec& output = spec.output;
+  if (!output.has_name()) return;
+  call.team.lead([&] {
+    if (output.split_bytes == 0) output.split_bytes = split_bytes_of(spec.input.path);
+  });
+  call.team.share(output.split_bytes);
+  if (output.split_bytes != 0 && output.path.extension() == ".parts") output.path.replace_extension();
+}
+
+}  // namespace
 
 void job_command(const Invocation& call) {
   JobSpec spec;
@@ -19,16 +35,34 @@ void job_command(const Invocation& call) {
     timeout = call.arguments.seconds("link-timeout", default_link_timeout_seconds);
   });
   call.team.communicator().set_timeout(timeout);
+  if (spec.operation == Operation::rekey) keep_in_parts(call, spec);
   if (spec.format.cipher != RawCipher::aes_ctr)
     call.console.warn(
         "warning: ECB shows which blocks are equal, and authenticates nothing; it is here for study and for "
         "old data");
-  if (spec.operation == Operation::encrypt && !is_utf8(spec.format.context))
+  if (writes_ciphertext(spec.operation) && !is_utf8(spec.output_format().context))
     call.console.warn(
         "warning: the context is not UTF-8, so the same words may be other bytes when they are typed later; "
         "keep a copy of these bytes");
   const JobResult result = run_job(spec, call.team, call.console, Gpus());
   spec.output.dry_run ? show_preview(call, spec, result) : show_summary(call, spec, report, result);
+}
+
+void rewrap_command(const Invocation& call) {
+  call.team.lead([&] {
+    const JobSpec spec = rewrap_spec(call.arguments);
+    const Rewrapped result = rewrap(spec, call.console);
+    call.console.note(fmt::format("rewrapped {}: it is now for {}; key {}", result.envelope.native(),
+                                  recipients_text(result.recipients), result.key_fingerprint));
+    call.console.note(
+        "whoever has kept the old envelope or its key can still open the data; rekey shuts them out");
+    if (!call.arguments.has("json")) return;
+    print_json({{"command", "rewrap"},
+                {"input", spec.input.path.native()},
+                {"envelope", result.envelope.native()},
+                {"recipients", result.recipients},
+                {"key_fingerprint", result.key_fingerprint}});
+  });
 }
 
 void keygen_command(const Invocation& call) {

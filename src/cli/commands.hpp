@@ -17,6 +17,8 @@ struct Invocation {
 
 void job_command(const Invocation& call);
 void keygen_command(const Invocation& call);
+void inspect_command(const Invocation& call);
+void rewrap_command(const Invocation& call);
 void bench_command(const Invocation& call);
 void tune_command(const Invocation& call);
 void info_command(const Invocation& call);

@@ -71,10 +71,32 @@ std::optional<std::string> value_of(const OptionSpec& spec, const YAML::Node& va
   return text;
 }
 
+// An option that may be repeated takes a YAML list. It is empty for a switch that is off.
+std::vector<std::string> values_of(const OptionSpec& spec, const YAML::Node& value,
+                                   const std::string& origin) {
+  std::vector<YAML::Node> items{value};
+  if (spec.repeats && value.IsSequence()) {
+    if (value.size() == 0) refuse(origin, "is an empty list", "give a value, or remove the line");
+    items.clear();
+    for (const YAML::Node& item : value) items.push_back(item);
+  }
+  std::vector<std::string> values;
+  for (const YAML::Node& item : items) {
+    if (const auto text = value_of(spec, item, origin)) values.push_back(*text);
+  }
+  return values;
+}
+
 // Whether the command line gives this option, or one that cannot go with it.
 bool is_overruled(std::string_view name, const Arguments& command_line) {
-  constexpr std::array<std::array<std::string_view, 2>, 2> opposites{
-      {{"timings", "no-timings"}, {"resume", "no-sync"}}};
+  constexpr std::array<std::array<std::string_view, 2>, 8> opposites{{{"timings", "no-timings"},
+                                                                      {"resume", "no-sync"},
+                                                                      {"verify", "no-sync"},
+                                                                      {"passphrase", "recipient"},
+                                                                      {"passphrase", "recipients-file"},
+                                                                      {"new-key-file", "recipient"},
+                                                                      {"new-key-file", "recipients-file"},
+                                                                      {"new-key-file", "passphrase"}}};
   return command_line.has(name) || std::ranges::any_of(opposites, [&](const auto& pair) {
            return (name == pair[0] && command_line.has(pair[1])) ||
                   (name == pair[1] && command_line.has(pair[0]));
@@ -121,9 +143,14 @@ void apply_config(const std::string& yaml, const std::string& name, Arguments& a
     const OptionSpec& spec = option_for(entry.first, arguments.command, name);
     const std::string origin = fmt::format("{}: {}", name, spec.name);
     if (!seen.insert(spec.name).second) refuse(origin, "given twice", "give it once");
-    const auto value = value_of(spec, entry.second, origin);
-    if (value && spec.serves(arguments.command) && !is_overruled(spec.name, command_line))
-      arguments.values[std::string(spec.name)] = {*value, origin};
+    const std::vector<std::string> values = values_of(spec, entry.second, origin);
+    if (values.empty() || !spec.serves(arguments.command)) continue;
+    if (!is_overruled(spec.name, command_line)) {
+      arguments.values[std::string(spec.name)] = {values.back(), origin, values};
+    } else if (spec.name.starts_with("recipient")) {
+      // It may name an escrow key, whose absence nobody would notice until it was needed.
+      refuse(origin, "the command line would replace these recipients", "name all of them in one place");
+    }
   }
 }
 

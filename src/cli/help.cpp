@@ -37,7 +37,7 @@ Exit codes:
   0   done
   1   an I/O, GPU or MPI failure, or the output exists already
   2   a bad option, key file or configuration
-  3   a wrong key or context, or a damaged header
+  3   a wrong key or context, a missing envelope, or a damaged header
   4   the input is damaged, truncated, changed, or differs from the original
   75  stopped by a signal; --resume continues
 )";

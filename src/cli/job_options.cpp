@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 #include <fmt/core.h>
 
+#include "cli/key_options.hpp"
 #include "core/host.hpp"
 #include "core/openssl.hpp"
 #include "core/units.hpp"
@@ -14,12 +15,6 @@ namespace aes_cluster {
 namespace {
 
 constexpr std::uint64_t largest_fragment_bytes = 1024 * gib;
-
-void refuse_together(const Arguments& arguments, std::string_view one, std::string_view other,
-                     const char* why) {
-  if (arguments.has(one) && arguments.has(other))
-    arguments.refuse(one, fmt::format("cannot go with --{}", other), why);
-}
 
 // "data/" and "data" have the same default output.
 Path without_final_slashes(const Path& path) {
@@ -58,7 +53,13 @@ void read_paths(const Arguments& arguments, JobSpec& spec) {
   spec.input.files_from = arguments.path("files-from");
   spec.key_file = arguments.path("key-file");
   spec.config = arguments.path("config");
+  if (is_standard(spec.input.path) && is_standard(spec.input.against))
+    arguments.refuse("against", "cannot share standard input with --input -",
+                     "name a file or a named pipe for one of them");
   if (spec.operation == Operation::verify) return;
+  if (spec.operation == Operation::rekey && !arguments.has("output"))
+    throw Error(ExitCode::usage, "no --output",
+                "rekey leaves its input as it is, so give the new copy a name");
   spec.output.path = arguments.has("output") ? without_final_slashes(arguments.path("output"))
                                              : default_output(arguments, spec);
   spec.output.named_as_folder = arguments.text("output").ends_with('/');
@@ -67,6 +68,8 @@ void read_paths(const Arguments& arguments, JobSpec& spec) {
   if (!is_standard(spec.output.path)) return;
   if (arguments.has("json"))
     arguments.refuse("json", "cannot share standard output with --output -", "drop one of them");
+  if (arguments.has("verify"))
+    arguments.refuse("verify", "cannot read standard output back", "name a file with --output");
   if (arguments.has("split"))
     arguments.refuse("split", "cannot write parts to standard output", "name a file with --output");
 }
@@ -82,7 +85,8 @@ void read_iv(const Arguments& arguments, JobSpec& spec) {
 }
 
 void read_raw_format(const Arguments& arguments, JobSpec& spec) {
-  for (const char* name : {"context", "split", "salvage"}) {
+  for (const char* name :
+       {"context", "split", "salvage", "recipient", "recipients-file", "passphrase", "envelope"}) {
     if (arguments.has(name))
       arguments.refuse(name, "belongs to the cobblestone format",
                        "drop it, or drop --format raw and its options");
@@ -109,9 +113,6 @@ void read_format(const Arguments& arguments, JobSpec& spec) {
     if (arguments.has(name))
       arguments.refuse(name, "belongs to the raw format", "drop it, or add --format raw");
   }
-  spec.format.context = arguments.text("context");
-  if (spec.format.context.size() > longest_context)
-    arguments.refuse("context", "too long", fmt::format("keep it to {} bytes", longest_context));
   spec.input.salvage = arguments.has("salvage");
   spec.output.split_bytes = arguments.size("split");
   if (spec.output.split_bytes != 0 && spec.output.split_bytes < smallest_part_bytes) {
@@ -192,15 +193,20 @@ JobSpec job_spec(const Arguments& arguments, mode_t public_mode) {
   JobSpec spec;
   spec.operation = arguments.command == Command::decrypt  ? Operation::decrypt
                    : arguments.command == Command::verify ? Operation::verify
+                   : arguments.command == Command::rekey  ? Operation::rekey
                                                           : Operation::encrypt;
   read_paths(arguments, spec);
   read_format(arguments, spec);
+  read_key_options(arguments, spec);
   read_engine_and_storage(arguments, spec);
-  refuse_together(arguments, "timings", "no-timings", "drop one of them");
+  arguments.refuse_together("timings", "no-timings", "drop one of them");
   spec.timing_log = arguments.path("timings");
   spec.output.public_mode = public_mode;
-  refuse_together(arguments, "no-sync", "resume",
-                  "only what has been synced can be resumed; drop one of them");
+  arguments.refuse_together("no-sync", "resume",
+                            "only what has been synced can be resumed; drop one of them");
+  arguments.refuse_together("no-sync", "verify",
+                            "only what has been synced can be read back from the storage; drop one of them");
+  spec.output.verifies = arguments.has("verify");
   spec.output.dry_run = arguments.has("dry-run");
   spec.output.force = arguments.has("force");
   spec.output.resume = arguments.has("resume");

@@ -5,8 +5,8 @@
 
 namespace aes_cluster {
 
-// The options of encrypt, decrypt or verify, checked against each other. It looks at no file, so every rank
-// comes to the same result.
+// The options of encrypt, decrypt, verify or rekey, checked against each other. It looks at no file, so every
+// rank comes to the same result.
 JobSpec job_spec(const Arguments& arguments, mode_t public_mode);
 
 struct ReportSpec {

@@ -16,8 +16,9 @@ void check_ranks_agree(const std::optional<Arguments>& arguments, Team& team) {
   if (arguments) {
     own = serialize(arguments->command);
     for (const auto& [name, value] : arguments->values) {
-      const bool may_differ = name == "key-file" || name == "threads" || name == "backend";
-      if (!may_differ) own += serialize(name, value.text);
+      const bool may_differ = name == "key-file" || name == "new-key-file" || name == "identity" ||
+                              name == "threads" || name == "backend";
+      if (!may_differ) own += serialize(name, value.text, value.all);
     }
   }
   std::string first = own;
@@ -45,10 +46,11 @@ bool names_standard_input(const Arguments& arguments, const char* option) {
 // Once a pipe's worth of standard input waits for rank 0, MPICH's mpirun kills the job, and Intel's hangs it
 // inside MPI_Init.
 void check_input_can_arrive(const Arguments& arguments, const Launch& launch) {
-  if (launch.launcher != Launch::Launcher::hydra || !names_standard_input(arguments, "input")) return;
-  throw Error(
-      ExitCode::usage, "this mpirun cannot pass more than a little standard input to several ranks",
-      "give --input a named pipe made by mkfifo, or use srun, or run a single process with no launcher");
+  const bool has_data =
+      names_standard_input(arguments, "input") || names_standard_input(arguments, "against");
+  if (launch.launcher != Launch::Launcher::hydra || !has_data) return;
+  throw Error(ExitCode::usage, "this mpirun cannot pass more than a little standard input to several ranks",
+              "give it a named pipe made by mkfifo, or use srun, or run a single process with no launcher");
 }
 
 // Nothing when --help or --version has been answered.
@@ -73,7 +75,8 @@ std::optional<Arguments> read_arguments(const std::vector<std::string>& words,
 }
 
 bool reads_standard_input(const Arguments& arguments) {
-  return names_standard_input(arguments, "input") || names_standard_input(arguments, "files-from");
+  return names_standard_input(arguments, "input") || names_standard_input(arguments, "against") ||
+         names_standard_input(arguments, "files-from");
 }
 
 ExitCode run(const std::vector<std::string>& words) {

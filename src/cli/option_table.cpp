@@ -11,12 +11,18 @@ constexpr unsigned encrypt = bit(Command::encrypt);
 constexpr unsigned decrypt = bit(Command::decrypt);
 constexpr unsigned verify = bit(Command::verify);
 constexpr unsigned keygen = bit(Command::keygen);
+constexpr unsigned inspect = bit(Command::inspect);
+constexpr unsigned rewrap = bit(Command::rewrap);
+constexpr unsigned rekey = bit(Command::rekey);
 constexpr unsigned bench = bit(Command::bench);
 constexpr unsigned tune = bit(Command::tune);
 constexpr unsigned info = bit(Command::info);
-constexpr unsigned jobs = encrypt | decrypt | verify;
+constexpr unsigned one_key_jobs = encrypt | decrypt | verify;
+constexpr unsigned jobs = one_key_jobs | rekey;
+constexpr unsigned writers = encrypt | decrypt | rekey;
 
 constexpr std::string_view everyday = "Everyday options";
+constexpr std::string_view sharing = "Keys for other people (these need the program age)";
 constexpr std::string_view long_jobs = "Long jobs";
 constexpr std::string_view recovery = "Partial or damaged data";
 constexpr std::string_view scripts = "Scripts";
@@ -29,8 +35,10 @@ constexpr std::string_view study = "Study settings (a design is a GPU kernel fro
 // clang-format off
 constexpr auto options = std::to_array<OptionSpec>({
     {everyday, "input", "PATH", encrypt, "the file or folder to encrypt, or - for standard input"},
-    {everyday, "input", "PATH", decrypt | verify,
+    {everyday, "input", "PATH", decrypt | verify | inspect | rekey,
      "an encrypted file or folder, a folder of parts from --split, or - for standard input"},
+    {everyday, "input", "PATH", rewrap, "an encrypted file or folder, or a folder of parts from --split"},
+    {everyday, "output", "PATH", rekey, "where to write, or - for standard output"},
     {everyday, "output", "PATH", encrypt,
      "where to write, or - for standard output; default: the input's name with .enc added"},
     {everyday, "output", "PATH", decrypt,
@@ -38,17 +46,24 @@ constexpr auto options = std::to_array<OptionSpec>({
     {everyday, "output", "FILE", keygen,
      "the key file to create; default: $AES_CLUSTER_KEY_FILE, or else ~/.config/aes_cluster/key"},
     {everyday, "output", "FILE", tune, "also save the configuration here; with -, print it and nothing else"},
-    {everyday, "against", "PATH", verify, "also compare with this original file or folder"},
-    {everyday, "key-file", "FILE", jobs,
+    {everyday, "against", "PATH", verify, "also compare with this original file or folder, or - for standard input"},
+    {everyday, "verify", "", encrypt | rekey,
+     "before the output gets its name, read it back from the storage, open it on the CPU, and compare it with the input"},
+    {everyday, "key-file", "FILE", inspect, "a key to try; may be repeated. Default: your usual keys", true},
+    {everyday, "key-file", "FILE", rekey,
+     "the file that holds the old key; default: $AES_CLUSTER_KEY_FILE, or else ~/.config/aes_cluster/key"},
+    {everyday, "new-key-file", "FILE", rekey, "the file that holds the new key; keygen makes one"},
+    {everyday, "key-file", "FILE", one_key_jobs,
      "the file that holds the key; default: $AES_CLUSTER_KEY_FILE, or else ~/.config/aes_cluster/key"},
     {everyday, "bits", "128|192|256", keygen, "the key's length; default: 256. Only the raw format takes 192"},
     {everyday, "context", "TEXT", encrypt,
      "a label, such as a project's name, that decrypt must be given too; it is not stored, so keep it"},
-    {everyday, "context", "TEXT", decrypt | verify, "the label that encrypt was given, if any"},
-    {everyday, "files-from", "FILE", jobs,
+    {everyday, "context", "TEXT", decrypt | verify | inspect | rewrap | rekey, "the label that encrypt was given, if any"},
+    {everyday, "new-context", "TEXT", rekey, "the output's label, which may be empty; default: the same as --context"},
+    {everyday, "files-from", "FILE", one_key_jobs,
      "of a folder, take only the paths that FILE lists, one on each line or separated by NUL"},
-    {everyday, "force", "", encrypt | decrypt, "replace an existing file, but never a key or a folder"},
-    {everyday, "dry-run", "", encrypt | decrypt, "show the plan and the space that it needs, and write nothing"},
+    {everyday, "force", "", writers, "replace an existing file, but never a key or a folder"},
+    {everyday, "dry-run", "", writers, "show the plan and the space that it needs, and write nothing"},
     {everyday, "dry-run", "", verify, "show the plan, and stop there"},
     {everyday, "only", "GROUP,...", bench,
      "what to measure; default: kernels, pipeline, designs, openssl and files. The groups transfers, "
@@ -61,23 +76,44 @@ constexpr auto options = std::to_array<OptionSpec>({
     {everyday, "directory", "PATH", bench, "the folder whose storage is measured; default: the current one"},
     {everyday, "force", "", tune, "replace an existing --output"},
 
-    {long_jobs, "resume", "", encrypt | decrypt, "continue a stopped job, or start afresh if there is none"},
-    {long_jobs, "checkpoint-interval", "SECONDS", encrypt | decrypt,
+    {sharing, "recipient", "KEY", encrypt | rewrap | rekey,
+     "an age or SSH public key; may be repeated. Only the recipients can open the output, and its envelope must "
+     "travel with it", true},
+    {sharing, "recipients-file", "FILE", encrypt | rewrap | rekey,
+     "a list of such keys, one on each line; may be repeated", true},
+    {sharing, "passphrase", "", encrypt | rewrap | rekey,
+     "in place of recipients, ask on the terminal for a new passphrase"},
+    {sharing, "passphrase", "", decrypt | verify, "accepted; an envelope that has a passphrase asks for it anyway"},
+    {sharing, "identity", "FILE", decrypt | verify | inspect | rewrap | rekey,
+     "a recipient's private key, which opens the input's envelope; may be repeated. Default: $AES_CLUSTER_IDENTITY", true},
+    {sharing, "identity", "FILE", encrypt, "a private key that opens --key-file, if that is an age file", true},
+    {sharing, "envelope", "FILE", encrypt,
+     "where to write the envelope; default: OUTPUT.key.age, or aes_cluster.key.age inside a folder. Standard "
+     "output needs this"},
+    {sharing, "envelope", "FILE", decrypt | verify | inspect | rewrap,
+     "where the envelope is; default: INPUT.key.age, or aes_cluster.key.age inside a folder"},
+    {sharing, "envelope", "FILE", rekey,
+     "with recipients, where to write the new envelope, and --key-file can name the old one; without, where the "
+     "old one is"},
+
+    {long_jobs, "resume", "", writers, "continue a stopped job, or start afresh if there is none"},
+    {long_jobs, "checkpoint-interval", "SECONDS", writers,
      "how often progress is saved for --resume; default: 30"},
     {long_jobs, "split", "SIZE", encrypt,
      "write parts of at most SIZE, such as 4G (powers of 1024), named OUTPUT.parts/000000, 000001, ..."},
+    {long_jobs, "split", "SIZE", rekey, "write parts of at most SIZE, in OUTPUT.parts; default: as the input has them"},
 
     {recovery, "range", "START:LENGTH", decrypt,
      "decrypt only these bytes of the original, such as 4G:16M (powers of 1024)"},
     {recovery, "salvage", "", decrypt,
      "write what is intact of a damaged file to OUTPUT.salvaged, with zeros for the rest"},
 
-    {scripts, "config", "FILE", jobs | bench,
+    {scripts, "config", "FILE", jobs | inspect | rewrap | bench,
      "read options from a YAML file, with lines such as 'threads: 4'; the command line wins"},
-    {scripts, "json", "", jobs, "print a summary as JSON on standard output"},
-    {scripts, "json", "", bench | tune | info, "print the results as JSON instead of text"},
-    {scripts, "quiet", "", jobs, "show no progress and no summary"},
-    {scripts, "quiet", "", keygen | bench | tune | info, "accepted, but changes nothing for this command"},
+    {scripts, "json", "", jobs | rewrap, "print a summary as JSON on standard output"},
+    {scripts, "json", "", inspect | bench | tune | info, "print the results as JSON instead of text"},
+    {scripts, "quiet", "", jobs | rewrap, "show no progress and no summary"},
+    {scripts, "quiet", "", keygen | inspect | bench | tune | info, "accepted, but changes nothing for this command"},
     {scripts, "force", "", keygen, "accepted, but nothing ever replaces a key"},
 
     {speed, "backend", "auto|gpu|cpu", jobs,
@@ -88,10 +124,10 @@ constexpr auto options = std::to_array<OptionSpec>({
     {speed, "streams", "N", jobs | bench, "how many such pieces are on the GPU at once"},
     {speed, "read-mode", "auto|pread|direct|mapped", jobs,
      "read through the page cache, directly from the storage, or in place through a memory map; MPI-IO ignores this"},
-    {speed, "write-mode", "auto|pwrite|mapped|direct", encrypt | decrypt,
+    {speed, "write-mode", "auto|pwrite|mapped|direct", writers,
      "write through the page cache with system calls or a memory map, or directly to the storage; MPI-IO "
      "ignores this"},
-    {speed, "no-sync", "", encrypt | decrypt,
+    {speed, "no-sync", "", writers,
      "do not wait for the disk; a crash can then lose the output, and the job cannot be resumed"},
 
     {search, "kernel", "NAME,...", tune, "try only these GPU kernels; info lists their names"},
@@ -101,18 +137,18 @@ constexpr auto options = std::to_array<OptionSpec>({
     {clusters, "io", "auto|mpiio|scatter|posix", jobs,
      "with mpiio or posix, every rank opens the files on a shared file system; with scatter, only rank 0 "
      "does, and sends the data to the others"},
-    {clusters, "stripe-count", "N", encrypt | decrypt,
+    {clusters, "stripe-count", "N", writers,
      "ask MPI-IO to spread the output over N storage targets (its striping_factor hint)"},
-    {clusters, "stripe-size", "SIZE", encrypt | decrypt,
+    {clusters, "stripe-size", "SIZE", writers,
      "ask MPI-IO for stripes of this size (its striping_unit hint); ranks divide the output at its multiples"},
     {clusters, "link-timeout", "SECONDS", jobs, "fail if another rank is silent for this long; default: 120"},
 
-    {raw, "format", "cobblestone|raw", jobs | tune,
+    {raw, "format", "cobblestone|raw", one_key_jobs | tune,
      "cobblestone, the default, detects damage and tampering; raw is the bare cipher"},
     {raw, "iv", "HEX", encrypt,
      "the first counter block, as 32 hex digits; using one twice with a key reveals both inputs"},
     {raw, "iv", "HEX", decrypt | verify, "the 32 hex digits that encrypt was given"},
-    {raw, "cipher", "aes-ctr|aes-ecb|blowfish-ecb", jobs | tune,
+    {raw, "cipher", "aes-ctr|aes-ecb|blowfish-ecb", one_key_jobs | tune,
      "default: aes-ctr; the others are for study and for old data"},
 
     {study, "timings", "FILE", jobs,
@@ -125,7 +161,7 @@ constexpr auto options = std::to_array<OptionSpec>({
     {study, "kernel", "NAME,...", bench, "the GPU kernels or designs to measure; info lists their names"},
     {study, "cipher", "aes-ctr|aes-ecb|blowfish-ecb", bench, "the cipher for the designs; default: each paper's own"},
     {study, "bits", "N", bench | tune, "the key's length: 128, 192 or 256 for AES, and 32 to 448 for Blowfish"},
-    {study, "block-threads", "N", jobs, "threads in each CUDA block of a design: a multiple of 8, up to 1024"},
+    {study, "block-threads", "N", one_key_jobs, "threads in each CUDA block of a design: a multiple of 8, up to 1024"},
     {study, "block-threads", "N,...", bench | tune,
      "threads in each CUDA block of a design: multiples of 8, up to 1024"},
     {study, "multiprocessors", "N,...", bench, "run the designs on about this many of the GPU's multiprocessors"},

@@ -16,6 +16,7 @@ struct OptionSpec {
   std::string_view value;  // what the help calls its value; empty for a switch, which takes none
   unsigned commands;       // a bit for each Command that this row applies to
   std::string_view help;
+  bool repeats = false;  // it may be given several times, and every value counts
 
   [[nodiscard]] bool is_switch() const { return value.empty(); }
   [[nodiscard]] bool is_path() const { return value == "PATH" || value == "FILE"; }

@@ -30,9 +30,15 @@ void PassedDescriptors::check(const Arguments& arguments) const {
   if (find_option("key-file", arguments.command) != nullptr)
     check_path(arguments.text("key-file", environment_key_path().value_or("").native()), ExitCode::usage,
                pipe_it);
-  for (const char* name : {"input", "files-from"})
+  check_path(arguments.text("new-key-file"), ExitCode::usage, pipe_it);
+  for (const char* name : {"key-file", "identity", "recipients-file"}) {
+    for (const Path& path : arguments.paths(name)) check_path(path, ExitCode::usage, pipe_it);
+  }
+  if (find_option("identity", arguments.command) != nullptr && !arguments.has("identity"))
+    check_path(environment_identity_path().value_or(""), ExitCode::usage, pipe_it);
+  for (const char* name : {"input", "against", "files-from"})
     check_path(arguments.text(name), ExitCode::failure, pipe_it);
-  for (const char* name : {"output", "against", "timings"})
+  for (const char* name : {"output", "envelope", "timings"})
     check_path(arguments.text(name), ExitCode::failure, name_a_file);
 }
 

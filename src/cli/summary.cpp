@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "cli/core_use.hpp"
+#include "cli/key_options.hpp"
 #include "core/host.hpp"
 #include "core/openssl.hpp"
 #include "core/units.hpp"
@@ -85,6 +86,9 @@ Attributes settings_of(const JobSpec& spec, const JobResult& result, const Gathe
           {"format", name_of(spec.format.kind)},
           {"cipher", spec.format.kind == FormatKind::raw ? name_of(spec.format.cipher) : "aes-gcm"},
           {"key_bits", number(result.key_bits)},
+          {"key_fingerprint", result.key_fingerprint},
+          {"old_key_fingerprint", result.old_key_fingerprint},
+          {"verify", number(spec.output.verifies ? 1 : 0)},
           {"backend", result.backend},
           {"gpu_bytes", number(all.gpu_bytes)},
           {"cpu_bytes", number(all.cipher_bytes - all.gpu_bytes)},
@@ -134,7 +138,7 @@ Json summary_json(const Gathered& all, const JobResult& result, const Path& log)
             {"bytes", result.bytes},
             {"seconds", all.job.wall_seconds},
             {"device", result.device},
-            {"key_fingerprint", result.key_fingerprint},
+            {"envelope", result.envelope.empty() ? Json() : Json(result.envelope.native())},
             {"timings", log.empty() ? Json() : Json(log.native())}};
   for (const auto& setting : all.job.settings)
     std::visit([&](const auto& value) { json[setting.first] = value; }, setting.second);
@@ -160,7 +164,8 @@ void tell_summary(Console& console, const JobSpec& spec, const Gathered& all, co
       spec.operation == Operation::verify
           ? fmt::format("verified {}{}", spec.input.path.native(),
                         spec.input.against.empty() ? "" : " against " + spec.input.against.native())
-          : fmt::format("{}ed {} to {}", name_of(spec.operation), spec.input.path.native(),
+          : fmt::format("{}ed{} {} to {}", name_of(spec.operation),
+                        spec.output.verifies ? " and verified" : "", spec.input.path.native(),
                         spec.output.target().native());
   console.note(fmt::format("{}{}: {}{} in {:.2f} s, {}", result.failures.empty() ? "" : "partly ", what,
                            result.files == 1 ? "" : fmt::format("{} files, ", result.files),
@@ -169,6 +174,10 @@ void tell_summary(Console& console, const JobSpec& spec, const Gathered& all, co
   console.note(fmt::format("backend {}, {} rank{}, io {}, key {}; bound by {} ({:.2f} s)",
                            backend_text(all, result), ranks, ranks == 1 ? "" : "s", name_of(result.transport),
                            result.key_fingerprint, phase_names.at(bound), all.longest.at(bound)));
+  if (!result.envelope.empty())
+    console.note(fmt::format(
+        "the key is in the envelope {}, for {}; it must travel with the data, which nothing opens without it",
+        result.envelope.native(), recipients_text(result.recipients)));
   if (!all.gpu_failure.empty()) console.warn("warning: " + all.gpu_failure);
   if (const auto note = one_core_note(all.core_use, result.bytes)) console.note(*note);
 }
@@ -185,7 +194,7 @@ Error sum_of(const JobSpec& spec, const std::vector<Error>& failures) {
   if (!spec.output.has_name() || spec.output.dry_run) return {message, worst};
   message += fmt::format("; {} holds the rest, and is incomplete", spec.output.path.native());
   // Names that the output's file system cannot tell apart will collide again.
-  if (worst.kind != ErrorKind::collision || spec.operation == Operation::encrypt)
+  if (worst.kind != ErrorKind::collision || writes_ciphertext(spec.operation))
     worst.hint += fmt::format("{}--resume{}{} does what is left", worst.hint.empty() ? "" : "; then ",
                               spec.output.sync ? "" : ", without --no-sync,",
                               spec.timing_log.empty() || spec.output.force ? "" : " with another --timings");

@@ -50,6 +50,7 @@ Slot::Slot(Uploader& uploader, const GpuSettings& settings)
 
 void Slot::start(const Kernel& kernel, const GpuInfo& gpu, const Submission& submission) {
   const Task& task = submission.task;
+  if (task.cipher.mode == Mode::reseal) return start_resealing(kernel, gpu, submission);
   const ConstBytes input = submission.input.bytes.first(task.input_bytes);
   const Bytes output = submission.output.bytes.first(task.output_bytes());
   const bool stages_input = !kernel_can_use(submission.input, settings_.device);
@@ -75,10 +76,36 @@ void Slot::start(const Kernel& kernel, const GpuInfo& gpu, const Submission& sub
   mark(phase_edges_[3]);
 }
 
+// The first kernel opens from one staging buffer into the other, and the second seals back into the first. So
+// the plaintext never leaves the GPU's memory.
+void Slot::start_resealing(const Kernel& kernel, const GpuInfo& gpu, const Submission& submission) {
+  const Task& task = submission.task;
+  if (!submission.input.residence.on_host() || !submission.output.residence.on_host() || submission.stream)
+    throw std::logic_error("only host memory can be resealed, on the engine's own streams");
+  begin(submission);
+  started_.resealed = submission.output.bytes.first(task.output_bytes());
+  if (!new_keys_) new_keys_.emplace(own_stream_.get());
+  const DeviceWork opening{.input = staged_input_.get(),
+                           .output = staged_output_.get(),
+                           .keys = keys_.load(task.cipher.key),
+                           .damaged = damage_flags().data(),
+                           .stream = started_.stream};
+  const DeviceWork sealing{.input = staged_output_.get(),
+                           .output = staged_input_.get(),
+                           .keys = new_keys_->load(task.cipher.new_key),
+                           .stream = started_.stream};
+  queue_input(submission.input.bytes.first(task.input_bytes));
+  launch(kernel, gpu, task.opening(), opening);
+  launch(kernel, gpu, task.sealing(), sealing);
+  mark(phase_edges_[2]);
+  copy_async(started_.resealed.data(), sealing.output, started_.resealed.size(), started_.stream);
+  mark(phase_edges_[3]);
+}
+
 // Notes what `finish` will need, and clears what the previous task left.
 void Slot::begin(const Submission& submission) {
   const Task& task = submission.task;
-  const std::uint64_t opened = task.cipher.mode == Mode::open ? task.units() : 0;
+  const std::uint64_t opened = opens(task.cipher.mode) ? task.units() : 0;
   started_ = {.stream = submission.stream ? cuda_stream_of(*submission.stream) : own_stream_.get(),
               .on_callers_stream = submission.stream.has_value(),
               .fragment = submission.stream ? no_fragment : task.fragment,
@@ -129,7 +156,17 @@ RangeSet Slot::finish(Trace* trace) {
     sleep_until(phase_edges_.back());
   }
   if (trace != nullptr && started_.fragment != no_fragment) record_phases(*trace);
+  if (!started_.resealed.empty()) blank_damaged_chunks();
   return damaged_chunks(damage_flags(), started_.opened_chunks.begin);
+}
+
+// The second kernel has sealed the zeros that stand for a damaged chunk, and they must not pass for data.
+void Slot::blank_damaged_chunks() const {
+  const RangeSet damaged = damaged_chunks(damage_flags(), 0);
+  for (const Range chunks : damaged.ranges()) {
+    const Range bytes{sealed_chunk_offset(chunks.begin), sealed_chunk_offset(chunks.end)};
+    std::ranges::fill(part_of(started_.resealed, overlap(bytes, {0, started_.resealed.size()})), 0);
+  }
 }
 
 // The result is ignored because whatever made the owner abandon the task is the failure to report.

@@ -67,11 +67,14 @@ class Slot {
     std::uint64_t fragment = no_fragment;
     std::array<std::uint64_t, 3> phase_bytes{};
     Range opened_chunks{};
+    Bytes resealed{};  // the output, if the task reseals
     std::optional<Sample> sample{};
   };
 
   void begin(const Submission& submission);
+  void start_resealing(const Kernel& kernel, const GpuInfo& gpu, const Submission& submission);
   [[nodiscard]] Bytes damage_flags() const;
+  void blank_damaged_chunks() const;
   void queue_input(ConstBytes to_stage);
   [[nodiscard]] ConstBytes queue_sample(ConstBytes from, std::size_t half) const;
   void mark(const CudaEvent& phase_edge) const;
@@ -84,6 +87,7 @@ class Slot {
   DeviceBuffer staged_output_;
   HostBuffer mapped_;  // room for the input and the output of a sample, then a damage flag for each chunk
   DeviceKeys keys_;    // always loaded on the slot's own stream
+  std::optional<DeviceKeys> new_keys_;  // made when a task first reseals
   CudaEvent keys_loaded_;
   EventClock clock_;
   std::array<CudaEvent, 4> phase_edges_;  // the start of h2d, then the ends of h2d, cipher and d2h

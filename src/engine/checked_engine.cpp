@@ -41,7 +41,7 @@ class KnownAnswerTests {
     if (!is_ecb(mode)) expect_fips_197(first, second);
     fill_random(first);
     if (has_tags(mode)) {
-      expect_round_trip(first, second);
+      expect_round_trip(first, second, mode);
     } else {
       expect_as_openssl(example(mode, chunk_bytes + block_bytes), first, second);
     }
@@ -68,12 +68,17 @@ class KnownAnswerTests {
     expect(std::ranges::equal(output.first(block_bytes), answer));
   }
 
-  // Seals a whole chunk and a short one, damages the first, and opens both.
-  void expect_round_trip(Bytes plaintext, Bytes sealed) {
+  // Seals a whole chunk and a short one, damages the first, and opens both. It reseals them if `mode` does.
+  void expect_round_trip(Bytes plaintext, Bytes sealed, Mode mode) {
     const Task seal = example(Mode::seal, chunk_bytes + 1001);
     expect_as_openssl(seal, plaintext, sealed);
     sealed[0] ^= 1;
     expect_as_openssl(example(Mode::open, seal.output_bytes()), sealed, plaintext);
+    if (mode != Mode::reseal) return;
+    Task reseal = example(mode, seal.output_bytes());
+    reseal.cipher.new_key = Key(32);
+    fill_random(reseal.cipher.new_key.bytes());
+    expect_as_openssl(reseal, sealed, plaintext);
   }
 
   void expect_as_openssl(const Task& task, ConstBytes input, Bytes output) {

@@ -100,8 +100,26 @@ class KeyedContext {
                   "EVP_CIPHER_CTX_ctrl");
   }
 
-  const Cipher& cipher_;
+  Cipher cipher_;
   CipherContext context_;
+};
+
+// Holds the plaintext of one chunk at a time, which stays in the core's cache.
+class Resealer {
+ public:
+  explicit Resealer(const Cipher& sealing) : sealing_(sealing) {}
+
+  // Returns false, and seals nothing, if the chunk fails to open.
+  [[nodiscard]] bool reseal(KeyedContext& opening, std::uint64_t chunk, ConstBytes from, Bytes to) {
+    const Bytes plaintext = plaintext_.bytes().first(from.size() - tag_bytes);
+    if (!opening.open(chunk, from, plaintext)) return false;
+    sealing_.seal(chunk, plaintext, to);
+    return true;
+  }
+
+ private:
+  KeyedContext sealing_;
+  Secret<chunk_bytes> plaintext_{chunk_bytes};
 };
 
 // A core's own prefetching stops at the end of each page, and takes a few lines to start again.
@@ -119,7 +137,10 @@ RangeSet run(const Submission& submission) {
   const Task& task = submission.task;
   const ConstBytes input = submission.input.host_bytes();
   const Bytes output = submission.output.host_bytes();
-  KeyedContext keyed(task.cipher);
+  const bool reseals = task.cipher.mode == Mode::reseal;
+  KeyedContext keyed(reseals ? task.opening().cipher : task.cipher);
+  std::optional<Resealer> resealer;
+  if (reseals) resealer.emplace(task.sealing().cipher);
   RangeSet damaged;
   if (!has_tags(task.cipher.mode)) {
     keyed.transform(task.first_unit, input, output);
@@ -143,7 +164,7 @@ RangeSet run(const Submission& submission) {
       // OpenSSL reads the ciphertext twice: to hash it, and to decrypt it.
       from = {steady.begin(), std::ranges::copy(from, steady.begin()).out};
     }
-    if (keyed.open(chunk, from, to)) continue;
+    if (resealer ? resealer->reseal(keyed, chunk, from, to) : keyed.open(chunk, from, to)) continue;
     std::ranges::fill(to, 0);
     damaged.add({chunk, chunk + 1});
   }

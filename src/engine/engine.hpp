@@ -22,7 +22,7 @@ class Pending {
   virtual ~Pending() = default;
 
   // Waits for the output. Call it once. Returns the chunks that failed to open, by their number in the
-  // message; their output is zeros.
+  // message; their output is zeros, and under reseal so are their tags.
   virtual RangeSet collect() = 0;
 
   // After collect: the copy that Submission::sample asked for, whose input was taken before the cipher ran.

@@ -1,13 +1,17 @@
 #include "format/encrypted_tree.hpp"
 
+#include "io/parts.hpp"
+
 namespace aes_cluster {
 
-Path manifest_path(const Path& tree) {
-  for (Path path = tree / "aes_cluster.manifest";; path += "_") {
+Path name_beside_folders(Path path) {
+  for (;; path += "_") {
     const auto status = link_status_of(path);
     if (!status || !S_ISDIR(status->st_mode)) return path;
   }
 }
+
+Path manifest_path(const Path& tree) { return name_beside_folders(tree / "aes_cluster.manifest"); }
 
 File open_manifest(const Path& tree) {
   const Path path = manifest_path(tree);
@@ -17,19 +21,26 @@ File open_manifest(const Path& tree) {
         ErrorKind::missing, path.native(), "the manifest is missing",
         "check that this is an encrypted tree; without the manifest, each .enc file still decrypts alone");
   }
-  if (!S_ISLNK(status->st_mode)) return File::open(path, O_RDONLY | O_NOFOLLOW);
+  if (S_ISREG(status->st_mode)) return File::open(path, O_RDONLY | O_NOFOLLOW);
+  if (!S_ISLNK(status->st_mode)) throw damaged_manifest(path.native());
   throw Error(ErrorKind::unsupported, path.native(),
               "is a symbolic link, and those are never followed in a tree", copy_through_links_hint);
 }
 
-bool has_header_of(const File& file, const Entry& entry) {
-  return first_bytes(file, entry.data.size()) == entry.data;
+bool holds_parts(const Path& folder) {
+  if (link_status_of(manifest_path(folder))) return false;
+  const auto first = status_of(folder / part_name(0));
+  return (first && S_ISREG(first->st_mode)) || folder_of(folder / "").extension() == ".parts";
+}
+
+bool has_header(const File& file, std::string_view header) {
+  return first_bytes(file, header.size()) == header;
 }
 
 bool holds_file(const Folder& tree, const Entry& entry) {
   const auto status = tree.status_of(entry.encrypted_path());
   return status && S_ISREG(status->st_mode) && size_of(*status) == entry.encrypted_size() &&
-         has_header_of(tree.open_as_owner(entry.encrypted_path(), O_RDONLY), entry);
+         has_header(tree.open_as_owner(entry.encrypted_path(), O_RDONLY), entry.data);
 }
 
 }  // namespace aes_cluster

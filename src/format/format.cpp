@@ -92,7 +92,7 @@ class Raw final : public Format {
 }  // namespace
 
 std::unique_ptr<Format> make_cobblestone(const Key& key, std::string context) {
-  if (key.size() != 16 && key.size() != 32) {
+  if (!is_cobblestone_key(key)) {
     throw Error(ExitCode::usage, fmt::format("the cobblestone format has no {}-bit variant", 8 * key.size()),
                 "use a 128-bit or 256-bit key, or --format raw");
   }
@@ -115,6 +115,12 @@ Plan cobblestone_layout(Direction direction, std::uint64_t plaintext_bytes) {
   return {.cipher = {Mode::open, {}},
           .input_start = cobblestone_header_bytes,
           .input_bytes = sealed_size(plaintext_bytes)};
+}
+
+Plan resealing_plan(Plan opening, const Cipher& sealing) {
+  opening.cipher = Cipher::resealing(opening.cipher, sealing);
+  opening.output_start = cobblestone_header_bytes;
+  return opening;
 }
 
 Error foreign_file_error(std::string_view name, const ForeignFile& file) {
@@ -158,7 +164,8 @@ void refuse_if_foreign(std::string_view name, std::string_view start) {
 
 Error truncation_error(std::string_view name, const Plan& plan) {
   return {ErrorKind::truncated, name,
-          fmt::format("truncated: its last chunk is missing, after {} bytes of plaintext", plan.available()),
+          fmt::format("truncated: its last chunk is missing, after {} bytes of plaintext",
+                      plan.whole().plaintext_bytes()),
           "use another copy; decrypt --salvage recovers what is there"};
 }
 

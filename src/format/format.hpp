@@ -58,6 +58,7 @@ class Format {
 //   | salt 24 | commitment 32 | chunk 0: 16384 + tag 16 | ... | last chunk: 0 to 16383 + tag 16 |
 constexpr std::size_t cobblestone_header_bytes = 56;
 constexpr std::size_t longest_context = 512;  // OpenSSL 3.0 takes no more than 1024 bytes of HKDF info
+inline bool is_cobblestone_key(const Key& key) { return key.size() == 16 || key.size() == 32; }
 std::unique_ptr<Format> make_cobblestone(const Key& key, std::string context);
 
 // What `openssl enc` writes: no header and no tags.
@@ -73,15 +74,19 @@ struct FormatSpec {
 
 std::unique_ptr<Format> make_format(const FormatSpec& spec, const Key& key);
 
-// The user's key, and the format that it is used in.
+// A key, and the format that it is used in.
 struct JobKey {
   Key key;
   std::string context;
   std::unique_ptr<Format> format;
+  bool from_envelope = false;  // then anyone may have made what it opens
 };
 
 // The plan of a cobblestone file with this much plaintext. It has no key, and serves for sizes and offsets.
 Plan cobblestone_layout(Direction direction, std::uint64_t plaintext_bytes);
+
+// The plan that takes what `opening` decrypts straight into a new cobblestone file.
+Plan resealing_plan(Plan opening, const Cipher& sealing);
 
 Error foreign_file_error(std::string_view name, const ForeignFile& file);
 // The raw format authenticates nothing, so it would turn another program's file into garbage without a word.

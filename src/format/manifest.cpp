@@ -68,6 +68,12 @@ Error damaged_manifest(std::string_view name) {
           "use another copy; without it, each .enc file still decrypts alone"};
 }
 
+Error oversized_manifest(std::string_view name) {
+  return {ErrorKind::damaged, name, "the manifest lists far more than the tree holds",
+          "copy the whole tree; or, if you trust its sender, move the envelope out of it, open that with "
+          "age, and use --key-file"};
+}
+
 std::unique_ptr<Format> manifest_format(const Key& key, std::string_view purpose, std::string_view context) {
   return make_cobblestone(key, fmt::format("{0}aes_cluster {1}{0}{2}", '\0', purpose, context));
 }
@@ -111,7 +117,7 @@ std::string encode_manifest(const Manifest& manifest) {
   return std::move(out.bytes);
 }
 
-Manifest parse_manifest(std::string_view bytes, std::string_view name) {
+Manifest parse_manifest(std::string_view bytes, std::string_view name, std::uint64_t most_entries) {
   if (!bytes.starts_with(manifest_title)) throw damaged_manifest(name);
   if (!bytes.starts_with(manifest_first_line)) {
     throw Error(ErrorKind::unsupported, name, "the manifest is of an unknown version",
@@ -120,12 +126,15 @@ Manifest parse_manifest(std::string_view bytes, std::string_view name) {
   Decoder in{bytes.substr(manifest_first_line.size()), name};
   Manifest manifest;
   manifest.complete = in.number(1) != 0;
-  for (std::uint64_t i = 0, count = in.number(); i < count; ++i) {
+  const std::uint64_t count = in.number(in.rest.size());
+  if (count > most_entries) throw oversized_manifest(name);
+  for (std::uint64_t i = 0; i < count; ++i) {
     // Braces read their elements in order.
     manifest.entries.push_back(
         {in.text(), static_cast<EntryKind>(in.number(static_cast<int>(EntryKind::missing))), in.word(),
          in.word(), in.word(), in.number(largest_file_bytes - 1), in.time(), in.time(), in.text()});
-    for (std::uint64_t ranges = in.number(); ranges > 0; --ranges) {
+    // Only a job's own progress has ranges, and that is read without a limit.
+    for (std::uint64_t ranges = in.number(most_entries == unbounded ? unbounded : 0); ranges > 0; --ranges) {
       const Range range{in.number(), in.number()};
       if (range.begin >= range.end) throw damaged_manifest(name);
       manifest.partial[i].add(range);
@@ -155,7 +164,8 @@ void check_structure(const Manifest& manifest, std::string_view name) {
     const bool placed = slash != 0 && parent != kinds.end() && parent->second == EntryKind::folder &&
                         is_plain_name(path.substr(slash + 1));
     const bool headed = entry.kind != EntryKind::file || entry.data.size() == cobblestone_header_bytes;
-    if (!placed || !headed || !kinds.emplace(path, entry.kind).second) throw damaged_manifest(name);
+    const bool aimed = entry.kind != EntryKind::link || entry.data.find('\0') == std::string::npos;
+    if (!placed || !headed || !aimed || !kinds.emplace(path, entry.kind).second) throw damaged_manifest(name);
   }
 }
 

@@ -69,12 +69,14 @@ struct TreeOrigin {
 
 std::string encode_manifest(const Manifest& manifest);
 // `name` is what errors call the file.
-Manifest parse_manifest(std::string_view bytes, std::string_view name);
+Manifest parse_manifest(std::string_view bytes, std::string_view name,
+                        std::uint64_t most_entries = unbounded);
 
 // Throws unless the entries form one tree, in which nothing lies outside the root or behind a link.
 void check_structure(const Manifest& manifest, std::string_view name);
 
 Error damaged_manifest(std::string_view name);
+Error oversized_manifest(std::string_view name);
 
 // A manifest is stored as a cobblestone file. Its context starts with a NUL, which no --context can, and then
 // has `purpose`, so it can be taken for no other file.

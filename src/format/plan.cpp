@@ -2,9 +2,7 @@
 
 namespace aes_cluster {
 
-bool Plan::truncated() const {
-  return cipher.mode == Mode::open && input_bytes % sealed_chunk_bytes < tag_bytes;
-}
+bool Plan::truncated() const { return opens(cipher.mode) && input_bytes % sealed_chunk_bytes < tag_bytes; }
 
 Task Plan::whole() const {
   const std::uint64_t leftover = truncated() ? input_bytes % sealed_chunk_bytes : 0;
@@ -40,7 +38,7 @@ std::uint64_t Plan::unit_at_output(std::uint64_t offset) const {
 
 bool Plan::sealing_ends_at(std::uint64_t offset) const {
   // The last chunk is always short, and no other is.
-  return cipher.mode == Mode::seal && (offset - output_start) % sealed_chunk_bytes != 0;
+  return seals(cipher.mode) && (offset - output_start) % sealed_chunk_bytes != 0;
 }
 
 std::uint64_t Plan::plaintext_bytes(const RangeSet& of_units) const {

@@ -18,7 +18,9 @@ struct Fragment {
   }
 
   [[nodiscard]] Range units() const { return {task.first_unit, task.first_unit + task.units()}; }
-  [[nodiscard]] std::uint64_t plaintext_bytes() const { return std::min(input.size(), output.size()); }
+  [[nodiscard]] std::uint64_t plaintext_bytes() const {
+    return std::min({input.size(), output.size(), task.plaintext_bytes()});
+  }
 };
 
 // Where each unit of one message lies in the input and in the output.

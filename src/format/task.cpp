@@ -8,15 +8,30 @@ std::uint64_t Task::units() const {
 }
 
 std::uint64_t Task::output_bytes() const {
-  if (!has_tags(cipher.mode)) return input_bytes;
-  const std::uint64_t tags = units() * tag_bytes;
-  return cipher.mode == Mode::seal ? input_bytes + tags : input_bytes - tags;
+  return plaintext_bytes() + (seals(cipher.mode) ? units() * tag_bytes : 0);
+}
+
+std::uint64_t Task::plaintext_bytes() const {
+  return input_bytes - (opens(cipher.mode) ? units() * tag_bytes : 0);
+}
+
+Task Task::opening() const {
+  return {{Mode::open, cipher.key, cipher.iv}, first_unit, input_bytes, last, fragment};
+}
+
+// A sealed chunk is short only if it ends its message.
+Task Task::sealing() const {
+  return {{Mode::seal, cipher.new_key, cipher.new_iv},
+          first_unit,
+          plaintext_bytes(),
+          ends_inside_unit(),
+          fragment};
 }
 
 bool Task::ends_inside_unit() const { return input_bytes % input_unit_bytes(cipher.mode) != 0; }
 
 bool Task::lacks_last_tag() const {
-  return cipher.mode == Mode::open && ends_inside_unit() && input_bytes % sealed_chunk_bytes < tag_bytes;
+  return opens(cipher.mode) && ends_inside_unit() && input_bytes % sealed_chunk_bytes < tag_bytes;
 }
 
 Task Task::part(Range of_units) const {

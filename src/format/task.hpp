@@ -40,8 +40,8 @@ constexpr std::uint64_t most_plaintext_in(std::uint64_t sealed_bytes) {
   return (sealed_bytes - std::min(sealed_bytes, tag_bytes)) / sealed_chunk_bytes * chunk_bytes;
 }
 
-// Work is counted in units, each of which can be done without the others. A unit is a chunk for seal and
-// open, and 16 bytes for the other modes.
+// Work is counted in units, each of which can be done without the others. A unit is a chunk for the modes
+// with tags, and 16 bytes for the others.
 enum class Mode : std::uint8_t {
   seal,  // AES-GCM on each chunk: plaintext in, ciphertext and tag out
   open,  // the reverse
@@ -51,8 +51,10 @@ enum class Mode : std::uint8_t {
   aes_ecb_decrypt,
   blowfish_encrypt,
   blowfish_decrypt,
+  reseal,  // open, then seal under another key; the plaintext stays inside the engine
 };
 
+// Those that a kernel can have. To reseal, a GPU runs two of them.
 inline constexpr std::array all_modes{Mode::seal,
                                       Mode::open,
                                       Mode::ctr,
@@ -61,7 +63,10 @@ inline constexpr std::array all_modes{Mode::seal,
                                       Mode::blowfish_encrypt,
                                       Mode::blowfish_decrypt};
 
-constexpr bool has_tags(Mode mode) { return mode == Mode::seal || mode == Mode::open; }
+// Whether the input is in sealed chunks, and whether the output is.
+constexpr bool opens(Mode mode) { return mode == Mode::open || mode == Mode::reseal; }
+constexpr bool seals(Mode mode) { return mode == Mode::seal || mode == Mode::reseal; }
+constexpr bool has_tags(Mode mode) { return opens(mode) || seals(mode); }
 constexpr bool is_ecb(Mode mode) { return !has_tags(mode) && mode != Mode::ctr; }
 constexpr bool is_blowfish(Mode mode) {
   return mode == Mode::blowfish_encrypt || mode == Mode::blowfish_decrypt;
@@ -80,6 +85,13 @@ struct Cipher {
   // ctr: block i uses iv + i, big-endian, modulo 2^128.
   // seal and open: chunk k uses the first 12 bytes XOR k, big-endian, as its nonce.
   Block iv{};
+  // For reseal: the two above open the input, and these seal the output.
+  Key new_key{};
+  Block new_iv{};
+
+  static Cipher resealing(const Cipher& from, const Cipher& to) {
+    return {Mode::reseal, from.key, from.iv, to.key, to.iv};
+  }
 };
 
 // The cipher work of one fragment.
@@ -92,7 +104,10 @@ struct Task {
 
   [[nodiscard]] std::uint64_t units() const;
   [[nodiscard]] std::uint64_t output_bytes() const;
-  [[nodiscard]] std::uint64_t plaintext_bytes() const { return std::min(input_bytes, output_bytes()); }
+  [[nodiscard]] std::uint64_t plaintext_bytes() const;
+  // The two halves of a task that reseals.
+  [[nodiscard]] Task opening() const;
+  [[nodiscard]] Task sealing() const;
   // Whether the input stops partway through a unit.
   [[nodiscard]] bool ends_inside_unit() const;
   // Whether the last chunk to be opened is too short even for its tag. Such a task has no valid output.
@@ -106,12 +121,12 @@ struct Task {
 
 constexpr std::uint64_t input_unit_bytes(Mode mode) {
   if (!has_tags(mode)) return block_bytes;
-  return mode == Mode::seal ? chunk_bytes : sealed_chunk_bytes;
+  return opens(mode) ? sealed_chunk_bytes : chunk_bytes;
 }
 
 constexpr std::uint64_t output_unit_bytes(Mode mode) {
   if (!has_tags(mode)) return block_bytes;
-  return mode == Mode::seal ? sealed_chunk_bytes : chunk_bytes;
+  return seals(mode) ? sealed_chunk_bytes : chunk_bytes;
 }
 
 constexpr std::uint64_t plain_unit_bytes(Mode mode) { return has_tags(mode) ? chunk_bytes : block_bytes; }

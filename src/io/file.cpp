@@ -195,6 +195,13 @@ std::string first_bytes(const File& file, std::size_t count) {
   return bytes;
 }
 
+std::string_view saved_text(ConstBytes content, std::string_view name) {
+  const std::string_view text = text_of(content);
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
+    throw Error(ErrorKind::usage, name, "is UTF-16 text", "save it as UTF-8");
+  return text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
+}
+
 ConstBytes read_small_file(const Path& path, Bytes buffer, std::string_view what, ExitCode code) {
   std::size_t size = 0;
   try {

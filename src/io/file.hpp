@@ -92,6 +92,9 @@ std::vector<std::string> names_in(const Path& folder);
 // for `what`, such as "a key file". Every failure has the exit code `code`.
 ConstBytes read_small_file(const Path& path, Bytes buffer, std::string_view what, ExitCode code);
 
+// A text file's content without its byte-order mark. UTF-16 is refused.
+std::string_view saved_text(ConstBytes content, std::string_view name);
+
 // Fewer than `count` if the file is shorter.
 std::string first_bytes(const File& file, std::size_t count);
 

@@ -26,10 +26,9 @@ std::vector<std::string_view> paths_in(std::string_view list, std::string_view n
   const auto refuse = [&](std::string_view cause, const char* hint) {
     throw Error(ErrorKind::usage, name, cause, hint);
   };
-  if (list.starts_with("\xff\xfe") || list.starts_with("\xfe\xff"))
-    refuse("is UTF-16 text", "save it as UTF-8");
+  const std::string_view unmarked = saved_text(bytes_of(list), name);
   const bool lines = list.find('\0') == std::string_view::npos;
-  if (lines && list.starts_with("\xef\xbb\xbf")) list.remove_prefix(3);
+  if (lines) list = unmarked;
   if (lines && list.find('\n') == std::string_view::npos && list.find('\r') < list.size() - 1)
     refuse("its lines end in CR alone", "save it with LF or CRLF line ends");
   std::vector<std::string_view> paths;

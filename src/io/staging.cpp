@@ -17,7 +17,7 @@ constexpr const char* temporary_role = "journal-new";
 const Path& after_checking_companions(const Path& output, const ProtectedPaths& paths) {
   for (const char* role : record_roles) paths.check(companion_of(output, role));
   for (const char* role : probe_roles) paths.check(companion_of(output, role));
-  for (const char* role : {"lock", temporary_role}) paths.check(companion_of(output, role));
+  for (const char* role : {"lock", "key", temporary_role}) paths.check(companion_of(output, role));
   return output;
 }
 
@@ -82,19 +82,25 @@ void Staging::adopt(const std::string& id) {
   keeps_partial_ = true;
 }
 
+std::vector<Path> Staging::leftover_partials(const std::string& journal_id) const {
+  std::vector<std::string> ids{journal_id, lock_.abandoned_id().value_or("")};
+  const std::string prefix = partial_of("").filename();
+  if (faccessat(AT_FDCWD, folder_of(output_).c_str(), R_OK, AT_EACCESS) == 0) {
+    for (const std::string& name : names_in(folder_of(output_))) {
+      if (name.starts_with(prefix)) ids.push_back(name.substr(prefix.size()));
+    }
+  }
+  std::vector<Path> partials;
+  for (const std::string& id : ids) {
+    if (is_id(id)) partials.push_back(partial_of(id));
+  }
+  return partials;
+}
+
 void Staging::start_afresh(const std::string& journal_id) {
   if (found_leftovers_) {
     remove_records();
-    std::vector<std::string> ids{journal_id, lock_.abandoned_id().value_or("")};
-    const std::string prefix = partial_of("").filename();
-    if (faccessat(AT_FDCWD, folder_of(output_).c_str(), R_OK, AT_EACCESS) == 0) {
-      for (const std::string& name : names_in(folder_of(output_))) {
-        if (name.starts_with(prefix)) ids.push_back(name.substr(prefix.size()));
-      }
-    }
-    for (const std::string& id : ids) {
-      if (is_id(id)) remove(partial_of(id));
-    }
+    for (const Path& partial : leftover_partials(journal_id)) remove(partial);
   }
   id_ = lock_.id();
   keeps_partial_ = false;
@@ -107,6 +113,7 @@ void Staging::remove(const Path& path) const {
 
 void Staging::remove_records() const {
   for (const char* role : record_roles) remove_tree(path_of(role));
+  if (!keeps_key_) remove_tree(path_of("key"));
 }
 
 void Staging::write(std::string_view role, std::string_view bytes, const Metadata& metadata) {

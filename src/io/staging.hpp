@@ -13,6 +13,7 @@ namespace aes_cluster {
 //   OUTPUT.aes_cluster-partial-ID   the output so far, a file or a folder
 //   OUTPUT.aes_cluster-journal      which of it is durable
 //   OUTPUT.aes_cluster-progress     the same for each file of a tree
+//   OUTPUT.aes_cluster-key          the key of a job that has recipients, sealed under the user's own
 //   OUTPUT.aes_cluster-manifest     a tree's next manifest, while files move into the published tree
 //
 // Every fresh start draws a new ID, so a rank that finds the partial output is sure to share rank 0's folder.
@@ -38,8 +39,10 @@ class Staging {
   [[nodiscard]] bool holds(const std::string& id) const;
   // Makes that partial output this job's own.
   void adopt(const std::string& id);
-  // Clears away what earlier jobs left, and picks a new name for the caller to create. In a folder that
-  // cannot be listed, `journal_id` is the only way to find a stopped job's partial output.
+  // The partial outputs that earlier jobs may have left. In a folder that cannot be listed, `journal_id` is
+  // the only way to find a stopped job's.
+  [[nodiscard]] std::vector<Path> leftover_partials(const std::string& journal_id) const;
+  // Clears away what earlier jobs left, and picks a new name for the caller to create.
   void start_afresh(const std::string& journal_id);
 
   // Replaces OUTPUT.aes_cluster-ROLE, durably and in one step. Once there is a journal, the partial output is
@@ -49,6 +52,8 @@ class Staging {
   void discard() { keeps_partial_ = false; }
   // It stays, though there may be no journal.
   void keep() { keeps_partial_ = true; }
+  // Whether the key outlasts the other records, as it must while a published tree is incomplete.
+  void keep_key(bool keeps) { keeps_key_ = keeps; }
   void publish_as(const Path& target, Publishing how);
 
   [[nodiscard]] const std::string& id() const { return id_; }
@@ -67,6 +72,7 @@ class Staging {
   FolderAbilities abilities_;
   std::string id_;
   bool keeps_partial_ = false;
+  bool keeps_key_ = false;
 };
 
 }  // namespace aes_cluster

@@ -53,7 +53,9 @@ void check_settings(const JobSpec& spec, const Journal& journal) {
 
 void restore_message(WorkList& work, const Journal& journal, const Format& format) {
   if (work.direction == Direction::encrypt) {
-    work.single->plan.cipher = format.join(journal.header, work.direction, work.name).plan.cipher;
+    Cipher& cipher = work.single->plan.cipher;
+    const Cipher sealing = format.join(journal.header, work.direction, work.name).plan.cipher;
+    cipher = work.rekeys ? Cipher::resealing(cipher, sealing) : sealing;
     work.manifest.entries[0].data = journal.header;
   }
   if (journal.header != work.entry(0).data) throw resume_refusal(work.name, "its header has changed");
@@ -122,7 +124,7 @@ bool restore_checkpoint(const JobSpec& spec, const JobKey& key, WorkList& work, 
     if (error.code() != ExitCode::wrong_key) throw work.single ? error : error.with_hint(start_afresh);
     throw Error(ErrorKind::wrong_key, spec.output.path.native(),
                 "cannot resume: the stopped job had another context",
-                fmt::format("repeat its --context, or {}", start_afresh));
+                fmt::format("repeat its --{}context, or {}", work.rekeys ? "new-" : "", start_afresh));
   }
   staging.adopt(journal.id);
   return true;

@@ -1,9 +1,10 @@
 #include "job/job.hpp"
 
+#include "format/encrypted_tree.hpp"
+#include "format/part_layout.hpp"
 #include "job/protection.hpp"
 #include "job/runner.hpp"
 #include "keys/derive.hpp"
-#include "keys/key_source.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -15,7 +16,7 @@ class Job {
   Job(const JobSpec& spec, InputKind kind, Team& team, Console& console)
       : spec_(spec), team_(team), console_(console), kind_(kind) {
     input_ = make_input(kind_, spec_, team_);
-    output_ = make_output(kind_, {spec_, key_, work_, console_, team_.size()});
+    output_ = make_output(kind_, {spec_, key_, envelope_, work_, console_, team_.size()});
     team_.lead([&] { lead(); });
     follow();
   }
@@ -26,7 +27,7 @@ class Job {
       if (work_.is_pipe())
         throw Error(ErrorKind::usage, work_.name, "--dry-run cannot tell the length of a pipe",
                     "name a file");
-      if (!work_.single && spec_.operation == Operation::encrypt)
+      if (!work_.single && writes_ciphertext(spec_.operation))
         result.space += encode_manifest(work_.manifest).size() + result.files * key_.format->header_bytes();
     });
     return result;
@@ -41,7 +42,7 @@ class Job {
       });
     Workers workers(spec_.engine, workload(), team_, gpus);
     const std::uint64_t resumed_bytes =
-        run_items({spec_, key_, work_, *input_, *output_, traits_, team_, console_, workers});
+        run_items({spec_, key_, old_key_, work_, *input_, *output_, traits_, team_, console_, workers});
 
     JobResult result = tally(true);
     result.backend = workers.backend();
@@ -50,6 +51,9 @@ class Job {
     result.tuning = workers.tuning();
     result.fragment_bytes = workers.stores().fragment_bytes;
     result.key_fingerprint = fingerprint_of(key_.key);
+    if (work_.rekeys) result.old_key_fingerprint = fingerprint_of(old_key_.key);
+    result.recipients = envelope_.recipients;
+    team_.lead([&] { result.envelope = output_->envelope_path(); });
     result.key_bits = 8 * key_.key.size();
     result.resumed_bytes = resumed_bytes;
     return result;
@@ -58,32 +62,43 @@ class Job {
  private:
   void lead() {
     ProtectedPaths paths = protected_settings(spec_);
+    KeyChooser keys(spec_, console_);
     input_->open(paths);
+    const bool has_envelope = spec_.operation != Operation::encrypt && kind_ != InputKind::pipe;
+    const Path input_envelope = has_envelope ? envelope_of(spec_.input.path) : "";
+    if (has_envelope && name_exists(input_envelope)) paths.add(input_envelope, "the input's envelope");
     if (kind_ == InputKind::pipe || is_standard(spec_.output.path))
       check_one_rank_may_do_the_io(spec_.storage.transport, team_, "a pipe");
     output_->claim(paths);
     check_timing_log(spec_, paths);
     traits_ = output_->traits();
     if (traits_.in_order)
-      check_one_rank_may_do_the_io(spec_.storage.transport, team_, "a file on this file system");
+      check_one_rank_may_do_the_io(spec_.storage.transport, team_,
+                                   traits_.stored ? "a file on this file system" : "a pipe");
 
-    const bool raw = spec_.format.kind == FormatKind::raw;
-    const KeyRequest request{
-        .key_file = spec_.key_file,
-        .use = spec_.format.cipher == RawCipher::blowfish_ecb ? KeyUse::blowfish : KeyUse::aes,
-        .may_be_default = !raw,
-        .may_create = spec_.operation == Operation::encrypt,
-        .dry_run = spec_.output.dry_run,
-        .durable = spec_.output.sync};
-    use_key(obtain_key(request, [&](std::string_view text) { console_.warn(text); }));
-    work_ = input_->list(key_, console_);
+    if (spec_.operation != Operation::encrypt)
+      key_ = keys.for_input(input_envelope, [&] { return input_->first_header(); });
+    if (writes_ciphertext(spec_.operation)) {
+      // A tree that is published with failures can be completed, even after --no-sync.
+      const bool resumable = kind_ == InputKind::tree || (traits_.resumable && kind_ != InputKind::pipe);
+      old_key_ = std::exchange(
+          key_, keys.for_output(resumable, spec_.output.resume && output_->has_unfinished_job(), envelope_));
+    }
+    if (spec_.operation == Operation::rekey) {
+      list_for_rekey();
+    } else {
+      work_ = input_->list(key_, console_);
+    }
     output_->prepare();
   }
 
-  void use_key(const Key& key) {
-    key_ = {key, spec_.format.context, nullptr};
-    key_.format = naming(team_.leads() ? key_path(spec_.key_file).native() : "",
-                         [&] { return make_format(spec_.format, key); });
+  void list_for_rekey() {
+    if (equal_secrets(key_.key.bytes(), old_key_.key.bytes()) && key_.context == old_key_.context) {
+      throw Error(ErrorKind::usage, spec_.new_key_file.native(), "holds the key that the input has already",
+                  "make a new one with aes_cluster keygen --output FILE");
+    }
+    work_ = input_->list(old_key_, console_);
+    work_.turn_into_rekey(*key_.format);
   }
 
   void follow() {
@@ -93,8 +108,9 @@ class Job {
       input = input_->describe();
       output = output_->describe();
     });
-    team_.share(input, output, traits_, work_.direction, work_.name);
-    share_key();
+    team_.share(input, output, traits_, work_.direction, work_.rekeys, work_.name);
+    share_key(key_, spec_.output_format());
+    if (work_.rekeys) share_key(old_key_, spec_.format);
     if (kind_ != InputKind::tree) share_message();
 
     const TransportNeeds needs{.one_rank = kind_ == InputKind::pipe || traits_.in_order,
@@ -114,12 +130,12 @@ class Job {
   }
 
   // The key does not go through a Serializer, whose memory is not wiped.
-  void share_key() {
-    std::size_t size = key_.key.size();
+  void share_key(JobKey& shared, const FormatSpec& format) {
+    std::size_t size = shared.key.size();
     team_.share(size);
-    Key key = team_.leads() ? key_.key : Key(size);
+    Key key = team_.leads() ? shared.key : Key(size);
     team_.communicator().broadcast(key.bytes());
-    if (!team_.leads()) use_key(key);
+    if (!team_.leads()) shared = {key, format.context, make_format(format, key)};
   }
 
   void share_message() {
@@ -127,8 +143,12 @@ class Job {
     SingleMessage& message = team_.leads() ? *work_.single : work_.single.emplace();
     Plan& plan = message.plan;
     team_.share(header, message.is_pipe, plan.input_start, plan.output_start, plan.input_bytes, plan.padding,
-                plan.window);
-    if (!team_.leads()) plan.cipher = key_.format->join(header, work_.direction, work_.name).plan.cipher;
+                plan.window, work_.old_headers);
+    if (team_.leads()) return;
+    plan.cipher = key_.format->join(header, work_.direction, work_.name).plan.cipher;
+    if (!work_.rekeys) return;
+    const Message old = old_key_.format->join(work_.input_header(0), Direction::decrypt, work_.name);
+    plan.cipher = Cipher::resealing(old.plan.cipher, plan.cipher);
   }
 
   // Collective.
@@ -140,9 +160,7 @@ class Job {
       if (work_.entry(i).size > work_.entry(largest).size) largest = i;
     }
     team_.share(units);
-    const Mode mode = work_.single                            ? work_.single->plan.cipher.mode
-                      : work_.direction == Direction::encrypt ? Mode::seal
-                                                              : Mode::open;
+    const Mode mode = work_.single ? work_.single->plan.cipher.mode : work_.tree_mode();
     Stores stores{spec_.storage.read_mode, spec_.storage.write_mode, spec_.output.sync,
                   units == unbounded ? 0 : units * plain_unit_bytes(mode), spec_.engine.lanes.fragment_bytes};
     if (transport_ == Transport::mpiio)
@@ -183,6 +201,8 @@ class Job {
   Console& console_;
   InputKind kind_;
   JobKey key_;
+  JobKey old_key_;  // of a rekey's input
+  NewEnvelope envelope_;
   WorkList work_;
   std::unique_ptr<Input> input_;
   std::unique_ptr<Output> output_;
@@ -191,11 +211,20 @@ class Job {
 };
 
 bool can_split(const JobSpec& spec, InputKind kind) {
-  return spec.operation == Operation::encrypt && kind != InputKind::tree &&
+  return writes_ciphertext(spec.operation) && kind != InputKind::tree &&
          spec.format.kind != FormatKind::raw && spec.output.has_name();
 }
 
 }  // namespace
+
+std::uint64_t split_bytes_of(const Path& input) {
+  const auto status = is_standard(input) ? std::nullopt : status_of(input);
+  if (!status || !S_ISDIR(status->st_mode) || !holds_parts(input)) return 0;
+  const auto first = status_of(input / part_name(0));
+  // A lone part ends in a short chunk, for which the new part needs room too.
+  const std::uint64_t spare = link_status_of(input / part_name(1)) ? 0 : sealed_chunk_bytes;
+  return std::max((first ? size_of(*first) : 0) + spare, smallest_part_bytes);
+}
 
 JobResult run_job(const JobSpec& spec, Team& team, Console& console, const Gpus& gpus) {
   InputKind kind = InputKind::file;

@@ -27,11 +27,17 @@ struct JobResult {
   Tuning tuning;
   std::uint64_t fragment_bytes = 0;
   std::string key_fingerprint;
+  std::string old_key_fingerprint;  // of a rekey's input
   std::size_t key_bits = 0;
+  Path envelope;  // the one that was written, if any
+  std::size_t recipients = 0;
   std::uint64_t resumed_bytes = 0;
 };
 
-// Encrypts, decrypts or verifies. Every rank calls it.
+// The --split that gives parts like those of this input, or 0 if it is not a folder of parts.
+std::uint64_t split_bytes_of(const Path& input);
+
+// Encrypts, decrypts, verifies or rekeys. Every rank calls it.
 JobResult run_job(const JobSpec& spec, Team& team, Console& console, const Gpus& gpus);
 
 }  // namespace aes_cluster

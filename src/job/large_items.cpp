@@ -70,7 +70,11 @@ class OpenItem {
   void put(const Fragment& fragment, ConstBytes bytes, const RangeSet& damaged, const Loan* loan = nullptr) {
     attempt([&] {
       if (loan != nullptr) check_intact(*loan);
-      if (pass_.accepts(index_, fragment, damaged) && writer_) write(fragment, bytes);
+      const bool accepted = pass_.accepts(index_, fragment, damaged);
+      if (writer_)
+        in_turn(fragment, [&] {
+          if (accepted) write(fragment, bytes);
+        });
       if (pass_.purpose == Purpose::produce) report_written(fragment);
     });
     if ((units_left_ -= fragment.units().size()) == 0) close();
@@ -153,24 +157,25 @@ class OpenItem {
     pass_.reports.written(index_, whole);
   }
 
-  void write(const Fragment& fragment, ConstBytes bytes) {
-    std::unique_lock lock(writing_, std::defer_lock);
-    if (pass_.traits.in_order) {
-      // Each lane waits for its turn, and holds its own buffer meanwhile.
-      for (lock.lock(); next_unit_ != fragment.units().begin;
-           turn_.wait_for(lock, std::chrono::milliseconds(50))) {
-        if (pass_.team.halted()) throw Halted();
-        if (failed_) return;
-      }
+  // Where the output must go in order, each lane waits for its turn, and holds its own buffer meanwhile.
+  void in_turn(const Fragment& fragment, const std::function<void()>& action) {
+    if (!pass_.traits.in_order) return action();
+    std::unique_lock lock(writing_);
+    for (; next_unit_ != fragment.units().begin; turn_.wait_for(lock, std::chrono::milliseconds(50))) {
+      if (pass_.team.halted()) throw Halted();
+      if (failed_) return;
     }
+    action();
+    next_unit_ = fragment.units().end;
+    turn_.notify_all();
+  }
+
+  void write(const Fragment& fragment, ConstBytes bytes) {
     const Range own = overlap(fragment.output, output_);
     const Timed timed(pass_.team.trace(), writer_->phase(), fragment.task.fragment, own.size());
     if (fragment.units().begin == 0 && plan_.output_start != 0)
       writer_->put(0, bytes_of(pass_.work.entry(index_).data));
     writer_->put(own.begin, bytes.subspan(own.begin - fragment.output.begin, own.size()));
-    if (!pass_.traits.in_order) return;
-    next_unit_ = fragment.units().end;
-    turn_.notify_all();
   }
 
   void sync_output() const {

@@ -15,7 +15,8 @@ std::string seal_manifest(const Manifest& manifest, const JobKey& key, std::stri
   return sealed;
 }
 
-Manifest read_manifest(const File& file, const JobKey& key, std::string_view purpose) {
+Manifest read_manifest(const File& file, const JobKey& key, std::string_view purpose,
+                       std::uint64_t most_entries) {
   const std::string header = first_bytes(file, cobblestone_header_bytes);
   Plan plan =
       manifest_format(key.key, purpose, key.context)->join(header, Direction::decrypt, file.name()).plan;
@@ -33,7 +34,7 @@ Manifest read_manifest(const File& file, const JobKey& key, std::string_view pur
     if (!run_on_cpu(fragment.task, input, writable_bytes(plaintext).subspan(fragment.output.begin)).empty())
       throw damaged_manifest(file.name());
   }
-  return parse_manifest(plaintext, file.name());
+  return parse_manifest(plaintext, file.name(), most_entries);
 }
 
 }  // namespace aes_cluster

@@ -32,13 +32,18 @@ Error mismatch_error(const Pass& pass, std::uint64_t index, std::uint64_t at) {
 
 }  // namespace
 
+LoadedFragment read_stored(ItemReader& reader, const Plan& plan, Range units, Bytes buffer) {
+  std::optional<LoadedFragment> loaded = reader.read(plan, units, buffer);
+  if (!loaded) throw std::logic_error("only a pipe can end before its units do");
+  return std::move(*loaded);
+}
+
 ComputedFragment compute_on_cpu(ItemReader& reader, const Plan& plan, Range units) {
   const HostBuffer buffer =
       HostBuffer::pageable(task_buffer_bytes(plan.cipher.mode, units.size()) + page_bytes());
-  const std::optional<LoadedFragment> loaded = reader.read(plan, units, buffer.bytes());
-  if (!loaded) throw std::logic_error("only a pipe can end before its units do");
-  const Fragment& fragment = loaded->fragment;
-  const Bytes input = buffer.bytes().subspan(loaded->input_offset, fragment.task.input_bytes);
+  const LoadedFragment loaded = read_stored(reader, plan, units, buffer.bytes());
+  const Fragment& fragment = loaded.fragment;
+  const Bytes input = buffer.bytes().subspan(loaded.input_offset, fragment.task.input_bytes);
   fragment.pad(input);
   std::vector<std::uint8_t> output(fragment.task.output_bytes());
   RangeSet damaged = run_on_cpu(fragment.task, input, output);
@@ -57,10 +62,21 @@ bool Pass::attempt(std::uint64_t index, const std::function<void()>& action) con
 }
 
 Plan Pass::plan_of(std::uint64_t index) const {
-  Plan plan = work.layout_of(index);
-  if (work.single) return plan;
+  if (work.single) return work.single->plan;
   const Direction direction = work.items[index].output_only ? Direction::decrypt : work.direction;
-  plan.cipher = key.format->join(work.entry(index).data, direction, input.name_of(work, index)).plan.cipher;
+  return plan_with(
+      index, key.format->join(work.entry(index).data, direction, input.name_of(work, index)).plan.cipher);
+}
+
+Plan Pass::plan_with(std::uint64_t index, const Cipher& cipher) const {
+  Plan plan = work.layout_of(index);
+  if (plan.cipher.mode != Mode::reseal) {
+    plan.cipher = cipher;
+    return plan;
+  }
+  const Message old =
+      old_key.format->join(work.input_header(index), Direction::decrypt, input.name_of(work, index));
+  plan.cipher = Cipher::resealing(old.plan.cipher, cipher);
   return plan;
 }
 

@@ -11,6 +11,7 @@ enum class Purpose {
   prove,        // what an earlier job wrote must be what this job would write
   produce,      // the work itself
   check_seams,  // where two ranks wrote side by side, the storage must hold the bytes of both
+  read_back,    // under --verify, what the storage holds must open to the input
   reread,       // an input that may have changed must give the same output again
 };
 
@@ -20,6 +21,9 @@ struct ComputedFragment {
   std::vector<std::uint8_t> bytes;  // they belong at fragment.output
   RangeSet damaged;
 };
+
+// As ItemReader::read, for any input but a pipe.
+LoadedFragment read_stored(ItemReader& reader, const Plan& plan, Range units, Bytes buffer);
 
 // Reads and computes them on the calling thread. They count neither as progress nor as the rank's work.
 ComputedFragment compute_on_cpu(ItemReader& reader, const Plan& plan, Range units);
@@ -35,6 +39,8 @@ struct Pass : RunningJob {
 
   // The plan of an item that has its header, with the key.
   [[nodiscard]] Plan plan_of(std::uint64_t index) const;
+  // The same for a file of a tree, given the cipher that its header stands for.
+  [[nodiscard]] Plan plan_with(std::uint64_t index, const Cipher& cipher) const;
   [[nodiscard]] std::unique_ptr<ItemReader> open_input(std::uint64_t index, const Stores& stores) const;
   [[nodiscard]] std::unique_ptr<Writer> open_output(std::uint64_t index, const Stores& stores) const;
 

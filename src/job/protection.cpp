@@ -11,6 +11,11 @@ ProtectedPaths protected_settings(const JobSpec& spec) {
   ProtectedPaths paths;
   protect_keys(paths, spec.key_file);
   if (!spec.input.files_from.empty()) paths.add(spec.input.files_from, "the list of files");
+  if (!spec.new_key_file.empty()) paths.add(spec.new_key_file, "the new key file");
+  if (const auto path = environment_identity_path()) paths.add(*path, "the identity in AES_CLUSTER_IDENTITY");
+  for (const Path& path : spec.identities) paths.add(path, "an identity");
+  for (const Path& path : spec.output.recipients.files) paths.add(path, "a list of recipients");
+  if (!spec.input.envelope.empty()) paths.add(spec.input.envelope, "the input's envelope");
   if (!spec.config.empty()) paths.add(spec.config, "the configuration");
   return paths;
 }

@@ -5,7 +5,7 @@
 
 namespace aes_cluster {
 
-// The keys, the configuration and the list of files: no command may write over them.
+// The keys, the configuration and the lists: no command may write over them.
 ProtectedPaths protected_settings(const JobSpec& spec);
 
 // Before the work: throws if the timing log that the user named could not be written, or would replace what

@@ -5,6 +5,7 @@
 #include "core/units.hpp"
 #include "job/damage.hpp"
 #include "job/large_items.hpp"
+#include "job/read_back.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -24,6 +25,7 @@ class Runner {
         produce();
       } while (restart_disproved_items());
       if (has_any(&Item::doubtful)) reread_doubtful_items();
+      if (job_.spec.output.verifies && !work_.is_pipe()) read_back();
       team_.lead([&] { publish(); });
       return resumed_bytes;
     } catch (const Error& error) {
@@ -92,10 +94,30 @@ class Runner {
     });
   }
 
+  void read_back() {
+    share_list();
+    std::uint64_t bytes = work_.single ? work_.wanted_bytes() : 0;
+    for (std::uint64_t i = 0; !work_.single && i < work_.size(); ++i)
+      bytes += is_read_back(work_, i) ? work_.entry(i).size : 0;
+    const Pass pass = pass_for(Purpose::read_back);
+    LargeItems none(pass, {}, {});
+    team_.reset_progress();
+    job_.console.begin_progress("verifying", bytes);
+    run_in_rounds(job_.traits.resumable, none, read_back_rounds(pass));
+    sync_step([&] {
+      if (work_.single && team_.leads()) pass.check_input(0, *pass.open_input(0, {}));
+    });
+  }
+
   // On rank 0.
   void publish() {
+    {
+      const Timed timed(team_.trace(), Phase::sync);
+      job_.input.conclude(work_);
+    }
+    if (job_.spec.output.verifies && work_.is_pipe() && !work_.single->plan.truncated())
+      read_back_pipe(pass_for(Purpose::read_back));
     const Timed timed(team_.trace(), Phase::sync);
-    job_.input.conclude(work_);
     for (std::uint64_t i = 0; i < work_.size(); ++i) {
       if (work_.is_waiting_file(i)) throw std::logic_error("no rank took " + job_.input.name_of(work_, i));
     }
@@ -203,7 +225,7 @@ class Runner {
     std::string encoded;
     team_.lead([&] { encoded = encode_manifest(work_.manifest); });
     team_.communicator().broadcast(encoded);
-    team_.share(work_.items);
+    team_.share(work_.items, work_.old_headers);
     team_.together([&] {
       if (!team_.leads()) work_.manifest = parse_manifest(encoded, "rank 0's list of files");
     });

@@ -9,6 +9,7 @@ namespace aes_cluster {
 struct RunningJob {
   const JobSpec& spec;
   const JobKey& key;
+  const JobKey& old_key;  // of a rekey's input
   WorkList& work;
   Input& input;
   Output& output;
@@ -24,6 +25,7 @@ struct RunningJob {
 //   - What an earlier job wrote is proved against the input before it counts.
 //   - A checkpoint records only what has been synced.
 //   - An input that changes fails, and one that may have changed is read again.
+//   - Under --verify, what was written is read back before it is published.
 //
 // Collective. On rank 0, it returns how much plaintext an earlier job had done.
 std::uint64_t run_items(const RunningJob& job);

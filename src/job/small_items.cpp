@@ -102,7 +102,7 @@ class SmallItems {
     Plan& plan = file.plan;
     if (file.header.empty()) {
       Message message = pass_.key.format->begin();
-      plan.cipher = message.plan.cipher;
+      plan = pass_.plan_with(file.index, message.plan.cipher);
       file.header = std::move(message.header);
     } else {
       plan = pass_.plan_of(file.index);

@@ -9,6 +9,7 @@
 #include "cuda/designs/design.hpp"
 #include "format/format.hpp"
 #include "io/stores.hpp"
+#include "keys/recipients.hpp"
 #include "mpi/mpi_store.hpp"
 #include "mpi/transport.hpp"
 #include "pipeline/gpu_role.hpp"
@@ -17,14 +18,19 @@
 namespace aes_cluster {
 
 // Each enumeration is in the order of the names that users type.
-enum class Operation { encrypt, decrypt, verify };
+enum class Operation { encrypt, decrypt, verify, rekey };
 enum class Backend { automatic, gpu, cpu };
 
-constexpr std::array<std::string_view, 3> names_of(Operation /*kind*/) {
-  return {"encrypt", "decrypt", "verify"};
+constexpr std::array<std::string_view, 4> names_of(Operation /*kind*/) {
+  return {"encrypt", "decrypt", "verify", "rekey"};
 }
 constexpr std::array<std::string_view, 3> names_of(Backend /*kind*/) { return {"auto", "gpu", "cpu"}; }
 
+constexpr bool writes_ciphertext(Operation operation) {
+  return operation == Operation::encrypt || operation == Operation::rekey;
+}
+
+// That in which the input is read.
 constexpr Direction direction_of(Operation operation) {
   return operation == Operation::encrypt ? Direction::encrypt : Direction::decrypt;
 }
@@ -32,7 +38,8 @@ constexpr Direction direction_of(Operation operation) {
 struct InputSpec {
   Path path;
   Path files_from{};
-  Path against{};  // for verify: the original
+  Path against{};   // for verify: the original
+  Path envelope{};  // if it is not in its usual place
   std::optional<Range> range{};
   bool salvage = false;
 };
@@ -42,6 +49,9 @@ struct OutputSpec {
   bool named_as_folder = false;  // the user wrote it with a final slash
   std::uint64_t split_bytes = 0;
   Striping striping;
+  RecipientSpec recipients;
+  Path envelope;          // if it is not to have its usual place
+  bool verifies = false;  // it is read back before it is published
   bool force = false;
   bool resume = false;
   bool sync = true;
@@ -79,8 +89,15 @@ struct JobSpec {
   StorageSpec storage;
   double checkpoint_seconds = 30;
   Path key_file;
+  std::vector<Path> identities;
+  Path new_key_file;  // these two are for rekey
+  std::string new_context;
   Path config;      // the job must not write over it
   Path timing_log;  // one that the user named, which is checked before the work and written after it
+
+  [[nodiscard]] FormatSpec output_format() const {
+    return operation == Operation::rekey ? FormatSpec{.context = new_context} : format;
+  }
 };
 
 }  // namespace aes_cluster

@@ -6,7 +6,9 @@
 
 #include "core/stop.hpp"
 #include "format/encrypted_tree.hpp"
+#include "format/envelope.hpp"
 #include "io/folder_abilities.hpp"
+#include "io/publish.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -70,7 +72,12 @@ class DifferenceFinder {
   }
 
   void report_strays() {
-    if (side_ == TreeSide::encrypted) std::erase(strays_, manifest_path(root_.name_of("")).filename());
+    if (side_ == TreeSide::encrypted) {
+      const Path envelope = envelope_inside(root_.name_of(""));
+      // The last is left by a rewrap that was killed.
+      for (const Path& own : {manifest_path(root_.name_of("")), envelope, companion_of(envelope, "new")})
+        std::erase(strays_, own.filename());
+    }
     // A file system that ignores case may list an entry under another spelling than it was given.
     std::unordered_set<std::string> respelt;
     for (std::uint64_t i = 1; i < work_.size() && !strays_.empty(); ++i) {

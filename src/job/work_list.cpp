@@ -13,6 +13,20 @@ void WorkList::add(Entry entry, Item item) {
   items.push_back(item);
 }
 
+void WorkList::turn_into_rekey(const Format& format) {
+  direction = Direction::encrypt;
+  rekeys = true;
+  for (Entry& each : manifest.entries)
+    old_headers.push_back(each.kind == EntryKind::file ? std::exchange(each.data, "") : "");
+  if (!single) {
+    manifest.entries[0].data = TreeOrigin::of(manifest, "").path;  // the new tree has an identity of its own
+    return;
+  }
+  const Message message = format.begin();
+  manifest.entries[0].data = message.header;
+  single->plan = resealing_plan(single->plan, message.plan.cipher);
+}
+
 void WorkList::fail(std::uint64_t index, const Error& error) {
   if (!items[index].skipped()) failures.push_back(error);
   items[index].state = Item::State::skipped;
@@ -31,7 +45,10 @@ bool WorkList::has_any(bool Item::*flag) const {
 
 Plan WorkList::layout_of(std::uint64_t index) const {
   if (single) return single->plan;
-  return cobblestone_layout(items[index].output_only ? Direction::decrypt : direction, entry(index).size);
+  const bool only_opens = items[index].output_only;
+  const Plan plan =
+      cobblestone_layout(only_opens || rekeys ? Direction::decrypt : direction, entry(index).size);
+  return rekeys && !only_opens ? resealing_plan(plan, {}) : plan;
 }
 
 RangeSet WorkList::written_units(std::uint64_t index) const {

@@ -39,6 +39,7 @@ struct SingleMessage {
   bool is_pipe = false;  // then its size is known only at the end
   std::string stamp{};   // of the input
   Metadata metadata{};   // for the output
+  std::string digest{};  // of all that a pipe gave, under --verify
 };
 
 // All that a job has to do. A tree has an entry for each of its files, folders and links. Any other input has
@@ -49,6 +50,10 @@ struct WorkList {
   Manifest manifest;        // the entries with their headers, and the units of each that have been written
   std::vector<Item> items;  // one for each entry
   std::optional<SingleMessage> single;
+  // A rekey is an encryption whose input is sealed too. The entries have the output's headers, and these are
+  // the input's.
+  bool rekeys = false;
+  std::vector<std::string> old_headers;
 
   // These are on rank 0 only.
   Selection selection;
@@ -58,6 +63,8 @@ struct WorkList {
   std::vector<Error> failures;
 
   void add(Entry entry, Item item = {});
+  // Turns the list of a decryption into that of a rekey to this format.
+  void turn_into_rekey(const Format& format);
   // Skips the entry from now on. Only its first failure is kept.
   void fail(std::uint64_t index, const Error& error);
   // Forgets what an earlier job did of an item, and the salt that it was encrypted with.
@@ -75,6 +82,13 @@ struct WorkList {
     return !single && entry(index).size <= largest_small_file_bytes;
   }
   [[nodiscard]] bool is_pipe() const { return single && single->is_pipe; }
+  [[nodiscard]] Mode tree_mode() const {
+    return rekeys ? Mode::reseal : direction == Direction::encrypt ? Mode::seal : Mode::open;
+  }
+  // Of an encrypted input.
+  [[nodiscard]] const std::string& input_header(std::uint64_t index) const {
+    return rekeys ? old_headers.at(index) : entry(index).data;
+  }
   // Whether any item that is not skipped has this flag.
   [[nodiscard]] bool has_any(bool Item::*flag) const;
 

@@ -1,4 +1,4 @@
 aes_cluster_part(keys
-  SOURCES derive.cpp key_file.cpp key_source.cpp
+  SOURCES age.cpp derive.cpp key_file.cpp key_source.cpp recipients.cpp
   PUBLIC aes_cluster::io
   PRIVATE OpenSSL::Crypto)

@@ -68,7 +68,10 @@ std::optional<Path> from_environment(const char* variable) {
 
 Key parse_key(ConstBytes content, std::string_view name, KeyUse use) {
   if (content.empty()) refuse(name, "it is empty");
-  if (content.size() > key_file_limit) refuse(name, "it is too large");
+  if (content.size() > key_file_limit) {
+    throw Error(ErrorKind::usage, name, "too large for a key file: the limit is 4 KiB",
+                "check that this is the right file");
+  }
   if (is_utf16(content)) refuse(name, "it is UTF-16 text; save it as UTF-8 or ASCII");
   // A raw key is never taken for such a file, since all of them are longer.
   const auto foreign =
@@ -89,19 +92,23 @@ Key read_key_file(const Path& path, KeyUse use) {
   return parse_key(read_small_file(path, buffer.bytes(), "a key file", ExitCode::usage), path.native(), use);
 }
 
+Secret<65> key_file_text(const Key& key) {
+  Secret<65> text(2 * key.size() + 1);
+  fmt::format_to(reinterpret_cast<char*>(text.bytes().data()), "{:02x}\n", fmt::join(key.bytes(), ""));
+  return text;
+}
+
 std::optional<Key> create_key_file(const Path& path, std::size_t bits) {
   if (link_status_of(path)) return std::nullopt;
   Key key(bits / 8);
   fill_random(key.bytes());
-  Secret<65> text(2 * key.size() + 1);
-  fmt::format_to(reinterpret_cast<char*>(text.bytes().data()), "{:02x}\n", fmt::join(key.bytes(), ""));
 
   // Where a rename cannot refuse a name that is taken, only the lock keeps two new keys from replacing each
   // other.
   const JobLock lock(path, true);
   try {
     // Another job may take up the key as soon as it has its name.
-    write_whole(path, text.bytes(), 0600, {.irrevocable = true});
+    write_whole(path, key_file_text(key).bytes(), 0600, {.irrevocable = true});
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::exists) return std::nullopt;
     throw;
@@ -110,6 +117,8 @@ std::optional<Key> create_key_file(const Path& path, std::size_t bits) {
 }
 
 std::optional<Path> environment_key_path() { return from_environment("AES_CLUSTER_KEY_FILE"); }
+
+std::optional<Path> environment_identity_path() { return from_environment("AES_CLUSTER_IDENTITY"); }
 
 std::optional<Path> default_key_path() {
   const auto config = from_environment("XDG_CONFIG_HOME");

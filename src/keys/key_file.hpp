@@ -15,6 +15,9 @@ Key parse_key(ConstBytes content, std::string_view name, KeyUse use = KeyUse::ae
 // Reads the file once, so it may be a pipe.
 Key read_key_file(const Path& path, KeyUse use = KeyUse::aes);
 
+// The key in hex, with a line end.
+Secret<65> key_file_text(const Key& key);
+
 // Writes a new random key, in hex, with mode 0600, durably. Nothing if the name is taken.
 std::optional<Key> create_key_file(const Path& path, std::size_t bits);
 
@@ -24,6 +27,9 @@ std::optional<Path> default_key_path();
 
 // The first of those. Throws if there is neither.
 Path usual_key_path();
+
+// $AES_CLUSTER_IDENTITY.
+std::optional<Path> environment_identity_path();
 
 // Makes the missing folders above the default key, durably.
 void create_key_folder(const Path& folder);

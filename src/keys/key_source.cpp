@@ -4,6 +4,7 @@
 
 #include <ctime>
 
+#include "core/stop.hpp"
 #include "io/file_system.hpp"
 #include "io/publish.hpp"
 #include "keys/derive.hpp"
@@ -24,10 +25,32 @@ void make_durable_if_new(const Path& path) {
   if (status && std::time(nullptr) - status->st_ctime < recent_seconds) sync_name(path);
 }
 
-Key read_and_check_access(const Path& path, KeyUse use, const Warn& warn) {
-  const Key key = read_key_file(path, use);
+// The start is read into memory that is wiped. Only an envelope has more, and that is no secret.
+FoundKey read_key_or_envelope(const Path& path, KeyUse use, Identities& identities) try {
+  const auto check_for_stop = [&] {
+    if (stop_requested()) throw stopped_error(path.native());
+  };
+  const File file = File::open(path, O_RDONLY);
+  Secret<key_file_limit + 1> buffer(key_file_limit + 1);
+  const ConstBytes start = buffer.bytes().first(file.read_next(buffer.bytes(), check_for_stop));
+  if (!is_age_file(text_of(start))) return {parse_key(start, path.native(), use)};
+  if (identities.empty() && !needs_passphrase(text_of(start))) {
+    throw Error(ErrorKind::usage, path.native(), "not a key: it is an age file",
+                "if it holds a key, add the --identity that opens it");
+  }
+  std::vector<std::uint8_t> rest(envelope_limit);
+  rest.resize(file.read_next(rest, check_for_stop));
+  return {open_envelope(std::string(text_of(start)).append(text_of(rest)), path.native(), identities, use),
+          true};
+} catch (const Error& error) {
+  if (error.system_cause() == 0) throw;
+  throw error.with_code(ExitCode::usage);
+}
+
+FoundKey read_and_check_access(const Path& path, KeyUse use, Identities& identities, const Warn& warn) {
+  const FoundKey key = read_key_or_envelope(path, use, identities);
   const auto status = status_of(path);
-  if (status && S_ISREG(status->st_mode) && (status->st_mode & 044) != 0)
+  if (!key.from_envelope && status && S_ISREG(status->st_mode) && (status->st_mode & 044) != 0)
     warn(
         fmt::format("warning: {}: other users can read this key; chmod 600 makes it private", path.native()));
   return key;
@@ -37,7 +60,7 @@ Key read_and_check_access(const Path& path, KeyUse use, const Warn& warn) {
 
 Path key_path(const Path& key_file) { return key_file.empty() ? usual_key_path() : key_file; }
 
-Key obtain_key(const KeyRequest& request, const Warn& warn) {
+FoundKey obtain_key(const KeyRequest& request, Identities& identities, const Warn& warn) {
   const Path path = key_path(request.key_file);
   if (!request.may_be_default && is_default_key(path)) {
     throw Error(ExitCode::usage,
@@ -45,16 +68,31 @@ Key obtain_key(const KeyRequest& request, const Warn& warn) {
                 "make another with aes_cluster keygen --output FILE, and pass it with --key-file");
   }
   if (!request.key_file.empty() || environment_key_path())
-    return read_and_check_access(path, request.use, warn);
+    return read_and_check_access(path, request.use, identities, warn);
   if (request.may_create) {
-    if (request.dry_run && !link_status_of(path)) return Key(32);
-    if (const auto created = create_and_announce_key(path, 256, warn)) return *created;
+    if (request.dry_run && !link_status_of(path)) return {Key(32)};
+    if (const auto created = create_and_announce_key(path, 256, warn)) return {*created};
     if (request.durable) make_durable_if_new(path);
   } else if (!link_status_of(path)) {
     throw Error(ErrorKind::usage, path.native(), "there is no default key",
                 "name the key that encrypted this with --key-file, or restore it from your backup");
   }
-  return read_and_check_access(path, KeyUse::aes, warn);
+  return read_and_check_access(path, KeyUse::aes, identities, warn);
+}
+
+Key obtain_resume_key(bool dry_run) {
+  const std::optional<Path> default_key = default_key_path();
+  if (!default_key) {
+    throw Error(ExitCode::usage, "rekey has no folder in which to keep its key for --resume",
+                "set HOME or XDG_CONFIG_HOME");
+  }
+  const Path path = folder_of(*default_key) / "resume-key";
+  if (!link_status_of(path)) {
+    if (dry_run) return Key(32);
+    create_key_folder(folder_of(path));
+    if (const auto created = create_key_file(path, 256)) return *created;
+  }
+  return read_key_file(path);
 }
 
 std::optional<Key> create_and_announce_key(const Path& path, std::size_t bits, const Warn& warn) {
@@ -81,7 +119,9 @@ void check_holds_no_key(const Path& path) {
   const auto status = link_status_of(path);
   if (!status || !S_ISREG(status->st_mode)) return;
   try {
-    if (std::cmp_equal(read_key_file(path).size(), status->st_size)) return;
+    const bool is_envelope = path.filename().native().find(".key.age") != std::string::npos &&
+                             is_age_file(first_bytes(File::open(path, O_RDONLY), key_file_limit));
+    if (!is_envelope && std::cmp_equal(read_key_file(path).size(), status->st_size)) return;
   } catch (const Error&) {
     return;  // no key, or none that this user could have used
   }

@@ -2,14 +2,10 @@
 
 // Where a job's key comes from, and how keys are kept from being overwritten.
 
-#include <functional>
-
 #include "io/protected_paths.hpp"
-#include "keys/key_file.hpp"
+#include "keys/age.hpp"
 
 namespace aes_cluster {
-
-using Warn = std::function<void(std::string_view)>;
 
 struct KeyRequest {
   Path key_file;  // empty for the usual one
@@ -23,7 +19,17 @@ struct KeyRequest {
 // `key_file`, else $AES_CLUSTER_KEY_FILE, else the default key.
 Path key_path(const Path& key_file);
 
-Key obtain_key(const KeyRequest& request, const Warn& warn);
+struct FoundKey {
+  Key key;
+  bool from_envelope = false;
+};
+
+// A key file may itself be an age file, which `identities` or its passphrase then opens.
+FoundKey obtain_key(const KeyRequest& request, Identities& identities, const Warn& warn);
+
+// The key under which a rekey keeps its new key for --resume. It lies beside the default key, and is created
+// when it is first needed.
+Key obtain_resume_key(bool dry_run);
 
 // Creates a key file, and tells the user to back it up. Returns nothing if the name is taken.
 std::optional<Key> create_and_announce_key(const Path& path, std::size_t bits, const Warn& warn);
@@ -31,7 +37,8 @@ std::optional<Key> create_and_announce_key(const Path& path, std::size_t bits, c
 // Adds the key files, whether they are in use or not.
 void protect_keys(ProtectedPaths& paths, const Path& key_file);
 
-// Called before --force replaces a file. A raw key cannot be told from any other bytes, but one in hex can.
+// Called before --force replaces a file. A raw key cannot be told from any other bytes, but one in hex can,
+// and so can an envelope.
 void check_holds_no_key(const Path& path);
 
 // A tree must not hold the key that it is encrypted with. This gives the key's path within `tree`, if it lies

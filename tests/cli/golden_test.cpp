@@ -40,5 +40,12 @@ TEST_F(Golden, Journal) {
           {"plain", "cannot resume", "changed"});
 }
 
+TEST_F(Golden, KeyRecord) {
+  refused(4,
+          "cd stopped-for-recipient && aes_cluster --input ../plain --output out --recipients-file recipient "
+          "--resume --key-file ../key",
+          {"plain", "cannot resume", "changed"});
+}
+
 }  // namespace
 }  // namespace aes_cluster::test

@@ -95,6 +95,27 @@ TEST_F(Gpu, ResumesWhatTheCpuBegan) {
   check_decrypts("data.enc", "data");
 }
 
+TEST_F(Gpu, RekeysFilesPartsTreesAndPipes) {
+  make_file("tree/data", 40 * mib + 1);
+  ok("aes_cluster keygen --output new --bits 128 && aes_cluster --input tree");
+  ok("aes_cluster --input tree/data --output data.enc --split 9M && cat data.enc.parts/* >data.enc");
+  const std::string rekey = "aes_cluster rekey --backend gpu --new-key-file new --output out --json --input ";
+  for (const std::string& job :
+       {rekey + "data.enc" + direct_modes, rekey + "data.enc.parts" + in_place_mode, rekey + "tree.enc",
+        rekey + "- < <(cat data.enc)", mpirun(3) + rekey + "data.enc --io scatter"}) {
+    SCOPED_TRACE(job);
+    EXPECT_EQ(ok(job).number("gpu_bytes"), 40 * mib + 1);
+    ok("aes_cluster verify --backend cpu --key-file new --input out* --against " +
+       std::string(exists("out/data.enc") ? "tree" : "tree/data") + " && rm -r out*");
+  }
+  fails(75, with_fault("call=write file=partial delay=20 after=200000 signal=15") + rekey +
+                "data.enc --fragment-size 64K");
+  EXPECT_GT(ok(rekey + "data.enc --resume").number("resumed_bytes"), 0);
+  check_decrypts("out", "tree/data", "--key-file new");
+  flip_bit("data.enc", chunk_offset(1500) + 9);
+  refused(4, rekey + "data.enc --force", {"damaged"});
+}
+
 TEST_F(Gpu, ReadsCachedInputInPlace) {
   check_raw({2, "posix", false, true}, 256, "0001020304050607ffffffffffff0f00", "333333");
   make_file("tree/data", 40 * mib + 1);

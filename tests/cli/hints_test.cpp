@@ -255,7 +255,7 @@ TEST_F(Hints, AboutIncompleteTrees) {
       {partly + "rm tree/a tree.enc/a.enc; again --resume", "restore either", "cp ../start/tree/a tree && " + completes},
       {partly + "job --input forest --output tree.enc --resume", "resume with that input",
        "job --input tree --resume && holds tree.enc tree"},
-      {partly + "job decrypt --input tree.enc --output out", "encrypt --resume; then --resume",
+      {partly + "job decrypt --input tree.enc --output out", "if that made it; then --resume",
        "aes_cluster --input tree --resume && again --resume && diff -r out tree && ! test -e out.aes_cluster-incomplete"},
       {"mv forest/a.enc .; job decrypt --input forest --output out; mv a.enc forest; echo new >out/a; again --resume",
        "move it away; then --resume", "mv out/a . && again --resume && diff -r out tree"},

@@ -9,7 +9,7 @@
 #include <iostream>
 #include <random>
 
-#include "harness/transcript.hpp"
+#include "harness/in_memory.hpp"
 
 namespace aes_cluster::test {
 namespace {
@@ -57,20 +57,6 @@ Listing listing_of(const fs::path& root) {
     listing[entry.path().lexically_relative(root)] = describe(entry.path());
   return listing;
 }
-
-// Thousands of jobs sync their whole file system here, which takes minutes on a busy disk.
-class InMemory {
- protected:
-  InMemory() {
-    if (const char* const folder = std::getenv("TMPDIR")) before_ = folder;
-    if (access("/dev/shm", W_OK) == 0 && fs::space("/dev/shm").available > 48 * mib)
-      setenv("TMPDIR", "/dev/shm", 1);
-  }
-  ~InMemory() { before_ ? setenv("TMPDIR", before_->c_str(), 1) : unsetenv("TMPDIR"); }
-
- private:
-  std::optional<std::string> before_;
-};
 
 class KillsAtEachCall : InMemory, public Transcript, public testing::WithParamInterface<Scenario> {
  protected:

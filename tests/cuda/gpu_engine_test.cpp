@@ -53,6 +53,22 @@ TEST_F(GpuEngine, TakesPinnedAndPageableMemory) {
   }
 }
 
+// OpenSSL's answer has zeros, and no valid tag, for a damaged chunk.
+TEST_F(GpuEngine, ResealsAsOpensslDoes) {
+  const auto engine = checked_against_openssl(make(1));
+  for (const std::uint64_t size : {std::uint64_t{0}, 2 * chunk_bytes, 3 * mib + 1}) {
+    const Data plain = samples_.data(size);
+    const Task seal = samples_.task(Mode::seal, 32, size, 5);
+    Task reseal = opening(seal);
+    reseal.cipher = Cipher::resealing(seal.cipher, samples_.task(Mode::seal, 16, size).cipher);
+    Data sealed = openssl_output(seal, plain);
+    for (const Runner& run : {with_pinned_memory(*engine), with_pageable_memory(*engine)}) {
+      EXPECT_TRUE(agrees_with_openssl(run, reseal, sealed));
+      sealed.back() ^= 1;
+    }
+  }
+}
+
 TEST_F(GpuEngine, BringsBackOnlyTheSampleWithVerdicts) {
   const Task seal = samples_.task(Mode::seal, 32, 10 * chunk_bytes + 5);
   const Data plain = samples_.data(seal.input_bytes);

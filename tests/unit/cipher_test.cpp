@@ -107,5 +107,20 @@ TEST(CpuCipher, ZeroesAndReportsAChunkThatFails) {
   EXPECT_EQ(opened, plaintext);
 }
 
+TEST(CpuCipher, ResealsAsASealUnderTheNewKeyButForADamagedChunk) {
+  const Buffer plaintext = seeded_bytes(3 * chunk_bytes + 5, 2);
+  const Cipher from = cipher_of(Mode::seal, seeded_bytes(16, 3), seeded_bytes(12, 4));
+  const Cipher to = cipher_of(Mode::seal, seeded_bytes(32, 5), seeded_bytes(12, 6));
+  Buffer sealed = transformed({from, 70, plaintext.size(), true}, plaintext);
+  Buffer expected = transformed({to, 70, plaintext.size(), true}, plaintext);
+  const Task task{Cipher::resealing(from, to), 70, sealed.size(), true};
+  EXPECT_EQ(transformed(task, sealed), expected);
+  sealed[sealed_chunk_bytes + 9] ^= 4;
+  Buffer resealed(task.output_bytes());
+  EXPECT_EQ(run_on_cpu(task, sealed, resealed), RangeSet({71, 72}));
+  std::fill_n(expected.begin() + sealed_chunk_bytes, sealed_chunk_bytes, 0);
+  EXPECT_EQ(resealed, expected);
+}
+
 }  // namespace
 }  // namespace aes_cluster

@@ -42,6 +42,39 @@ TEST_F(Jobs, WrongPlaintextFailsTheJobAndPublishesNothing) {
   EXPECT_EQ(names(), (std::set<std::string>{"data", "key", "sealed"}));
 }
 
+TEST_F(Jobs, ARekeyIsCheckedAgainstOpensslToo) {
+  run(Operation::encrypt, "data", "sealed");
+  spec_.new_key_file = spec_.key_file;
+  spec_.new_context = "new";
+  gpus_.sabotage = [](const Task& task, ConstBytes /*input*/, Bytes output, RangeSet& /*damaged*/) {
+    if (task.last && task.fragment != no_fragment) output.back() ^= 1;
+  };
+  EXPECT_ERROR(run(Operation::rekey, "sealed", "resealed"), 1, "computed a wrong result");
+  EXPECT_EQ(names(), (std::set<std::string>{"data", "key", "sealed"}));
+  gpus_.sabotage = {};
+  run(Operation::rekey, "sealed", "resealed");
+  spec_.format.context = "new";
+  EXPECT_TRUE(run(Operation::verify, "resealed", "data").failures.empty());
+}
+
+// One chunk of a fragment is sampled, so of 200 such faults, some are sure to pass that check.
+TEST_F(Jobs, ReadingBackFindsAWrongKeystreamThatTheSampleMissed) {
+  spec_.output.verifies = true;
+  spec_.engine.lanes.fragment_bytes = 2 * mib;
+  gpus_.sabotage = [](const Task& task, ConstBytes input, Bytes output, RangeSet& /*damaged*/) {
+    if (task.fragment != 0) return;
+    Buffer changed(input.begin(), input.end());
+    changed[0] ^= 1;
+    run_on_cpu(task, changed, output);
+  };
+  std::string error;
+  for (int tries = 0; tries < 200 && !error.starts_with("4: "); ++tries) {
+    error = error_of([&] { run(Operation::encrypt, "data", "sealed"); });
+    ASSERT_EQ(names(), (std::set<std::string>{"data", "key"})) << error;
+  }
+  EXPECT_NE(error.find("read back"), std::string::npos) << error;
+}
+
 TEST_F(Jobs, AGpuThatIsAlwaysWrongNeverStarts) {
   gpus_.sabotage = [](const Task& /*task*/, ConstBytes /*input*/, Bytes output, RangeSet& /*damaged*/) {
     output[0] ^= 1;

@@ -1,15 +1,16 @@
 #include <fmt/core.h>
 
+#include "job/inputs/strangers_tree.hpp"
 #include "job/inputs/tree_input.hpp"
-#include "job/manifest_file.hpp"
 #include "job/tree_differences.hpp"
 
 namespace aes_cluster {
 namespace {
 
-constexpr const char* complete_it = "complete the encrypted tree with encrypt --resume";
+constexpr const char* complete_it =
+    "complete the encrypted tree with encrypt --resume, or rekey --resume if that made it";
 
-// A tree that is to be decrypted or verified. Its manifest says what it should hold.
+// A tree that is to be decrypted, verified or rekeyed. Its manifest says what it should hold.
 class EncryptedTreeInput final : public TreeInput {
  public:
   EncryptedTreeInput(InputSpec spec, Operation operation)
@@ -20,8 +21,8 @@ class EncryptedTreeInput final : public TreeInput {
     work.direction = Direction::decrypt;
     work.name = spec_.path;
     const File manifest = open_manifest(spec_.path);
-    work.manifest = read_manifest(manifest, key, "manifest");
-    check_structure(work.manifest, manifest.name());
+    work.manifest = read_tree_manifest(*root_, manifest, key);
+    if (may_be_a_strangers(*root_, key) && !verifying_) disarm(work.manifest, *root_, console);
     work.manifest_header = first_bytes(manifest, key.format->header_bytes());
     work.items.resize(work.manifest.entries.size());
     select(work);
@@ -31,7 +32,8 @@ class EncryptedTreeInput final : public TreeInput {
       const bool dropped_folder = !is_file && found.error.kind() == ErrorKind::missing;
       if (dropped_folder || (!is_file && !verifying_)) {
         console.warn(fmt::format("warning: {}", found.error.what()));
-      } else if (is_file && !(verifying_ && found.only_size)) {
+      } else if (is_file &&
+                 !(verifying_ && found.only_size && is_worth_searching(work.entry(*found.index)))) {
         work.fail(*found.index, found.error);
       } else {
         work.failures.push_back(found.error);  // a file of the wrong size is still searched for other damage
@@ -43,13 +45,21 @@ class EncryptedTreeInput final : public TreeInput {
   [[nodiscard]] std::unique_ptr<ItemReader> read(const WorkList& work, std::uint64_t index,
                                                  const StoreMaker& maker) override {
     const Entry& entry = work.entry(index);
-    return read_encrypted_file(root_->open(entry.encrypted_path(), O_RDONLY), entry, maker, verifying_);
+    return read_encrypted_file(root_->open(entry.encrypted_path(), O_RDONLY), entry, work.input_header(index),
+                               maker, verifying_);
   }
   [[nodiscard]] std::string name_of(const WorkList& work, std::uint64_t index) const override {
     return root_->name_of(work.entry(index).encrypted_path());
   }
 
  private:
+  // What a short file lacks is searched as zeros, and a manifest may claim any size.
+  [[nodiscard]] bool is_worth_searching(const Entry& entry) const {
+    constexpr std::uint64_t small_bytes = 16 * mib;
+    const auto status = root_->status_of(entry.encrypted_path());
+    return status && entry.encrypted_size() <= 2 * size_of(*status) + small_bytes;
+  }
+
   void select(WorkList& work) const {
     if (!spec_.files_from.empty()) {
       const Path plain_root =

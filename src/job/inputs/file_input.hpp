@@ -13,6 +13,7 @@ class FileInput : public Input {
       : spec_(std::move(spec)), operation_(operation), role_(std::move(role)) {}
 
   void open(ProtectedPaths& paths) override;
+  FirstHeader first_header() override { return FirstHeader::of(spec_.path); }
   WorkList list(const JobKey& key, Console& console) override;
   [[nodiscard]] std::string describe() const override { return seen_.identity.text(); }
   bool join(const std::string& description) override;

@@ -3,17 +3,10 @@
 #include "job/inputs/input.hpp"
 
 #include "format/encrypted_tree.hpp"
-#include "io/parts.hpp"
 #include "job/inputs/file_input.hpp"
 
 namespace aes_cluster {
 namespace {
-
-bool holds_parts(const Path& folder) {
-  if (link_status_of(manifest_path(folder))) return false;
-  const auto first = status_of(folder / part_name(0));
-  return (first && S_ISREG(first->st_mode)) || folder_of(folder / "").extension() == ".parts";
-}
 
 void check_suits_a_tree(const JobSpec& spec) {
   const auto refuse_if = [&](bool given, const std::string& cause, const char* hint) {
@@ -26,6 +19,7 @@ void check_suits_a_tree(const JobSpec& spec) {
             "use the default format");
   refuse_if(spec.output.split_bytes != 0, "--split takes one file", use_tar);
   refuse_if(is_standard(spec.output.path), "standard output takes one file", use_tar);
+  refuse_if(is_standard(spec.input.against), "--against - takes one file", "name the original folder");
   refuse_if(spec.input.range || spec.input.salvage, "--range and --salvage take one file", one_file);
 }
 

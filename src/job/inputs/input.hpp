@@ -1,5 +1,6 @@
 #pragma once
 
+#include "format/envelope.hpp"
 #include "io/console.hpp"
 #include "io/posix_store.hpp"
 #include "io/protected_paths.hpp"
@@ -55,9 +56,11 @@ class Input {
  public:
   virtual ~Input() = default;
 
-  // Rank 0 calls these three, in this order.
+  // Rank 0 calls these, in this order.
   // Finds the input, and adds to `paths` what the job must not write over.
   virtual void open(ProtectedPaths& paths) = 0;
+  // Of an encrypted input. It need not be called.
+  virtual FirstHeader first_header() = 0;
   virtual WorkList list(const JobKey& key, Console& console) = 0;
   // Called after the work, to bring the list up to date with what has become of the input.
   virtual void conclude(WorkList& /*work*/) {}

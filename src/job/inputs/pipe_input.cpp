@@ -11,12 +11,14 @@ namespace {
 // known.
 class PipeInput final : public Input {
  public:
-  // Its ciphertext gets `public_mode`. Its plaintext stays private.
-  PipeInput(InputSpec spec, Operation operation, mode_t public_mode, const Supervisor& supervisor)
-      : spec_(std::move(spec)),
-        direction_(direction_of(operation)),
-        public_mode_(public_mode),
-        supervisor_(supervisor) {}
+  // Its ciphertext gets the permissions of any new file. Its plaintext stays private.
+  PipeInput(const JobSpec& spec, const Supervisor& supervisor)
+      : spec_(spec.input),
+        direction_(direction_of(spec.operation)),
+        output_mode_(writes_ciphertext(spec.operation) ? spec.output.public_mode : 0600),
+        supervisor_(supervisor) {
+    if (spec.output.verifies) digest_.emplace();
+  }
 
   void open(ProtectedPaths& paths) override {
     pipe_ = is_standard(spec_.path) ? File::duplicate(STDIN_FILENO, "standard input")
@@ -27,17 +29,25 @@ class PipeInput final : public Input {
     if (S_ISREG(pipe_->status().st_mode)) redirected_.emplace(*pipe_);
   }
 
+  FirstHeader first_header() override {
+    if (!header_) {
+      std::string bytes(cobblestone_header_bytes, '\0');
+      bytes.resize(read_bytes(writable_bytes(bytes)));
+      header_ = bytes;
+    }
+    return {*header_, pipe_->name()};
+  }
+
   WorkList list(const JobKey& key, Console& console) override {
-    std::string header(direction_ == Direction::decrypt ? key.format->header_bytes() : 0, '\0');
-    header.resize(read_bytes(writable_bytes(header)));
+    const bool has_header = direction_ == Direction::decrypt && key.format->header_bytes() != 0;
+    const std::string header = has_header ? first_header().bytes : "";
     WorkList work = list_single_message(pipe_->name(), direction_, *key.format, header);
     work.single->is_pipe = true;
-    plan_ = work.single->plan;
-    if (is_ecb(plan_.cipher.mode) && decrypts(plan_.cipher.mode))
+    work.single->metadata.mode = output_mode_;
+    if (const Mode mode = work.single->plan.cipher.mode; is_ecb(mode) && decrypts(mode))
       throw Error(ErrorKind::usage, work.name, "ECB cannot be decrypted from a pipe",
                   "save it to a file first");
     if (direction_ == Direction::encrypt) {
-      work.single->metadata.mode = public_mode_;
       check_start_ = [&](ConstBytes start) {
         warn_if_encrypted_already(pipe_->name(), text_of(start), *key.format, console);
       };
@@ -49,13 +59,15 @@ class PipeInput final : public Input {
 
   void conclude(WorkList& work) override {
     work.single->plan = plan_;
+    if (digest_) work.single->digest = digest_->finish();
     if (redirected_ && redirected_->has_changed()) throw changed_error(work.name);
   }
 
   [[nodiscard]] std::string describe() const override { return ""; }
   bool join(const std::string& /*description*/) override { return false; }
-  [[nodiscard]] std::unique_ptr<ItemReader> read(const WorkList& /*work*/, std::uint64_t /*index*/,
+  [[nodiscard]] std::unique_ptr<ItemReader> read(const WorkList& work, std::uint64_t /*index*/,
                                                  const StoreMaker& /*maker*/) override {
+    plan_ = work.single->plan;
     return std::make_unique<Reader>(*this);
   }
 
@@ -86,6 +98,7 @@ class PipeInput final : public Input {
     if (std::exchange(ended_, true)) return std::nullopt;  // and it stays ended if the read fails
     const Bytes wanted = buffer.first(count * input_unit_bytes(plan_.cipher.mode));
     const std::size_t size = read_bytes(wanted);
+    if (digest_) digest_->add(wanted.first(size));
     if (next_unit_ == 0 && check_start_) check_start_(wanted.first(size));
     set_input_size(plan_, plan_.input_size() + size, pipe_->name());
     // A message ends in a short chunk, so a full fragment is never its last, and no look-ahead is needed.
@@ -97,11 +110,13 @@ class PipeInput final : public Input {
 
   InputSpec spec_;
   Direction direction_;
-  mode_t public_mode_;
+  mode_t output_mode_;
   const Supervisor& supervisor_;
   std::optional<File> pipe_;
   std::optional<RedirectedFile> redirected_;
   std::function<void(ConstBytes)> check_start_;
+  std::optional<std::string> header_;
+  std::optional<Sha256> digest_;
 
   Plan plan_;  // its size grows as the pipe is read
   std::uint64_t next_unit_ = 0;
@@ -111,7 +126,7 @@ class PipeInput final : public Input {
 }  // namespace
 
 std::unique_ptr<Input> make_pipe_input(const JobSpec& spec, const Supervisor& supervisor) {
-  return std::make_unique<PipeInput>(spec.input, spec.operation, spec.output.public_mode, supervisor);
+  return std::make_unique<PipeInput>(spec, supervisor);
 }
 
 }  // namespace aes_cluster

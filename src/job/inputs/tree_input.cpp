@@ -19,9 +19,9 @@ std::unique_ptr<ItemReader> read_plain_file(File file, const Entry& entry, const
 }
 
 // The tags show any change to the bytes that are read, so only the header and the size need a check.
-std::unique_ptr<ItemReader> read_encrypted_file(File file, const Entry& entry, const StoreMaker& maker,
-                                                bool any_size) {
-  if (!has_header_of(file, entry)) {
+std::unique_ptr<ItemReader> read_encrypted_file(File file, const Entry& entry, std::string_view header,
+                                                const StoreMaker& maker, bool any_size) {
+  if (!has_header(file, header)) {
     throw Error(
         ErrorKind::damaged, file.name(),
         "is not the file that the manifest lists: it was swapped or replaced, or its header is damaged",

@@ -15,6 +15,7 @@ class TreeInput : public Input {
     root_.emplace(spec_.path);
     paths.add(spec_.path, "the input");
   }
+  FirstHeader first_header() override { return FirstHeader::of(spec_.path); }
   [[nodiscard]] std::string describe() const override { return FileIdentity::of(root_->file()).text(); }
   bool join(const std::string& description) override {
     return FileIdentity::of(root_.emplace(spec_.path).file()).matches(description);
@@ -28,7 +29,7 @@ class TreeInput : public Input {
 // These read one file of a tree, and hold it to its entry.
 std::unique_ptr<ItemReader> read_plain_file(File file, const Entry& entry, const StoreMaker& maker);
 // With `any_size`, what a short file lacks reads as zeros.
-std::unique_ptr<ItemReader> read_encrypted_file(File file, const Entry& entry, const StoreMaker& maker,
-                                                bool any_size);
+std::unique_ptr<ItemReader> read_encrypted_file(File file, const Entry& entry, std::string_view header,
+                                                const StoreMaker& maker, bool any_size);
 
 }  // namespace aes_cluster

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <mutex>
 
 #include "io/file_version.hpp"
@@ -47,8 +45,7 @@ class OriginalWriter final : public Writer {
 
 DifferenceError difference_between(std::string input, std::string original) {
   return [input = std::move(input), original = std::move(original)](std::uint64_t at) {
-    return Error(ErrorKind::differs, input, fmt::format("differs from {} at byte {}", original, at),
-                 "keep the original; check that these two belong together");
+    return difference_error(input, original, at);
   };
 }
 

@@ -16,6 +16,7 @@ class EncryptedTreeOutput final : public TreeOutput {
   using TreeOutput::TreeOutput;
 
   void prepare() override {
+    if (staging_) staging_->keep_key(link_status_of(spec_.path).has_value());
     TreeOutput::prepare();
     for (std::uint64_t i = 0; published_tree_ && !spec_.force && i < work_.size(); ++i) {
       if (work_.is_waiting_file(i) && !work_.items[i].published && published_status_of(i))
@@ -27,8 +28,9 @@ class EncryptedTreeOutput final : public TreeOutput {
 
   [[nodiscard]] std::unique_ptr<ItemReader> open_as_input(std::uint64_t index,
                                                           const StoreMaker& maker) override {
-    return read_encrypted_file(published_tree_->open_as_owner(work_.output_path(index), O_RDONLY),
-                               work_.entry(index), maker, false);
+    const Folder& tree = work_.items[index].published ? *published_tree_ : *partial_tree_;
+    return read_encrypted_file(tree.open_as_owner(work_.output_path(index), O_RDONLY), work_.entry(index),
+                               work_.entry(index).data, maker, false);
   }
 
  private:
@@ -39,7 +41,7 @@ class EncryptedTreeOutput final : public TreeOutput {
     return published_entries_.contains(index);
   }
   [[nodiscard]] std::string input_name(const Entry& entry) const {
-    return context_.spec.input.path / entry.path;
+    return context_.spec.input.path / (work_.rekeys ? entry.encrypted_path() : entry.path);
   }
 
   [[nodiscard]] Manifest read_checked(const File& file) const {
@@ -49,6 +51,7 @@ class EncryptedTreeOutput final : public TreeOutput {
   }
 
   bool mark_published_items() override {
+    if (spec_.recipients.given() && !context_.envelope.resumed) return false;  // it has a key of its own
     File file = open_manifest(spec_.path);
     Manifest published = read_checked(file);
     if (published.complete && !found_leftovers()) return false;
@@ -79,11 +82,12 @@ class EncryptedTreeOutput final : public TreeOutput {
             fmt::format("warning: {}: was never encrypted, and is gone", input_name(entry)));
       }
     }
-    const Path manifest = manifest_path(spec_.path);
-    if (const auto found = index.find(manifest.filename().native());
-        found != index.end() && work_.is_wanted(found->second, EntryKind::folder))
-      work_.fail(found->second, {ErrorKind::collision, input_name(work_.entry(found->second)),
-                                 "its name collides with " + manifest.native(), "rename it"});
+    for (const Path& own : {manifest_path(spec_.path), envelope_inside(spec_.path)}) {
+      if (const auto found = index.find(own.filename().native());
+          found != index.end() && work_.is_wanted(found->second, EntryKind::folder) && name_exists(own))
+        work_.fail(found->second, {ErrorKind::collision, input_name(work_.entry(found->second)),
+                                   "its name collides with " + own.native(), "rename it"});
+    }
     return true;
   }
 
@@ -172,10 +176,15 @@ class EncryptedTreeOutput final : public TreeOutput {
     // Whoever may list the tree may read its manifest.
     const Metadata metadata{.mode = 0600 | (manifest.entries[0].mode & 0044),
                             .group = manifest.entries[0].group};
+    if (!manifest.complete) save_key_record();
+    staging_->keep_key(!manifest.complete || published_tree_);
+    envelope_.write_into(published_tree_ ? spec_.path : Path(partial_), metadata,
+                         published_tree_.has_value());
     if (published_tree_) {
       // Once these two are durable, a later job can finish the move from wherever this one is killed.
       checkpoint();
       staging_->write("manifest", sealed, metadata);
+      read_back(staging_->path_of("manifest"), sealed);
       move_in(*partial_tree_, manifest);
     } else {
       const Path path = manifest_path(partial_);
@@ -183,14 +192,25 @@ class EncryptedTreeOutput final : public TreeOutput {
         write_whole(path, companion_of(path, "new"), bytes_of(sealed), metadata,
                     {.durable = spec_.sync, .may_link = false});
       });
+      read_back(path, sealed);
       finish_folders(*partial_tree_, manifest.entries, [](std::uint64_t /*index*/) { return true; });
-      staging_->publish_as(spec_.path, {.durable = spec_.sync});
+      envelope_.publish_with(partial_, {sealed.substr(0, cobblestone_header_bytes), path}, metadata,
+                             [&] { staging_->publish_as(spec_.path, {.durable = spec_.sync}); });
     }
+    staging_->keep_key(!manifest.complete);
     if (!manifest.complete && work_.failures.empty())
       context_.console.warn(
           fmt::format("warning: {}: is still incomplete; --resume without --files-from, or with the list "
                       "that it was made from, does what is left",
                       spec_.path.native()));
+  }
+
+  void read_back(const Path& manifest, const std::string& sealed) const {
+    if (!spec_.verifies) return;
+    const File file = File::open(manifest, O_RDONLY);
+    file.drop_cache();
+    if (first_bytes(file, sealed.size() + 1) != sealed) throw read_back_error(file.name());
+    static_cast<void>(read_checked(file));
   }
 
   // Moves the new files into the published tree, and then the manifest that lists them.

@@ -7,7 +7,7 @@ namespace {
 
 class FileOutput final : public StagedOutput {
  public:
-  using StagedOutput::StagedOutput;
+  explicit FileOutput(const OutputContext& context) : StagedOutput(context, false) {}
 
   void claim(ProtectedPaths& paths) override {
     if (spec_.named_as_folder) {
@@ -18,7 +18,7 @@ class FileOutput final : public StagedOutput {
     }
     std::vector<Path> targets{spec_.path};
     if (context_.spec.input.salvage) targets.push_back(spec_.salvage_target());
-    stage_message(paths, targets, false);
+    stage_message(paths, targets);
   }
 
   void prepare() override {
@@ -40,6 +40,11 @@ class FileOutput final : public StagedOutput {
                        [&](int flags, const StoreMaker& maker) {
                          return maker(open_partial(in_order_ && flags != O_RDONLY ? flags | O_TRUNC : flags));
                        });
+  }
+
+  [[nodiscard]] std::unique_ptr<ItemReader> open_as_input(std::uint64_t /*index*/,
+                                                          const StoreMaker& maker) override {
+    return read_message(maker(open_partial(O_RDONLY)));
   }
 
   void publish(const std::optional<Error>& damage) override {

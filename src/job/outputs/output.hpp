@@ -3,6 +3,7 @@
 #include "io/stores.hpp"
 #include "io/writers.hpp"
 #include "job/inputs/input.hpp"
+#include "job/key_chooser.hpp"
 
 namespace aes_cluster {
 
@@ -34,10 +35,11 @@ struct OutputTraits {
   std::uint64_t stripe_bytes = 0;        // as the user gave it, or 0
 };
 
-// What an output works with. The key and the list are filled in between `claim` and `prepare`.
+// What an output works with. The key, the envelope and the list are filled in between `claim` and `prepare`.
 struct OutputContext {
   const JobSpec& spec;
   const JobKey& key;
+  const NewEnvelope& envelope;
   WorkList& work;
   Console& console;
   int ranks;
@@ -54,6 +56,8 @@ class Output {
   // Refuses an output that could not be published, and keeps other jobs away from it.
   virtual void claim(ProtectedPaths& /*paths*/) {}
   [[nodiscard]] virtual OutputTraits traits() const { return {}; }
+  // Whether an earlier job has left work that --resume could go on with.
+  [[nodiscard]] virtual bool has_unfinished_job() const { return false; }
   // Marks in the list what earlier jobs have done, and creates what the ranks will write to.
   virtual void prepare() {}
   // The engines are about to start, and this many threads would be idle meanwhile.
@@ -70,7 +74,7 @@ class Output {
 
   // Returns null if the bytes are not wanted.
   [[nodiscard]] virtual std::unique_ptr<Writer> open(const WriteRequest& /*request*/) { return nullptr; }
-  // Opens the output of an item whose input is gone, so that it can be authenticated.
+  // Opens what has been written of an encrypted item, so that it can be authenticated.
   [[nodiscard]] virtual std::unique_ptr<ItemReader> open_as_input(std::uint64_t /*index*/,
                                                                   const StoreMaker& /*maker*/) {
     throw std::logic_error("this output cannot be authenticated");
@@ -93,7 +97,13 @@ class Output {
   virtual void publish(const std::optional<Error>& damage) {
     if (damage) throw Error(*damage);
   }
+  // After `publish`. Empty if the job has no recipients.
+  [[nodiscard]] virtual Path envelope_path() const { return {}; }
 };
+
+Error difference_error(std::string_view input, std::string_view original, std::uint64_t at);
+// For --verify.
+Error read_back_error(std::string_view output);
 
 // Chooses among the kinds below, each of which has a source file of its own.
 std::unique_ptr<Output> make_output(InputKind input, const OutputContext& context);
@@ -104,6 +114,7 @@ std::unique_ptr<Output> make_stream_output(const OutputContext& context);
 std::unique_ptr<Output> make_encrypted_tree_output(const OutputContext& context);
 std::unique_ptr<Output> make_plain_tree_output(const OutputContext& context);
 std::unique_ptr<Output> make_file_comparison(const OutputContext& context);
+std::unique_ptr<Output> make_pipe_comparison(const OutputContext& context);
 std::unique_ptr<Output> make_tree_comparison(const OutputContext& context);
 
 }  // namespace aes_cluster

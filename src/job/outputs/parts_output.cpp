@@ -10,9 +10,9 @@ namespace {
 
 class PartsOutput final : public StagedOutput {
  public:
-  using StagedOutput::StagedOutput;
+  explicit PartsOutput(const OutputContext& context) : StagedOutput(context, true) {}
 
-  void claim(ProtectedPaths& paths) override { stage_message(paths, {spec_.target()}, true); }
+  void claim(ProtectedPaths& paths) override { stage_message(paths, {spec_.target()}); }
 
   void prepare() override {
     if (size() > largest_size_in_parts(part_chunks()))
@@ -48,6 +48,12 @@ class PartsOutput final : public StagedOutput {
     });
   }
 
+  [[nodiscard]] std::unique_ptr<ItemReader> open_as_input(std::uint64_t /*index*/,
+                                                          const StoreMaker& maker) override {
+    return read_message(
+        make_parts_store(partial_, spec_.target(), part_ends(part_chunks(), size()), {}, maker));
+  }
+
   void checkpoint() override {
     sync_folder(open_partial("", O_DIRECTORY));
     StagedOutput::checkpoint();
@@ -59,6 +65,7 @@ class PartsOutput final : public StagedOutput {
     const PartEnds ends = part_ends(part_chunks(), size());
     for (std::size_t i = 0; i < ends.size(); ++i)
       finish_file(open_partial(part_name(i), 0), part_size(ends, i), metadata, spec_.sync);
+    envelope_.write_into(partial_, metadata, false);
     // Whoever may read the parts may enter their folder.
     metadata.mode |= 0700 | (metadata.mode & 0444) >> 2;
     const File folder = open_partial("", O_DIRECTORY);

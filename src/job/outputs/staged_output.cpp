@@ -27,11 +27,30 @@ bool StagedOutput::join(const std::string& description) {
   return spec_.dry_run || link_status_of(partial_);
 }
 
-void StagedOutput::checkpoint() { save_checkpoint(context_.spec, context_.key, work_, *staging_); }
+bool StagedOutput::has_unfinished_job() const {
+  return staging_ && staging_->holds(stopped_job_id(*staging_));
+}
 
-void StagedOutput::stage(const ProtectedPaths& paths, bool as_folder) {
+void StagedOutput::checkpoint() {
+  save_key_record();
+  save_checkpoint(context_.spec, context_.key, work_, *staging_);
+}
+
+void StagedOutput::save_key_record() {
+  if (context_.envelope.key_record.empty() || has_saved_key_) return;
+  staging_->write("key", context_.envelope.key_record);
+  has_saved_key_ = true;
+}
+
+void StagedOutput::stage(const ProtectedPaths& paths) {
+  envelope_.claim(paths);
   if (spec_.dry_run) return;
-  staging_.emplace(spec_.path, paths, spec_.resume, as_folder);
+  staging_.emplace(spec_.path, paths, spec_.resume, as_folder_);
+  if (staging_->found_leftovers()) {
+    envelope_.clear_up(staging_->leftover_partials(stopped_job_id(*staging_)));
+  } else if (spec_.recipients.given()) {
+    envelope_.clear_up({});
+  }
   lock_.emplace(spec_.path, staging_->lock().holder());
   in_order_ = !staging_->abilities().writes_in_place;
   if (in_order_) {
@@ -48,17 +67,16 @@ void StagedOutput::stage(const ProtectedPaths& paths, bool as_folder) {
   }
 }
 
-void StagedOutput::stage_message(const ProtectedPaths& paths, const std::vector<Path>& targets,
-                                 bool as_folder) {
+void StagedOutput::stage_message(const ProtectedPaths& paths, const std::vector<Path>& targets) {
   for (const Path& target : targets) {
     paths.check(target);
     if (spec_.force) check_holds_no_key(target);
   }
   const auto check_targets = [&] {
     try {
-      for (const Path& target : targets) check_vacant(target, spec_.force && !as_folder);
+      for (const Path& target : targets) check_vacant(target, spec_.force && !as_folder_);
     } catch (const Error& error) {
-      if (!as_folder || error.kind() != ErrorKind::exists) throw;
+      if (!as_folder_ || error.kind() != ErrorKind::exists) throw;
       throw error.with_hint("choose another name; not even --force replaces anything with parts");
     }
   };
@@ -67,7 +85,7 @@ void StagedOutput::stage_message(const ProtectedPaths& paths, const std::vector<
   const bool may_clear_leftovers =
       spec_.resume && link_status_of(spec_.target()) && Staging::has_traces_of_a_job(spec_.path);
   if (!may_clear_leftovers) check_targets();
-  stage(paths, as_folder);
+  stage(paths);
   try {
     check_targets();  // the job that held the lock may have published meanwhile
   } catch (const Error&) {
@@ -75,6 +93,7 @@ void StagedOutput::stage_message(const ProtectedPaths& paths, const std::vector<
     throw;
   }
   for (const Path& target : targets) check_can_replace(target);
+  envelope_.check_vacant();
 }
 
 void StagedOutput::check_can_replace(const Path& target) const {
@@ -85,8 +104,17 @@ void StagedOutput::check_can_replace(const Path& target) const {
 }
 
 bool StagedOutput::take_over_stopped_job() {
-  if (!spec_.resume || in_order_ || !restore_checkpoint(context_.spec, context_.key, work_, *staging_))
-    return false;
+  const bool has_recipients = spec_.recipients.given();
+  if (!spec_.resume || in_order_ || (has_recipients && !StagedOutput::has_unfinished_job())) return false;
+  try {
+    if (!restore_checkpoint(context_.spec, context_.key, work_, *staging_)) return false;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::wrong_key || has_recipients == name_exists(staging_->path_of("key")))
+      throw;
+    throw Error(ErrorKind::usage, spec_.path.native(),
+                fmt::format("cannot resume: the stopped job had {}recipients", has_recipients ? "no " : ""),
+                "repeat the stopped job's options, or run without --resume to start afresh");
+  }
   partial_ = staging_->partial();
   return true;
 }
@@ -117,6 +145,13 @@ std::unique_ptr<Writer> StagedOutput::open_writer(const WriteRequest& request, W
   return make_store_writer(open_store(way.flags, way.maker), *lock_, guarded ? request.mismatch : nullptr);
 }
 
+std::unique_ptr<ItemReader> StagedOutput::read_message(std::unique_ptr<Store> store) const {
+  std::string header(work_.entry(0).data.size(), '\0');
+  if (!header.empty()) store->read(0, writable_bytes(header));
+  if (header != work_.entry(0).data) throw read_back_error(name_of(0));
+  return std::make_unique<StoreReader>(std::move(store), unbounded, [] { return false; });
+}
+
 void StagedOutput::finish_file(File file, std::uint64_t size, Metadata metadata, bool sync) const {
   if (const std::uint64_t found = size_of(file.status()); found != size) {
     throw Error(ErrorKind::failure, file.name(),
@@ -130,12 +165,18 @@ void StagedOutput::finish_file(File file, std::uint64_t size, Metadata metadata,
 }
 
 void StagedOutput::publish_message(const Path& target, bool replace) {
+  lock_->check_now();
+  const FirstHeader header{work_.entry(0).data, target};
   try {
-    staging_->publish_as(target, {.replace = replace, .durable = spec_.sync});
+    envelope_.publish_with(partial_, header, work_.single->metadata, [&] {
+      staging_->publish_as(target, {.replace = replace, .durable = spec_.sync});
+    });
   } catch (const Error& error) {
-    if (!work_.is_pipe() || !link_status_of(partial_)) throw;
+    if (!work_.is_pipe() || !link_status_of(partial_) || !envelope_.is_saved(header)) throw;
     staging_->keep();  // a pipe cannot be read again
-    throw error.with_hint(fmt::format("the whole output is in {}; give it another name with mv", partial_));
+    const std::string envelope = envelope_.say_where(header);
+    throw error.with_hint(fmt::format("the whole output is in {}; give it another name with mv{}{}", partial_,
+                                      envelope.empty() ? "" : "; ", envelope));
   }
   staging_.reset();
 }

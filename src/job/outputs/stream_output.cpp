@@ -3,7 +3,7 @@
 #include "core/openssl.hpp"
 #include "core/stop.hpp"
 #include "io/file_version.hpp"
-#include "job/outputs/output.hpp"
+#include "job/outputs/envelope_output.hpp"
 #include "mpi/launch.hpp"
 
 namespace aes_cluster {
@@ -35,12 +35,12 @@ class StreamWriter final : public Writer {
 
 class StreamOutput final : public Output {
  public:
-  explicit StreamOutput(const OutputContext& context) : context_(context) {}
+  explicit StreamOutput(const OutputContext& context) : context_(context), envelope_(context, false) {}
 
   void claim(ProtectedPaths& paths) override {
     const Launch launch = Launch::from_environment();
     const bool by_launcher = launch.by_launcher;
-    if (context_.spec.operation == Operation::encrypt && isatty(STDOUT_FILENO) != 0) {
+    if (writes_ciphertext(context_.spec.operation) && isatty(STDOUT_FILENO) != 0) {
       throw by_launcher ? Error(ErrorKind::usage, name,
                                 "is a terminal of the launcher's, which could lose ciphertext unnoticed",
                                 "name a file with --output, or run a single process with no launcher")
@@ -53,12 +53,17 @@ class StreamOutput final : public Output {
                   "name a file with --output, or run a single process with no launcher");
     }
     paths.check(stream_.emplace(File::duplicate(STDOUT_FILENO, name)));
+    envelope_.claim(paths);
+    envelope_.check_vacant();
     if (by_launcher)
       context_.console.warn(
           "warning: the launcher passes standard output on, and may exit 0 even if it cannot write it");
   }
 
   [[nodiscard]] OutputTraits traits() const override { return {.in_order = true}; }
+
+  void prepare() override { envelope_.write_for_stream(); }
+  [[nodiscard]] Path envelope_path() const override { return envelope_.path(); }
 
   // A write to a full pipe cannot be called off.
   void begin_work() override { stop_at_once_on_signals(); }
@@ -98,6 +103,7 @@ class StreamOutput final : public Output {
   }
 
   OutputContext context_;
+  EnvelopeOutput envelope_;
   std::vector<std::uint8_t> held_back_;
   std::optional<File> stream_;
   std::string digest_;  // of what was written, if the input was doubtful from the start

@@ -56,7 +56,8 @@ void TreeOutput::claim(ProtectedPaths& paths) {
   const auto status = status_of(spec_.path);
   if (link_status_of(spec_.path) && !(spec_.resume && status && S_ISDIR(status->st_mode) && may_complete()))
     throw name_taken_error();
-  stage(paths, true);
+  stage(paths);
+  if (!link_status_of(spec_.path)) envelope_.check_vacant();
 }
 
 void TreeOutput::prepare() {

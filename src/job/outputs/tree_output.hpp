@@ -12,9 +12,12 @@ namespace aes_cluster {
 // anything that was once published, and removing it can lose nothing.
 class TreeOutput : public StagedOutput {
  public:
-  using StagedOutput::StagedOutput;
+  explicit TreeOutput(const OutputContext& context) : StagedOutput(context, true) {}
 
   void claim(ProtectedPaths& paths) override;
+  [[nodiscard]] bool has_unfinished_job() const override {
+    return link_status_of(spec_.path) || StagedOutput::has_unfinished_job();
+  }
   void prepare() override;
   [[nodiscard]] std::string describe() const override;
   bool join(const std::string& description) override;

@@ -1,0 +1,79 @@
+#include "cli/key_options.hpp"
+
+#include <fmt/core.h>
+
+namespace aes_cluster {
+namespace {
+
+constexpr const char* name_recipients = "add --recipient, --recipients-file or --passphrase";
+
+RecipientSpec recipient_options(const Arguments& arguments) {
+  for (const char* name : {"recipient", "recipients-file"})
+    arguments.refuse_together("passphrase", name,
+                              "age puts a passphrase in an envelope only alone; drop one of them");
+  return {arguments.texts("recipient"), arguments.paths("recipients-file"), arguments.has("passphrase")};
+}
+
+Path envelope_option(const Arguments& arguments) {
+  if (is_standard(arguments.text("envelope"))) arguments.refuse("envelope", "must be a file", "name one");
+  return arguments.path("envelope");
+}
+
+void read_new_key(const Arguments& arguments, JobSpec& spec) {
+  for (const char* name : {"recipient", "recipients-file", "passphrase"})
+    arguments.refuse_together("new-key-file", name,
+                              "recipients get a new key of their own; drop one of them");
+  if (!arguments.has("new-key-file") && !spec.output.recipients.given())
+    throw Error(ExitCode::usage, "there is no new key",
+                fmt::format("name a --new-key-file, or {}", name_recipients));
+  spec.new_key_file = arguments.path("new-key-file");
+  spec.new_context =
+      arguments.has("new-context") ? context_option(arguments, "new-context") : spec.format.context;
+}
+
+}  // namespace
+
+std::string context_option(const Arguments& arguments, std::string_view name) {
+  std::string context = arguments.text(name);
+  if (context.size() > longest_context)
+    arguments.refuse(name, "too long", fmt::format("keep it to {} bytes", longest_context));
+  return context;
+}
+
+void read_key_options(const Arguments& arguments, JobSpec& spec) {
+  spec.format.context = context_option(arguments, "context");
+  spec.identities = arguments.paths("identity");
+  if (writes_ciphertext(spec.operation)) spec.output.recipients = recipient_options(arguments);
+  if (spec.operation == Operation::rekey) read_new_key(arguments, spec);
+
+  const bool makes_envelope = spec.output.recipients.given();
+  (makes_envelope ? spec.output.envelope : spec.input.envelope) = envelope_option(arguments);
+  if (spec.operation == Operation::encrypt && !spec.input.envelope.empty())
+    arguments.refuse("envelope", "has nobody to be for", name_recipients);
+  if (makes_envelope && is_standard(spec.output.path) && spec.output.envelope.empty())
+    arguments.refuse("output", "standard output has no place for the envelope",
+                     "name a file for it with --envelope");
+}
+
+JobSpec rewrap_spec(const Arguments& arguments) {
+  JobSpec spec;
+  spec.input.path = arguments.path("input");
+  spec.input.envelope = envelope_option(arguments);
+  if (is_standard(spec.input.path))
+    arguments.refuse("input", "rewrap takes no pipe",
+                     "name only the --envelope, which is all that it changes");
+  if (spec.input.path.empty() && spec.input.envelope.empty())
+    throw Error(ExitCode::usage, "no --input", "aes_cluster rewrap --help shows how to use this command");
+  spec.format.context = context_option(arguments, "context");
+  spec.identities = arguments.paths("identity");
+  spec.output.recipients = recipient_options(arguments);
+  if (!spec.output.recipients.given())
+    throw Error(ExitCode::usage, "there is no new recipient", name_recipients);
+  return spec;
+}
+
+std::string recipients_text(std::size_t count) {
+  return count == 0 ? "a passphrase" : fmt::format("{} recipient{}", count, count == 1 ? "" : "s");
+}
+
+}  // namespace aes_cluster

@@ -1,0 +1,69 @@
+#include "job/inputs/strangers_tree.hpp"
+
+#include <fmt/core.h>
+
+#include "core/stop.hpp"
+#include "format/envelope.hpp"
+#include "job/manifest_file.hpp"
+
+namespace aes_cluster {
+namespace {
+
+// Links, and files that have been lost, are in the manifest alone.
+constexpr std::uint64_t entries_in_any_tree = 200'000;
+constexpr std::uint64_t entries_for_each_name = 8;
+constexpr std::uint64_t bytes_in_any_manifest = 32 * mib;
+constexpr std::uint64_t bytes_for_each_name = 8 * kib;
+constexpr std::uint64_t fewest_bytes_in_an_entry = 12;
+
+bool leads_outside(const Entry& link) {
+  const Path target = (Path(parent_of(link.path)) / link.data).lexically_normal();
+  return target.is_absolute() || (!target.empty() && *target.begin() == "..");
+}
+
+// Throws if the manifest has too many bytes.
+std::uint64_t most_entries_from_a_stranger(const Folder& tree, const File& manifest) {
+  const std::uint64_t bytes = size_of(manifest.status());
+  if (bytes <= entries_in_any_tree * fewest_bytes_in_an_entry) return entries_in_any_tree;
+  std::uint64_t names = 0;
+  const auto count = [&](const std::string& /*path*/, const FileStatus& /*status*/) {
+    if (stop_requested()) throw stopped_error(tree.name_of(""));
+    ++names;
+    return true;
+  };
+  tree.walk(count, [](const std::string& /*path*/, const Error& /*error*/) {});
+  if (bytes > bytes_in_any_manifest + bytes_for_each_name * names) throw oversized_manifest(manifest.name());
+  return entries_in_any_tree + entries_for_each_name * names;
+}
+
+}  // namespace
+
+bool may_be_a_strangers(const Folder& tree, const JobKey& key) {
+  return key.from_envelope || name_exists(envelope_inside(tree.name_of("")));
+}
+
+Manifest read_tree_manifest(const Folder& tree, const File& manifest, const JobKey& key) {
+  const std::uint64_t most =
+      may_be_a_strangers(tree, key) ? most_entries_from_a_stranger(tree, manifest) : unbounded;
+  Manifest read = read_manifest(manifest, key, "manifest", most);
+  check_structure(read, manifest.name());
+  return read;
+}
+
+void disarm(Manifest& manifest, const Folder& tree, Console& console) {
+  const auto warn_of = [&](const auto& holds, const char* what) {
+    const auto count = std::ranges::count_if(manifest.entries, holds);
+    if (count == 0) return;
+    console.warn(fmt::format("warning: {}{}: {}",
+                             tree.name_of(std::ranges::find_if(manifest.entries, holds)->path),
+                             count > 1 ? fmt::format(" and {} more", count - 1) : "", what));
+  };
+  constexpr std::uint32_t set_id = S_ISUID | S_ISGID;
+  warn_of([](const Entry& entry) { return (entry.mode & set_id) != 0; },
+          "set-ID bits are not restored, since an envelope does not say who sent the tree");
+  warn_of([](const Entry& entry) { return entry.kind == EntryKind::link && leads_outside(entry); },
+          "is a symbolic link that leads out of the tree");
+  for (Entry& entry : manifest.entries) entry.mode &= ~set_id;
+}
+
+}  // namespace aes_cluster

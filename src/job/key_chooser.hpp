@@ -1,0 +1,48 @@
+#pragma once
+
+#include "format/envelope.hpp"
+#include "io/console.hpp"
+#include "job/spec.hpp"
+#include "keys/key_source.hpp"
+
+namespace aes_cluster {
+
+// What a job that encrypts to recipients writes besides its data. It is on rank 0, and empty for other jobs.
+struct NewEnvelope {
+  std::string bytes;
+  std::size_t recipients = 0;  // none for a passphrase
+  // The job's key, sealed under the user's own, for --resume. It is empty if the job cannot be resumed.
+  std::string key_record;
+  bool resumed = false;  // the key is that of an unfinished job
+};
+
+// Finds a job's keys, on rank 0. Each file is read at most once, so it may be a pipe.
+class KeyChooser {
+ public:
+  // Reads the lists of recipients.
+  KeyChooser(const JobSpec& spec, Console& console);
+
+  // The user's own key or the one in the envelope, whichever fits. `usual_envelope` is empty for a pipe.
+  JobKey for_input(const Path& usual_envelope, const std::function<FirstHeader()>& first_header);
+
+  // The user's own key, the --new-key-file of a rekey, or a key for this job alone. That one is new, unless
+  // the job is to go on with an unfinished one.
+  JobKey for_output(bool resumable, bool has_unfinished_job, NewEnvelope& envelope);
+
+ private:
+  [[nodiscard]] bool has_own_key() const;
+  const FoundKey& own_key(bool may_create);
+  [[nodiscard]] JobKey in_format(const FoundKey& found, const FormatSpec& format, const Path& file) const;
+  JobKey from_envelope(const Path& path, const FirstHeader& header);
+  [[noreturn]] void explain_missing_key(const Path& envelope, const FirstHeader& header);
+  Key job_key(bool resumable, bool has_unfinished_job, NewEnvelope& envelope);
+  Key key_for_record(bool may_create);
+
+  const JobSpec& spec_;
+  Warn warn_;
+  std::vector<std::string> recipients_;
+  Identities identities_;
+  std::optional<FoundKey> own_key_;
+};
+
+}  // namespace aes_cluster

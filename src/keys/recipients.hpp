@@ -1,0 +1,43 @@
+#pragma once
+
+// Whom an envelope is for, and the identities with which they open it.
+
+#include <deque>
+
+#include "io/subprocess.hpp"
+
+namespace aes_cluster {
+
+// As the user gave them.
+struct RecipientSpec {
+  std::vector<std::string> keys;
+  std::vector<Path> files;
+  bool passphrase = false;
+
+  [[nodiscard]] bool given() const { return passphrase || !keys.empty() || !files.empty(); }
+};
+
+// The public keys of the options and of the lists, sorted, each once and without its comment. It is empty for
+// a passphrase. Whether each is a valid key is for age to say.
+std::vector<std::string> read_recipients(const RecipientSpec& spec);
+
+// The files that hold the private keys. Each is read once, when it is first needed, so it may be a pipe.
+class Identities {
+ public:
+  // Without `given`, it takes the file that $AES_CLUSTER_IDENTITY names, if any.
+  explicit Identities(std::vector<Path> given);
+
+  [[nodiscard]] const std::vector<Path>& paths() const { return paths_; }
+  [[nodiscard]] bool empty() const { return paths_.empty(); }
+  // The options that pass them to age.
+  const std::vector<std::string>& options();
+
+ private:
+  Path path_for_age(const Path& path);
+
+  std::vector<Path> paths_;
+  std::vector<std::string> options_;
+  std::deque<MemoryFile> copies_;
+};
+
+}  // namespace aes_cluster
