@@ -35,6 +35,11 @@ done
 expect 0 --rows verify
 shows "^verify, cpu$figures-$"
 
+expect 0 --rows rekey,recipients
+for name in 'encrypt before rekey, cpu' 'rekey, cpu' '1 KiB, to two recipients' 'rewrap of a sparse 1 TiB'; do
+  shows "^$name$figures-$"
+done
+
 expect 0 --rows cold --backends auto --cores 1
 shows ', 1 cores'
 shows "^cold file, auto$figures-$"
