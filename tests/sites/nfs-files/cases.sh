@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2034
 # What the trial tries. Each case runs under each version of NFS; checks.sh explains its words.
 
 all_cases=(files shared_pages write_modes parts trees cached_attributes cached_absence

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2034
 # Makes, starts and stops the three guests. Each boots Debian's kernel, and runs this machine's own programs
 # from a read-only view of its root. The caller sets $work, $share and $helpers.
 
