@@ -82,6 +82,10 @@ def _end(process: subprocess.Popen[bytes]) -> None:
 
 def _empty(folder: Path) -> None:
     """The folder itself stays. Other hosts would go on looking in the old one for a while, and be timed."""
+    # A removed file keeps its space for as long as another host remembers it, and an emptied one does not.
+    for path in folder.rglob("*"):
+        if path.is_file():
+            os.truncate(path, 0)
     for path in folder.iterdir():
         if path.is_dir():
             shutil.rmtree(path)
