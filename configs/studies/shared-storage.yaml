@@ -34,7 +34,7 @@ sweeps:
     link: 100mbit
     repeats: 2
     options: {io: scatter}
-  # results/prediction checks its model against these three, and does not fit it to them.
+  # results/prediction checks its model against the sweeps from here on, and does not fit it to them.
   hosts:
     ranks: [3, 6]
     size: 512M
@@ -42,13 +42,19 @@ sweeps:
     options: {io: posix}
   slower:
     ranks: [3, 6]
-    size: 192M
+    size: 384M
     link: 50mbit
     options: {io: posix}
   faster:
     ranks: [2, 3]
     size: 512M
     link: [200mbit, 400mbit]
+    options: {io: posix}
+  # MooseFS lets one host at a time write each 64 MiB of a file, and on 6 hosts a share is half of that.
+  small-shares:
+    ranks: [3, 6]
+    size: 192M
+    link: 50mbit
     options: {io: posix}
 
 figures:
@@ -85,4 +91,3 @@ figures:
     x: hosts
     y: [read, write, sync, communication, compute]
     panels: [io, size]
-    log: true
