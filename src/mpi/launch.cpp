@@ -82,9 +82,10 @@ bool has_inherited_a_lone_rank() {
             (space != nullptr && std::string_view(space).starts_with("slurm.")));
   }
   // Hydra gives each of its own ranks a socket, and srun passes on none.
+  const int descriptor = number_in("PMI_FD").value_or(-1);
   struct stat status {};
-  return number_in("PMI_SIZE") == 1 &&
-         (fstat(number_in("PMI_FD").value_or(-1), &status) != 0 || !S_ISSOCK(status.st_mode));
+  const bool has_socket = descriptor >= 0 && fstat(descriptor, &status) == 0 && S_ISSOCK(status.st_mode);
+  return number_in("PMI_SIZE") == 1 && !has_socket;
 }
 
 }  // namespace
