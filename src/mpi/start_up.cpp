@@ -63,6 +63,11 @@ void configure_mpi(const Launch& launch) {
       remove_variable("PMIX_NAMESPACE");
       remove_variable("PMIX_RANK");
     }
+    // Tasks that inherited these from `mpirun -n 1` lack its socket, and MPICH would abort on that.
+    const char* const pmi_size = std::getenv("PMI_SIZE");
+    if (launch.launcher == Launcher::slurm && pmi_size != nullptr && std::string_view(pmi_size) == "1") {
+      for (const char* name : {"PMI_FD", "PMI_RANK", "PMI_SIZE"}) remove_variable(name);
+    }
     return;
   }
   // Open MPI sets up a shared file pointer for every file. Its other ways put files of their own beside the

@@ -31,6 +31,8 @@ need_pmix='^Slurm.(WithoutPmix|JobManyNodes)'
 # at once. Hydra, the launcher of MPICH and Intel MPI, does otherwise.
 need_open_mpis_mpirun='^LauncherInput.(AProcessSub|ADescriptorIsNever|OtherFaults)|^Hints.AboutLimitsAndFaults'
 need_open_mpis_mpirun+='|^LeavingRank.IsNotReportedWhenASignalStopsAPipe'
+# These expect the ranks to have time to report a dead or silent one. On a busy machine, Hydra kills them first.
+need_open_mpis_mpirun+='|^(Faults|Json).AKilledRank|^Json.ASilentRank|^SilentRank'
 
 # run_mpi_tests [PATTERN...]: runs those tests under this MPI's mpirun, but for any that a pattern matches.
 run_mpi_tests() {
