@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "core/host.hpp"
+#include "core/stop.hpp"
 #include "core/trace.hpp"
 #include "mpi/check.hpp"
 #include "mpi/serialize.hpp"
@@ -59,6 +60,7 @@ void Communicator::join(const Launch& launch) {
   if (!may_start_mpi(launch)) throw launch_error(launch);
   int support = 0;
   check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &support), "MPI_Init_thread");
+  catch_signals();  // Intel MPI has taken USR1, as news of a dead rank, and would fail its next call on it
   check_mpi(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
   check_mpi(MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
   check_mpi(MPI_Comm_rank(MPI_COMM_WORLD, &rank_), "MPI_Comm_rank");

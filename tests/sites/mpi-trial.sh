@@ -32,7 +32,7 @@ need_pmix='^Slurm.(WithoutPmix|JobManyNodes)'
 need_open_mpis_mpirun='^LauncherInput.(AProcessSub|ADescriptorIsNever|OtherFaults)|^Hints.AboutLimitsAndFaults'
 need_open_mpis_mpirun+='|^LeavingRank.IsNotReportedWhenASignalStopsAPipe'
 # These expect the ranks to have time to report a dead or silent one. On a busy machine, Hydra kills them first.
-need_open_mpis_mpirun+='|^(Faults|Json).AKilledRank|^Json.ASilentRank|^SilentRank'
+need_open_mpis_mpirun+='|^(Faults|Json).AKilledRank|^Json.ASilentRank|^SilentRank|^Hints.AboutStoppedJobs'
 
 # run_mpi_tests [PATTERN...]: runs those tests under this MPI's mpirun, but for any that a pattern matches.
 run_mpi_tests() {
