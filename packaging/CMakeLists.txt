@@ -26,8 +26,8 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/modulefile
 
 add_custom_command(OUTPUT aes_cluster.1
   COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:aes_cluster> -DVERSION=${PROJECT_VERSION}
-          -P ${CMAKE_CURRENT_SOURCE_DIR}/man_page.cmake
-  DEPENDS aes_cluster aes_cluster.1.in man_page.cmake)
+          "-DEMULATOR=${CMAKE_CROSSCOMPILING_EMULATOR}" -P ${CMAKE_CURRENT_SOURCE_DIR}/man_page.cmake
+  DEPENDS aes_cluster aes_cluster.1.in man_page.cmake VERBATIM)
 add_custom_target(man_page ALL DEPENDS aes_cluster.1)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/aes_cluster.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 

@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.25)
 
 # read_help(PATTERN [COMMAND]): matches that help against PATTERN, and leaves its groups in part_1, part_2, ...
 function(read_help pattern)
-  execute_process(COMMAND ${PROGRAM} ${ARGN} --help OUTPUT_VARIABLE help COMMAND_ERROR_IS_FATAL ANY)
+  execute_process(COMMAND ${EMULATOR} ${PROGRAM} ${ARGN} --help OUTPUT_VARIABLE help COMMAND_ERROR_IS_FATAL ANY)
   if(NOT help MATCHES "${pattern}")
     message(FATAL_ERROR "`${ARGN} --help` no longer has the layout that ${CMAKE_CURRENT_LIST_FILE} reads")
   endif()
