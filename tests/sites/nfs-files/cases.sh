@@ -47,10 +47,14 @@ case_shared_pages() {
     server_has $io.raw tiny.expected
   done
 
-  # A resumed job reads its output as well as writing it.
+  # A resumed job reads its output as well as writing it, and so may undo its neighbour's write. It must notice.
   expect 75 "--resume" at client2 "$(with_fault "$slowly after=16000 signal=15") aes_cluster --input data" \
     "${by_chunks[*]}"
-  FAULT=$slowly resumes together 2 --input data --resume --json "${by_chunks[@]}"
+  if ! FAULT=$slowly resumes together 2 --input data --resume --json "${by_chunks[@]}" 2>resumed.log; then
+    grep "does not hold what was written" resumed.log
+    at server test ! -e data.enc
+    together 2 --input data
+  fi
   server_has_encrypted data.enc data
 }
 
