@@ -66,8 +66,11 @@ TEST_F(Launches, MpirunOfOneRankWorksAloneInsideASlurmTask) {
   check_works_alone(step(1, 2) + "SLURM_TASK_PID=1 OMPI_COMM_WORLD_SIZE=1 " + job);
 }
 
-TEST_F(Launches, SrunInsideMpirunOfOneRankMakesNoOtherTaskRank0) {
+TEST_F(Launches, SrunInsideHydraOfOneRankMakesNoOtherTaskRank0) {
   check_does_nothing(hydra(0, 1) + "PMI_FD=9 " + step(2, 4) + job);
+}
+
+TEST_F(Launches, SrunInsideOpenMpiOfOneRankMakesNoOtherTaskRank0) {
   check_does_nothing("OMPI_COMM_WORLD_SIZE=1 PMIX_NAMESPACE=slurm.pmix.7.0 " + step(2, 4) + job);
   check_does_nothing("OMPI_COMM_WORLD_SIZE=1 SLURM_TASK_PID=$$ " + step(2, 4) + "exec " + job);
 }

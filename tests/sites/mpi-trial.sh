@@ -25,8 +25,8 @@ on_several_ranks='/(posix|mpiio|scatter)_[23]$|Ranks|^(Launches|Launchers|Launch
 on_several_ranks+='|NodeLocal|SeamChunk|TimingFiles|Json|Pipes|RoundTrip|Slurm|KilledRank|CutLink|Requeue)\.'
 on_several_ranks+='|^Hints.About(LimitsAndFaults|StoppedJobs)|^InPlace.MpiIo|^Slips.AFileForEachRank|^Keys.MayComeThrough'
 
-# These expect PMIx to be the type that the program asks for. The Launchers tests hold for any type.
-need_pmix='^Slurm.(WithoutPmix|JobManyNodes)'
+# These expect the program to speak PMIx, or to ask for that type. The Launchers tests hold for any type.
+need_pmix='^Slurm.(WithoutPmix|JobManyNodes)|^Launches.SrunInsideOpenMpi'
 # These expect mpirun to pass on standard input but no other descriptor, or to return the code of a rank that stops
 # at once. Hydra, the launcher of MPICH and Intel MPI, does otherwise.
 need_open_mpis_mpirun='^LauncherInput.(AProcessSub|ADescriptorIsNever|OtherFaults)|^Hints.AboutLimitsAndFaults'
