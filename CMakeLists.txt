@@ -5,7 +5,7 @@ project(aes_cluster VERSION 0.1.0 LANGUAGES C CXX
 include(cmake/settings.cmake)
 include(cmake/dependencies.cmake)
 
-foreach(part core io keys format engine cuda pipeline mpi timing job bench cli api provider)
+foreach(part core io keys format engine pack cuda pipeline mpi timing job bench cli api provider)
   add_subdirectory(src/${part})
 endforeach()
 add_subdirectory(packaging)

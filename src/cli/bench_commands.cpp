@@ -90,7 +90,7 @@ void bench_command(const Invocation& call) {
     files.timing_log = arguments.has("no-timings") ? "" : arguments.path("timings");
     files.config = arguments.path("config");
     files.output.force = arguments.has("force");
-    check_timing_log(files, protected_settings(files));
+    check_reports(files, protected_settings(files));
     let_signals_end_the_measurement();
     const BenchReport report = run_bench(bench_settings(arguments));
     show_and_save(call, report, bench_table(report), [&] {

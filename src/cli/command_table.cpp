@@ -22,8 +22,12 @@ constexpr auto commands = std::to_array<CommandSpec>({
                  "aes_cluster --input big.bin\n"
                  "# Encrypt a folder, or continue if this job was stopped before.\n"
                  "aes_cluster --input data --resume\n"
+                 "# Bring data.enc up to date, and remove what has gone from data.\n"
+                 "aes_cluster --input data --update --delete\n"
+                 "# Write the folder as one file, data.tar.enc, which hides its names.\n"
+                 "aes_cluster --input data --pack\n"
                  "# Encrypt a pipe.\n"
-                 "tar c data | aes_cluster --input - --output data.tar.enc"},
+                 "gzip <big.bin | aes_cluster --input - --output big.gz.enc"},
     {.command = Command::decrypt,
      .name = "decrypt",
      .run = job_command,
@@ -34,7 +38,9 @@ constexpr auto commands = std::to_array<CommandSpec>({
          "the default format every byte is checked, and damaged or altered data is refused.",
      .examples = "aes_cluster decrypt --input big.bin.enc --output restored.bin\n"
                  "# Decrypt only the first kibibyte, to standard output.\n"
-                 "aes_cluster decrypt --input big.bin.enc --range 0:1K --output -"},
+                 "aes_cluster decrypt --input big.bin.enc --range 0:1K --output -\n"
+                 "# Restore the folder in a pack.\n"
+                 "aes_cluster decrypt --input data.tar.enc --unpack --output unpacked"},
     {.command = Command::verify,
      .name = "verify",
      .run = job_command,
@@ -44,6 +50,17 @@ constexpr auto commands = std::to_array<CommandSpec>({
          "Decrypts in memory to check that every byte is intact, and lists any damage. No plaintext is "
          "written. Run it with --against before you delete an original.",
      .examples = "aes_cluster verify --input big.bin.enc --against big.bin"},
+    {.command = Command::list,
+     .name = "list",
+     .run = list_command,
+     .summary = "show what an encrypted folder or a pack holds",
+     .usage = "list --input PATH [--files-from FILE] [OPTION...]",
+     .description =
+         "Prints the type, permissions, size, time and path of each entry. It reads only a folder's manifest "
+         "or "
+         "a pack's index, so use verify to check the data. For a pack in parts, it also names the parts that "
+         "hold each file, and all those that must be recalled from tape to unpack what it lists.",
+     .examples = "aes_cluster list --input data.enc"},
     {.command = Command::keygen,
      .name = "keygen",
      .run = keygen_command,

@@ -9,7 +9,7 @@ namespace aes_cluster {
 struct Invocation;
 
 // In the order of the rows in command_table.cpp.
-enum class Command { encrypt, decrypt, verify, keygen, inspect, rewrap, rekey, bench, tune, info };
+enum class Command { encrypt, decrypt, verify, list, keygen, inspect, rewrap, rekey, bench, tune, info };
 
 // All that the parser and the help know about a command. option_table.cpp says which options it takes.
 struct CommandSpec {

@@ -16,6 +16,7 @@ struct Invocation {
 };
 
 void job_command(const Invocation& call);
+void list_command(const Invocation& call);
 void keygen_command(const Invocation& call);
 void inspect_command(const Invocation& call);
 void rewrap_command(const Invocation& call);

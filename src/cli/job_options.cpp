@@ -35,14 +35,34 @@ Path default_output(const Arguments& arguments, const JobSpec& spec) {
   Path name = without_final_slashes(spec.input.path);
   const bool named =
       !is_standard(name) && name.has_filename() && name.filename() != "." && name.filename() != "..";
-  if (named && spec.operation == Operation::encrypt) return name += ".enc";
-  if (name.extension() == ".parts") name.replace_extension();
-  if (!named || name.extension() != ".enc") {
-    arguments.refuse("input", fmt::format("'{}' gives no name for the output", spec.input.path.native()),
-                     "name one with --output");
+  if (named && spec.operation == Operation::encrypt) return name += spec.input.packs ? ".tar.enc" : ".enc";
+  if (const auto plain = named ? decrypted_name(name, spec.input.unpacks) : std::nullopt) return *plain;
+  arguments.refuse("input", fmt::format("'{}' gives no name for the output", spec.input.path.native()),
+                   "name one with --output");
+}
+
+void read_archive_options(const Arguments& arguments, JobSpec& spec) {
+  spec.input.packs = arguments.has("pack");
+  spec.input.unpacks = arguments.has("unpack");
+  spec.output.updates = arguments.has("update");
+  spec.output.deletes = arguments.has("delete");
+  spec.checksums = arguments.path("checksums");
+  spec.plaintext_checksums = arguments.path("plaintext-checksums");
+  arguments.refuse_together("update", "pack", "a pack cannot be changed; make a new one, or drop --pack");
+  arguments.refuse_together("update", "no-sync", "an update replaces files, so it must wait for the disk");
+  arguments.refuse_together("unpack", "range",
+                            "pick files with --files-from, or drop --unpack for bytes of the tar");
+  if (spec.output.deletes && !spec.output.updates)
+    arguments.refuse("delete", "needs --update", "add it, or drop --delete");
+  if (spec.input.unpacks && is_standard(arguments.text("output")))
+    arguments.refuse("unpack", "cannot write a folder to standard output",
+                     "drop it to get the tar, or name a folder");
+  if (spec.operation == Operation::verify)
+    arguments.refuse_together("checksums", "files-from",
+                              "it lists all of the input, so all of that must be verified");
+  for (const char* name : {"checksums", "plaintext-checksums"}) {
+    if (is_standard(arguments.text(name))) arguments.refuse(name, "must be a file", "name one");
   }
-  name.replace_extension();
-  return is_standard(name) ? "." / name : name;
 }
 
 void read_paths(const Arguments& arguments, JobSpec& spec) {
@@ -63,8 +83,9 @@ void read_paths(const Arguments& arguments, JobSpec& spec) {
   spec.output.path = arguments.has("output") ? without_final_slashes(arguments.path("output"))
                                              : default_output(arguments, spec);
   spec.output.named_as_folder = arguments.text("output").ends_with('/');
-  if (arguments.has("resume") && !arguments.has("split"))
-    spec.output.path = real_name_of_folder(spec.output.path);
+  const bool may_add = arguments.has("resume") || spec.output.updates ||
+                       (spec.operation == Operation::decrypt && arguments.has("files-from"));
+  if (may_add && !arguments.has("split")) spec.output.path = real_name_of_folder(spec.output.path);
   if (!is_standard(spec.output.path)) return;
   if (arguments.has("json"))
     arguments.refuse("json", "cannot share standard output with --output -", "drop one of them");
@@ -85,8 +106,8 @@ void read_iv(const Arguments& arguments, JobSpec& spec) {
 }
 
 void read_raw_format(const Arguments& arguments, JobSpec& spec) {
-  for (const char* name :
-       {"context", "split", "salvage", "recipient", "recipients-file", "passphrase", "envelope"}) {
+  for (const char* name : {"context", "split", "salvage", "pack", "unpack", "recipient", "recipients-file",
+                           "passphrase", "envelope"}) {
     if (arguments.has(name))
       arguments.refuse(name, "belongs to the cobblestone format",
                        "drop it, or drop --format raw and its options");
@@ -195,6 +216,7 @@ JobSpec job_spec(const Arguments& arguments, mode_t public_mode) {
                    : arguments.command == Command::verify ? Operation::verify
                    : arguments.command == Command::rekey  ? Operation::rekey
                                                           : Operation::encrypt;
+  read_archive_options(arguments, spec);
   read_paths(arguments, spec);
   read_format(arguments, spec);
   read_key_options(arguments, spec);
@@ -209,7 +231,7 @@ JobSpec job_spec(const Arguments& arguments, mode_t public_mode) {
   spec.output.verifies = arguments.has("verify");
   spec.output.dry_run = arguments.has("dry-run");
   spec.output.force = arguments.has("force");
-  spec.output.resume = arguments.has("resume");
+  spec.output.resume = arguments.has("resume") || spec.output.updates;
   spec.output.sync = !arguments.has("no-sync");
   spec.checkpoint_seconds = arguments.seconds("checkpoint-interval", spec.checkpoint_seconds);
   return spec;

@@ -12,12 +12,9 @@ namespace aes_cluster {
 namespace {
 
 Json describe(const Error& error) {
-  Json object{{"path", error.path().empty() ? Json() : Json(error.path())},
-              {"kind", name_of(error.kind())},
-              {"message", error.what()},
-              {"hint", error.hint()}};
-  // JSON has no way to write such a name, so "path" has U+FFFD in it.
-  if (!is_utf8(error.path())) object["path_hex"] = to_hex(bytes_of(error.path()));
+  Json object{
+      {"path", Json()}, {"kind", name_of(error.kind())}, {"message", error.what()}, {"hint", error.hint()}};
+  if (!error.path().empty()) set_path(object, "path", error.path());
   return object;
 }
 
@@ -31,7 +28,7 @@ std::string line_of(Json object, const std::optional<Error>& error, std::vector<
     object["failures"].push_back(failure.what());
     object["failure_details"].push_back(describe(failure));
   }
-  return object.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+  return json_text(object) + "\n";
 }
 
 }  // namespace
@@ -41,6 +38,25 @@ void print_json(Json object, const std::optional<Error>& error, const std::vecto
   if (claim_last_output()) File::duplicate(STDOUT_FILENO, "standard output").write_next(bytes_of(line));
 } catch (const std::exception&) {
   if (!error) throw;  // otherwise standard error and the exit code still tell of the first failure
+}
+
+void print_json_with_entries(Json object, std::string_view entries, const std::optional<Error>& error,
+                             const std::vector<Error>& failures) {
+  const std::string line = line_of(std::move(object), error, failures);
+  if (!claim_last_output()) return;
+  const File output = File::duplicate(STDOUT_FILENO, "standard output");
+  for (const std::string_view piece : {std::string_view(R"({"entries":[)"), entries, std::string_view("],"),
+                                       std::string_view(line).substr(1)})
+    output.write_next(bytes_of(piece));
+}
+
+void set_path(Json& object, const std::string& name, const std::string& path) {
+  object[name] = path;
+  if (!is_utf8(path)) object[name + "_hex"] = to_hex(bytes_of(path));
+}
+
+std::string json_text(const Json& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 void print_json_failure(const Error& error) { print_json(Json::object(), error); }

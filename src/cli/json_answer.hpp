@@ -18,6 +18,16 @@ using Json = nlohmann::ordered_json;
 // `failures` are those of single entries that it sums up. With an `error`, it does not throw.
 void print_json(Json object, const std::optional<Error>& error = {}, const std::vector<Error>& failures = {});
 
+// The same for an object with a list that would be too large as Json. `entries` holds its elements as text,
+// with commas between them.
+void print_json_with_entries(Json object, std::string_view entries, const std::optional<Error>& error,
+                             const std::vector<Error>& failures);
+
+// Sets object[name] to a file's name. JSON has no way to write one that is not UTF-8, so that gets U+FFFD in
+// it, and its bytes go in NAME_hex too.
+void set_path(Json& object, const std::string& name, const std::string& path);
+std::string json_text(const Json& value);
+
 // For a command that has nothing but its failure to tell.
 void print_json_failure(const Error& error);
 

@@ -48,7 +48,7 @@ void read_key_options(const Arguments& arguments, JobSpec& spec) {
 
   const bool makes_envelope = spec.output.recipients.given();
   (makes_envelope ? spec.output.envelope : spec.input.envelope) = envelope_option(arguments);
-  if (spec.operation == Operation::encrypt && !spec.input.envelope.empty())
+  if (spec.operation == Operation::encrypt && !spec.output.updates && !spec.input.envelope.empty())
     arguments.refuse("envelope", "has nobody to be for", name_recipients);
   if (makes_envelope && is_standard(spec.output.path) && spec.output.envelope.empty())
     arguments.refuse("output", "standard output has no place for the envelope",

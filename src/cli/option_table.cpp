@@ -10,6 +10,7 @@ constexpr unsigned bit(Command command) { return 1U << static_cast<unsigned>(com
 constexpr unsigned encrypt = bit(Command::encrypt);
 constexpr unsigned decrypt = bit(Command::decrypt);
 constexpr unsigned verify = bit(Command::verify);
+constexpr unsigned list = bit(Command::list);
 constexpr unsigned keygen = bit(Command::keygen);
 constexpr unsigned inspect = bit(Command::inspect);
 constexpr unsigned rewrap = bit(Command::rewrap);
@@ -23,6 +24,7 @@ constexpr unsigned writers = encrypt | decrypt | rekey;
 
 constexpr std::string_view everyday = "Everyday options";
 constexpr std::string_view sharing = "Keys for other people (these need the program age)";
+constexpr std::string_view archives = "Archives (a pack is a whole folder in one encrypted tar)";
 constexpr std::string_view long_jobs = "Long jobs";
 constexpr std::string_view recovery = "Partial or damaged data";
 constexpr std::string_view scripts = "Scripts";
@@ -37,6 +39,7 @@ constexpr auto options = std::to_array<OptionSpec>({
     {everyday, "input", "PATH", encrypt, "the file or folder to encrypt, or - for standard input"},
     {everyday, "input", "PATH", decrypt | verify | inspect | rekey,
      "an encrypted file or folder, a folder of parts from --split, or - for standard input"},
+    {everyday, "input", "PATH", list, "an encrypted folder, a pack, or a pack's folder of parts"},
     {everyday, "input", "PATH", rewrap, "an encrypted file or folder, or a folder of parts from --split"},
     {everyday, "output", "PATH", rekey, "where to write, or - for standard output"},
     {everyday, "output", "PATH", encrypt,
@@ -53,15 +56,19 @@ constexpr auto options = std::to_array<OptionSpec>({
     {everyday, "key-file", "FILE", rekey,
      "the file that holds the old key; default: $AES_CLUSTER_KEY_FILE, or else ~/.config/aes_cluster/key"},
     {everyday, "new-key-file", "FILE", rekey, "the file that holds the new key; keygen makes one"},
-    {everyday, "key-file", "FILE", one_key_jobs,
+    {everyday, "key-file", "FILE", one_key_jobs | list,
      "the file that holds the key; default: $AES_CLUSTER_KEY_FILE, or else ~/.config/aes_cluster/key"},
     {everyday, "bits", "128|192|256", keygen, "the key's length; default: 256. Only the raw format takes 192"},
     {everyday, "context", "TEXT", encrypt,
      "a label, such as a project's name, that decrypt must be given too; it is not stored, so keep it"},
-    {everyday, "context", "TEXT", decrypt | verify | inspect | rewrap | rekey, "the label that encrypt was given, if any"},
+    {everyday, "context", "TEXT", decrypt | verify | list | inspect | rewrap | rekey,
+     "the label that encrypt was given, if any"},
     {everyday, "new-context", "TEXT", rekey, "the output's label, which may be empty; default: the same as --context"},
-    {everyday, "files-from", "FILE", one_key_jobs,
-     "of a folder, take only the paths that FILE lists, one on each line or separated by NUL"},
+    {everyday, "files-from", "FILE", encrypt | verify | list,
+     "of a folder or a pack, take only the paths that FILE lists, one on each line or separated by NUL"},
+    {everyday, "files-from", "FILE", decrypt,
+     "of a folder or a pack, take only the paths that FILE lists, one on each line or separated by NUL. They may be "
+     "added to a folder that exists, where nothing is replaced"},
     {everyday, "force", "", writers, "replace an existing file, but never a key or a folder"},
     {everyday, "dry-run", "", writers, "show the plan and the space that it needs, and write nothing"},
     {everyday, "dry-run", "", verify, "show the plan, and stop there"},
@@ -83,18 +90,30 @@ constexpr auto options = std::to_array<OptionSpec>({
      "a list of such keys, one on each line; may be repeated", true},
     {sharing, "passphrase", "", encrypt | rewrap | rekey,
      "in place of recipients, ask on the terminal for a new passphrase"},
-    {sharing, "passphrase", "", decrypt | verify, "accepted; an envelope that has a passphrase asks for it anyway"},
-    {sharing, "identity", "FILE", decrypt | verify | inspect | rewrap | rekey,
+    {sharing, "passphrase", "", decrypt | verify | list, "accepted; an envelope that has a passphrase asks for it anyway"},
+    {sharing, "identity", "FILE", decrypt | verify | list | inspect | rewrap | rekey,
      "a recipient's private key, which opens the input's envelope; may be repeated. Default: $AES_CLUSTER_IDENTITY", true},
-    {sharing, "identity", "FILE", encrypt, "a private key that opens --key-file, if that is an age file", true},
+    {sharing, "identity", "FILE", encrypt,
+     "a private key that opens --key-file, if that is an age file, or the envelope of a folder for --update", true},
     {sharing, "envelope", "FILE", encrypt,
      "where to write the envelope; default: OUTPUT.key.age, or aes_cluster.key.age inside a folder. Standard "
      "output needs this"},
-    {sharing, "envelope", "FILE", decrypt | verify | inspect | rewrap,
+    {sharing, "envelope", "FILE", decrypt | verify | list | inspect | rewrap,
      "where the envelope is; default: INPUT.key.age, or aes_cluster.key.age inside a folder"},
     {sharing, "envelope", "FILE", rekey,
      "with recipients, where to write the new envelope, and --key-file can name the old one; without, where the "
      "old one is"},
+
+    {archives, "pack", "", encrypt,
+     "write a folder as a pack, by default INPUT.tar.enc. It hides names and sizes, and keeps hard links, holes, "
+     "attributes, ACLs and owners"},
+    {archives, "unpack", "", decrypt, "restore the folder in a pack; without this, the output is its tar"},
+    {archives, "update", "", encrypt,
+     "encrypt only what is new or changed since the output folder was written; --dry-run lists that"},
+    {archives, "delete", "", encrypt, "with --update, also remove what has gone from the input"},
+    {archives, "checksums", "FILE", encrypt | verify | rekey,
+     "write the SHA-256 of each encrypted file or part to FILE, for sha256sum -c"},
+    {archives, "plaintext-checksums", "FILE", encrypt | verify, "the same for each original file"},
 
     {long_jobs, "resume", "", writers, "continue a stopped job, or start afresh if there is none"},
     {long_jobs, "checkpoint-interval", "SECONDS", writers,
@@ -106,14 +125,16 @@ constexpr auto options = std::to_array<OptionSpec>({
     {recovery, "range", "START:LENGTH", decrypt,
      "decrypt only these bytes of the original, such as 4G:16M (powers of 1024)"},
     {recovery, "salvage", "", decrypt,
-     "write what is intact of a damaged file to OUTPUT.salvaged, with zeros for the rest"},
+     "write what is intact of a damaged file to NAME.salvaged, with zeros for the rest. It does without a "
+     "folder's manifest or a pack's index, if that is lost"},
+    {recovery, "salvage", "", list, "do without a folder's manifest or a pack's index, if that is lost"},
 
-    {scripts, "config", "FILE", jobs | inspect | rewrap | bench,
+    {scripts, "config", "FILE", jobs | list | inspect | rewrap | bench,
      "read options from a YAML file, with lines such as 'threads: 4'; the command line wins"},
     {scripts, "json", "", jobs | rewrap, "print a summary as JSON on standard output"},
-    {scripts, "json", "", inspect | bench | tune | info, "print the results as JSON instead of text"},
+    {scripts, "json", "", list | inspect | bench | tune | info, "print the results as JSON instead of text"},
     {scripts, "quiet", "", jobs | rewrap, "show no progress and no summary"},
-    {scripts, "quiet", "", keygen | inspect | bench | tune | info, "accepted, but changes nothing for this command"},
+    {scripts, "quiet", "", list | keygen | inspect | bench | tune | info, "accepted, but changes nothing for this command"},
     {scripts, "force", "", keygen, "accepted, but nothing ever replaces a key"},
 
     {speed, "backend", "auto|gpu|cpu", jobs,

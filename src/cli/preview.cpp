@@ -14,6 +14,13 @@ std::uint64_t free_space(const Path& output) {
   return available;
 }
 
+Json as_json(const std::vector<TreeChange>& changes) {
+  Json list = Json::array();
+  for (const TreeChange& change : changes)
+    set_path(list.emplace_back(Json{{"action", name_of(change.action)}}), "path", change.path);
+  return list;
+}
+
 }  // namespace
 
 void show_preview(const Invocation& call, const JobSpec& spec, const JobResult& result) {
@@ -23,6 +30,10 @@ void show_preview(const Invocation& call, const JobSpec& spec, const JobResult& 
     const std::uint64_t needed = writes ? result.space : 0;
     const std::uint64_t available = writes ? free_space(spec.output.path) : 0;
     if (!call.arguments.has("json")) {
+      std::string changes;
+      for (const TreeChange& change : result.changes)
+        changes += fmt::format("{}: {}\n", name_of(change.action), printable(change.path));
+      call.console.print(changes);
       call.console.print(fmt::format(
           "would {} {}{}{}\nranks {}, io {}\nfiles {}, folders {}, links {}\nplaintext: {} ({} bytes)\n",
           name_of(spec.operation), printable(spec.input.path.native()), output.empty() ? "" : " to ",
@@ -33,20 +44,21 @@ void show_preview(const Invocation& call, const JobSpec& spec, const JobResult& 
                                        needed, show_size(available)));
     }
     if (needed > available) call.console.warn(fmt::format("warning: {}: there is not enough space", output));
-    conclude(call, spec, result.failures,
-             {{"dry_run", true},
-              {"command", name_of(spec.operation)},
-              {"input", spec.input.path.native()},
-              {"output", output},
-              {"io", name_of(result.transport)},
-              {"ranks", call.team.size()},
-              {"files", result.files},
-              {"folders", result.folders},
-              {"links", result.links},
-              {"bytes", result.bytes},
-              {"output_bytes", result.output_bytes},
-              {"space_needed", needed},
-              {"space_available", available}});
+    Json object{{"dry_run", true},
+                {"command", name_of(spec.operation)},
+                {"input", spec.input.path.native()},
+                {"output", output},
+                {"io", name_of(result.transport)},
+                {"ranks", call.team.size()},
+                {"files", result.files},
+                {"folders", result.folders},
+                {"links", result.links},
+                {"bytes", result.bytes},
+                {"output_bytes", result.output_bytes},
+                {"space_needed", needed},
+                {"space_available", available}};
+    if (spec.output.updates) object["changes"] = as_json(result.changes);
+    conclude(call, spec, result.failures, object);
   });
 }
 

@@ -103,6 +103,7 @@ Attributes settings_of(const JobSpec& spec, const JobResult& result, const Gathe
           {"overlap", number(spec.engine.lanes.overlap ? 1 : 0)},
           {"sync", number(spec.output.sync ? 1 : 0)},
           {"split", number(spec.output.split_bytes)},
+          {"pack", number(spec.input.packs || spec.input.unpacks ? 1 : 0)},
           {"files", number(result.files)},
           {"resumed_bytes", number(result.resumed_bytes)},
           {"bound_by", std::string(phase_names.at(bounding_phase(all)))},
@@ -133,7 +134,11 @@ Path write_log(const Invocation& call, const JobSpec& spec, const ReportSpec& re
   }
 }
 
-Json summary_json(const Gathered& all, const JobResult& result, const Path& log) {
+std::int64_t count_of(const JobResult& result, TreeChange::Action action) {
+  return std::ranges::count(result.changes, action, &TreeChange::action);
+}
+
+Json summary_json(const JobSpec& spec, const Gathered& all, const JobResult& result, const Path& log) {
   Json json{{"ranks", all.job.ranks.size()},
             {"bytes", result.bytes},
             {"seconds", all.job.wall_seconds},
@@ -144,6 +149,11 @@ Json summary_json(const Gathered& all, const JobResult& result, const Path& log)
     std::visit([&](const auto& value) { json[setting.first] = value; }, setting.second);
   for (std::size_t i = 0; i < phase_names.size(); ++i)
     json["phases"][std::string(phase_names[i])] = all.longest[i];
+  if (!spec.output.updates) return json;
+  json["added"] = count_of(result, TreeChange::Action::add);
+  json["changed"] = count_of(result, TreeChange::Action::change);
+  json["deleted"] = count_of(result, TreeChange::Action::remove);
+  json["kept"] = count_of(result, TreeChange::Action::keep);
   return json;
 }
 
@@ -174,6 +184,13 @@ void tell_summary(Console& console, const JobSpec& spec, const Gathered& all, co
   console.note(fmt::format("backend {}, {} rank{}, io {}, key {}; bound by {} ({:.2f} s)",
                            backend_text(all, result), ranks, ranks == 1 ? "" : "s", name_of(result.transport),
                            result.key_fingerprint, phase_names.at(bound), all.longest.at(bound)));
+  if (spec.output.updates) {
+    const std::int64_t kept = count_of(result, TreeChange::Action::keep);
+    console.note(fmt::format(
+        "entries: {} added, {} changed, {} deleted{}", count_of(result, TreeChange::Action::add),
+        count_of(result, TreeChange::Action::change), count_of(result, TreeChange::Action::remove),
+        kept == 0 ? "" : fmt::format("; {} kept, though gone from the input", kept)));
+  }
   if (!result.envelope.empty())
     console.note(fmt::format(
         "the key is in the envelope {}, for {}; it must travel with the data, which nothing opens without it",
@@ -193,6 +210,9 @@ Error sum_of(const JobSpec& spec, const std::vector<Error>& failures) {
       fmt::format("{}: {} failure{}", worst.path, failures.size(), failures.size() == 1 ? "" : "s");
   if (!spec.output.has_name() || spec.output.dry_run) return {message, worst};
   message += fmt::format("; {} holds the rest, and is incomplete", spec.output.path.native());
+  if (spec.output.updates)
+    worst.hint += fmt::format("{}the next --update does what is left", worst.hint.empty() ? "" : "; then ");
+  if (spec.output.updates || spec.input.salvage) return {message, worst};
   // Names that the output's file system cannot tell apart will collide again.
   if (worst.kind != ErrorKind::collision || writes_ciphertext(spec.operation))
     worst.hint += fmt::format("{}--resume{}{} does what is left", worst.hint.empty() ? "" : "; then ",
@@ -214,14 +234,19 @@ void show_summary(const Invocation& call, const JobSpec& spec, const ReportSpec&
     const Path log = write_log(call, spec, report, all.job, result.failures.empty());
     tell_summary(call.console, spec, all, result);
     if (!log.empty()) call.console.note("timing log: " + log.native());
-    conclude(call, spec, result.failures, summary_json(all, result, log));
+    conclude(call, spec, result.failures, summary_json(spec, all, result, log));
   });
+}
+
+std::optional<Error> report_failures(Console& console, const JobSpec& spec,
+                                     const std::vector<Error>& failures) {
+  for (const Error& failure : failures) console.warn(failure.what());
+  return failures.empty() ? std::nullopt : std::optional(sum_of(spec, failures));
 }
 
 void conclude(const Invocation& call, const JobSpec& spec, const std::vector<Error>& failures,
               const Json& object) {
-  const std::optional<Error> error = failures.empty() ? std::nullopt : std::optional(sum_of(spec, failures));
-  for (const Error& failure : failures) call.console.warn(failure.what());
+  const std::optional<Error> error = report_failures(call.console, spec, failures);
   if (call.arguments.has("json")) print_json(object, error, failures);
   if (error) throw Error(*error);
 }

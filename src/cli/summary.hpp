@@ -15,6 +15,10 @@ void show_summary(const Invocation& call, const JobSpec& spec, const ReportSpec&
 // For --dry-run, on standard output.
 void show_preview(const Invocation& call, const JobSpec& spec, const JobResult& result);
 
+// Prints each failure, and returns the error that sums them up.
+std::optional<Error> report_failures(Console& console, const JobSpec& spec,
+                                     const std::vector<Error>& failures);
+
 // On rank 0, the end of both: prints `object` under --json, lists the failures, and throws the error that
 // sums them up.
 void conclude(const Invocation& call, const JobSpec& spec, const std::vector<Error>& failures,

@@ -17,9 +17,9 @@ File open_manifest(const Path& tree) {
   const Path path = manifest_path(tree);
   const auto status = link_status_of(path);
   if (!status) {
-    throw Error(
-        ErrorKind::missing, path.native(), "the manifest is missing",
-        "check that this is an encrypted tree; without the manifest, each .enc file still decrypts alone");
+    throw Error(ErrorKind::missing, path.native(), "the manifest is missing",
+                "check that this is an encrypted tree; without the manifest, decrypt --salvage restores it "
+                "from its files");
   }
   if (S_ISREG(status->st_mode)) return File::open(path, O_RDONLY | O_NOFOLLOW);
   if (!S_ISLNK(status->st_mode)) throw damaged_manifest(path.native());

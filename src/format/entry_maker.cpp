@@ -16,7 +16,7 @@ Entry EntryMaker::make(const std::string& path, const FileStatus& status) {
   Entry entry = Entry::from(path, S_ISDIR(status.st_mode) ? EntryKind::folder : EntryKind::file, status);
   Plan plan = cobblestone_layout(Direction::encrypt, 0);
   set_input_size(plan, entry.size, name);  // refuses a file that the format cannot hold
-  hard_links_.add_if(entry.kind == EntryKind::file && status.st_nlink > 1, path);
+  hard_links_.add_if(!for_pack_ && entry.kind == EntryKind::file && status.st_nlink > 1, path);
   return entry;
 }
 

@@ -8,7 +8,8 @@ namespace aes_cluster {
 // Makes the manifest's entries for a plaintext tree, and counts what a manifest cannot keep.
 class EntryMaker {
  public:
-  EntryMaker(const Folder& root, Path real_root) : root_(root), real_root_(std::move(real_root)) {}
+  EntryMaker(const Folder& root, Path real_root, bool for_pack)
+      : root_(root), real_root_(std::move(real_root)), for_pack_(for_pack) {}
 
   // Throws for what no entry can hold: a special file, or one that is too large.
   Entry make(const std::string& path, const FileStatus& status);
@@ -33,6 +34,7 @@ class EntryMaker {
 
   const Folder& root_;
   Path real_root_;
+  bool for_pack_;
   Tally outside_links_{"a symbolic link that leads out of the tree is saved, but what it points to is not"};
   Tally hard_links_{"hard links are not kept, so each name comes back as a file of its own"};
   Tally acls_{"ACLs are not kept, so the users and groups that they name lose their access"};

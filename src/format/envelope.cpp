@@ -39,7 +39,11 @@ std::optional<FirstHeader> FirstHeader::if_readable(const Path& data) try {
 }
 
 bool FirstHeader::fits(const Key& key, const std::string& context) const {
-  return is_cobblestone_key(key) && format_of(*this, key, context)->recognises(bytes);
+  const auto fits_file = [&](const std::string& header) {
+    return make_cobblestone(key, context)->recognises(header);
+  };
+  return is_cobblestone_key(key) &&
+         (format_of(*this, key, context)->recognises(bytes) || std::ranges::any_of(of_files, fits_file));
 }
 
 void FirstHeader::check(const Key& key, const std::string& context) const {

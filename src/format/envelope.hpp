@@ -13,6 +13,7 @@ struct FirstHeader {
   std::string bytes;  // it may have been cut short
   std::string name;   // of the file that holds it
   bool of_manifest = false;
+  std::vector<std::string> of_files{};  // for a tree that is salvaged: a key that fits any of these will do
 
   static FirstHeader of(const Path& data);
   // Nothing if there is no such data, or if it cannot be read.

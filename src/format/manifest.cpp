@@ -4,56 +4,16 @@
 
 #include <unordered_map>
 
-#include "format/format.hpp"
+#include "format/encoding.hpp"
+#include "io/folder.hpp"
 
 namespace aes_cluster {
 namespace {
 
 constexpr std::string_view manifest_title = "aes_cluster manifest ";
 constexpr std::string_view manifest_first_line = "aes_cluster manifest 1\n";
-constexpr std::uint64_t largest_file_bytes = std::uint64_t{1} << 52;
 
-struct Encoder {
-  std::string bytes{manifest_first_line};
-
-  template <class Number>
-  void number(Number value) {
-    auto rest = static_cast<std::uint64_t>(value);
-    for (; rest >= 0x80; rest >>= 7) bytes += static_cast<char>(rest | 0x80);
-    bytes += static_cast<char>(rest);
-  }
-  void text(std::string_view value) {
-    number(value.size());
-    bytes += value;
-  }
-  void time(timespec value) {
-    number(value.tv_sec);
-    number(value.tv_nsec);
-  }
-};
-
-struct Decoder {
-  std::string_view rest;
-  std::string_view name;
-
-  std::uint64_t number(std::uint64_t most = unbounded) {
-    std::uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64; shift += 7) {
-      const std::uint8_t byte = bytes_of(take(1))[0];
-      value |= std::uint64_t{byte & 0x7fU} << shift;
-      if (byte < 0x80 && value <= most) return value;
-      if (byte < 0x80) break;
-    }
-    throw damaged_manifest(name);
-  }
-  std::string_view take(std::uint64_t size) {
-    if (size > rest.size()) throw damaged_manifest(name);
-    return std::exchange(rest, rest.substr(size)).substr(0, size);
-  }
-  std::string text() { return std::string(take(number())); }
-  std::uint32_t word() { return narrow<std::uint32_t>(number(UINT32_MAX)); }
-  timespec time() { return {static_cast<std::time_t>(number()), narrow<long>(number(999'999'999))}; }
-};
+}  // namespace
 
 bool is_plain_name(std::string_view name) {
   return !name.empty() && name != "." && name != ".." && name.find('\0') == std::string_view::npos;
@@ -61,11 +21,9 @@ bool is_plain_name(std::string_view name) {
 
 bool same_time(timespec a, timespec b) { return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec; }
 
-}  // namespace
-
 Error damaged_manifest(std::string_view name) {
   return {ErrorKind::damaged, name, "the manifest is damaged",
-          "use another copy; without it, each .enc file still decrypts alone"};
+          "use another copy; without it, decrypt --salvage restores the tree from its files"};
 }
 
 Error oversized_manifest(std::string_view name) {
@@ -94,7 +52,7 @@ std::string Entry::encrypted_path() const { return kind == EntryKind::file ? pat
 std::uint64_t Entry::encrypted_size() const { return cobblestone_header_bytes + sealed_size(size); }
 
 std::string encode_manifest(const Manifest& manifest) {
-  Encoder out;
+  Encoder out{std::string(manifest_first_line)};
   out.number(manifest.complete);
   out.number(manifest.entries.size());
   for (std::size_t i = 0; i < manifest.entries.size(); ++i) {
@@ -123,7 +81,7 @@ Manifest parse_manifest(std::string_view bytes, std::string_view name, std::uint
     throw Error(ErrorKind::unsupported, name, "the manifest is of an unknown version",
                 "use a newer aes_cluster");
   }
-  Decoder in{bytes.substr(manifest_first_line.size()), name};
+  Decoder in{bytes.substr(manifest_first_line.size()), damaged_manifest(name)};
   Manifest manifest;
   manifest.complete = in.number(1) != 0;
   const std::uint64_t count = in.number(in.rest.size());
@@ -131,7 +89,7 @@ Manifest parse_manifest(std::string_view bytes, std::string_view name, std::uint
   for (std::uint64_t i = 0; i < count; ++i) {
     // Braces read their elements in order.
     manifest.entries.push_back(
-        {in.text(), static_cast<EntryKind>(in.number(static_cast<int>(EntryKind::missing))), in.word(),
+        {in.text(), static_cast<EntryKind>(in.number(static_cast<int>(EntryKind::hard_link))), in.word(),
          in.word(), in.word(), in.number(largest_file_bytes - 1), in.time(), in.time(), in.text()});
     // Only a job's own progress has ranges, and that is read without a limit.
     for (std::uint64_t ranges = in.number(most_entries == unbounded ? unbounded : 0); ranges > 0; --ranges) {
@@ -150,23 +108,38 @@ TreeOrigin TreeOrigin::of(const Manifest& manifest, std::string_view header) {
   return {data.substr(0, end), end == std::string::npos ? std::string(header) : data.substr(end + 1)};
 }
 
-void check_structure(const Manifest& manifest, std::string_view name) {
+bool forms_a_tree(const Manifest& manifest) {
   const auto& entries = manifest.entries;
   if (entries.empty() || !entries[0].path.empty() || entries[0].kind != EntryKind::folder ||
       !manifest.partial.empty())
-    throw damaged_manifest(name);
-  std::unordered_map<std::string_view, EntryKind> kinds{{"", EntryKind::folder}};
+    return false;
+  std::unordered_map<std::string_view, EntryKind> kinds(entries.size());
+  kinds.emplace("", EntryKind::folder);
+  const auto is = [&](std::string_view path, EntryKind kind) {
+    const auto found = kinds.find(path);
+    return found != kinds.end() && found->second == kind;
+  };
   for (std::size_t i = 1; i < entries.size(); ++i) {
     const Entry& entry = entries[i];
     const std::string_view path = entry.path;
     const std::size_t slash = path.rfind('/');
-    const auto parent = kinds.find(slash == std::string_view::npos ? "" : path.substr(0, slash));
-    const bool placed = slash != 0 && parent != kinds.end() && parent->second == EntryKind::folder &&
-                        is_plain_name(path.substr(slash + 1));
-    const bool headed = entry.kind != EntryKind::file || entry.data.size() == cobblestone_header_bytes;
-    const bool aimed = entry.kind != EntryKind::link || entry.data.find('\0') == std::string::npos;
-    if (!placed || !headed || !aimed || !kinds.emplace(path, entry.kind).second) throw damaged_manifest(name);
+    const bool placed =
+        slash != 0 && is(parent_of(path), EntryKind::folder) && is_plain_name(path.substr(slash + 1));
+    const bool aimed = entry.kind == EntryKind::hard_link
+                           ? is(entry.data, EntryKind::file)
+                           : entry.kind != EntryKind::link || entry.data.find('\0') == std::string::npos;
+    if (!placed || !aimed || !kinds.emplace(path, entry.kind).second) return false;
   }
+  return true;
+}
+
+void check_structure(const Manifest& manifest, std::string_view name) {
+  const auto suits_a_tree = [](const Entry& entry) {
+    return entry.kind == EntryKind::file ? entry.data.size() == cobblestone_header_bytes
+                                         : entry.kind != EntryKind::hard_link;
+  };
+  if (!forms_a_tree(manifest) || !std::ranges::all_of(manifest.entries, suits_a_tree))
+    throw damaged_manifest(name);
 }
 
 }  // namespace aes_cluster

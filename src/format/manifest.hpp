@@ -15,8 +15,19 @@ enum class EntryKind : std::uint8_t {
   folder,
   file,
   link,
-  missing,  // it could not be encrypted
+  missing,    // it could not be encrypted
+  hard_link,  // a further name of an earlier file; only a pack has these
 };
+
+constexpr std::array<std::string_view, 5> names_of(EntryKind /*kind*/) {
+  return {"folder", "file", "link", "missing", "hard_link"};
+}
+
+constexpr std::uint64_t largest_file_bytes = std::uint64_t{1} << 52;
+
+// Whether this can be the last part of an entry's path.
+bool is_plain_name(std::string_view name);
+bool same_time(timespec a, timespec b);
 
 struct Entry {
   std::string path;  // within the plaintext tree; empty for its root
@@ -46,8 +57,7 @@ struct Entry {
 //   ENTRY: path kind mode owner group size modified.s modified.ns changed.s changed.ns
 //          data count (begin end)...
 //
-// Numbers are unsigned LEB128, and negative seconds are in two's complement. A string is its length, then
-// its bytes.
+// encoding.hpp says how each field is written.
 struct Manifest {
   bool complete = true;
   std::deque<Entry> entries;
@@ -72,7 +82,9 @@ std::string encode_manifest(const Manifest& manifest);
 Manifest parse_manifest(std::string_view bytes, std::string_view name,
                         std::uint64_t most_entries = unbounded);
 
-// Throws unless the entries form one tree, in which nothing lies outside the root or behind a link.
+// Whether the entries form one tree, in which nothing lies outside the root or behind a link.
+bool forms_a_tree(const Manifest& manifest);
+// Throws unless they do, and are also of the kinds that an encrypted tree has.
 void check_structure(const Manifest& manifest, std::string_view name);
 
 Error damaged_manifest(std::string_view name);

@@ -147,6 +147,26 @@ void Folder::make_link(const std::string& path, const std::string& target, times
     throw file_error(name, "set its modification time");
 }
 
+void Folder::set_link_owner(const std::string& path, uid_t owner, gid_t group) const {
+  if (fchownat(file_.descriptor(), path.c_str(), owner, group, AT_SYMLINK_NOFOLLOW) == 0) return;
+  if (const int cause = errno; !is_owner_refusal(cause))
+    throw file_error(name_of(path), "set its owner", cause);
+}
+
+void Folder::make_hard_link(const std::string& path, const std::string& first_name) const {
+  if (linkat(file_.descriptor(), first_name.c_str(), file_.descriptor(), path.c_str(), 0) == 0) return;
+  const int cause = errno;
+  throw file_error(name_of(path), "create the hard link", cause)
+      .with_hint(cause == EEXIST
+                     ? "move it away"
+                     : "list it in --files-from without its other names, which makes it a file of its own");
+}
+
+void Folder::rename(const std::string& path, const std::string& new_path) const {
+  const int cause = rename_if_free(file_.descriptor(), path.c_str(), file_.descriptor(), new_path.c_str());
+  if (cause != 0) throw file_error(name_of(new_path), "create it", cause);
+}
+
 void Folder::move(const std::string& path, const Folder& other, bool replace) const {
   const int from = file_.descriptor();
   const int to = other.file_.descriptor();
@@ -167,6 +187,13 @@ void Folder::remove(const std::string& path) const {
   }
   if (unlinkat(file_.descriptor(), path.c_str(), is_folder ? AT_REMOVEDIR : 0) != 0)
     throw file_error(name, "remove it");
+}
+
+bool Folder::remove_empty_folder(const std::string& path) const {
+  if (unlinkat(file_.descriptor(), path.c_str(), AT_REMOVEDIR) == 0) return true;
+  const int cause = errno;
+  if (cause == ENOTEMPTY || cause == EEXIST) return false;
+  throw file_error(name_of(path), "remove it", cause);
 }
 
 void Folder::sync_all() const {

@@ -40,10 +40,16 @@ class Folder {
   bool make_folder(const std::string& path) const;
   // An equal link may be there already.
   void make_link(const std::string& path, const std::string& target, timespec modified) const;
+  void set_link_owner(const std::string& path, uid_t owner, gid_t group) const;
+  void make_hard_link(const std::string& path, const std::string& first_name) const;
+  // Gives a file a name that must be free.
+  void rename(const std::string& path, const std::string& new_path) const;
   // Moves a file to the same path in `other`.
   void move(const std::string& path, const Folder& other, bool replace) const;
   // Removes a file, or a folder with all that it holds, if there is one.
   void remove(const std::string& path) const;
+  // Returns false, and leaves it, if the folder holds anything.
+  [[nodiscard]] bool remove_empty_folder(const std::string& path) const;
   // Flushes the whole file system, which for many small files is far quicker than a sync of each.
   void sync_all() const;
 

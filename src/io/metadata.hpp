@@ -13,6 +13,7 @@ struct Metadata {
   std::optional<uid_t> owner{};  // whom the set-user-ID bit was meant for
   std::optional<gid_t> group{};  // whom the group's bits were meant for
   bool drops_inherited_acl = false;
+  bool gives_owner = false;  // the file is given to that owner and group, where the system allows it
 };
 
 // Sets the permissions and the time, without giving access to anyone whom `metadata` does not. The file is
@@ -22,8 +23,10 @@ void set_metadata(const File& file, const Metadata& metadata);
 
 // Whether a call to set permissions or times failed only because the file system does not keep them.
 bool is_metadata_refusal(int cause);
+// The same for owners, of whom a container may know only some.
+inline bool is_owner_refusal(int cause) { return is_metadata_refusal(cause) || cause == EINVAL; }
 
-// What a file has besides its permission bits. No output keeps any of it.
+// What a file has besides its permission bits. Only a pack keeps any of it.
 struct ExtendedAttributes {
   bool has_acl = false;
   bool has_others = false;

@@ -96,7 +96,30 @@ class ComparingWriter final : public Writer {
   DifferenceError mismatch_;
 };
 
+class DigestingWriter final : public Writer {
+ public:
+  DigestingWriter(Sha256& digest, std::unique_ptr<Writer> next) : digest_(digest), next_(std::move(next)) {}
+
+  void put(std::uint64_t offset, ConstBytes bytes) override {
+    digest_.add(bytes);
+    if (next_) next_->put(offset, bytes);
+  }
+  void close() override {
+    if (next_) next_->close();
+  }
+  [[nodiscard]] bool is_doubtful() const override { return next_ && next_->is_doubtful(); }
+  [[nodiscard]] Phase phase() const override { return Phase::read; }
+
+ private:
+  Sha256& digest_;
+  std::unique_ptr<Writer> next_;
+};
+
 }  // namespace
+
+std::unique_ptr<Writer> make_digesting_writer(Sha256& digest, std::unique_ptr<Writer> next) {
+  return std::make_unique<DigestingWriter>(digest, std::move(next));
+}
 
 std::unique_ptr<Writer> make_store_writer(std::unique_ptr<Store> store, const LockWatcher& lock,
                                           DifferenceError guard) {

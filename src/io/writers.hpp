@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "core/openssl.hpp"
 #include "core/trace.hpp"
 #include "io/job_lock.hpp"
 #include "io/store.hpp"
@@ -38,5 +39,8 @@ std::unique_ptr<Writer> make_store_writer(std::unique_ptr<Store> store, const Lo
 // Throws unless a store of `size` bytes holds what it is given.
 std::unique_ptr<Writer> make_comparing_writer(std::unique_ptr<Store> store, std::uint64_t size,
                                               DifferenceError mismatch);
+
+// Adds bytes, which must come in order, to `digest`. It passes them on to `next`, unless that is null.
+std::unique_ptr<Writer> make_digesting_writer(Sha256& digest, std::unique_ptr<Writer> next);
 
 }  // namespace aes_cluster

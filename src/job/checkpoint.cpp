@@ -119,7 +119,7 @@ bool restore_checkpoint(const JobSpec& spec, const JobKey& key, WorkList& work, 
                 : restore_files(work,
                                 read_manifest(File::open(staging.path_of("progress"), O_RDONLY), key,
                                               "progress " + journal.id),
-                                spec.output.force);
+                                spec.output.force || spec.output.updates);
   } catch (const Error& error) {
     if (error.code() != ExitCode::wrong_key) throw work.single ? error : error.with_hint(start_afresh);
     throw Error(ErrorKind::wrong_key, spec.output.path.native(),

@@ -7,8 +7,15 @@ namespace {
 
 const char* damaged_or_cut(bool at_end) { return at_end ? "damaged, truncated or extended" : "damaged"; }
 
-constexpr const char* tree_hint =
-    "use another copy; decrypt --salvage, with this one file as --input, recovers the rest of it";
+constexpr const char* tree_hint = "use another copy; decrypt --salvage recovers the rest of it";
+
+// Where some damaged chunks lie in the plaintext of a message, or in their own file of a pack.
+std::vector<Range> lost_ranges(const WorkList& work, std::uint64_t index, const Plan& plan, Range chunks) {
+  const Range bytes = plan.fragment(chunks).output;
+  if (const Extents* const extents = work.extents_of(index)) return extents->in_file(bytes);
+  const std::uint64_t start = work.pack ? 0 : plan.window.begin;
+  return {{start + bytes.begin, start + bytes.end}};
+}
 
 }  // namespace
 
@@ -17,24 +24,25 @@ Error first_damage_error(const WorkList& work, std::string_view name, const Frag
   const std::uint64_t chunk = damaged.ranges().front().begin;
   const bool at_end = fragment.task.last && chunk + 1 == fragment.units().end;
   return {ErrorKind::damaged, name,
-          fmt::format("{}: chunk {}, at byte {} of the plaintext, fails authentication",
-                      damaged_or_cut(at_end), chunk, chunk * chunk_bytes),
+          fmt::format("{}: chunk {}, at byte {} of the {}, fails authentication", damaged_or_cut(at_end),
+                      chunk, chunk * chunk_bytes, work.pack ? "pack's tar" : "plaintext"),
           work.single
               ? "use another copy; verify lists all the damage, and decrypt --salvage recovers the rest"
               : tree_hint};
 }
 
-std::optional<Error> list_damage(WorkList& work, const Input& input, Console& console) {
+std::optional<Error> list_damage(WorkList& work, const Input& input, bool salvages, Console& console) {
   std::optional<Error> error;
   for (const auto& [index, chunks] : work.damaged) {
     const Plan plan = work.layout_of(index);
     const std::string name = input.name_of(work, index);
     std::uint64_t lost = 0;
     for (const Range range : chunks.ranges()) {
-      const Range bytes = plan.fragment(range).output;
-      console.list(fmt::format("damaged: {}:{}{}", bytes.begin + plan.window.begin, bytes.size(),
-                               work.single ? "" : " " + name));
-      lost += bytes.size();
+      for (const Range bytes : lost_ranges(work, index, plan, range)) {
+        console.list(
+            fmt::format("damaged: {}:{}{}", bytes.begin, bytes.size(), work.single ? "" : " " + name));
+        lost += bytes.size();
+      }
     }
     error.emplace(ErrorKind::damaged, name,
                   fmt::format("{}: {} of {} chunks ({} bytes of plaintext) fail authentication",
@@ -42,7 +50,12 @@ std::optional<Error> list_damage(WorkList& work, const Input& input, Console& co
                               chunks.size(), plan.units().size(), lost),
                   work.single ? "use another copy; decrypt --salvage recovers the rest" : tree_hint);
     if (work.single) continue;
-    work.failures.push_back(*error);
+    work.items[index].salvaged =
+        salvages && work.items[index].state == Item::State::done && !work.items[index].published;
+    work.failures.push_back(work.items[index].salvaged
+                                ? error->with_hint("all that is intact of it is in a file whose name ends in "
+                                                   ".salvaged, with zeros for the rest")
+                                : *error);
     work.items[index].state = Item::State::skipped;
   }
   if (!work.single) return std::nullopt;

@@ -10,6 +10,6 @@ Error first_damage_error(const WorkList& work, std::string_view name, const Frag
 
 // For a job that went on, on rank 0. Prints each damaged range. The damaged files of a tree fail, and the
 // error that sums up a single message's damage is returned.
-std::optional<Error> list_damage(WorkList& work, const Input& input, Console& console);
+std::optional<Error> list_damage(WorkList& work, const Input& input, bool salvages, Console& console);
 
 }  // namespace aes_cluster

@@ -1,7 +1,12 @@
 #include "job/job.hpp"
 
+#include <fmt/core.h>
+
 #include "format/encrypted_tree.hpp"
 #include "format/part_layout.hpp"
+#include "job/checksums.hpp"
+#include "job/inputs/stored_pack.hpp"
+#include "job/inputs/strangers_tree.hpp"
 #include "job/protection.hpp"
 #include "job/runner.hpp"
 #include "keys/derive.hpp"
@@ -9,15 +14,25 @@
 namespace aes_cluster {
 namespace {
 
+bool updates_a_tree(const JobSpec& spec) {
+  return spec.output.updates && name_exists(manifest_path(spec.output.path));
+}
+
+// A nightly command names its recipients each time, but only the first night makes an envelope.
+void keep_envelope(JobSpec& spec) {
+  spec.output.first_recipients = std::exchange(spec.output.recipients, {});
+  if (spec.input.envelope.empty()) spec.input.envelope = std::exchange(spec.output.envelope, {});
+}
+
 // Sets a job up. Rank 0 checks the paths, reads the key, lists the work and claims the output. Then the other
 // ranks learn of it, and look whether they see the same files.
 class Job {
  public:
   Job(const JobSpec& spec, InputKind kind, Team& team, Console& console)
       : spec_(spec), team_(team), console_(console), kind_(kind) {
-    input_ = make_input(kind_, spec_, team_);
-    output_ = make_output(kind_, {spec_, key_, envelope_, work_, console_, team_.size()});
     team_.lead([&] { lead(); });
+    team_.share(kind_);
+    if (!team_.leads()) make_ends();
     follow();
   }
 
@@ -41,8 +56,9 @@ class Job {
         output_->use_idle_threads((lanes.threads != 0 ? lanes.threads : team_.communicator().cores()) - 1);
       });
     Workers workers(spec_.engine, workload(), team_, gpus);
-    const std::uint64_t resumed_bytes =
-        run_items({spec_, key_, old_key_, work_, *input_, *output_, traits_, team_, console_, workers});
+    const RunningJob job{spec_, key_, old_key_, work_, *input_, *output_, traits_, team_, console_, workers};
+    const std::uint64_t resumed_bytes = run_items(job);
+    write_checksums(job, kind_);
 
     JobResult result = tally(true);
     result.backend = workers.backend();
@@ -60,7 +76,13 @@ class Job {
   }
 
  private:
+  void make_ends() {
+    input_ = make_input(kind_, spec_, team_);
+    output_ = make_output(kind_, {spec_, key_, envelope_, work_, console_, team_.size()});
+  }
+
   void lead() {
+    make_ends();
     ProtectedPaths paths = protected_settings(spec_);
     KeyChooser keys(spec_, console_);
     input_->open(paths);
@@ -70,7 +92,7 @@ class Job {
     if (kind_ == InputKind::pipe || is_standard(spec_.output.path))
       check_one_rank_may_do_the_io(spec_.storage.transport, team_, "a pipe");
     output_->claim(paths);
-    check_timing_log(spec_, paths);
+    check_reports(spec_, paths);
     traits_ = output_->traits();
     if (traits_.in_order)
       check_one_rank_may_do_the_io(spec_.storage.transport, team_,
@@ -78,11 +100,19 @@ class Job {
 
     if (spec_.operation != Operation::encrypt)
       key_ = keys.for_input(input_envelope, [&] { return input_->first_header(); });
-    if (writes_ciphertext(spec_.operation)) {
+    if (updates_a_tree(spec_) && !spec_.output.recipients.given()) {
+      key_ = keys.for_update();
+    } else if (writes_ciphertext(spec_.operation)) {
       // A tree that is published with failures can be completed, even after --no-sync.
       const bool resumable = kind_ == InputKind::tree || (traits_.resumable && kind_ != InputKind::pipe);
       old_key_ = std::exchange(
           key_, keys.for_output(resumable, spec_.output.resume && output_->has_unfinished_job(), envelope_));
+    }
+    // The checksums of a pack's plaintext are those of its files.
+    if (spec_.operation == Operation::verify && !spec_.plaintext_checksums.empty() &&
+        spec_.input.against.empty() && input_is_a_pack(key_)) {
+      kind_ = InputKind::pack;
+      input_ = make_input(kind_, spec_, team_);
     }
     if (spec_.operation == Operation::rekey) {
       list_for_rekey();
@@ -92,12 +122,25 @@ class Job {
     output_->prepare();
   }
 
+  [[nodiscard]] bool input_is_a_pack(const JobKey& key) const {
+    return (kind_ == InputKind::file || kind_ == InputKind::parts) &&
+           StoredPack(spec_.input.path).is_a_pack(key);
+  }
+
   void list_for_rekey() {
     if (equal_secrets(key_.key.bytes(), old_key_.key.bytes()) && key_.context == old_key_.context) {
       throw Error(ErrorKind::usage, spec_.new_key_file.native(), "holds the key that the input has already",
                   "make a new one with aes_cluster keygen --output FILE");
     }
     work_ = input_->list(old_key_, console_);
+    if (kind_ != InputKind::pipe && !spec_.output.recipients.given() &&
+        may_be_a_strangers(spec_.input.path, old_key_) && input_is_a_pack(old_key_)) {
+      console_.warn(
+          fmt::format("warning: {}: under your own key, this pack is trusted with set-ID bits, ACLs and "
+                      "owners when it is unpacked, "
+                      "though its envelope does not say who sent it",
+                      work_.name));
+    }
     work_.turn_into_rekey(*key_.format);
   }
 
@@ -111,10 +154,12 @@ class Job {
     team_.share(input, output, traits_, work_.direction, work_.rekeys, work_.name);
     share_key(key_, spec_.output_format());
     if (work_.rekeys) share_key(old_key_, spec_.format);
-    if (kind_ != InputKind::tree) share_message();
+    if (!has_many_items(kind_)) share_message();
+    if (kind_ == InputKind::pack) share_pack();
 
     const TransportNeeds needs{.one_rank = kind_ == InputKind::pipe || traits_.in_order,
-                               .striping = spec_.output.striping.chosen() && kind_ == InputKind::file &&
+                               .striping = spec_.output.striping.chosen() &&
+                                           (kind_ == InputKind::file || kind_ == InputKind::tree_to_pack) &&
                                            traits_.part_units == unbounded};
     transport_ = choose_transport(
         spec_.storage.transport, needs, team_, console_, [&]() -> std::optional<std::string> {
@@ -151,6 +196,20 @@ class Job {
     plan.cipher = Cipher::resealing(old.plan.cipher, plan.cipher);
   }
 
+  void share_pack() {
+    if (team_.size() == 1) return;
+    OpenPack& pack = team_.leads() ? *work_.pack : work_.pack.emplace();
+    std::map<std::uint64_t, std::vector<Range>> extents;
+    for (const auto& [index, each] : pack.layout.extents) extents.emplace(index, each.ranges());
+    std::uint64_t size = pack.plan.input_size();
+    team_.share(work_.manifest_header, size, pack.layout.members, extents, pack.first_names,
+                pack.gives_owners);
+    if (team_.leads()) return;
+    for (auto& [index, ranges] : extents) pack.layout.extents.emplace(index, std::move(ranges));
+    pack.plan = key_.format->join(work_.manifest_header, Direction::decrypt, work_.name).plan;
+    set_input_size(pack.plan, size, work_.name);
+  }
+
   // Collective.
   Workload workload() {
     std::uint64_t units = 0;
@@ -168,7 +227,7 @@ class Job {
     // Under scatter, the links set the size of a fragment.
     Forecast forecast;
     if (team_.leads() && transport_ != Transport::scatter)
-      forecast = stores.forecast(work_.is_pipe() ? "" : input_->name_of(work_, largest),
+      forecast = stores.forecast(work_.is_pipe() ? "" : input_->stored_in(work_, largest),
                                  traits_.stored ? spec_.output.path : "");
     team_.share(forecast.direct_io, forecast.in_place, forecast.in_memory);
     const bool verdicts_only = spec_.operation == Operation::verify && spec_.input.against.empty();
@@ -180,10 +239,11 @@ class Job {
     JobResult result;
     result.transport = transport_;
     result.failures = work_.failures;
+    if (team_.leads()) result.changes = output_->changes();
     for (std::uint64_t i = 0; i < work_.size(); ++i) {
       if (work_.items[i].skipped() || (work_.items[i].published && !counts_published)) continue;
       const EntryKind kind = work_.entry(i).kind;
-      result.links += kind == EntryKind::link ? 1 : 0;
+      result.links += kind == EntryKind::link || kind == EntryKind::hard_link ? 1 : 0;
       result.folders += kind == EntryKind::folder ? 1 : 0;
       if (kind != EntryKind::file) continue;
       const Plan plan = work_.layout_of(i);
@@ -193,6 +253,7 @@ class Job {
       result.space += divide_up(plan.output_size(), block) * block;
     }
     result.space += result.folders * block;
+    if (kind_ == InputKind::tree_to_pack && team_.leads()) result.files = input_->plain_files(work_).size();
     return result;
   }
 
@@ -226,10 +287,18 @@ std::uint64_t split_bytes_of(const Path& input) {
   return std::max((first ? size_of(*first) : 0) + spare, smallest_part_bytes);
 }
 
-JobResult run_job(const JobSpec& spec, Team& team, Console& console, const Gpus& gpus) {
+JobResult run_job(JobSpec spec, Team& team, Console& console, const Gpus& gpus) {
   InputKind kind = InputKind::file;
-  team.lead([&] { kind = find_input_kind(spec); });
-  team.share(kind);
+  bool updates = false;
+  team.lead([&] {
+    kind = find_input_kind(spec);
+    updates = updates_a_tree(spec);
+  });
+  team.share(kind, updates);
+  if (updates) keep_envelope(spec);
+  if (!updates && spec.operation == Operation::encrypt && !spec.input.envelope.empty())
+    throw SharedError({ExitCode::usage, "--envelope: has nobody to be for",
+                       "add --recipient, --recipients-file or --passphrase"});
   try {
     Job job(spec, kind, team, console);
     return spec.output.dry_run ? job.preview() : job.run(gpus);

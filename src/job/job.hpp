@@ -2,7 +2,7 @@
 
 #include "cuda/gpu.hpp"
 #include "io/console.hpp"
-#include "job/spec.hpp"
+#include "job/outputs/output.hpp"
 #include "mpi/team.hpp"
 
 namespace aes_cluster {
@@ -11,8 +11,9 @@ namespace aes_cluster {
 struct JobResult {
   Transport transport = Transport::posix;
   std::uint64_t files = 0;
-  std::uint64_t bytes = 0;      // of plaintext
-  std::vector<Error> failures;  // of single entries, which did not end the job
+  std::uint64_t bytes = 0;          // of plaintext
+  std::vector<Error> failures;      // of single entries, which did not end the job
+  std::vector<TreeChange> changes;  // under --update
 
   // These are set by a dry run.
   std::uint64_t folders = 0;
@@ -38,6 +39,6 @@ struct JobResult {
 std::uint64_t split_bytes_of(const Path& input);
 
 // Encrypts, decrypts, verifies or rekeys. Every rank calls it.
-JobResult run_job(const JobSpec& spec, Team& team, Console& console, const Gpus& gpus);
+JobResult run_job(JobSpec spec, Team& team, Console& console, const Gpus& gpus);
 
 }  // namespace aes_cluster

@@ -100,6 +100,31 @@ JobKey KeyChooser::for_output(bool resumable, bool has_unfinished_job, NewEnvelo
                    spec_.new_key_file);
 }
 
+JobKey KeyChooser::for_update() {
+  const Path& tree = spec_.output.path;
+  const RecipientSpec& named = spec_.output.first_recipients;
+  const FirstHeader header = FirstHeader::of(tree);
+  const Path usual = spec_.input.envelope.empty() ? envelope_inside(tree) : spec_.input.envelope;
+  const std::optional<Path> envelope = find_envelope(usual, header);
+  if (!envelope && (named.given() || !spec_.input.envelope.empty())) {
+    throw missing_envelope_error(usual, tree.native())
+        .with_hint(
+            "name it with --envelope; a tree that was encrypted with a key file has none, and moves to "
+            "recipients with rekey");
+  }
+  if (envelope && named.given())
+    warn_(fmt::format("{} keeps the recipients that it has; rewrap changes them", tree.native()));
+  if (!envelope || (has_own_key() && header.fits(own_key(false).key, spec_.format.context)))
+    return in_format(own_key(false), spec_.format, spec_.key_file);
+  // Anyone can make a tree for our public key, and would know the key that new files were encrypted with. So
+  // an identity from the environment does not count.
+  if (spec_.identities.empty() && !named.passphrase) {
+    throw Error(ErrorKind::usage, tree.native(), "its key is in an envelope, which an update has to open",
+                "if you made this tree yourself, add --identity FILE, or --passphrase");
+  }
+  return from_envelope(*envelope, header);
+}
+
 Key KeyChooser::job_key(bool resumable, bool has_unfinished_job, NewEnvelope& envelope) {
   const Path path = companion_of(spec_.output.path, "key");
   envelope.recipients = recipients_.size();

@@ -29,6 +29,9 @@ class KeyChooser {
   // the job is to go on with an unfinished one.
   JobKey for_output(bool resumable, bool has_unfinished_job, NewEnvelope& envelope);
 
+  // The key of the tree that is being updated.
+  JobKey for_update();
+
  private:
   [[nodiscard]] bool has_own_key() const;
   const FoundKey& own_key(bool may_create);

@@ -62,7 +62,7 @@ bool Pass::attempt(std::uint64_t index, const std::function<void()>& action) con
 }
 
 Plan Pass::plan_of(std::uint64_t index) const {
-  if (work.single) return work.single->plan;
+  if (work.single || work.pack) return work.layout_of(index);
   const Direction direction = work.items[index].output_only ? Direction::decrypt : work.direction;
   return plan_with(
       index, key.format->join(work.entry(index).data, direction, input.name_of(work, index)).plan.cipher);

@@ -39,7 +39,10 @@ class Runner {
  private:
   void prove_earlier_work() {
     saved_bytes_ = work_.written_bytes();
-    job_.console.note(fmt::format("resuming: {} are done already", show_size(*saved_bytes_)));
+    const bool resumes = job_.spec.output.resume && !job_.spec.output.updates;
+    job_.console.note(resumes
+                          ? fmt::format("resuming: {} are done already", show_size(*saved_bytes_))
+                          : fmt::format("comparing {} with what the output holds", show_size(*saved_bytes_)));
     share_list();
     run_pass(Purpose::prove, "checking", [&](std::uint64_t index) { return work_.written_units(index); });
     restart_disproved_items();
@@ -121,7 +124,7 @@ class Runner {
     for (std::uint64_t i = 0; i < work_.size(); ++i) {
       if (work_.is_waiting_file(i)) throw std::logic_error("no rank took " + job_.input.name_of(work_, i));
     }
-    job_.output.publish(list_damage(work_, job_.input, job_.console));
+    job_.output.publish(list_damage(work_, job_.input, job_.spec.input.salvage, job_.console));
   }
 
   // Takes the units that `units_of` gives for each file. Returns this rank's share of the large files.

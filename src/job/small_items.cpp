@@ -13,7 +13,11 @@ constexpr unsigned most_threads_by_default = 32;
 // The trace numbers batches from here, apart from the fragments of large files.
 constexpr std::uint64_t first_batch_number = std::uint64_t{1} << 40;
 
-std::uint64_t cost_of(const Entry& entry) { return cost_of_a_file + entry.encrypted_size(); }
+// A file of a pack brings the rest of its first chunk and of its last.
+std::uint64_t cost_of(const WorkList& work, std::uint64_t index) {
+  return cost_of_a_file + cobblestone_header_bytes + sealed_size(work.data_bytes(index)) +
+         (work.pack ? 2 * sealed_chunk_bytes : 0);
+}
 
 struct InMemory {
   std::uint64_t index;
@@ -21,6 +25,7 @@ struct InMemory {
   std::string header;
   Bytes input;   // without the input's header
   Bytes output;  // with the output's header
+  bool has_chunks;
   bool good = true;
   bool intact = true;
 };
@@ -31,12 +36,12 @@ class SmallItems {
  public:
   SmallItems(const Pass& pass, const std::vector<std::uint64_t>& items) : pass_(pass) {
     std::uint64_t total = 0;
-    for (const std::uint64_t index : items) total += cost_of(pass.work.entry(index));
+    for (const std::uint64_t index : items) total += cost_of(pass.work, index);
     const std::uint64_t each = total / pass.workers.readers() + 1;
     std::uint64_t before = 0;
     std::uint64_t room = 0;  // in the latest batch
     for (const std::uint64_t index : items) {
-      const std::uint64_t cost = cost_of(pass.work.entry(index));
+      const std::uint64_t cost = cost_of(pass.work, index);
       if (std::cmp_not_equal(std::exchange(before, before + cost) / each, pass.team.rank())) continue;
       if (cost > room) batches_.emplace_back();
       room = (cost > room ? batch_cost : room) - cost;
@@ -77,16 +82,25 @@ class SmallItems {
     std::uint64_t bytes = 0;
     for (const std::uint64_t index : batch) {
       const Plan plan = pass_.work.layout_of(index);
-      files.push_back({index, plan, pass_.work.entry(index).data, take(input, plan.input_bytes),
-                       take(output, plan.output_size())});
-      bytes += pass_.work.entry(index).size;
+      const Fragment all = plan.fragment(plan.units());
+      const std::uint64_t size = pass_.work.data_bytes(index);
+      // An empty file of a pack needs none of the pack's chunks.
+      const bool has_chunks = size != 0 || !pass_.work.pack;
+      files.push_back(
+          {index, plan, pass_.work.entry(index).data, take(input, has_chunks ? all.input.size() : 0),
+           take(output, has_chunks ? plan.output_start + all.task.output_bytes() : 0), has_chunks});
+      bytes += size;
     }
     const auto stage = [&](Phase phase, const auto& action) {
       const Timed timed(pass_.team.trace(), phase, first_batch_number + batch.front(), bytes);
       for (InMemory& file : files) file.good = file.good && pass_.attempt(file.index, [&] { action(file); });
     };
-    stage(Phase::read, [&](InMemory& file) { read(file); });
-    stage(Phase::cipher, [&](InMemory& file) { transform(file); });
+    stage(Phase::read, [&](InMemory& file) {
+      if (file.has_chunks) read(file);
+    });
+    stage(Phase::cipher, [&](InMemory& file) {
+      if (file.has_chunks) transform(file);
+    });
     stage(pass_.purpose == Purpose::produce && pass_.traits.stored ? Phase::write : Phase::read,
           [&](InMemory& file) { deliver(file); });
     pass_.team.add_progress(bytes);
@@ -100,7 +114,7 @@ class SmallItems {
 
   void transform(InMemory& file) const {
     Plan& plan = file.plan;
-    if (file.header.empty()) {
+    if (file.header.empty() && pass_.work.direction == Direction::encrypt) {
       Message message = pass_.key.format->begin();
       plan = pass_.plan_with(file.index, message.plan.cipher);
       file.header = std::move(message.header);
@@ -108,8 +122,10 @@ class SmallItems {
       plan = pass_.plan_of(file.index);
     }
     std::copy_n(file.header.begin(), plan.output_start, file.output.begin());
-    const RangeSet damaged = run_on_cpu(plan.whole(), file.input, file.output.subspan(plan.output_start));
-    file.intact = pass_.accepts(file.index, plan.fragment(plan.units()), damaged);
+    const Fragment all = plan.fragment(plan.units());
+    const RangeSet damaged = run_on_cpu(all.task, file.input, file.output.subspan(plan.output_start));
+    file.intact = pass_.accepts(file.index, all, damaged);
+    file.output = file.output.subspan(all.skipped, all.output.end);
   }
 
   void deliver(const InMemory& file) const {

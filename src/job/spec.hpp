@@ -42,7 +42,12 @@ struct InputSpec {
   Path envelope{};  // if it is not in its usual place
   std::optional<Range> range{};
   bool salvage = false;
+  bool packs = false;    // the tree is encrypted as one tar
+  bool unpacks = false;  // the input is a pack, whose tree is wanted
 };
+
+// The name that decrypting gives to this input by default, or nothing if it has no usual name.
+std::optional<Path> decrypted_name(Path input, bool unpacks);
 
 struct OutputSpec {
   Path path;                     // the default is filled in; empty for verify
@@ -54,6 +59,9 @@ struct OutputSpec {
   bool verifies = false;  // it is read back before it is published
   bool force = false;
   bool resume = false;
+  bool updates = false;  // a finished tree is brought up to date; this sets `resume` too
+  bool deletes = false;
+  RecipientSpec first_recipients;  // those given to an update of a tree that exists, and so keeps its own
   bool sync = true;
   bool dry_run = false;
   mode_t public_mode = 0644;  // what the user's umask gives a new file
@@ -94,6 +102,8 @@ struct JobSpec {
   std::string new_context;
   Path config;      // the job must not write over it
   Path timing_log;  // one that the user named, which is checked before the work and written after it
+  Path checksums;   // so are these two
+  Path plaintext_checksums;
 
   [[nodiscard]] FormatSpec output_format() const {
     return operation == Operation::rekey ? FormatSpec{.context = new_context} : format;

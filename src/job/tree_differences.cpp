@@ -87,7 +87,7 @@ class DifferenceFinder {
       if (!respelt.empty() && respelt.contains(fold_case(path))) continue;
       found_.push_back(
           {std::nullopt,
-           {ErrorKind::unlisted, root_.name_of(path), "is not in the manifest",
+           {ErrorKind::unlisted, root_.name_of(path), fmt::format("is not in {}", work_.name_of_list()),
             side_ == TreeSide::plain
                 ? "keep the original"
                 : "it was added or renamed after the tree was encrypted; move it out of the tree"}});

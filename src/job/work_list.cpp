@@ -39,12 +39,28 @@ void WorkList::start_again(std::uint64_t index) {
   if (direction == Direction::encrypt) manifest.entries[index].data.clear();
 }
 
+void WorkList::turn_into_file(std::uint64_t index) {
+  Entry& link = manifest.entries[index];
+  const Entry& file = entry(pack->first_name_of(index));
+  link.kind = EntryKind::file;
+  link.mode = file.mode;
+  link.size = file.size;
+  link.data.clear();
+}
+
 bool WorkList::has_any(bool Item::*flag) const {
   return std::ranges::any_of(items, [&](const Item& item) { return item.*flag && !item.skipped(); });
 }
 
 Plan WorkList::layout_of(std::uint64_t index) const {
   if (single) return single->plan;
+  if (pack) {
+    Plan plan = pack->plan;
+    plan.window = pack->layout.members[pack->first_name_of(index)].data;
+    // Every item needs a unit, and an empty window at the edge of a chunk would have none.
+    if (plan.window.empty()) plan.window = {1, 1};
+    return plan;
+  }
   const bool only_opens = items[index].output_only;
   const Plan plan =
       cobblestone_layout(only_opens || rekeys ? Direction::decrypt : direction, entry(index).size);
@@ -83,7 +99,7 @@ std::uint64_t WorkList::written_bytes() const {
 std::uint64_t WorkList::wanted_bytes() const {
   if (single) return single->plan.fragment(single->plan.units()).plaintext_bytes();
   std::uint64_t bytes = 0;
-  for (std::uint64_t i = 0; i < size(); ++i) bytes += items[i].skipped() ? 0 : entry(i).size;
+  for (std::uint64_t i = 0; i < size(); ++i) bytes += is_wanted(i, EntryKind::file) ? data_bytes(i) : 0;
   return bytes;
 }
 

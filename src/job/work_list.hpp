@@ -5,6 +5,7 @@
 #include "format/manifest.hpp"
 #include "io/metadata.hpp"
 #include "io/selection.hpp"
+#include "pack/pack_index.hpp"
 
 namespace aes_cluster {
 
@@ -26,6 +27,7 @@ struct Item {
   bool output_only = false;  // the input no longer has it, so its output can only be authenticated
   bool disproved = false;    // the proof failed, so it has to start again
   bool doubtful = false;     // what was read of it may have changed without a trace, so it is read again
+  bool salvaged = false;     // it is damaged, and its output has zeros for what is lost
 
   [[nodiscard]] bool skipped() const { return state == State::skipped; }
 };
@@ -42,6 +44,19 @@ struct SingleMessage {
   std::string digest{};  // of all that a pipe gave, under --verify
 };
 
+// A pack that is read as a tree. Each of its files is a window on the one message.
+struct OpenPack {
+  Plan plan;  // of the whole message
+  PackLayout layout;
+  std::map<std::uint64_t, std::uint64_t> first_names{};  // for each hard link, the entry that has its data
+  bool gives_owners = false;
+
+  [[nodiscard]] std::uint64_t first_name_of(std::uint64_t index) const {
+    const auto found = first_names.find(index);
+    return found == first_names.end() ? index : found->second;
+  }
+};
+
 // All that a job has to do. A tree has an entry for each of its files, folders and links. Any other input has
 // just one, whose failure is the job's. Rank 0 keeps the list up to date, and the others get copies.
 struct WorkList {
@@ -50,6 +65,7 @@ struct WorkList {
   Manifest manifest;        // the entries with their headers, and the units of each that have been written
   std::vector<Item> items;  // one for each entry
   std::optional<SingleMessage> single;
+  std::optional<OpenPack> pack;
   // A rekey is an encryption whose input is sealed too. The entries have the output's headers, and these are
   // the input's.
   bool rekeys = false;
@@ -57,7 +73,7 @@ struct WorkList {
 
   // These are on rank 0 only.
   Selection selection;
-  std::string manifest_header;                // of an encrypted tree that is the input
+  std::string manifest_header;                // of an encrypted tree, or a pack, that is the input
   std::map<std::uint64_t, RangeSet> damaged;  // the chunks that failed to open, by item
   std::map<std::uint64_t, Error> disproofs;   // why each disproved item failed its proof
   std::vector<Error> failures;
@@ -69,6 +85,8 @@ struct WorkList {
   void fail(std::uint64_t index, const Error& error);
   // Forgets what an earlier job did of an item, and the salt that it was encrypted with.
   void start_again(std::uint64_t index);
+  // Makes a pack's hard link a file of its own.
+  void turn_into_file(std::uint64_t index);
 
   [[nodiscard]] std::uint64_t size() const { return items.size(); }
   [[nodiscard]] const Entry& entry(std::uint64_t index) const { return manifest.entries[index]; }
@@ -79,8 +97,17 @@ struct WorkList {
     return entry(index).kind == EntryKind::file && items[index].state == Item::State::waiting;
   }
   [[nodiscard]] bool is_small(std::uint64_t index) const {
-    return !single && entry(index).size <= largest_small_file_bytes;
+    return !single && data_bytes(index) <= largest_small_file_bytes;
   }
+  // The size of a file of a tree, less its holes.
+  [[nodiscard]] std::uint64_t data_bytes(std::uint64_t index) const {
+    return pack ? pack->layout.members[pack->first_name_of(index)].data.size() : entry(index).size;
+  }
+  // Null unless it is a sparse file of a pack.
+  [[nodiscard]] const Extents* extents_of(std::uint64_t index) const {
+    return pack ? pack->layout.extents_of(pack->first_name_of(index)) : nullptr;
+  }
+  [[nodiscard]] const char* name_of_list() const { return pack ? "the pack's index" : "the manifest"; }
   [[nodiscard]] bool is_pipe() const { return single && single->is_pipe; }
   [[nodiscard]] Mode tree_mode() const {
     return rekeys ? Mode::reseal : direction == Direction::encrypt ? Mode::seal : Mode::open;
@@ -94,6 +121,15 @@ struct WorkList {
 
   // An item's sizes and offsets. In a tree, it lacks the key.
   [[nodiscard]] Plan layout_of(std::uint64_t index) const;
+  // The ciphertext that a file of a pack needs.
+  [[nodiscard]] Range sealed_bytes_of(std::uint64_t index) const {
+    const Plan plan = layout_of(index);
+    return data_bytes(index) == 0 ? Range() : plan.fragment(plan.units()).input;
+  }
+  // With its holes.
+  [[nodiscard]] std::uint64_t output_size(std::uint64_t index) const {
+    return pack ? entry(index).size : layout_of(index).output_size();
+  }
   [[nodiscard]] RangeSet written_units(std::uint64_t index) const;
   [[nodiscard]] RangeSet unwritten_units(std::uint64_t index) const;
   // The files that are large and waiting, and for which `holds` is true.
@@ -102,6 +138,10 @@ struct WorkList {
   // The plaintext that has been written, by this job or an earlier one.
   [[nodiscard]] std::uint64_t written_bytes() const;
   [[nodiscard]] std::uint64_t wanted_bytes() const;
+  // What messages call an entry of an encrypted tree, or of a pack, that is the input.
+  [[nodiscard]] std::string encrypted_name(std::uint64_t index) const {
+    return Path(name) / (pack ? entry(index).path : entry(index).encrypted_path());
+  }
   // Where an entry lies in the output tree.
   [[nodiscard]] std::string output_path(std::uint64_t index) const;
   // Valid while no entry's path changes.

@@ -3,6 +3,7 @@
 // Values as bytes for Communicator's broadcast and gather. All ranks run one program, so layouts agree.
 
 #include <cstring>
+#include <map>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
@@ -27,6 +28,11 @@ class Serializer {
   void operator()(const std::vector<T>& values) {
     (*this)(values.size());
     for (const T& value : values) (*this)(value);
+  }
+  template <class Index, class T>
+  void operator()(const std::map<Index, T>& values) {
+    (*this)(values.size());
+    for (const auto& [index, value] : values) add(index, value);
   }
   void operator()(const RangeSet& set) { (*this)(set.ranges()); }
   void operator()(const Error& error) {
@@ -57,6 +63,11 @@ class Deserializer {
   void operator()(std::vector<T>& values) {
     values.resize(next<std::size_t>());
     for (T& value : values) (*this)(value);
+  }
+  template <class Index, class T>
+  void operator()(std::map<Index, T>& values) {
+    values.clear();
+    for (auto count = next<std::size_t>(); count > 0; --count) (*this)(values[next<Index>()]);
   }
   void operator()(RangeSet& set) {
     std::vector<Range> ranges;

@@ -18,10 +18,7 @@ FileInput::Snapshot FileInput::examine() const {
 }
 
 void FileInput::open(ProtectedPaths& paths) {
-  const Path parts = Path(spec_.path) += ".parts";
-  if (operation_ != Operation::encrypt && !status_of(spec_.path) && status_of(parts))
-    throw file_error(spec_.path.native(), "open it", ENOENT)
-        .with_hint("its parts are there: use --input " + parts.native());
+  if (operation_ != Operation::encrypt) check_encrypted_input_exists(spec_.path);
   seen_ = examine();
   wait_until_changes_show(seen_.status.st_mtim, seen_.status.st_ctim);
   paths.add(spec_.path, role_);

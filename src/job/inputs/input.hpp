@@ -30,7 +30,7 @@ class ItemReader {
 // Reads an item from a store, which gives zeros past `size`. `check` does the work of check_unchanged.
 class StoreReader final : public ItemReader {
  public:
-  StoreReader(std::unique_ptr<Store> store, std::uint64_t size, std::function<bool()> check)
+  StoreReader(std::shared_ptr<Store> store, std::uint64_t size, std::function<bool()> check)
       : store_(std::move(store)), size_(size), check_(std::move(check)) {}
 
   std::optional<LoadedFragment> read(const Plan& plan, Range units, Bytes buffer) override {
@@ -46,12 +46,12 @@ class StoreReader final : public ItemReader {
   [[nodiscard]] bool check_unchanged() const override { return check_(); }
 
  private:
-  std::unique_ptr<Store> store_;
+  std::shared_ptr<Store> store_;
   std::uint64_t size_;
   std::function<bool()> check_;
 };
 
-// What a job reads: a file, a folder of parts, a pipe or a tree. Every rank has one.
+// What a job reads: a file, a folder of parts, a pipe, a tree or a pack. Every rank has one.
 class Input {
  public:
   virtual ~Input() = default;
@@ -76,9 +76,29 @@ class Input {
   [[nodiscard]] virtual std::string name_of(const WorkList& work, std::uint64_t /*index*/) const {
     return work.name;
   }
+
+  // Rank 0 may call these too.
+  // A file or a folder of parts that shows how an item's bytes are stored.
+  [[nodiscard]] virtual Path stored_in(const WorkList& work, std::uint64_t index) const {
+    return name_of(work, index);
+  }
+  // Of a plaintext tree: its regular files, as they were listed.
+  [[nodiscard]] virtual std::vector<const Entry*> plain_files(const WorkList& /*work*/) const { return {}; }
+  // Of a pipe that has ended, in a job that lists checksums: the SHA-256 of all that it gave.
+  [[nodiscard]] virtual std::string checksum() const { return ""; }
 };
 
-enum class InputKind { file, parts, pipe, tree };
+enum class InputKind {
+  file,
+  parts,
+  pipe,
+  tree,
+  tree_to_pack,  // a tree that is read as one tar
+  pack,          // an encrypted tar that is read as a tree
+};
+
+// Whether each file is a work item of its own.
+constexpr bool has_many_items(InputKind kind) { return kind == InputKind::tree || kind == InputKind::pack; }
 
 // On rank 0: what lies under the input's path.
 InputKind find_input_kind(const JobSpec& spec);
@@ -86,8 +106,12 @@ std::unique_ptr<Input> make_input(InputKind kind, const JobSpec& spec, const Sup
 
 std::unique_ptr<Input> make_parts_input(const JobSpec& spec);
 std::unique_ptr<Input> make_pipe_input(const JobSpec& spec, const Supervisor& supervisor);
-std::unique_ptr<Input> make_plain_tree_input(const JobSpec& spec);
 std::unique_ptr<Input> make_encrypted_tree_input(const JobSpec& spec);
+std::unique_ptr<Input> make_packing_input(const JobSpec& spec);
+std::unique_ptr<Input> make_pack_input(const JobSpec& spec);
+
+// Throws if it does not, with a hint if its parts do.
+void check_encrypted_input_exists(const Path& path);
 
 // Starts the list of an input that is one message. `start` holds the input's first bytes: as many as a header
 // has, where there are that many.

@@ -18,6 +18,8 @@ class PipeInput final : public Input {
         output_mode_(writes_ciphertext(spec.operation) ? spec.output.public_mode : 0600),
         supervisor_(supervisor) {
     if (spec.output.verifies) digest_.emplace();
+    if (!(direction_ == Direction::encrypt ? spec.plaintext_checksums : spec.checksums).empty())
+      whole_digest_.emplace();
   }
 
   void open(ProtectedPaths& paths) override {
@@ -60,9 +62,11 @@ class PipeInput final : public Input {
   void conclude(WorkList& work) override {
     work.single->plan = plan_;
     if (digest_) work.single->digest = digest_->finish();
+    if (whole_digest_) checksum_ = whole_digest_->finish();
     if (redirected_ && redirected_->has_changed()) throw changed_error(work.name);
   }
 
+  [[nodiscard]] std::string checksum() const override { return checksum_; }
   [[nodiscard]] std::string describe() const override { return ""; }
   bool join(const std::string& /*description*/) override { return false; }
   [[nodiscard]] std::unique_ptr<ItemReader> read(const WorkList& work, std::uint64_t /*index*/,
@@ -91,6 +95,7 @@ class PipeInput final : public Input {
     // The signal that stops us may have ended the writer too, and then this is not the true end of the data.
     give_up_if_told();
     if (redirected_) redirected_->note(buffer.first(size));
+    if (whole_digest_) whole_digest_->add(buffer.first(size));
     return size;
   }
 
@@ -116,7 +121,9 @@ class PipeInput final : public Input {
   std::optional<RedirectedFile> redirected_;
   std::function<void(ConstBytes)> check_start_;
   std::optional<std::string> header_;
-  std::optional<Sha256> digest_;
+  std::optional<Sha256> digest_;  // of what follows the header
+  std::optional<Sha256> whole_digest_;
+  std::string checksum_;
 
   Plan plan_;  // its size grows as the pipe is read
   std::uint64_t next_unit_ = 0;

@@ -4,6 +4,15 @@
 
 namespace aes_cluster {
 
+void check_encrypted_input_exists(const Path& path) {
+  if (status_of(path)) return;
+  const Path parts = Path(path) += ".parts";
+  if (status_of(parts))
+    throw file_error(path.native(), "open it", ENOENT)
+        .with_hint("its parts are there: use --input " + parts.native());
+  File::open(path, O_RDONLY).close();  // which names the cause
+}
+
 WorkList list_single_message(const std::string& name, Direction direction, const Format& format,
                              const std::string& start) {
   if (direction == Direction::decrypt && !format.recognises(start)) refuse_if_foreign(name, start);

@@ -38,32 +38,45 @@ std::uint64_t most_entries_from_a_stranger(const Folder& tree, const File& manif
 
 }  // namespace
 
-bool may_be_a_strangers(const Folder& tree, const JobKey& key) {
-  return key.from_envelope || name_exists(envelope_inside(tree.name_of("")));
+bool may_be_a_strangers(const Path& data, const JobKey& key) {
+  return key.from_envelope || name_exists(envelope_of(data));
 }
 
 Manifest read_tree_manifest(const Folder& tree, const File& manifest, const JobKey& key) {
   const std::uint64_t most =
-      may_be_a_strangers(tree, key) ? most_entries_from_a_stranger(tree, manifest) : unbounded;
+      may_be_a_strangers(tree.name_of(""), key) ? most_entries_from_a_stranger(tree, manifest) : unbounded;
   Manifest read = read_manifest(manifest, key, "manifest", most);
   check_structure(read, manifest.name());
   return read;
 }
 
-void disarm(Manifest& manifest, const Folder& tree, Console& console) {
-  const auto warn_of = [&](const auto& holds, const char* what) {
-    const auto count = std::ranges::count_if(manifest.entries, holds);
+void disarm(WorkList& work, Console& console) {
+  const auto warn_of = [&](const std::function<bool(std::uint64_t)>& holds, const char* what) {
+    std::uint64_t count = 0;
+    std::uint64_t first = 0;
+    for (std::uint64_t i = 0; i < work.size(); ++i) {
+      if (holds(i) && count++ == 0) first = i;
+    }
     if (count == 0) return;
     console.warn(fmt::format("warning: {}{}: {}",
-                             tree.name_of(std::ranges::find_if(manifest.entries, holds)->path),
+                             first == 0 ? work.name : (Path(work.name) / work.entry(first).path).native(),
                              count > 1 ? fmt::format(" and {} more", count - 1) : "", what));
   };
   constexpr std::uint32_t set_id = S_ISUID | S_ISGID;
-  warn_of([](const Entry& entry) { return (entry.mode & set_id) != 0; },
+  warn_of([&](std::uint64_t i) { return (work.entry(i).mode & set_id) != 0; },
           "set-ID bits are not restored, since an envelope does not say who sent the tree");
-  warn_of([](const Entry& entry) { return entry.kind == EntryKind::link && leads_outside(entry); },
-          "is a symbolic link that leads out of the tree");
-  for (Entry& entry : manifest.entries) entry.mode &= ~set_id;
+  warn_of(
+      [&](std::uint64_t i) { return work.entry(i).kind == EntryKind::link && leads_outside(work.entry(i)); },
+      "is a symbolic link that leads out of the tree");
+  for (Entry& entry : work.manifest.entries) entry.mode &= ~set_id;
+  if (!work.pack) return;
+  PackLayout& layout = work.pack->layout;
+  const auto gives_rights = [](const FileAttributes::value_type& each) {
+    return !is_user_attribute(each.first);
+  };
+  warn_of([&](std::uint64_t i) { return std::ranges::any_of(layout.attributes_of(i), gives_rights); },
+          "ACLs and capabilities are not restored, since an envelope does not say who sent the pack");
+  for (auto& [i, attributes] : layout.attributes) std::erase_if(attributes, gives_rights);
 }
 
 }  // namespace aes_cluster

@@ -1,6 +1,7 @@
 #include "job/inputs/tree_input.hpp"
 
 #include "format/encrypted_tree.hpp"
+#include "format/plain_file.hpp"
 
 namespace aes_cluster {
 
@@ -9,11 +10,7 @@ std::unique_ptr<ItemReader> read_plain_file(File file, const Entry& entry, const
   std::unique_ptr<PosixStore> store = maker(std::move(file));
   const File& opened = store->file();
   return std::make_unique<StoreReader>(std::move(store), entry.size, [&entry, &opened] {
-    const FileStatus status = opened.status();
-    if (!S_ISREG(status.st_mode) || !entry.same_version(Entry::from("", EntryKind::file, status)))
-      throw changed_error(opened.name());
-    check_ends_at(opened, entry.size);
-    if (has_writer(opened)) throw open_for_writing_error(opened.name());
+    check_is_unchanged(opened, entry);
     return false;
   });
 }
@@ -25,7 +22,7 @@ std::unique_ptr<ItemReader> read_encrypted_file(File file, const Entry& entry, s
     throw Error(
         ErrorKind::damaged, file.name(),
         "is not the file that the manifest lists: it was swapped or replaced, or its header is damaged",
-        "restore it from another copy of the tree");
+        "restore it from another copy of the tree; decrypt --salvage does without its header");
   }
   const std::uint64_t size = any_size ? size_of(file.status()) : entry.encrypted_size();
   std::unique_ptr<PosixStore> store = maker(std::move(file));

@@ -120,9 +120,12 @@ class TreeComparison final : public Output {
       check_ends_at(file, entry.size);
       return had_writer || has_writer(file);
     };
-    const DifferenceError difference = difference_between(spec_.path / entry.encrypted_path(), file.name());
-    return std::make_unique<OriginalWriter>(make_comparing_writer(std::move(store), entry.size, difference),
-                                            check, true);
+    const DifferenceError difference = difference_between(work_.encrypted_name(request.index), file.name());
+    std::unique_ptr<Writer> comparing = make_comparing_writer(std::move(store), entry.size, difference);
+    if (const Extents* const extents = work_.extents_of(request.index))
+      comparing =
+          make_sparse_writer(std::move(comparing), *extents, holes_to_compare(file, *extents, entry.size));
+    return std::make_unique<OriginalWriter>(std::move(comparing), check, true);
   } catch (const Error& error) {
     return std::make_unique<OriginalWriter>(error);
   }

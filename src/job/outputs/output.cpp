@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "job/outputs/encrypted_tree_output.hpp"
+
 namespace aes_cluster {
 namespace {
 
@@ -10,6 +12,13 @@ bool is_pipe(const Path& path) {
   std::error_code unreachable;
   return is_standard(path) || std::filesystem::is_fifo(path, unreachable) ||
          std::filesystem::is_socket(path, unreachable);
+}
+
+std::unique_ptr<Output> make_comparison(bool tree, const OutputContext& context) {
+  const Path& original = context.spec.input.against;
+  if (original.empty()) return std::make_unique<Output>();
+  if (tree) return make_tree_comparison(context);
+  return is_pipe(original) ? make_pipe_comparison(context) : make_file_comparison(context);
 }
 
 }  // namespace
@@ -28,15 +37,15 @@ Error read_back_error(std::string_view output) {
 // do.
 std::unique_ptr<Output> make_output(InputKind input, const OutputContext& context) {
   const JobSpec& spec = context.spec;
-  const bool tree = input == InputKind::tree;
+  const bool tree = has_many_items(input);
   if (spec.operation == Operation::verify) {
-    if (spec.input.against.empty()) return std::make_unique<Output>();
-    if (tree) return make_tree_comparison(context);
-    return is_pipe(spec.input.against) ? make_pipe_comparison(context) : make_file_comparison(context);
+    std::unique_ptr<Output> comparison = make_comparison(tree, context);
+    if (input != InputKind::pipe || spec.plaintext_checksums.empty()) return comparison;
+    return make_digesting_output(std::move(comparison));
   }
-  if (tree)
-    return writes_ciphertext(spec.operation) ? make_encrypted_tree_output(context)
-                                             : make_plain_tree_output(context);
+  if (tree && spec.output.updates) return make_updated_tree_output(context);
+  if (tree && writes_ciphertext(spec.operation)) return std::make_unique<EncryptedTreeOutput>(context);
+  if (tree) return make_plain_tree_output(context);
   if (is_standard(spec.output.path)) return make_stream_output(context);
   return spec.output.split_bytes != 0 ? make_parts_output(context) : make_file_output(context);
 }

@@ -45,6 +45,23 @@ struct OutputContext {
   int ranks;
 };
 
+// What --update does to an entry.
+struct TreeChange {
+  enum class Action : std::uint8_t {
+    add,
+    change,
+    compare,  // only its contents can tell whether it has changed
+    remove,
+    keep,  // it has gone from the input, and stays in the tree
+  };
+  Action action;
+  std::string path;
+};
+
+constexpr std::array<std::string_view, 5> names_of(TreeChange::Action /*kind*/) {
+  return {"add", "change", "compare", "delete", "keep"};
+}
+
 // Where a job's results go: a file, parts, a stream, a tree or a comparison. Every rank has one. This base
 // class drops the bytes, which is all that verify needs when it has no original.
 class Output {
@@ -99,6 +116,10 @@ class Output {
   }
   // After `publish`. Empty if the job has no recipients.
   [[nodiscard]] virtual Path envelope_path() const { return {}; }
+  // After `publish`, in a job that lists checksums: the SHA-256 of what went by in a stream.
+  [[nodiscard]] virtual std::string checksum() const { return ""; }
+  // Under --update, before the work or after it.
+  [[nodiscard]] virtual std::vector<TreeChange> changes() const { return {}; }
 };
 
 Error difference_error(std::string_view input, std::string_view original, std::uint64_t at);
@@ -111,10 +132,12 @@ std::unique_ptr<Output> make_output(InputKind input, const OutputContext& contex
 std::unique_ptr<Output> make_file_output(const OutputContext& context);
 std::unique_ptr<Output> make_parts_output(const OutputContext& context);
 std::unique_ptr<Output> make_stream_output(const OutputContext& context);
-std::unique_ptr<Output> make_encrypted_tree_output(const OutputContext& context);
+std::unique_ptr<Output> make_updated_tree_output(const OutputContext& context);
 std::unique_ptr<Output> make_plain_tree_output(const OutputContext& context);
 std::unique_ptr<Output> make_file_comparison(const OutputContext& context);
 std::unique_ptr<Output> make_pipe_comparison(const OutputContext& context);
 std::unique_ptr<Output> make_tree_comparison(const OutputContext& context);
+// Takes the checksum of the plaintext of a pipe that is verified, on its way to `output`.
+std::unique_ptr<Output> make_digesting_output(std::unique_ptr<Output> output);
 
 }  // namespace aes_cluster

@@ -65,6 +65,8 @@ class StreamOutput final : public Output {
   void prepare() override { envelope_.write_for_stream(); }
   [[nodiscard]] Path envelope_path() const override { return envelope_.path(); }
 
+  [[nodiscard]] std::string checksum() const override { return digest_; }
+
   // A write to a full pipe cannot be called off.
   void begin_work() override { stop_at_once_on_signals(); }
 
@@ -75,7 +77,7 @@ class StreamOutput final : public Output {
       };
       return std::make_unique<StreamWriter>(
           [this](std::uint64_t offset, ConstBytes bytes) { send(offset, bytes); },
-          context_.work.items[0].doubtful ? keep : nullptr);
+          context_.work.items[0].doubtful || !context_.spec.checksums.empty() ? keep : nullptr);
     }
     if (digest_.empty()) throw open_for_writing_error(context_.work.name);
     return std::make_unique<StreamWriter>(nullptr,
@@ -106,7 +108,7 @@ class StreamOutput final : public Output {
   EnvelopeOutput envelope_;
   std::vector<std::uint8_t> held_back_;
   std::optional<File> stream_;
-  std::string digest_;  // of what was written, if the input was doubtful from the start
+  std::string digest_;  // of what was written, if it is wanted or the input was doubtful from the start
 };
 
 }  // namespace

@@ -13,7 +13,10 @@ namespace aes_cluster {
 class TreeOutput::WholeFileWriter final : public Writer {
  public:
   WholeFileWriter(const TreeOutput& tree, std::uint64_t index)
-      : tree_(tree), index_(index), file_(tree.create_file(index, O_WRONLY)) {}
+      : tree_(tree), index_(index), file_(tree.create_file(index, O_WRONLY)) {
+    if (tree.work_.extents_of(index) != nullptr && !tree.in_order_)
+      file_.resize(tree.work_.entry(index).size);
+  }
 
   void put(std::uint64_t offset, ConstBytes bytes) override {
     tree_.lock_->check();
@@ -34,11 +37,21 @@ class TreeOutput::WholeFileWriter final : public Writer {
 };
 
 Error TreeOutput::name_taken_error() const {
+  const bool encrypts = context_.spec.operation == Operation::encrypt;
+  const char* const other_way = encrypts ? ", or bring a finished one up to date with --update"
+                                : context_.spec.operation == Operation::decrypt
+                                    ? ", or add some files to a folder with --files-from"
+                                    : "";
   return {ErrorKind::exists, spec_.path.native(), "already exists",
-          spec_.resume
-              ? "choose another name; --resume adds only to an incomplete tree that was made from this input"
-              : "choose another name, or complete an incomplete tree with --resume; not even --force "
-                "replaces anything with a tree"};
+          spec_.updates ? "choose another name; --update changes only an encrypted tree"
+          : spec_.resume
+              ? fmt::format("choose another name{}; --resume adds only to an incomplete tree that was made "
+                            "from this input",
+                            other_way)
+              : fmt::format(
+                    "choose another name, or complete an incomplete tree with --resume{}; not even --force "
+                    "replaces anything with a tree",
+                    other_way)};
 }
 
 void TreeOutput::claim(ProtectedPaths& paths) {
@@ -54,7 +67,8 @@ void TreeOutput::claim(ProtectedPaths& paths) {
                 "choose another --output");
   }
   const auto status = status_of(spec_.path);
-  if (link_status_of(spec_.path) && !(spec_.resume && status && S_ISDIR(status->st_mode) && may_complete()))
+  if (link_status_of(spec_.path) &&
+      !(is_asked_to_add() && status && S_ISDIR(status->st_mode) && may_complete()))
     throw name_taken_error();
   stage(paths);
   if (!link_status_of(spec_.path)) envelope_.check_vacant();
@@ -62,8 +76,8 @@ void TreeOutput::claim(ProtectedPaths& paths) {
 
 void TreeOutput::prepare() {
   if (link_status_of(spec_.path)) {
-    if (spec_.resume) published_tree_.emplace(spec_.path);
-    if (!spec_.resume || !mark_published_items()) {
+    if (is_asked_to_add()) published_tree_.emplace(spec_.path);
+    if (!published_tree_ || !mark_published_items()) {
       clear_useless_leftovers();
       throw name_taken_error();
     }
@@ -128,6 +142,7 @@ void TreeOutput::remove_unwanted_files() const {
         (work_.is_wanted(i, EntryKind::file) && !work_.items[i].published && !work_.written_units(i).empty()))
       wanted.insert(key_of(work_.output_path(i), is_folder));
   }
+  for (const std::string& path : salvaged_) wanted.insert(key_of(path, false));
   const auto visit = [&](const std::string& path, const FileStatus& status) {
     const bool is_folder = S_ISDIR(status.st_mode);
     const bool stays = (is_folder || S_ISREG(status.st_mode)) && wanted.contains(key_of(path, is_folder));
@@ -159,36 +174,56 @@ File TreeOutput::create_file(std::uint64_t index, int flags) const try {
   throw collision_in(*partial_tree_, work_, index);
 }
 
+File TreeOutput::open_written(std::uint64_t index, int flags) const {
+  return (work_.items[index].published ? published_tree_ : partial_tree_)
+      ->open_as_owner(work_.output_path(index), flags);
+}
+
 std::unique_ptr<Writer> TreeOutput::open(const WriteRequest& request) {
   const std::uint64_t index = request.index;
   if (work_.items[index].output_only) return nullptr;
+  std::unique_ptr<Writer> writer = open_file(request);
+  const Extents* const extents = work_.extents_of(index);
+  if (extents == nullptr) return writer;
+  const std::uint64_t size = work_.entry(index).size;
+  // A file that must be written in order cannot have holes.
+  const RangeSet zeros = request.only_reads()
+                             ? holes_to_compare(open_written(index, O_RDONLY), *extents, size)
+                         : in_order_ ? extents->holes(size)
+                                     : RangeSet();
+  return make_sparse_writer(std::move(writer), *extents, zeros);
+}
+
+std::unique_ptr<Writer> TreeOutput::open_file(const WriteRequest& request) {
+  const std::uint64_t index = request.index;
   if (request.access == Access::create_whole) return std::make_unique<WholeFileWriter>(*this, index);
-  const std::uint64_t size = work_.layout_of(index).output_size();
-  return open_writer(request, {size, true}, [&](int flags, const StoreMaker& maker) {
-    if (request.access == Access::create) {
-      File file = create_file(index, flags);
-      if (!in_order_) file.resize(size);
-      return maker(std::move(file));
-    }
-    File file = (work_.items[index].published ? published_tree_ : partial_tree_)
-                    ->open_as_owner(work_.output_path(index), flags);
-    if (const std::uint64_t found = size_of(file.status()); found != size)
-      throw request.mismatch(std::min(found, size));
-    return maker(std::move(file));
-  });
+  const std::uint64_t size = work_.output_size(index);
+  // A mapping would fill the holes of a sparse file.
+  return open_writer(request, {size, work_.extents_of(index) == nullptr},
+                     [&](int flags, const StoreMaker& maker) {
+                       if (request.access == Access::create) {
+                         File file = create_file(index, flags);
+                         if (!in_order_) file.resize(size);
+                         return maker(std::move(file));
+                       }
+                       File file = open_written(index, flags);
+                       if (const std::uint64_t found = size_of(file.status()); found != size)
+                         throw request.mismatch(std::min(found, size));
+                       return maker(std::move(file));
+                     });
 }
 
 Metadata TreeOutput::metadata_of(const Entry& entry) const {
   const bool decrypting = work_.direction == Direction::decrypt;
   const bool keeps_set_id = decrypting || entry.kind == EntryKind::folder;
-  return {entry.mode & (keeps_set_id ? 07777U : 01777U), entry.modified, entry.owner, entry.group,
-          decrypting};
+  return {entry.mode & (keeps_set_id ? 07777U : 01777U), entry.modified, entry.owner, entry.group, decrypting,
+          work_.pack && work_.pack->gives_owners};
 }
 
 void TreeOutput::finish(std::uint64_t index) {
   if (work_.items[index].published) return;
-  finish_file(partial_tree_->open_as_owner(work_.output_path(index), O_RDONLY),
-              work_.layout_of(index).output_size(), metadata_of(work_.entry(index)), syncs_each_);
+  finish_file(partial_tree_->open_as_owner(work_.output_path(index), O_RDONLY), work_.output_size(index),
+              metadata_of(work_.entry(index)), syncs_each_);
 }
 
 void TreeOutput::sync() {
@@ -204,13 +239,14 @@ void TreeOutput::restart(std::uint64_t index, const Error& error) {
 }
 
 void TreeOutput::finish_folders(const Folder& tree, const std::deque<Entry>& entries,
-                                const std::function<bool(std::uint64_t index)>& is_wanted) const {
+                                const std::function<bool(std::uint64_t index)>& is_wanted) {
   const bool local = is_on_local_disk(tree.file());
   // The deepest go first, since a folder may be closed to its own owner.
   for (std::uint64_t i = entries.size(); i-- > 0;) {
     if (entries[i].kind != EntryKind::folder || !is_wanted(i)) continue;
     const File folder = tree.open(entries[i].path, O_RDONLY | O_DIRECTORY);
     set_metadata(folder, metadata_of(entries[i]));
+    finish_folder(i, folder);
     if (spec_.sync && !local) sync_folder(folder);
   }
   if (spec_.sync) tree.sync_all();

@@ -34,6 +34,8 @@ class TreeOutput : public StagedOutput {
   // Whether the folder that has the output's name may be one to complete, as far as can be told without the
   // key.
   [[nodiscard]] virtual bool may_complete() const = 0;
+  // Whether the options ask to add to such a folder.
+  [[nodiscard]] virtual bool is_asked_to_add() const { return spec_.resume; }
   // Marks in the list what the published tree holds. Returns false if this job is not to add to that tree.
   virtual bool mark_published_items() = 0;
   [[nodiscard]] virtual bool is_published(std::uint64_t index) const { return work_.items[index].published; }
@@ -43,9 +45,12 @@ class TreeOutput : public StagedOutput {
   // Adds what the tree needs besides its files, and publishes it or moves it into the published one.
   virtual void assemble() = 0;
 
+  // Called for each folder that finish_folders has given its permissions.
+  virtual void finish_folder(std::uint64_t /*index*/, const File& /*folder*/) {}
+
   // Gives the folders for which `is_wanted` holds their permissions and times, and syncs the tree.
   void finish_folders(const Folder& tree, const std::deque<Entry>& entries,
-                      const std::function<bool(std::uint64_t index)>& is_wanted) const;
+                      const std::function<bool(std::uint64_t index)>& is_wanted);
   // What the published tree has under an item's name. A name that the file system cannot have gives nothing.
   [[nodiscard]] std::optional<FileStatus> published_status_of(std::uint64_t index) const;
   // Whether a job on this output was stopped or killed, perhaps after it had published.
@@ -53,6 +58,8 @@ class TreeOutput : public StagedOutput {
 
   std::optional<Folder> partial_tree_;
   std::optional<Folder> published_tree_;  // only if it is being completed
+  std::vector<std::string> salvaged_;     // files of the partial tree that belong to no entry, and stay
+  bool syncs_each_ = false;
 
  private:
   class WholeFileWriter;
@@ -62,10 +69,10 @@ class TreeOutput : public StagedOutput {
   void open_partial_tree();
   void make_folders(bool resumed);
   void remove_unwanted_files() const;
+  [[nodiscard]] std::unique_ptr<Writer> open_file(const WriteRequest& request);
+  [[nodiscard]] File open_written(std::uint64_t index, int flags) const;
   [[nodiscard]] File create_file(std::uint64_t index, int flags) const;
   [[nodiscard]] Metadata metadata_of(const Entry& entry) const;
-
-  bool syncs_each_ = false;
 };
 
 }  // namespace aes_cluster

@@ -1,0 +1,125 @@
+#include <fmt/chrono.h>
+#include <fmt/core.h>
+
+#include "cli/key_options.hpp"
+#include "cli/summary.hpp"
+#include "core/text.hpp"
+#include "job/listing.hpp"
+
+namespace aes_cluster {
+namespace {
+
+JobSpec list_spec(const Arguments& arguments) {
+  if (!arguments.has("input"))
+    throw Error(ExitCode::usage, "no --input", "aes_cluster list --help shows how to use this command");
+  JobSpec spec;
+  spec.operation = Operation::decrypt;
+  spec.input = {.path = arguments.path("input"),
+                .files_from = arguments.path("files-from"),
+                .salvage = arguments.has("salvage"),
+                .unpacks = true};
+  spec.key_file = arguments.path("key-file");
+  read_key_options(arguments, spec);
+  return spec;
+}
+
+std::string time_text(std::time_t seconds) {
+  std::tm utc{};
+  constexpr int last_year = 9999 - 1900;
+  const bool usual = gmtime_r(&seconds, &utc) != nullptr && utc.tm_year >= 0 && utc.tm_year <= last_year;
+  return usual ? fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", utc) : fmt::format("@{}", seconds);
+}
+
+std::uint64_t size_of_entry(const WorkList& work, std::uint64_t index) {
+  return work.entry(work.pack ? work.pack->first_name_of(index) : index).size;
+}
+
+bool has_target(const Entry& entry) {
+  return entry.kind == EntryKind::link || entry.kind == EntryKind::hard_link;
+}
+
+std::string line_of(const Listing& listing, std::uint64_t index) {
+  const Entry& entry = listing.work().entry(index);
+  std::string parts;
+  if (listing.is_in_parts()) {
+    const Range range = listing.parts_of(index);
+    parts =
+        fmt::format("{:13} ", range.empty()       ? "-"
+                              : range.size() == 1 ? part_name(range.begin)
+                                                  : part_name(range.begin) + "-" + part_name(range.end - 1));
+  }
+  return printable(fmt::format("{} {:04o} {:>13} {} {}{}{}",
+                               std::string_view("dfl?h").at(static_cast<std::size_t>(entry.kind)), entry.mode,
+                               size_of_entry(listing.work(), index), time_text(entry.modified.tv_sec), parts,
+                               entry.path, has_target(entry) ? " -> " + entry.data : "")) +
+         "\n";
+}
+
+Json json_of(const Listing& listing, std::uint64_t index) {
+  const Entry& entry = listing.work().entry(index);
+  Json object;
+  set_path(object, "path", entry.path);
+  object["kind"] = name_of(entry.kind);
+  object["bytes"] = size_of_entry(listing.work(), index);
+  object["mode"] = fmt::format("{:04o}", entry.mode);
+  object["owner"] = entry.owner;
+  object["group"] = entry.group;
+  object["modified"] = entry.modified.tv_sec;
+  object["modified_ns"] = entry.modified.tv_nsec;
+  if (has_target(entry)) set_path(object, "target", entry.data);
+  if (const Range parts = listing.is_in_parts() ? listing.parts_of(index) : Range(); !parts.empty()) {
+    object["first_part"] = parts.begin;
+    object["last_part"] = parts.end - 1;
+  }
+  return object;
+}
+
+std::vector<std::string> paths_to_recall(const Listing& listing, const Path& folder) {
+  std::vector<std::string> paths;
+  if (!listing.is_in_parts()) return paths;
+  for (const Range parts : listing.parts_to_recall().ranges()) {
+    for (std::uint64_t part = parts.begin; part < parts.end; ++part)
+      paths.push_back(folder / part_name(part));
+  }
+  return paths;
+}
+
+// A reader such as head may want only the first lines.
+void print_until_the_reader_leaves(const Console& console, std::string_view text) try {
+  console.print(text);
+} catch (const Error& error) {
+  if (error.system_cause() != EPIPE) throw;
+}
+
+}  // namespace
+
+void list_command(const Invocation& call) {
+  call.team.lead([&] {
+    const JobSpec spec = list_spec(call.arguments);
+    const Listing listing(spec, call.console);
+    const WorkList& work = listing.work();
+    const bool json = call.arguments.has("json");
+    std::string text;
+    for (std::uint64_t i = 1; i < work.size(); ++i) {
+      if (work.items[i].skipped()) continue;
+      if (json && !text.empty()) text += ',';
+      text += json ? json_text(json_of(listing, i)) : line_of(listing, i);
+    }
+    const std::vector<std::string> recall = paths_to_recall(listing, spec.input.path);
+    const std::optional<Error> error = report_failures(call.console, spec, work.failures);
+    if (json) {
+      print_json_with_entries({{"command", "list"},
+                               {"input", work.name},
+                               {"kind", work.pack ? "pack" : "tree"},
+                               {"recall", recall}},
+                              text, error, work.failures);
+    } else {
+      for (const std::string& path : recall) text += "recall: " + printable(path) + "\n";
+      stop_at_once_on_signals();  // a write to a pager cannot be called off
+      print_until_the_reader_leaves(call.console, text);
+    }
+    if (error) throw Error(*error);
+  });
+}
+
+}  // namespace aes_cluster

@@ -1,0 +1,37 @@
+#pragma once
+
+// Sparse files. A pack stores only their data, with the extents laid end to end.
+
+#include "io/writers.hpp"
+
+namespace aes_cluster {
+
+// The parts of a file that are no holes. Where the file system cannot tell, that is all of it.
+RangeSet data_ranges_of(const File& file, std::uint64_t size);
+
+// Where a sparse file's data lies.
+class Extents {
+ public:
+  // The ranges are in order, and do not overlap.
+  explicit Extents(std::vector<Range> ranges);
+
+  [[nodiscard]] const std::vector<Range>& ranges() const { return ranges_; }
+  [[nodiscard]] std::uint64_t data_bytes() const { return starts_.back(); }
+  // Where some of the stored bytes lie in the file, in order.
+  [[nodiscard]] std::vector<Range> in_file(Range stored) const;
+  [[nodiscard]] RangeSet holes(std::uint64_t size) const;
+
+ private:
+  std::vector<Range> ranges_;
+  std::vector<std::uint64_t> starts_{0};  // of each range among the stored bytes, and then their end
+};
+
+// Takes a sparse file's stored bytes, and puts them in their places. It also puts zeros in `zeros`, which lie
+// within the holes. Bytes that come in order go on in order. `extents` must outlive it.
+std::unique_ptr<Writer> make_sparse_writer(std::unique_ptr<Writer> writer, const Extents& extents,
+                                           const RangeSet& zeros);
+
+// The holes in which this file, whose size is `size`, may have other bytes than zeros.
+RangeSet holes_to_compare(const File& file, const Extents& extents, std::uint64_t size);
+
+}  // namespace aes_cluster

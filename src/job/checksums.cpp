@@ -1,0 +1,241 @@
+#include "job/checksums.hpp"
+
+#include <fmt/core.h>
+
+#include "io/file_version.hpp"
+#include "io/folder.hpp"
+#include "io/publish.hpp"
+#include "job/pass.hpp"
+
+namespace aes_cluster {
+namespace {
+
+constexpr std::uint64_t step_bytes = mib;
+
+struct Checksums {
+  std::vector<std::string> names;
+  std::vector<std::string> digests;
+};
+
+// As sha256sum writes it: a backslash at the start says that the name has escapes.
+std::string line_of(std::string_view name, std::string_view digest) {
+  std::string escaped;
+  for (const char byte : name)
+    escaped += byte == '\\' ? "\\\\" : byte == '\n' ? "\\n" : byte == '\r' ? "\\r" : std::string(1, byte);
+  return fmt::format("{}{}  {}\n", escaped.size() != name.size() ? "\\" : "", digest, escaped);
+}
+
+// Files to be read by their names, with the stamps that rank 0 found.
+struct NamedFiles {
+  std::vector<std::string> names;
+  std::vector<std::string> stamps;
+
+  void add(const std::string& name, const FileStatus& status) {
+    names.push_back(name);
+    stamps.push_back(stamp_of(status));
+  }
+  void add(const std::string& name) { add(name, File::open(name, O_PATH).status()); }
+};
+
+class ChecksumWriter {
+ public:
+  ChecksumWriter(const RunningJob& job, InputKind kind)
+      : job_(job), spec_(job.spec), team_(job.team), kind_(kind) {}
+
+  void run() {
+    const bool writes = writes_ciphertext(spec_.operation);
+    if (!spec_.checksums.empty()) {
+      const bool in_a_stream = writes ? is_standard(spec_.output.path) : kind_ == InputKind::pipe;
+      save(spec_.checksums, spec_.output.public_mode,
+           in_a_stream ? of_stream(writes) : of_files([&] { return ciphertext_files(); }));
+    }
+    // These would let anyone confirm a guess at a file, so they are private.
+    if (!spec_.plaintext_checksums.empty()) {
+      save(spec_.plaintext_checksums, 0600,
+           kind_ == InputKind::pipe ? of_stream(!writes)
+           : writes                 ? of_files([&] { return plaintext_files(); })
+                                    : by_decrypting());
+    }
+  }
+
+ private:
+  using Digester = std::function<std::string(std::uint64_t number)>;
+
+  [[nodiscard]] Checksums of_stream(bool of_output) const {
+    return {{"-"}, {of_output ? job_.output.checksum() : job_.input.checksum()}};
+  }
+
+  [[nodiscard]] NamedFiles ciphertext_files() const {
+    const bool writes = writes_ciphertext(spec_.operation);
+    const Path data = writes ? spec_.output.target() : spec_.input.path;
+    NamedFiles files;
+    if (std::filesystem::is_directory(data)) {
+      const Folder folder(data);
+      const auto visit = [&](const std::string& path, const FileStatus& own) {
+        const auto status =
+            S_ISLNK(own.st_mode) ? status_of(folder.name_of(path)) : own;  // a part may be a link
+        if (status && S_ISREG(status->st_mode)) files.add(folder.name_of(path), *status);
+        return true;
+      };
+      folder.walk(visit, [](const std::string& /*path*/, const Error& error) { throw error; });
+    } else {
+      files.add(data);
+    }
+    Path envelope = writes ? job_.output.envelope_path() : Path();
+    if (envelope.empty() && spec_.operation != Operation::rekey) envelope = spec_.input.envelope;
+    if (envelope.empty() && !writes) envelope = envelope_of(data);
+    if (name_exists(envelope) && std::ranges::count(files.names, envelope.native()) == 0) files.add(envelope);
+    return files;
+  }
+
+  // Each must still be the file that was encrypted.
+  [[nodiscard]] NamedFiles plaintext_files() const {
+    if (kind_ == InputKind::file) return {{spec_.input.path}, {job_.work.single->stamp}};
+    NamedFiles files;
+    const Folder root(spec_.input.path);
+    for (const Entry* entry : job_.input.plain_files(job_.work)) {
+      const auto status = root.status_of(entry->path);
+      if (!status || !entry->same_version(Entry::from("", entry->kind, *status)))
+        throw changed_error(root.name_of(entry->path));
+      files.add(root.name_of(entry->path), *status);
+    }
+    return files;
+  }
+
+  Checksums of_files(const std::function<NamedFiles()>& find) {
+    NamedFiles files;
+    team_.lead([&] { files = find(); });
+    team_.share(files.names, files.stamps);
+    std::vector<std::string> digests = digest_all(files.names.size(), [&](std::uint64_t i) {
+      thread_local std::vector<std::uint8_t> buffer(step_bytes);
+      const File file = File::open(files.names[i], O_RDONLY);
+      Sha256 digest;
+      for (std::uint64_t at = 0, count = step_bytes; count == step_bytes; at += count) {
+        count = file.read_up_to(at, buffer);
+        digest.add(Bytes(buffer).first(count));
+        note_progress(count);
+      }
+      if (stamp_of(file.status()) != files.stamps[i]) throw changed_error(file.name());
+      if (has_writer(file)) throw open_for_writing_error(file.name());
+      return digest.finish();
+    });
+    return {std::move(files.names), std::move(digests)};
+  }
+
+  // The names are those of the original, or else those that decrypting would give.
+  Checksums by_decrypting() {
+    const WorkList& work = job_.work;
+    const bool has_original = !spec_.input.against.empty() &&
+                              (!work.single || std::filesystem::is_regular_file(spec_.input.against));
+    const Path root =
+        has_original
+            ? spec_.input.against
+            : decrypted_name(spec_.input.path, work.pack.has_value()).value_or(work.single ? "-" : ".");
+    Checksums sums;
+    std::vector<std::uint64_t> files;
+    for (std::uint64_t i = 0; team_.leads() && i < work.size(); ++i) {
+      if (!work.is_wanted(i, EntryKind::file)) continue;
+      files.push_back(i);
+      sums.names.push_back(work.single ? root : root / work.entry(i).path);
+    }
+    team_.share(files);
+    ItemReports unused;
+    const Pass pass{job_, Purpose::reread, unused};
+    sums.digests = digest_all(files.size(), [&](std::uint64_t i) { return digest_of_item(pass, files[i]); });
+    return sums;
+  }
+
+  std::string digest_of_item(const Pass& pass, std::uint64_t index) {
+    const WorkList& work = job_.work;
+    Sha256 digest;
+    std::unique_ptr<Writer> writer = make_digesting_writer(digest, nullptr);
+    if (const Extents* const extents = work.extents_of(index))
+      writer = make_sparse_writer(std::move(writer), *extents, extents->holes(work.entry(index).size));
+    const Plan plan = pass.plan_of(index);
+    const std::unique_ptr<ItemReader> reader = pass.open_input(index, {});
+    const std::uint64_t step = step_bytes / plain_unit_bytes(plan.cipher.mode);
+    for (std::uint64_t unit = plan.units().begin; unit < plan.units().end; unit += step) {
+      const ComputedFragment some = compute_on_cpu(*reader, plan, overlap({unit, unit + step}, plan.units()));
+      if (!some.damaged.empty()) throw changed_error(job_.input.name_of(work, index));
+      writer->put(some.fragment.output.begin, some.bytes);
+      note_progress(some.bytes.size());
+    }
+    pass.check_input(index, *reader);
+    return digest.finish();
+  }
+
+  void note_progress(std::uint64_t bytes) {
+    if (team_.halted()) throw Halted();
+    if (team_.stopping()) throw stopped_error(job_.work.name);
+    team_.add_progress(bytes);
+  }
+
+  // The ranks take the numbers in turn. One whose host still sees an old file leaves it to rank 0.
+  std::vector<std::string> digest_all(std::uint64_t count, const Digester& digest_of) {
+    std::vector<std::string> digests(count);
+    const unsigned readers = job_.workers.readers();
+    const auto fill = [&](std::uint64_t first, std::uint64_t step) {
+      std::atomic<std::uint64_t> next = first;
+      const unsigned asked = spec_.engine.lanes.threads;
+      in_parallel(team_, asked != 0 ? asked : team_.communicator().cores(), [&](unsigned /*lane*/) {
+        for (std::uint64_t i = next.fetch_add(step); i < count; i = next.fetch_add(step)) {
+          try {
+            if (digests[i].empty()) digests[i] = digest_of(i);
+          } catch (const Error& error) {
+            if (team_.leads() || error.code() == ExitCode::stopped) throw;
+          }
+        }
+      });
+    };
+    team_.reset_progress();
+    job_.console.begin_progress("summing", unbounded);
+    const auto rank = narrow<unsigned>(team_.rank());
+    team_.together(
+        [&] {
+          if (rank < readers) fill(rank, readers);
+        },
+        [&](std::uint64_t bytes) { job_.console.show_progress(bytes); });
+    std::map<std::uint64_t, std::string> own;
+    for (std::uint64_t i = rank; rank != 0 && rank < readers && i < count; i += readers)
+      own.emplace(i, digests[i]);
+    for (const std::string& report : team_.communicator().gather(serialize(own))) {
+      deserialize(report, own);
+      for (auto& [i, digest] : own) digests.at(i) = std::move(digest);
+    }
+    team_.lead([&] { fill(0, 1); });
+    return digests;
+  }
+
+  void save(const Path& path, mode_t mode, const Checksums& sums) {
+    team_.lead([&] {
+      std::string text;
+      for (std::size_t i = 0; i < sums.names.size(); ++i) text += line_of(sums.names[i], sums.digests[i]);
+      write_whole(path, bytes_of(text), mode,
+                  {.replace = spec_.output.force || spec_.output.updates, .durable = spec_.output.sync});
+    });
+  }
+
+  const RunningJob& job_;
+  const JobSpec& spec_;
+  Team& team_;
+  InputKind kind_;
+};
+
+}  // namespace
+
+void write_checksums(const RunningJob& job, InputKind kind) {
+  if (job.spec.checksums.empty() && job.spec.plaintext_checksums.empty()) return;
+  if (job.team.count(!job.work.failures.empty()) != 0)
+    return job.console.warn("warning: no checksums were written, since the job had failures");
+  try {
+    ChecksumWriter(job, kind).run();
+  } catch (const SharedError& error) {
+    const Error plain = error.code() != ExitCode::stopped
+                            ? Error(error)
+                            : Error(ErrorKind::stopped, job.work.name, "stopped by a signal", "");
+    throw SharedError(
+        plain.with_hint("only the checksums are lost; the job itself is done, and verify can list them"));
+  }
+}
+
+}  // namespace aes_cluster

@@ -1,0 +1,27 @@
+#include "pack/plaintext_reader.hpp"
+
+#include "core/stop.hpp"
+#include "engine/cpu_engine.hpp"
+
+namespace aes_cluster {
+
+bool PlaintextReader::opens(std::uint64_t chunk) {
+  if (chunk == chunk_) return intact_;
+  if (stop_requested()) throw stopped_error("the pack");
+  chunk_ = unbounded;
+  const Fragment fragment = plan_.fragment({chunk, chunk + 1});
+  sealed_.resize(fragment.input.size());
+  store_.read(fragment.input.begin, sealed_);
+  plaintext_.resize(fragment.task.output_bytes());
+  intact_ = run_on_cpu(fragment.task, sealed_, writable_bytes(plaintext_)).empty();
+  chunk_ = chunk;
+  return intact_;
+}
+
+std::optional<std::string_view> PlaintextReader::from(std::uint64_t offset) {
+  if (offset >= size()) return "";
+  if (!opens(offset / chunk_bytes)) return std::nullopt;
+  return std::string_view(plaintext_).substr(offset % chunk_bytes);
+}
+
+}  // namespace aes_cluster
