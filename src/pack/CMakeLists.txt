@@ -22,6 +22,7 @@ if(AES_CLUSTER_STATIC_LIBARCHIVE AND EXISTS "${static_libarchive}")
   include(CheckSourceCompiles)
   set(CMAKE_REQUIRED_INCLUDES ${LibArchive_INCLUDE_DIRS})
   set(CMAKE_REQUIRED_LIBRARIES ${static_libarchive})
+  set(CMAKE_REQUIRED_LINK_OPTIONS LINKER:--gc-sections) # which drops the other formats
   check_source_compiles(C [[
     #include <archive.h>
     int main(void) {
@@ -32,6 +33,7 @@ target_sources(aes_cluster_pack PRIVATE tar_header.cpp)
 target_include_directories(aes_cluster_pack SYSTEM PRIVATE ${LibArchive_INCLUDE_DIRS})
 if(AES_CLUSTER_STATIC_LIBARCHIVE AND AES_CLUSTER_STATIC_LIBARCHIVE_LINKS)
   target_link_libraries(aes_cluster_pack PRIVATE ${static_libarchive})
+  target_link_options(aes_cluster_pack INTERFACE LINKER:--gc-sections)
 else()
   target_link_libraries(aes_cluster_pack PRIVATE ${LibArchive_LIBRARIES})
 endif()
