@@ -16,6 +16,7 @@ dependencies:
   - fmt
   - yaml-cpp
   - nlohmann_json
+  - libarchive
   - gtest
   - gmock
   - age

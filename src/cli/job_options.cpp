@@ -60,6 +60,10 @@ void read_archive_options(const Arguments& arguments, JobSpec& spec) {
   if (spec.operation == Operation::verify)
     arguments.refuse_together("checksums", "files-from",
                               "it lists all of the input, so all of that must be verified");
+  if (spec.output.updates)
+    arguments.refuse_together(
+        "plaintext-checksums", "files-from",
+        "it would replace the list of all the files by one of a few; verify can list them all");
   for (const char* name : {"checksums", "plaintext-checksums"}) {
     if (is_standard(arguments.text(name))) arguments.refuse(name, "must be a file", "name one");
   }

@@ -8,10 +8,12 @@
 
 namespace aes_cluster {
 
-void for_each_in_parallel(std::uint64_t count, const std::function<void(std::uint64_t index)>& action) {
+void for_each_in_parallel(std::uint64_t count, const std::function<void(std::uint64_t index)>& action,
+                          unsigned thread_limit) {
   constexpr std::uint64_t fewest_for_a_thread = 256;
-  static const std::uint64_t useful_threads = std::min(usable_cores(), 8U);
-  const auto threads = std::clamp<std::uint64_t>(count / fewest_for_a_thread, 1, useful_threads);
+  static const unsigned cores = usable_cores();
+  const auto threads =
+      std::clamp<std::uint64_t>(count / fewest_for_a_thread, 1, std::min(cores, thread_limit));
   const auto do_share = [&](std::uint64_t share) {
     for (std::uint64_t i = count * share / threads; i < count * (share + 1) / threads; ++i) action(i);
   };

@@ -75,7 +75,8 @@ class PathsThroughRoot {
 
 }  // namespace
 
-Selection::Selection(std::string_view list, const Path& root, const Exists& exists, std::string_view name) {
+Selection::Selection(std::string_view list, const Path& root, const Exists& exists, std::string_view name)
+    : root_(root), name_(name) {
   const std::vector<std::string_view> paths = paths_in(list, name);
   PathsThroughRoot through_root(root);
   const bool all_through_root =
@@ -86,13 +87,11 @@ Selection::Selection(std::string_view list, const Path& root, const Exists& exis
     if (!relative && !other)
       throw Error(ErrorKind::usage, name, fmt::format("'{}' lies outside {}", path, root.native()),
                   "list paths within the input");
-    if (relative && other && relative != other && exists(*relative) && exists(*other)) {
-      throw Error(
-          ErrorKind::usage, name,
-          fmt::format("'{}' could be {} or {}", path, (root / *other).native(), (root / *relative).native()),
-          "list absolute paths");
-    }
     const std::string& chosen = relative && (!other || exists(*relative)) ? *relative : *other;
+    if (relative && other && relative != other) {
+      if (chosen == *relative && exists(*other)) throw ambiguity_error(*other, *relative);
+      other_meanings_.emplace(chosen == *relative ? *other : *relative, chosen);
+    }
     picked_.insert(chosen);
     if (!chosen.empty()) unfound_.insert(chosen);
   }
@@ -138,6 +137,19 @@ std::vector<Error> Selection::unfound_errors(const Path& root, std::string_view 
                         Error::Details{.kind = ErrorKind::not_found, .path = name, .hint = hint});
   }
   return errors;
+}
+
+void Selection::check_is_not_meant(const std::string& path) const {
+  if (const auto found = other_meanings_.find(path); found != other_meanings_.end())
+    throw ambiguity_error(found->second, path);
+}
+
+// The line itself is the longer of the two.
+Error Selection::ambiguity_error(const std::string& one, const std::string& other) const {
+  return {ErrorKind::usage, name_,
+          fmt::format("'{}' could be {} or {}", one.size() > other.size() ? one : other,
+                      (root_ / one).native(), (root_ / other).native()),
+          "list absolute paths"};
 }
 
 std::vector<std::string> Selection::passed_over_within(const std::string& folder) const {

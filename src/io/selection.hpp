@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "io/file.hpp"
@@ -25,6 +26,8 @@ class Selection {
   // An error for each listed path that was not found in `place`. The tree's own path is `root`.
   [[nodiscard]] std::vector<Error> unfound_errors(const Path& root, std::string_view place,
                                                   const char* hint) const;
+  // Throws if a line of the list could have meant this path, which exists after all.
+  void check_is_not_meant(const std::string& path) const;
   // For a name that the tree has, and the list does not include.
   void pass_over(const std::string& path) { passed_over_.insert(path); }
   [[nodiscard]] std::vector<std::string> passed_over_within(const std::string& folder) const;
@@ -32,9 +35,15 @@ class Selection {
   [[nodiscard]] const std::string& digest() const { return digest_; }
 
  private:
+  [[nodiscard]] Error ambiguity_error(const std::string& one, const std::string& other) const;
+
   std::set<std::string, std::less<>> picked_;
   std::set<std::string> unfound_;
   std::set<std::string> passed_over_;
+  // For a line that could be read in two ways: the path that was chosen, by the one that was not.
+  std::map<std::string, std::string> other_meanings_;
+  Path root_;
+  std::string name_;
   std::string digest_;
 };
 

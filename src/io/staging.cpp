@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::uint64_t largest_journal_bytes = 16 * mib;
 // The journal goes first when they are removed, since without it the rest is never used.
-constexpr std::array record_roles{"journal", "manifest", "progress"};
+constexpr std::array record_roles{"journal", "manifest", "progress", "folders"};
 constexpr const char* temporary_role = "journal-new";
 
 const Path& after_checking_companions(const Path& output, const ProtectedPaths& paths) {

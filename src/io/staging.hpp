@@ -15,6 +15,7 @@ namespace aes_cluster {
 //   OUTPUT.aes_cluster-progress     the same for each file of a tree
 //   OUTPUT.aes_cluster-key          the key of a job that has recipients, sealed under the user's own
 //   OUTPUT.aes_cluster-manifest     a tree's next manifest, while files move into the published tree
+//   OUTPUT.aes_cluster-folders      how the folders were, while a decryption adds to a folder
 //
 // Every fresh start draws a new ID, so a rank that finds the partial output is sure to share rank 0's folder.
 class Staging {

@@ -12,7 +12,7 @@ aes_cluster_part(job
           outputs/name_collisions.cpp outputs/output.cpp outputs/parts_output.cpp
           outputs/plain_tree_output.cpp outputs/staged_output.cpp outputs/stream_output.cpp
           outputs/tree_output.cpp outputs/deletion.cpp outputs/digesting_output.cpp outputs/pack_extras.cpp
-          outputs/updated_tree_output.cpp
+          outputs/found_folders.cpp outputs/updated_tree_output.cpp
   PUBLIC aes_cluster::core aes_cluster::cuda aes_cluster::format aes_cluster::io aes_cluster::keys
          aes_cluster::mpi aes_cluster::pack aes_cluster::pipeline
   PRIVATE aes_cluster::engine)

@@ -52,10 +52,12 @@ std::optional<Error> list_damage(WorkList& work, const Input& input, bool salvag
     if (work.single) continue;
     work.items[index].salvaged =
         salvages && work.items[index].state == Item::State::done && !work.items[index].published;
-    work.failures.push_back(work.items[index].salvaged
-                                ? error->with_hint("all that is intact of it is in a file whose name ends in "
-                                                   ".salvaged, with zeros for the rest")
-                                : *error);
+    work.failures.push_back(
+        !work.items[index].salvaged
+            ? *error
+            : Error(fmt::format("{}; it is saved with zeros for those, and .salvaged added to its name",
+                                error->what()),
+                    error->with_hint("use another copy").details()));
     work.items[index].state = Item::State::skipped;
   }
   if (!work.single) return std::nullopt;

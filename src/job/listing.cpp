@@ -15,9 +15,9 @@ Listing::Listing(const JobSpec& spec, Console& console) {
         keys.for_input(envelope_of(path), [&] { return first_header_of_tree(tree, spec.input); });
     work_ = list_encrypted_tree(tree, spec.input, key, console);
   } else {
-    check_encrypted_input_exists(path);
+    pack_.emplace(path).check_exists();
     const JobKey key = keys.for_input(envelope_of(path), [&] { return FirstHeader::of(path); });
-    work_ = pack_.emplace(path).list(key, spec.input.salvage, false, console);
+    work_ = pack_->list(key, spec.input.salvage, false, console);
   }
   select_entries(work_, spec.input);
 }

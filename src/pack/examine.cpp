@@ -40,7 +40,8 @@ class Examiner {
 
  private:
   void for_each_entry(const std::function<void(std::uint64_t)>& action) {
-    for_each_in_parallel(index_.manifest.entries.size(), [&](std::uint64_t i) {
+    constexpr unsigned thread_limit = 16;
+    const auto attempt = [&](std::uint64_t i) {
       if (stop_requested()) throw stopped_error(root_.name_of(""));
       try {
         action(i);
@@ -48,7 +49,8 @@ class Examiner {
         const std::lock_guard lock(mutex_);
         failures_.emplace(i, error);
       }
-    });
+    };
+    for_each_in_parallel(index_.manifest.entries.size(), attempt, thread_limit);
   }
 
   void examine(std::uint64_t i) {

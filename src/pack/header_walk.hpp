@@ -12,8 +12,9 @@ struct WalkedPack {
 };
 
 // Makes an index from the tar's own headers, the first of which lies at `start` or later. With `goes_on`, it
-// searches for the next header after one that is lost, and otherwise it ends there. The index is empty if no
-// header was found. `name` is what errors call the pack.
+// searches for the next header after one that is lost, and otherwise it ends there. A file that it cannot
+// prove to be the pack's own gets .salvaged added to its name. The index is empty if no header was found.
+// `name` is what errors call the pack.
 WalkedPack walk_tar_headers(PlaintextReader& tar, std::uint64_t start, bool goes_on, std::string_view name);
 
 }  // namespace aes_cluster

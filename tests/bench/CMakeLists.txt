@@ -6,3 +6,6 @@ gtest_discover_tests(bench_tests DISCOVERY_MODE PRE_TEST)
 add_test(NAME benchmark_script
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/benchmark_test.sh ${PROJECT_SOURCE_DIR}/scripts/benchmark
           ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/aes_cluster)
+add_test(NAME benchmark_archives_script
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/benchmark_archives_test.sh ${PROJECT_SOURCE_DIR}/scripts/benchmark-archives
+          ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/aes_cluster)

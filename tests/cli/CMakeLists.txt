@@ -11,7 +11,7 @@ endif()
 
 add_subdirectory(killer)
 add_dependencies(cli_tests kill_at_call)
-set_source_files_properties(kills_test.cpp envelope_kills_test.cpp
+set_source_files_properties(kills_test.cpp envelope_kills_test.cpp update_kills_test.cpp
   PROPERTIES COMPILE_DEFINITIONS KILLER_PATH="$<TARGET_FILE:kill_at_call>")
 
 # A suite's name gives its label: Gpu* need a GPU, and Threads* never start MPI, which ThreadSanitizer cannot follow.

@@ -29,6 +29,20 @@ TEST_F(Golden, Tree) {
             "link l 777 1000000000 sub/numbers\nsub d 750 1000000000 \nsub/numbers f 640 1000000000 \n");
 }
 
+TEST_F(Golden, Pack) {
+  for (const std::string copy : {"by-index", "by-headers"}) {
+    ok("aes_cluster decrypt --input pack.tar.enc --unpack --output " + copy + " && cmp " + copy +
+       "/sub/numbers plain");
+    EXPECT_EQ(
+        ok("cd " + copy +
+           " && find . -mindepth 1 ! -type d -printf '%P %y %m %n %s %Ts %l\\n' | sort && tail -c 4 sparse")
+            .out,
+        "link l 777 1 11 1000000000 sub/numbers\nsparse f 600 1 1048580 1000000000 \n"
+        "sub/numbers f 640 2 33893 1000000000 \ntwin f 640 2 33893 1000000000 \nend\n");
+    flip_bit("pack.tar.enc", 1000);
+  }
+}
+
 TEST_F(Golden, Raw) {
   make_key(192);
   ok("head -c 1000 plain >start");

@@ -65,6 +65,23 @@ TEST_F(Gpu, ReadsAndWritesItsPinnedBuffersDirectly) {
   ok("aes_cluster decrypt --input data.enc.parts --output back" + options + " && cmp data back");
 }
 
+TEST_F(Gpu, PacksAndUnpacks) {
+  const std::string large = make_file("data/large", 20 * mib + 3);
+  make_file("data/small", 100);
+  write_at("data/sparse", 30 * mib, large);
+  const Outcome on_cpu = run("aes_cluster --input data --pack --backend cpu --output cpu.enc");
+  if (on_cpu.says("no libarchive")) GTEST_SKIP() << "this build has no libarchive";
+  ok("aes_cluster decrypt --input cpu.enc --output tar --backend cpu");
+  for (const Team& team : {Team{1, "posix", false, true}, Team{3, "scatter"}}) {
+    const std::string on_gpu = " --backend gpu --fragment-size 1M --json";
+    EXPECT_GT(ok(team.command("--input data --pack --split 9M" + on_gpu)).number("gpu_bytes"), 39 * mib);
+    check_decrypts("data.tar.enc.parts", "tar");
+    EXPECT_GT(ok(team.command("decrypt --input cpu.enc --unpack --output back" + on_gpu)).number("gpu_bytes"),
+              39 * mib);
+    ok("diff -r data back && rm -r back data.tar.enc.parts");
+  }
+}
+
 TEST_F(Gpu, FourRanksShareOne) {
   make_file("data", 20 * mib + 5);
   ok(Team{4, "mpiio"}.command("--input data --backend gpu --fragment-size 1M --timings log.h5"));

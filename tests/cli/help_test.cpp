@@ -28,8 +28,8 @@ class Help : public Transcript {
 TEST_F(Help, TheOverviewHasCommandsExamplesAndExitCodesButNoOptions) {
   EXPECT_TRUE(ok("aes_cluster --help").out.starts_with("Usage: aes_cluster "));
   EXPECT_EQ(ok("aes_cluster -h").out, ok("aes_cluster --help").out);
-  for (const std::string command :
-       {"encrypt", "decrypt", "verify", "keygen", "inspect", "rewrap", "rekey", "bench", "tune", "info"})
+  for (const std::string command : {"encrypt", "decrypt", "verify", "list", "keygen", "inspect", "rewrap",
+                                    "rekey", "bench", "tune", "info"})
     EXPECT_EQ(std::ranges::count(commands(), command), 1) << command;
   EXPECT_EQ(lines_of_help("", R"(grep -oP '^  \K\d+')"), (Words{"0", "1", "2", "3", "4", "75"}));
   EXPECT_GE(examples_of("").size(), 3U);
@@ -61,7 +61,8 @@ TEST_F(Help, ACommandListsExactlyTheOptionsThatItTakes) {
   const Words switches = lines_of_help("encrypt", R"(grep -oP '^  \K--\S+(?=  )')");
   for (const std::string command : {"keygen", "info"}) {
     for (const std::string& option : all) {
-      const bool is_switch = option == "--salvage" || std::ranges::count(switches, option) != 0;
+      const bool is_switch =
+          option == "--salvage" || option == "--unpack" || std::ranges::count(switches, option) != 0;
       const Outcome outcome = run("aes_cluster " + command + " " + option + (is_switch ? "" : "="));
       EXPECT_EQ(outcome.says("not an option of"), std::ranges::count(listed[command], option) == 0)
           << outcome.transcript();

@@ -53,5 +53,18 @@ TEST_F(Manual, ItsGuideToKeysWorks) {
   ok("aes_cluster verify --input new.enc --against data --identity steward.txt");
 }
 
+TEST_F(Manual, ItsGuideToArchivesWorks) {
+  ok("mv data big.bin && mkdir data && mv tree data/run-1 && mv big.bin data/run-1/sample-7.bin && cp -a "
+     "data ../original");
+  make_file("data/run-2/sample-9.bin", 100);
+  // The guide's parts are of the size that a tape likes.
+  ok(R"(sed -n '/^```sh/,/^```$/{/^```/!p}' "$SOURCE/docs/archives.md" | sed 's/--split 100G/--split 1M/' >../guide && )"
+     "bash -euxo pipefail ../guide");
+  ok("cmp restored/run-1/sample-7.bin ../original/run-1/sample-7.bin && diff -r ../original/run-1 "
+     "restored/run-1");
+  EXPECT_FALSE(exists("data.enc/run-2/sample-9.bin.enc"));
+  ok("aes_cluster verify --input data.enc --against data");
+}
+
 }  // namespace
 }  // namespace aes_cluster::test

@@ -16,7 +16,7 @@ class Rekey : public Envelopes {
   // The kinds of each_encrypting_job, made from ciphertext.
   static std::vector<JobKind> each_rekey() {
     std::vector<JobKind> kinds = each_encrypting_job();
-    const Words inputs{"data.enc", "data.enc.parts", "- < <(cat data.enc)", "tree.enc"};
+    const Words inputs{"data.enc", "data.enc.parts", "- < <(cat data.enc)", "tree.tar.enc", "tree.enc"};
     for (std::size_t i = 0; i < kinds.size(); ++i)
       kinds[i].command = "aes_cluster rekey --output there/out --fragment-size 64K --input " + inputs.at(i);
     return kinds;
@@ -36,7 +36,9 @@ TEST_P(Rekeys, ShutOutTheOldKey) {
     const std::string arguments = kind.command.substr(kind.command.find(' '));
     const Outcome job = ok(team.command(arguments + to_new_key + " --verify --json"));
     EXPECT_NE(job.text("key_fingerprint"), job.text("old_key_fingerprint"));
-    EXPECT_EQ(job.number("bytes"), kind.name == "tree" ? 2 * mib + 105 + chunk_size : 2 * mib + 321);
+    if (kind.name != "pack") {
+      EXPECT_EQ(job.number("bytes"), kind.name == "tree" ? 2 * mib + 105 + chunk_size : 2 * mib + 321);
+    }
     refused(3, kind.check);
     check_opens(kind, with_new_key);
   }

@@ -1,27 +1,12 @@
 // Anyone can encrypt to a public key, so these trees authenticate, and yet no aes_cluster wrote their
 // manifests.
 
-#include <unistd.h>
-
 #include "harness/envelopes.hpp"
+#include "harness/manifest_bytes.hpp"
 #include "harness/oracles.hpp"
 
 namespace aes_cluster::test {
 namespace {
-
-std::string number(std::uint64_t value) {
-  const std::string low(1, static_cast<char>(value < 0x80 ? value : value | 0x80));
-  return value < 0x80 ? low : low + number(value >> 7);
-}
-
-enum Kind : std::uint8_t { folder, file, symbolic_link, device = 7 };
-
-// As docs/formats.md lays it out.
-std::string entry(const std::string& name, Kind kind, const std::string& data = "", std::uint64_t size = 0,
-                  unsigned mode = 0755) {
-  return number(name.size()) + name + number(kind) + number(mode) + number(getuid()) + number(getgid()) +
-         number(size) + std::string(4, '\0') + number(data.size()) + data + number(0);
-}
 
 class StrangersTree : public Envelopes {
  protected:
@@ -64,7 +49,7 @@ TEST_F(StrangersTree, CannotWriteOutsideOrMakeADevice) {
        {entry("..", folder) + words_at("../x"), entry("a", folder) + words_at(path("outside/x")),
         entry("a", symbolic_link, path("outside")) + words_at("a/x"),
         entry("x", symbolic_link, path("outside/x")) + words_at("x"),
-        entry("a", folder) + entry("a/null", device),
+        entry("a", folder) + entry("a/null", device), words_at("x") + entry("h", hard_link, "x"),
         entry("a", folder) + entry("b", symbolic_link, std::string("a\0b", 3))}) {
     write_manifest(3, entries);
     check_refused("damaged");

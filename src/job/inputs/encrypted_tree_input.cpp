@@ -33,7 +33,7 @@ class EncryptedTreeInput final : public TreeInput {
         work.failures.push_back(found.error);  // a file of the wrong size is still searched for other damage
       }
     }
-    if (spec_.salvage) warn_of_damaged_headers(work, console);
+    if (spec_.salvage) check_headers(work, *key.format, console);
     return work;
   }
 
@@ -58,15 +58,24 @@ class EncryptedTreeInput final : public TreeInput {
     return status && entry.encrypted_size() <= 2 * size_of(*status) + small_bytes;
   }
 
-  void warn_of_damaged_headers(const WorkList& work, Console& console) const {
+  // A header that fits the key is not damaged, and the manifest's copy would make zeros of a sound file.
+  void check_headers(WorkList& work, const Format& format, Console& console) const {
     for (std::uint64_t i = 0; i < work.size(); ++i) {
       try {
-        if (work.is_waiting_file(i) &&
-            !has_header(root_->open(work.entry(i).encrypted_path(), O_RDONLY), work.entry(i).data))
-          console.warn(fmt::format("warning: {}: its header is damaged, so the manifest's copy serves",
-                                   name_of(work, i)));
-      } catch (const Error&) {
-        continue;  // its failure is reported when its turn comes
+        if (!work.is_waiting_file(i)) continue;
+        const Entry& entry = work.entry(i);
+        const std::string header =
+            first_bytes(root_->open(entry.encrypted_path(), O_RDONLY), entry.data.size());
+        if (header == entry.data) continue;
+        if (format.recognises(header)) {
+          throw Error(ErrorKind::differs, name_of(work, i),
+                      "is another file, or another version, than the manifest lists",
+                      "decrypt it alone, and see what it holds");
+        }
+        console.warn(fmt::format("warning: {}: its header is damaged, so the manifest's copy serves",
+                                 name_of(work, i)));
+      } catch (const Error& error) {
+        work.fail(i, error);
       }
     }
   }

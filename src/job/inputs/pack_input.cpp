@@ -18,7 +18,7 @@ class PackInput final : public Input {
       : spec_(std::move(spec)), verifying_(operation == Operation::verify), stored_(spec_.path) {}
 
   void open(ProtectedPaths& paths) override {
-    check_encrypted_input_exists(spec_.path);
+    stored_.check_exists();
     paths.add(spec_.path, "the input");
   }
   FirstHeader first_header() override { return FirstHeader::of(spec_.path); }

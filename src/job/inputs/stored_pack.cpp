@@ -4,6 +4,7 @@
 
 #include "format/envelope.hpp"
 #include "io/file_version.hpp"
+#include "job/inputs/input.hpp"
 #include "mpi/serialize.hpp"
 #include "pack/header_walk.hpp"
 
@@ -26,6 +27,11 @@ std::optional<std::uint64_t> chunks_in_each_part(const PartSizes& sizes) {
 }
 
 }  // namespace
+
+void StoredPack::check_exists() const {
+  check_encrypted_input_exists(path_);
+  if (std::filesystem::is_directory(path_)) static_cast<void>(list_parts(path_));
+}
 
 void StoredPack::open(const JobKey& key) {
   const FileStatus status = File::open(path_, O_RDONLY).status();

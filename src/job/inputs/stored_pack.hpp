@@ -13,7 +13,10 @@ class StoredPack {
  public:
   explicit StoredPack(Path path) : path_(std::move(path)) {}
 
-  // Rank 0 calls one of these two first.
+  // Throws unless the file, or the first part, is there.
+  void check_exists() const;
+
+  // Rank 0 calls one of these two before the rest.
 
   // Whether the message is a pack, as far as its first chunk can tell.
   bool is_a_pack(const JobKey& key);

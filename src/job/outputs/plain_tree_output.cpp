@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "format/incomplete_mark.hpp"
+#include "job/outputs/found_folders.hpp"
 #include "job/outputs/pack_extras.hpp"
 #include "job/outputs/tree_output.hpp"
 #include "job/tree_differences.hpp"
@@ -15,6 +16,11 @@ namespace {
 class PlainTreeOutput final : public TreeOutput {
  public:
   using TreeOutput::TreeOutput;
+
+  void prepare() override {
+    TreeOutput::prepare();
+    if (found_folders_ && staging_) found_folders_->save(*staging_);
+  }
 
   void publish(const std::optional<Error>& damage) override {
     for (std::uint64_t i = 0; i < work_.size(); ++i) {
@@ -46,10 +52,16 @@ class PlainTreeOutput final : public TreeOutput {
 
   bool mark_published_items() override {
     const std::optional<IncompleteMark> mark = IncompleteMark::read(mark_path(), source());
+    if (!mark && has_list() && link_status_of(mark_path())) {
+      throw Error(ErrorKind::exists, spec_.path.native(),
+                  "already exists, and is an incomplete tree from another input",
+                  fmt::format("complete it first, or remove {} to add to it as it is", mark_path().native()));
+    }
     if (!mark && (link_status_of(mark_path()) || !(has_list() || found_leftovers()))) return false;
     mark_ = mark.value_or(IncompleteMark());
     const bool adds = !mark && has_list();
-    if (adds) found_folders_.emplace(0, published_tree_->file().status());
+    if (adds)
+      found_folders_.emplace(work_, context_.key, spec_.path).add(0, published_tree_->file().status());
     for (std::uint64_t i = 1; i < work_.size(); ++i) {
       const Entry& entry = work_.entry(i);
       const auto status = work_.items[i].skipped() ? std::nullopt : published_status_of(i);
@@ -62,7 +74,7 @@ class PlainTreeOutput final : public TreeOutput {
       if (is_there) {
         work_.items[i] = {.resumed = entry.kind == EntryKind::file, .published = true};
         if (entry.kind != EntryKind::folder) continue;
-        if (adds) found_folders_.emplace(i, *status);
+        if (adds) found_folders_->add(i, *status);
         // A folder's mode may shut its owner out. This opens it until the job ends.
         if (staging_ && !adds) published_tree_->make_folder(entry.path);
       } else if (entry.kind == EntryKind::folder) {
@@ -130,25 +142,12 @@ class PlainTreeOutput final : public TreeOutput {
 
   void finish_folder(std::uint64_t index, const File& folder) override { extras_.restore(index, folder); }
 
-  // A folder keeps its time if that was the original's.
-  void close_found_folders(const Folder& tree) const {
-    for (auto found = found_folders_.rbegin(); found != found_folders_.rend(); ++found) {
-      const Entry& entry = work_.entry(found->first);
-      const FileStatus& before = found->second;
-      const File folder = tree.open(entry.path, O_RDONLY | O_DIRECTORY);
-      set_metadata(folder, {.mode = before.st_mode & 07777,
-                            .modified = same_time(before.st_mtim, entry.modified) ? entry.modified
-                                                                                  : Metadata().modified,
-                            .owner = before.st_uid});
-      if (syncs_each_) sync_folder(folder);
-    }
-  }
-
   void assemble() override {
     const Folder& tree = published_tree_ ? *published_tree_ : *partial_tree_;
     for_each_wanted(EntryKind::file, [&](std::uint64_t index, const Entry& entry) {
       if (!extras_.has_any(index)) return;
       const File file = partial_tree_->open_as_owner(entry.path, O_RDONLY);
+      set_metadata(file, metadata_of(entry));  // a job that was killed here may have left it writable
       extras_.restore(index, file);
       if (syncs_each_) file.sync();
     });
@@ -165,10 +164,10 @@ class PlainTreeOutput final : public TreeOutput {
     }
     make_links(tree);
     finish_folders(tree, work_.manifest.entries, [&](std::uint64_t index) {
-      return !work_.items[index].skipped() && !found_folders_.contains(index);
+      return !work_.items[index].skipped() && !(found_folders_ && found_folders_->contains(index));
     });
     extras_.warn(tree, context_.console);
-    if (!found_folders_.empty()) return close_found_folders(tree);
+    if (found_folders_) return found_folders_->close(tree, syncs_each_);
 
     // The mark is there before an incomplete tree is, and goes only after the tree is whole.
     const IncompleteMark mark = next_mark();
@@ -181,7 +180,7 @@ class PlainTreeOutput final : public TreeOutput {
   }
 
   IncompleteMark mark_;
-  std::map<std::uint64_t, FileStatus> found_folders_;  // as they were, in a job that adds to a folder
+  std::optional<FoundFolders> found_folders_;  // in a job that adds to a folder
   PackExtras extras_{work_};
 };
 

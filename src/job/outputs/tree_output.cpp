@@ -118,7 +118,8 @@ void TreeOutput::make_folders(bool resumed) {
   for (std::uint64_t i = 1; i < work_.size(); ++i) {
     const Entry& entry = work_.entry(i);
     // What a failed folder holds cannot be written. The folder's own failure stands for all of it.
-    if (absent.contains(parent_of(entry.path))) work_.items[i].state = Item::State::skipped;
+    if (absent.contains(parent_of(entry.path)) && !work_.items[i].output_only)
+      work_.items[i].state = Item::State::skipped;
     try {
       if (work_.is_wanted(i, EntryKind::folder) && !partial_tree_->make_folder(entry.path) && !resumed)
         throw collision_in(*partial_tree_, work_, i);
@@ -198,8 +199,10 @@ std::unique_ptr<Writer> TreeOutput::open_file(const WriteRequest& request) {
   const std::uint64_t index = request.index;
   if (request.access == Access::create_whole) return std::make_unique<WholeFileWriter>(*this, index);
   const std::uint64_t size = work_.output_size(index);
-  // A mapping would fill the holes of a sparse file.
-  return open_writer(request, {size, work_.extents_of(index) == nullptr},
+  // Every way of writing but the plain one would take disk blocks for the holes of a sparse file.
+  const Stores stores =
+      work_.extents_of(index) != nullptr ? Stores{.durable = request.stores.durable} : request.stores;
+  return open_writer({index, request.access, stores, request.mismatch}, {size, true},
                      [&](int flags, const StoreMaker& maker) {
                        if (request.access == Access::create) {
                          File file = create_file(index, flags);

@@ -48,6 +48,7 @@ class TreeOutput : public StagedOutput {
   // Called for each folder that finish_folders has given its permissions.
   virtual void finish_folder(std::uint64_t /*index*/, const File& /*folder*/) {}
 
+  [[nodiscard]] Metadata metadata_of(const Entry& entry) const;
   // Gives the folders for which `is_wanted` holds their permissions and times, and syncs the tree.
   void finish_folders(const Folder& tree, const std::deque<Entry>& entries,
                       const std::function<bool(std::uint64_t index)>& is_wanted);
@@ -72,7 +73,6 @@ class TreeOutput : public StagedOutput {
   [[nodiscard]] std::unique_ptr<Writer> open_file(const WriteRequest& request);
   [[nodiscard]] File open_written(std::uint64_t index, int flags) const;
   [[nodiscard]] File create_file(std::uint64_t index, int flags) const;
-  [[nodiscard]] Metadata metadata_of(const Entry& entry) const;
 };
 
 }  // namespace aes_cluster

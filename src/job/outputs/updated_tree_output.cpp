@@ -48,7 +48,7 @@ class UpdatedTreeOutput final : public EncryptedTreeOutput {
   [[nodiscard]] std::optional<Action> action_on(std::uint64_t index) const {
     if (gone_.contains(index)) return may_delete() ? Action::remove : Action::keep;
     const Item& item = work_.items[index];
-    if (item.skipped()) return std::nullopt;
+    if (item.skipped() || item.output_only) return std::nullopt;
     const auto old = published_entries_.find(index);
     if (old == published_entries_.end()) return Action::add;
     const Entry& now = work_.entry(index);
@@ -60,6 +60,7 @@ class UpdatedTreeOutput final : public EncryptedTreeOutput {
 
   void mark_published_entries(Manifest& published) override {
     check_input_is_not_empty(published);
+    check_the_list(published);
     is_current_ = published.complete && !found_leftovers() &&
                   TreeOrigin::of(published, "").path == TreeOrigin::of(work_.manifest, "").path;
     const std::vector<char> stored = find_stored(published);
@@ -83,11 +84,27 @@ class UpdatedTreeOutput final : public EncryptedTreeOutput {
         carry_over(std::move(old));
       }
     }
-    forgive_gone_paths_in_the_list();
+    check_new_names_are_free();
     const bool has_new = published_entries_.size() != work_.size();
     is_current_ = is_current_ && !has_new && work_.failures.empty() && (gone_.empty() || !spec_.deletes);
     // Then not even the manifest is touched.
     if (is_current_) std::ranges::fill(work_.items, Item{.state = Item::State::skipped});
+    if (!context_.spec.checksums.empty() && work_.failures.empty()) authenticate_untouched_files();
+  }
+
+  // Otherwise the new list of checksums would vouch for whatever damage they have taken since the last.
+  void authenticate_untouched_files() {
+    for (const auto& [index, old] : published_entries_) {
+      if (old.kind != EntryKind::file || !work_.items[index].skipped() || is_deleted(index)) continue;
+      work_.manifest.entries[index].data = old.data;
+      work_.items[index] = {.resumed = true, .published = true, .output_only = true};
+    }
+  }
+
+  [[nodiscard]] std::optional<Error> refusal_to_replace(std::uint64_t index,
+                                                        const Error& error) const override {
+    if (!work_.items[index].output_only) return EncryptedTreeOutput::refusal_to_replace(index, error);
+    return error.with_hint("if its original is sound, remove this copy, and the next update makes a new one");
   }
 
   void compare(std::uint64_t index, const Entry& old, bool is_stored, bool must_stay) {
@@ -148,25 +165,62 @@ class UpdatedTreeOutput final : public EncryptedTreeOutput {
     return folders;
   }
 
-  // A file system that is not mounted looks like this.
+  // A file system that is not mounted looks like this, and so does a new one with only its lost+found.
   void check_input_is_not_empty(const Manifest& published) const {
     const Path& input = context_.spec.input.path;
-    if (!spec_.deletes || published.entries.size() == 1 || work_.size() > 1 || !names_in(input).empty())
-      return;
+    const auto has_files = [](const Manifest& manifest) {
+      return std::ranges::any_of(manifest.entries,
+                                 [](const Entry& entry) { return entry.kind != EntryKind::folder; });
+    };
+    if (!spec_.deletes || !has_files(published)) return;
+    if (work_.selection.everything() ? has_files(work_.manifest) : !names_in(input).empty()) return;
     throw Error(
         ErrorKind::missing, input.native(),
         fmt::format("is empty, so nothing was deleted from {}", spec_.path.native()),
         "check that its file system is mounted; if it should be empty, remove the encrypted tree yourself");
   }
 
-  // That is how --files-from names what to delete.
-  void forgive_gone_paths_in_the_list() {
-    if (!spec_.deletes || work_.failures.empty()) return;
+  // A path that is gone from the input is how --files-from names what to delete. A slip in the list is found
+  // before any change, so that it does not leave a sound tree marked as incomplete.
+  void check_the_list(const Manifest& published) {
+    if (work_.selection.everything()) return;
+    const Path& input = context_.spec.input.path;
     std::unordered_set<std::string> names;
-    for (const std::uint64_t index : gone_) names.insert(input_name(work_.entry(index)));
-    std::erase_if(work_.failures, [&](const Error& error) {
-      return error.kind() == ErrorKind::not_found && names.contains(error.path());
-    });
+    for (const Entry& entry : published.entries) {
+      work_.selection.check_is_not_meant(entry.path);
+      names.insert(input_name(entry));
+    }
+    std::unordered_set<std::string> messages;
+    for (const Error& error : work_.selection.unfound_errors(
+             input, "the tree", "correct the list, or add --delete to remove it from the encrypted tree")) {
+      if (!spec_.deletes) throw Error(error);
+      // An earlier run may have deleted it.
+      if (!names.contains(error.path()))
+        context_.console.warn(fmt::format("warning: {}, nor in {}", error.what(), spec_.path.native()));
+      messages.insert(error.what());
+    }
+    std::erase_if(work_.failures, [&](const Error& error) { return messages.contains(error.what()); });
+  }
+
+  // What is gone keeps its name until the end of the job.
+  void check_new_names_are_free() const {
+    const auto key_of = [&](std::uint64_t index) {
+      return staging_ && staging_->abilities().ignores_case ? fold_case(work_.output_path(index))
+                                                            : work_.output_path(index);
+    };
+    const auto has_a_name = [&](std::uint64_t index) { return work_.entry(index).kind <= EntryKind::file; };
+    std::unordered_map<std::string, std::uint64_t> taken;
+    for (const std::uint64_t index : gone_) {
+      if (has_a_name(index)) taken.emplace(key_of(index), index);
+    }
+    for (std::uint64_t i = 1; !taken.empty() && i < work_.size(); ++i) {
+      const auto gone = has_a_name(i) && !work_.items[i].skipped() ? taken.find(key_of(i)) : taken.end();
+      if (gone == taken.end()) continue;
+      throw Error(
+          ErrorKind::collision, input_name(work_.entry(i)),
+          fmt::format("needs the name that the copy of {} still has", input_name(work_.entry(gone->second))),
+          "first delete that alone, with --update --delete and a --files-from that lists it");
+    }
   }
 
   void assemble() override {

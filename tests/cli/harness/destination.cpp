@@ -21,6 +21,7 @@ std::vector<JobKind> each_encrypting_job() {
           {"parts", job_on("--input data --split 512K"),
            "aes_cluster verify --input there/out.parts --against data", true, true, "there/out.parts"},
           {"pipe", job_on("--input - < <(cat data)"), verify + "data", false},
+          {"pack", job_on("--input tree --pack"), verify + "tree"},
           {"tree", job_on("--input tree"), verify + "tree", true, true}};
 }
 
@@ -28,6 +29,8 @@ std::vector<JobKind> each_job() {
   std::vector<JobKind> kinds = each_encrypting_job();
   kinds.push_back({"plain_file", job_on("decrypt --input data.enc"), "cmp data there/out"});
   kinds.push_back({"plain_tree", job_on("decrypt --input tree.enc"), "diff -r tree there/out", true, true});
+  kinds.push_back(
+      {"unpacked", job_on("decrypt --input tree.tar.enc --unpack"), "diff -r tree there/out", true, true});
   return kinds;
 }
 
@@ -49,7 +52,8 @@ Destination::~Destination() {
 }
 
 void Destination::seal_inputs() {
-  ok("aes_cluster --input data --no-sync && aes_cluster --input tree --no-sync");
+  ok("aes_cluster --input data --no-sync && aes_cluster --input tree --no-sync && aes_cluster --input tree "
+     "--pack --no-sync");
 }
 
 void Destination::stand_in(const std::string& words) {

@@ -14,9 +14,9 @@ struct JobKind {
   std::string output = "there/out";
 };
 void PrintTo(const JobKind& kind, std::ostream* out);
-// A file, parts, a pipe and a tree, encrypted.
+// A file, parts, a pipe, a pack and a tree, encrypted.
 std::vector<JobKind> each_encrypting_job();
-// Those, and a file and a tree decrypted from what Destination::seal_inputs makes.
+// Those, and a file, a tree and a pack decrypted from what Destination::seal_inputs makes.
 std::vector<JobKind> each_job();
 
 // Tests of jobs that write from the file "data" and the folder "tree" into the folder "there".
@@ -25,7 +25,7 @@ class Destination : public Transcript {
   Destination();
   ~Destination() override;
 
-  // Makes data.enc and tree.enc.
+  // Makes data.enc, tree.enc and tree.tar.enc.
   void seal_inputs();
 
   // Makes "there" act as these words say, for every later command. stand_in_shim.cpp lists them.

@@ -21,7 +21,9 @@ class Envelopes : public Destination {
     ok(make_identities);
   }
 
-  static std::string original_of(const JobKind& kind) { return kind.name == "tree" ? "tree" : "data"; }
+  static std::string original_of(const JobKind& kind) {
+    return kind.name == "tree" || kind.name == "pack" ? "tree" : "data";
+  }
   static std::string envelope_of(const JobKind& kind) {
     return kind.output + (kind.makes_folder ? "/aes_cluster.key.age" : ".key.age");
   }

@@ -1,0 +1,73 @@
+// Kills a job that changes a published tree before its first call that changes the disk, then before its
+// second, and so on to its end.
+
+#include <csignal>
+
+#include "harness/in_memory.hpp"
+
+namespace aes_cluster::test {
+namespace {
+
+class UpdateKills : InMemory, public Transcript {
+ protected:
+  UpdateKills() {
+    environment["KILLER"] = KILLER_PATH;
+    make_key();
+    for (const char* name : {"same", "changed", "gone", "closed/gone", "was-folder/file", "was-file"})
+      make_file(std::string("data/") + name, 100);
+    make_file("data/large", mib + 1);
+    ok("chmod 500 data/closed && aes_cluster --input data && mv data.enc start && cp -a data old && chmod "
+       "700 data/closed");
+    ok("cd data && rm -r gone closed was-* && echo now >was-folder && mkdir was-file new && echo in "
+       ">was-file/in && "
+       "echo new >new/file && echo more | tee -a changed >>large");
+  }
+  ~UpdateKills() override { run("chmod -R u+rwX ."); }
+
+  // Every file is there in its old state or its new one, unless one of them lacks it.
+  void check_old_or_new() {
+    ok("aes_cluster verify --input data.enc && aes_cluster decrypt --input data.enc --output back --no-sync");
+    ok(R"(for name in same changed large $(cd back && find . -type f); do
+            cmp -s back/$name old/$name || cmp back/$name data/$name || exit; done)");
+  }
+
+  const std::string update = "aes_cluster --input data --update --delete --threads 1";
+};
+
+TEST_F(UpdateKills, LeaveEachFileOldOrNewAndTheNextRunFinishes) {
+  int call = 1;
+  for (bool killed = true; killed; ++call) {
+    SCOPED_TRACE(call);
+    ok("chmod -R u+rwX back data.enc 2>/dev/null; rm -rf back data.enc ../command-* && cp -a start data.enc");
+    const Outcome job = run(unprivileged() + "$KILLER " + to_string(call) + " " + update);
+    killed = job.status == 128 + SIGKILL;
+    ASSERT_TRUE(killed || job.status == 0) << job.transcript();
+    check_old_or_new();
+    ok(unprivileged() + update + " && aes_cluster verify --input data.enc --against data");
+    ASSERT_EQ(files_starting("data.enc"), Names{"data.enc"});
+  }
+  EXPECT_GT(call, 40);
+}
+
+TEST_F(UpdateKills, OfAnAdditionFromAPackLeaveThePermissionsRight) {
+  run("setfattr -n user.origin -v lab data/new/file");
+  ok("rm data/large && chmod 444 data/new/file && echo late >data/was-file/late && chmod 555 data/was-file "
+     "&& "
+     "aes_cluster --input data --pack && echo was-file/in >first && echo . >rest");
+  const std::string unpack =
+      "aes_cluster decrypt --unpack --input data.tar.enc --output back --threads 1 --files-from ";
+  ok(unpack + "first && mv back begun");
+  const auto listing = [](const std::string& tree) {
+    return " <(cd " + tree + " && find . -printf '%p %m\\n' | sort)";
+  };
+  for (int call = 1, status = 128 + SIGKILL; status == 128 + SIGKILL; ++call) {
+    SCOPED_TRACE(call);
+    ok("chmod -R u+rwX back 2>/dev/null; rm -rf back ../command-* && cp -a begun back");
+    status = run(unprivileged() + "$KILLER " + to_string(call) + " " + unpack + "rest").status;
+    ok(unprivileged() + unpack + "rest && diff -r data back && diff" + listing("data") + listing("back"));
+    ASSERT_EQ(files_starting("back"), Names{"back"});
+  }
+}
+
+}  // namespace
+}  // namespace aes_cluster::test

@@ -1,0 +1,205 @@
+#include <csignal>
+
+#include "harness/envelopes.hpp"
+
+namespace aes_cluster::test {
+namespace {
+
+class Update : public Envelopes {
+ protected:
+  Update() { ok("ln -s small tree/link && " + update); }
+
+  // The inode, the times and the header of each file, so that any touch shows.
+  std::string stamps(const std::string& paths = "tree.enc") {
+    return ok("find " + paths + " -printf '%p %i %T@ %C@\\n' -type f -exec sha256sum {} \\; | sort").out;
+  }
+  void check_current() {
+    ok("aes_cluster verify --input tree.enc --against tree");
+    EXPECT_EQ(files_starting("tree.enc"), Names{"tree.enc"});
+  }
+  std::string plan(const std::string& options) {
+    return ok(update + options + " --dry-run | sed '/^would/,$d'").out;
+  }
+
+  const std::string update = "aes_cluster --input tree --update";
+};
+
+class UpdateTeams : public Update, public testing::WithParamInterface<Team> {};
+INSTANTIATE_TEST_SUITE_P(, UpdateTeams, testing::ValuesIn(each_transport()),
+                         testing::PrintToStringParamName());
+
+TEST_P(UpdateTeams, TouchOnlyWhatHasChanged) {
+  const std::string salt = read("tree.enc/sub/large.enc").substr(0, 24);
+  const std::string untouched = stamps("tree.enc/small.enc tree.enc/sub/chunk.enc");
+  flip_bit("tree/sub/large", mib);
+  ok("rm -r tree/nothing tree/empty && ln -sfn sub tree/link && mkdir tree/new && echo new >tree/new/file");
+  const Outcome job = ok(GetParam().command("--input tree --update --delete --verify --json"));
+  EXPECT_EQ(std::vector({job.number("added"), job.number("changed"), job.number("deleted")}),
+            std::vector(3, 2.0));
+  check_current();
+  EXPECT_NE(read("tree.enc/sub/large.enc").substr(0, 24), salt);
+  EXPECT_EQ(stamps("tree.enc/small.enc tree.enc/sub/chunk.enc"), untouched);
+}
+
+TEST_F(Update, WithNoChangeReadsNoFileAndWritesNone) {
+  const std::string before = stamps();
+  ok(with_fault("call=read file=/sub/ errno=5") + update + " --delete");
+  EXPECT_EQ(stamps(), before);
+  check_current();
+}
+
+TEST_F(Update, FindsAChangeWhoseTimeWasSetBackAndLeavesAFileThatOnlyGainedAName) {
+  const std::string untouched = stamps("tree.enc/small.enc");
+  flip_bit("tree/sub/large", 5);
+  ok("touch -r tree.enc/sub/large.enc tree/sub/large && ln tree/small ../elsewhere");
+  EXPECT_EQ(plan(""), "compare: small\ncompare: sub/large\n");
+  EXPECT_EQ(ok(update + " --json").number("changed"), 1);
+  check_current();
+  EXPECT_EQ(stamps("tree.enc/small.enc"), untouched);
+  EXPECT_EQ(plan(""), "");
+}
+
+TEST_F(Update, FollowsPermissionsAndMendsALostCopy) {
+  ok("chmod 600 tree/small && chmod 500 tree/sub && rm tree.enc/nothing.enc && rmdir tree.enc/empty && " +
+     unprivileged() + update);
+  ok("chmod 700 tree/sub && rm tree/sub/chunk && chmod 500 tree/sub && " + unprivileged() + update +
+     " --delete");
+  check_current();
+  EXPECT_EQ(ok("stat -c %a tree.enc/small.enc tree.enc/sub").out, "600\n500\n");
+}
+
+TEST_F(Update, KeepsWhatIsGoneUnlessAskedAndADryRunChangesNothing) {
+  ok("mv tree/sub .. && echo more >>tree/small && echo new >tree/$'a\\nb'");
+  const std::string before = stamps();
+  EXPECT_EQ(plan(" --delete"),
+            "add: a\\x0ab\nchange: small\ndelete: sub\ndelete: sub/chunk\ndelete: sub/large\n");
+  EXPECT_EQ(ok(update + " --dry-run --json").text("changes/2/action"), "keep");
+  EXPECT_EQ(stamps(), before);
+  EXPECT_EQ(ok(update + " --json").number("kept"), 3);
+  ok("aes_cluster decrypt --input tree.enc --output back && diff -r ../sub back/sub && cmp tree/small "
+     "back/small");
+  ok(update + " --delete");
+  check_current();
+}
+
+TEST_F(Update, DeletesNothingIfAFolderCannotBeReadOrTheInputIsEmpty) {
+  ok("cp -a tree ../before && rm tree/small && chmod 0 tree/sub");
+  lists(1, unprivileged() + update + " --delete", {"tree/sub", "nothing was deleted"});
+  lists(4, "aes_cluster decrypt --input tree.enc --output back", {"incomplete"});
+  ok("diff -r --no-dereference ../before back && chmod 755 tree/sub && " + update + " --delete");
+  check_current();
+  ok("rm -r tree/* && mkdir tree/lost+found");
+  refused(4, update + " --delete --force", {"tree: is empty", "mounted"});
+}
+
+TEST_F(Update, KeepsTheOldCopyOfAFileThatFails) {
+  ok("cp tree/small ../old && echo more >>tree/small");
+  lists(4, update + " 3>>tree/small", {"tree/small", "open for writing"});
+  ok("aes_cluster decrypt --input tree.enc/small.enc --output - | cmp - ../old && " + update);
+  check_current();
+}
+
+TEST_F(Update, ReplacesAFileByAFolderOnlyWithDelete) {
+  ok("cp -a tree ../before && cd tree && rm -r small sub && mkdir small && echo in >small/in && echo now "
+     ">sub");
+  const auto check_nothing_is_lost = [&] {
+    lists(4, "rm -rf back* && aes_cluster decrypt --input tree.enc --output back",
+          {"incomplete", "1 failure"});
+    ok("diff -r --no-dereference ../before back");
+  };
+  lists(4, update, {"tree/small: has become another kind", "tree/sub: has become another kind", "--delete"});
+  check_nothing_is_lost();
+  lists(1, "mkfifo tree/pipe && " + update + " --delete", {"nothing was deleted"});
+  lists(4, "rm -rf back* && aes_cluster decrypt --input tree.enc --output back", {"pipe", "1 failure"});
+  ok("diff -r --no-dereference ../before back && rm tree/pipe && " + update + " --delete");
+  check_current();
+}
+
+TEST_F(Update, WithAListDeletesOnlyWhatItNames) {
+  ok("rm -r tree/sub tree/nothing && echo more >>tree/small && echo sub/chunk | " + update +
+     " --delete --files-from -");
+  EXPECT_EQ(ok("aes_cluster list --input tree.enc | cut -c 43-").out,
+            "empty\nlink -> small\nnothing\nsmall\nsub\nsub/large\n");
+  ok("aes_cluster verify --input tree.enc");
+}
+
+TEST_F(Update, CanRepeatAWithdrawalAndRefusesAListThatIsUnclear) {
+  ok("rm tree/small && echo small >list && mkdir tree/tree && echo a | tee tree/x >tree/tree/x && " + update);
+  refused(1, update + " --files-from list", {"tree/small", "--delete"});
+  ok(update + " --delete --files-from list");
+  EXPECT_TRUE(ok(update + " --delete --files-from list").says("nor in tree.enc"));
+  check_current();
+  for (const std::string gone : {"tree/x", "tree/tree/x"}) {
+    ok("echo tree/x >list && rm " + gone);
+    refused(2, update + " --delete --files-from list", {"could be"});
+  }
+}
+
+TEST_F(Update, SaysHowToFreeANameThatIsGone) {
+  ok("rm tree/small && mkdir tree/small.enc");
+  refused(1, update + " --delete", {"tree/small.enc", "--files-from"});
+  ok("echo small | " + update + " --delete --files-from - && " + update);
+  check_current();
+}
+
+TEST_F(Update, ListsNoChecksumOfACopyThatHasRotted) {
+  ok(update + " --checksums sums && sha256sum -c sums");
+  flip_bit("tree.enc/sub/large.enc", mib);
+  lists(4, update + " --checksums sums",
+        {"large.enc: damaged", "remove this copy", "no checksums were written"});
+  EXPECT_EQ(run("sha256sum -c sums").status, 1);
+  ok("rm tree.enc/sub/large.enc && " + update + " --checksums sums && sha256sum -c sums");
+  check_current();
+  refused(2, update + " --plaintext-checksums plain --files-from sums", {"--files-from"});
+}
+
+TEST_F(Update, LeavesWhatItDidNotWrite) {
+  ok("echo mine >tree.enc/sub/notes && echo mine >tree.enc/new.enc && rm -r tree/sub");
+  EXPECT_TRUE(ok(update + " --delete").says("tree.enc/sub: was not deleted"));
+  lists(1, "echo new >tree/new && " + update, {"new.enc", "already exists"});
+  EXPECT_EQ(read("tree.enc/sub/notes") + read("tree.enc/new.enc"), "mine\nmine\n");
+}
+
+TEST_F(Update, IsRefusedForAnotherInputOrKey) {
+  ok("cp -a tree other");
+  refused(2, "aes_cluster --input other --output tree.enc --update --delete", {"made from", "--force"});
+  refused(3, update + " --context other");
+  refused(1, update + " --output there", {"already exists", "only an encrypted tree"});
+  refused(2, "aes_cluster --input tree --delete", {"needs --update"});
+  refused(2, "aes_cluster --input data --update", {"needs a directory"});
+  refused(2, update + " --no-sync", {"--no-sync"});
+  refused(3, update + for_recipient("partner"), {"envelope", "rekey"});
+  ok("aes_cluster --input other --output tree.enc --update --force && aes_cluster --input other --output "
+     "tree.enc --update");
+}
+
+TEST_F(Update, GoesOnAfterAStopAndNeverReusesItsSalt) {
+  const auto stop = [&] {
+    flip_bit("tree/sub/large", 9);
+    fails(75, signalled_midway(SIGUSR1) + update + " --fragment-size 64K --threads 1");
+    return ok("head -c 24 tree.enc.aes_cluster-partial-*/sub/large.enc").out;
+  };
+  const std::string resumed = stop();
+  ok("aes_cluster verify --input tree.enc");
+  EXPECT_GT(ok(update + " --json").number("resumed_bytes"), 0);
+  EXPECT_EQ(read("tree.enc/sub/large.enc").substr(0, 24), resumed);
+  const std::string abandoned = stop();
+  flip_bit("tree/sub/large", 2 * mib);
+  ok(update);
+  EXPECT_NE(read("tree.enc/sub/large.enc").substr(0, 24), abandoned);
+  check_current();
+}
+
+TEST_F(Update, OpensAnEnvelopeOnlyWithAnIdentityThatIsNamed) {
+  const std::string nightly = update + for_recipient("partner") + as_recipient("partner");
+  ok("rm -r tree.enc && " + nightly +
+     " && cp tree.enc/aes_cluster.key.age ../envelope && echo new >tree/new");
+  refused(2, "AES_CLUSTER_IDENTITY=../partner " + update, {"envelope", "--identity"});
+  refused(3, update + as_recipient("outsider"));
+  ok(nightly + " && cmp tree.enc/aes_cluster.key.age ../envelope");
+  ok("aes_cluster verify --input tree.enc --against tree" + as_recipient("partner"));
+  EXPECT_EQ(files_starting("tree.enc"), Names{"tree.enc"});
+}
+
+}  // namespace
+}  // namespace aes_cluster::test
