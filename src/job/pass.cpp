@@ -64,8 +64,8 @@ bool Pass::attempt(std::uint64_t index, const std::function<void()>& action) con
 Plan Pass::plan_of(std::uint64_t index) const {
   if (work.single || work.pack) return work.layout_of(index);
   const Direction direction = work.items[index].output_only ? Direction::decrypt : work.direction;
-  return plan_with(
-      index, key.format->join(work.entry(index).data, direction, input.name_of(work, index)).plan.cipher);
+  return plan_with(index,
+                   key.format->join(work.entry(index).data, direction, source_name(index)).plan.cipher);
 }
 
 Plan Pass::plan_with(std::uint64_t index, const Cipher& cipher) const {
@@ -93,7 +93,7 @@ std::unique_ptr<Writer> Pass::open_output(std::uint64_t index, const Stores& sto
 bool Pass::accepts(std::uint64_t index, const Fragment& fragment, const RangeSet& damaged) const {
   if (damaged.empty()) return true;
   if (!spec.input.salvage && spec.operation != Operation::verify)
-    throw first_damage_error(work, input.name_of(work, index), fragment, damaged);
+    throw first_damage_error(work, source_name(index), fragment, damaged);
   reports.damaged(index, damaged);
   return spec.input.salvage;
 }

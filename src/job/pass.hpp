@@ -37,6 +37,10 @@ struct Pass : RunningJob {
   // item. The failure of a single message, or one that every item would meet, is thrown.
   bool attempt(std::uint64_t index, const std::function<void()>& action) const;
 
+  // What errors call the file that is read for an item.
+  [[nodiscard]] std::string source_name(std::uint64_t index) const {
+    return work.items[index].output_only ? output.name_of(index) : input.name_of(work, index);
+  }
   // The plan of an item that has its header, with the key.
   [[nodiscard]] Plan plan_of(std::uint64_t index) const;
   // The same for a file of a tree, given the cipher that its header stands for.

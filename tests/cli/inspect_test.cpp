@@ -20,7 +20,7 @@ TEST_F(Inspect, TellsWhatEachKindIsAndWhichKeyOpensIt) {
     SCOPED_TRACE(kind.name);
     const Outcome job = ok(kind.command + " --json");
     const json found = inspect("--key-file other --key-file notes --key-file key --input " + kind.output);
-    EXPECT_EQ(found["kind"], kind.name == "pipe" ? "file" : kind.name);
+    EXPECT_EQ(found["kind"], kind.name == "pipe" || kind.name == "pack" ? "file" : kind.name);
     EXPECT_EQ(found["bytes"], job.number("bytes"));
     EXPECT_EQ(found["parts"], kind.name == "parts" ? json(5) : json());
     EXPECT_EQ(found["files"], kind.name == "tree" ? json(4) : json());

@@ -15,7 +15,7 @@ TEST_P(PackTeams, MakeTheSameTarAndRestoreEverything) {
   check_decrypts("data.tar.enc.parts", "one.tar");
   ok(team.command("decrypt --input data.tar.enc.parts --unpack --output back --fragment-size 80K"));
   check_equal("back");
-  ok(team.command("verify --input one --against data"));
+  ok(Team{team.ranks, team.io}.command("verify --input one --against data"));
 }
 
 TEST_F(Packs, AreRestoredByGnuTarAndBsdtarBehindTheManualsScript) {

@@ -78,7 +78,8 @@ std::optional<PackIndex> StoredPack::read_index(PlaintextReader& tar, bool salva
   if (!starts_a_pack(*first)) {
     if (message_.plan.truncated() && first->empty()) throw truncation_error(path_.native(), message_.plan);
     throw Error(ErrorKind::usage, path_.native(), "is one encrypted file, and not a pack or a directory tree",
-                "drop the options that are for those; if it is a tar, pipe decrypt --output - into tar");
+                "name a file for --against, or drop --unpack and --files-from; if it is a tar, pipe decrypt "
+                "--output - into tar");
   }
   index_bytes = index_bytes_of(*first, path_.native());
   const Range sealed = sealed_around({0, index_bytes});

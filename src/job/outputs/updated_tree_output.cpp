@@ -104,7 +104,7 @@ class UpdatedTreeOutput final : public EncryptedTreeOutput {
   [[nodiscard]] std::optional<Error> refusal_to_replace(std::uint64_t index,
                                                         const Error& error) const override {
     if (!work_.items[index].output_only) return EncryptedTreeOutput::refusal_to_replace(index, error);
-    return error.with_hint("if its original is sound, remove this copy, and the next update makes a new one");
+    return error.with_hint("if its original is sound, remove this copy");
   }
 
   void compare(std::uint64_t index, const Entry& old, bool is_stored, bool must_stay) {
