@@ -195,8 +195,10 @@ TEST_P(FileSystems, LendTheirFilesOrDoWithout) {
     ok(kind.command + " --write-mode mapped");
     remount();
     ok(kind.check + in_place_mode);
-    ok("aes_cluster decrypt --input " + kind.output + " --output back" + in_place_mode);
-    ok((kind.name == "tree" ? "diff -r tree" : "cmp data") + std::string(" back && rm -r back"));
+    ok("aes_cluster decrypt --input " + kind.output + " --output back" + in_place_mode +
+       (kind.name == "pack" ? " --unpack" : ""));
+    ok((kind.name == "tree" || kind.name == "pack" ? "diff -r tree" : "cmp data") +
+       std::string(" back && rm -r back"));
     check_output(kind);
   }
 }

@@ -26,7 +26,7 @@ TEST_F(Recipients, AloneOpenEachKindOfOutput) {
     refused(3, kind.check + as_recipient("outsider"), {envelope_of(kind)});
     ok(kind.check + as_recipient("outsider") + as_partner);
     ok("AES_CLUSTER_IDENTITY=../escrow aes_cluster decrypt --output back --input " + kind.output +
-       " && diff -r back " + original_of(kind) + " && rm -r back");
+       (kind.name == "pack" ? " --unpack" : "") + " && diff -r back " + original_of(kind) + " && rm -r back");
     check_opens(kind, " --key-file " + envelope_of(kind) + as_partner);
   }
 }

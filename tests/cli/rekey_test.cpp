@@ -112,6 +112,7 @@ TEST_F(Rekey, NeverSealsTheNewKeyUnderTheOld) {
 TEST_F(Rekey, NeverSealsDamageAsGood) {
   flip_bit("data.enc", chunk_offset(70) + 3);
   flip_bit("data.enc.parts/000002", 3);
+  flip_bit("tree.tar.enc", chunk_offset(70));
   for (const JobKind& kind : each_rekey()) {
     if (kind.name == "tree") continue;
     refused(4, kind.command + to_new_key, {"damaged"});
