@@ -5,7 +5,17 @@ project(aes_cluster VERSION 0.1.0 LANGUAGES C CXX
 include(cmake/settings.cmake)
 include(cmake/dependencies.cmake)
 
-foreach(part core io keys format engine pack cuda pipeline mpi timing job bench cli api provider)
+foreach(part core io keys format engine cuda pipeline job api)
+  add_subdirectory(src/${part})
+endforeach()
+if(AES_CLUSTER_PYTHON)
+  add_subdirectory(python)
+endif()
+if(NOT AES_CLUSTER_PROGRAM)
+  return()
+endif()
+
+foreach(part pack mpi timing bench cli provider)
   add_subdirectory(src/${part})
 endforeach()
 add_subdirectory(packaging)

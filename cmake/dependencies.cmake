@@ -1,22 +1,31 @@
 find_package(Threads REQUIRED)
 find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
 find_package(fmt REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(yaml-cpp REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(HDF5 REQUIRED COMPONENTS C)
-set(MPI_CXX_SKIP_MPICXX ON)
-find_package(MPI REQUIRED COMPONENTS CXX)
+
+if(AES_CLUSTER_PROGRAM)
+  find_package(CLI11 REQUIRED)
+  find_package(yaml-cpp REQUIRED)
+  find_package(HDF5 REQUIRED COMPONENTS C)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI REQUIRED COMPONENTS CXX)
+  # yaml-cpp's target gained its namespace in 0.8.
+  if(NOT TARGET yaml-cpp::yaml-cpp)
+    add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
+  endif()
+endif()
+
+# fmt's library has another name in each release, so a wheel could not count on finding it.
+if(SKBUILD)
+  set(AES_CLUSTER_FMT fmt::fmt-header-only)
+else()
+  set(AES_CLUSTER_FMT fmt::fmt)
+endif()
 
 # Newer releases of fmt leave fmt::format out of core.h unless asked. In older ones core.h has it, and compiles
 # faster than format.h.
 if(fmt_VERSION VERSION_GREATER_EQUAL 12)
-  target_compile_definitions(fmt::fmt INTERFACE FMT_DEPRECATED_HEAVY_CORE)
-endif()
-
-# yaml-cpp's target gained its namespace in 0.8.
-if(NOT TARGET yaml-cpp::yaml-cpp)
-  add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
+  target_compile_definitions(${AES_CLUSTER_FMT} INTERFACE FMT_DEPRECATED_HEAVY_CORE)
 endif()
 
 if(AES_CLUSTER_CUDA)

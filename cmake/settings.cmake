@@ -1,4 +1,6 @@
 option(AES_CLUSTER_CUDA "Build the GPU engine when a CUDA compiler is found" ON)
+option(AES_CLUSTER_PROGRAM "Build the program, which needs MPI and HDF5, and not only the library" ON)
+option(AES_CLUSTER_PYTHON "Build the Python package, which needs nanobind" OFF)
 option(AES_CLUSTER_TESTS "Build the tests" ON)
 option(AES_CLUSTER_EXAMPLES "Build the examples, which need CUDA" ON)
 option(AES_CLUSTER_WERROR "Treat warnings as errors" OFF)
@@ -29,6 +31,14 @@ if(AES_CLUSTER_SANITIZE)
   add_link_options(-fsanitize=${AES_CLUSTER_SANITIZE})
 endif()
 
+# Parsing the standard library takes much of each file's time. Other headers may follow the target's name.
+function(aes_cluster_precompile target)
+  set(headers algorithm chrono condition_variable filesystem functional map mutex optional set span sstream string
+    thread unordered_map vector ${ARGN})
+  list(TRANSFORM headers REPLACE ".+" "$<$<COMPILE_LANGUAGE:CXX>:<\\0$<ANGLE-R>>")
+  target_precompile_headers(${target} PRIVATE ${headers})
+endfunction()
+
 # One static library for each folder of src, known to the others as aes_cluster::NAME.
 function(aes_cluster_part name)
   cmake_parse_arguments(PARSE_ARGV 1 part "" "" "SOURCES;PUBLIC;PRIVATE")
@@ -36,6 +46,10 @@ function(aes_cluster_part name)
   add_library(aes_cluster::${name} ALIAS aes_cluster_${name})
   target_include_directories(aes_cluster_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(aes_cluster_${name} PUBLIC ${part_PUBLIC} PRIVATE ${part_PRIVATE})
+  list(LENGTH part_SOURCES count)
+  if(count GREATER 5)
+    aes_cluster_precompile(aes_cluster_${name} fmt/core.h)
+  endif()
 endfunction()
 
 # A shared object that exports only what `map` names, so that its CUDA runtime cannot meet the caller's. It stays

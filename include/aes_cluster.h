@@ -27,20 +27,27 @@ extern "C" {
 /* The program's exit codes. Later versions may add to them: all but AES_CLUSTER_OK are failures. */
 typedef enum aes_cluster_status {
   AES_CLUSTER_OK = 0,
-  AES_CLUSTER_FAILED = 1,    /* the GPU, OpenSSL or memory; the output must not be used */
+  AES_CLUSTER_FAILED = 1,    /* the GPU, OpenSSL, memory or a file; the output must not be used */
   AES_CLUSTER_INVALID = 2,   /* an argument or a key file */
   AES_CLUSTER_WRONG_KEY = 3, /* or a wrong context, or a damaged header */
-  AES_CLUSTER_DAMAGED = 4    /* or truncated */
+  AES_CLUSTER_DAMAGED = 4,   /* or truncated */
+  AES_CLUSTER_STOPPED = 75   /* the caller's should_stop said so */
 } aes_cluster_status;
 
 typedef struct aes_cluster_key aes_cluster_key;
 typedef struct aes_cluster_sealer aes_cluster_sealer;
 typedef struct aes_cluster_opener aes_cluster_opener;
+typedef struct aes_cluster_writer aes_cluster_writer;
+typedef struct aes_cluster_reader aes_cluster_reader;
 
 const char* aes_cluster_version(void);
 
 /* One line on this thread's latest failure, valid until its next. */
 const char* aes_cluster_last_error(void);
+/* What the program would advise for it, in terms of the program's options, or "". */
+const char* aes_cluster_last_hint(void);
+/* The errno behind it, or 0. */
+int aes_cluster_last_errno(void);
 
 /* Keys. Keep one for as long as it is needed: it also holds the GPU buffers that its calls reuse. */
 
@@ -99,6 +106,70 @@ aes_cluster_status aes_cluster_open_finish(aes_cluster_opener** opener);
 aes_cluster_status aes_cluster_ctr(aes_cluster_key* key, const uint8_t iv[AES_CLUSTER_IV_BYTES],
                                    uint64_t offset, const void* input, void* output, size_t size,
                                    void* stream);
+
+/* Files. These calls read and write as the program does, on many threads, and a file is whole or absent. */
+
+/* Zero it, then set `size`. A NULL pointer to it means the same. Each list ends in NULL. */
+typedef struct aes_cluster_file_options {
+  size_t size;          /* sizeof(aes_cluster_file_options), so that later versions can add members */
+  aes_cluster_key* key; /* if NULL, the key is found as the program finds it */
+  /* These are the program's options of the same names. */
+  const char* key_file;
+  const char* context;
+  const char* envelope;
+  const char* const* identities;
+  const char* const* recipients;
+  const char* const* recipients_files;
+  int passphrase;
+  int force;
+  int no_sync;
+  /* These two may be NULL. They are called only during a call, on its thread.
+   * The first is asked every few milliseconds, and ends the call by returning non-zero. The second gets the
+   * program's warnings. Without it, the default key is never created, since nobody would be told of that. */
+  int (*should_stop)(void* user);
+  void (*warn)(const char* message, void* user);
+  void* user;
+} aes_cluster_file_options;
+
+/* These may have any size and alignment, and each may be in another kind of memory. */
+typedef struct aes_cluster_buffer {
+  const void* data;
+  size_t size;
+} aes_cluster_buffer;
+
+typedef struct aes_cluster_range {
+  uint64_t offset; /* in the plaintext */
+  void* data;      /* where its bytes go */
+  size_t size;
+} aes_cluster_range;
+
+/* Writes the buffers, end to end, as one encrypted file. */
+aes_cluster_status aes_cluster_write_file(const char* path, const aes_cluster_file_options* options,
+                                          const aes_cluster_buffer* buffers, size_t count, void* stream);
+
+/* The same for data in host memory whose size is not known at first. */
+aes_cluster_status aes_cluster_writer_open(const char* path, const aes_cluster_file_options* options,
+                                           aes_cluster_writer** writer);
+aes_cluster_status aes_cluster_writer_append(aes_cluster_writer* writer, const void* data, size_t size);
+/* Gives the file its name, unless an append has failed. Either way it frees the writer and sets it to NULL.
+ */
+aes_cluster_status aes_cluster_writer_finish(aes_cluster_writer** writer);
+/* Frees the writer, and leaves nothing on the disk. Takes NULL too. */
+void aes_cluster_writer_abandon(aes_cluster_writer* writer);
+
+/* Opens a file or a folder of parts, and reads only its header. `size` is that of the plaintext. It is known
+ * to be true only when a range that ends there has been read, which may be an empty one. */
+aes_cluster_status aes_cluster_reader_open(const char* path, const aes_cluster_file_options* options,
+                                           uint64_t* size, aes_cluster_reader** reader);
+/* Reads only the chunks that hold the ranges, which may come in any order. Their buffers must not overlap. A
+ * byte is put there only once it has been authenticated, so after a failure some are as they were. */
+aes_cluster_status aes_cluster_read(aes_cluster_reader* reader, const aes_cluster_range* ranges, size_t count,
+                                    void* stream);
+/* Takes NULL too. */
+void aes_cluster_reader_free(aes_cluster_reader* reader);
+
+/* The file calls keep their buffers for the next one, though no key. This frees those that are not in use. */
+void aes_cluster_release_buffers(void);
 
 #ifdef __cplusplus
 }

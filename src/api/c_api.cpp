@@ -1,17 +1,13 @@
-// The exported functions: C's pointers become objects here, and exceptions become statuses.
+// The exported functions for keys and for messages in memory.
 
 #include <fmt/core.h>
 
-#include "aes_cluster.h"
+#include "api/c_calls.hpp"
 #include "api/sliced_message.hpp"
 #include "core/error.hpp"
 #include "keys/key_file.hpp"
 
 using namespace aes_cluster;
-
-struct aes_cluster_key {
-  std::shared_ptr<Keyring> keyring;
-};
 
 struct aes_cluster_sealer {
   SlicedMessage message;
@@ -26,46 +22,10 @@ static_assert(AES_CLUSTER_HEADER_BYTES == cobblestone_header_bytes &&
 static_assert(AES_CLUSTER_FAILED == static_cast<int>(ExitCode::failure) &&
               AES_CLUSTER_INVALID == static_cast<int>(ExitCode::usage) &&
               AES_CLUSTER_WRONG_KEY == static_cast<int>(ExitCode::wrong_key) &&
-              AES_CLUSTER_DAMAGED == static_cast<int>(ExitCode::damaged));
+              AES_CLUSTER_DAMAGED == static_cast<int>(ExitCode::damaged) &&
+              AES_CLUSTER_STOPPED == static_cast<int>(ExitCode::stopped));
 
 namespace {
-
-// This is a fixed array, so that running out of memory can be reported too.
-thread_local std::array<char, 1024> last_error{};
-
-aes_cluster_status fail(ExitCode code, std::string_view message) noexcept {
-  last_error[message.copy(last_error.data(), last_error.size() - 1)] = '\0';
-  return static_cast<aes_cluster_status>(code);
-}
-
-// Turns an exception into a status and a message. An Error's hint is left out, because it speaks of the
-// program's options.
-template <class Action>
-aes_cluster_status guarded(const Action& action) noexcept {
-  try {
-    action();
-    return AES_CLUSTER_OK;
-  } catch (const Error& error) {
-    return fail(error.code(), error.what());
-  } catch (const std::exception& error) {
-    return fail(ExitCode::failure, error.what());
-  }
-}
-
-template <class T>
-T& given(T* pointer, const char* name) {
-  if (pointer == nullptr) throw Error(ExitCode::usage, fmt::format("{} is NULL", name));
-  return *pointer;
-}
-
-// `*handle` is NULL after a failure.
-template <class Handle, class Make>
-aes_cluster_status create(Handle** handle, const Make& make) noexcept {
-  return guarded([&] {
-    given(handle, "the place for the handle") = nullptr;
-    *handle = new Handle{make()};  // NOLINT(bugprone-unhandled-exception-at-new): guarded catches it
-  });
-}
 
 template <class Handle>
 aes_cluster_status finish(Handle** handle) noexcept {
@@ -91,7 +51,11 @@ CallBuffers buffers_from(const void* input, void* output, void* stream) {
 
 const char* aes_cluster_version() { return AES_CLUSTER_VERSION; }
 
-const char* aes_cluster_last_error() { return last_error.data(); }
+const char* aes_cluster_last_error() { return last_failure.message.data(); }
+
+const char* aes_cluster_last_hint() { return last_failure.hint.data(); }
+
+int aes_cluster_last_errno() { return last_failure.system_cause; }
 
 aes_cluster_status aes_cluster_key_from_bytes(const void* bytes, size_t size, aes_cluster_key** key) {
   return create(key, [&] {

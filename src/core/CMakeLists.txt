@@ -1,6 +1,6 @@
 aes_cluster_part(core
   SOURCES error.cpp host.cpp host_buffer.cpp openssl.cpp parallel.cpp range.cpp stop.cpp text.cpp
           trace.cpp units.cpp
-  PUBLIC fmt::fmt Threads::Threads
+  PUBLIC ${AES_CLUSTER_FMT} Threads::Threads
   PRIVATE OpenSSL::Crypto)
 target_compile_definitions(aes_cluster_core PUBLIC AES_CLUSTER_VERSION="${PROJECT_VERSION}")

@@ -43,8 +43,7 @@ Handler handle(int signal, Handler handler) {
 void catch_signals() {
   for (const int signal : {SIGTERM, SIGINT, SIGUSR1}) handle(signal, on_stop);
   if (handle(SIGHUP, SIG_IGN) != SIG_IGN) handle(SIGHUP, on_stop);  // nohup keeps its meaning
-  // SIGIO announces that a lease was broken; see has_writer.
-  for (const int signal : {SIGPIPE, SIGXFSZ, SIGIO}) handle(signal, SIG_IGN);
+  for (const int signal : {SIGPIPE, SIGXFSZ}) handle(signal, SIG_IGN);
 }
 
 void stop_at_once_on_signals() { at_once = true; }

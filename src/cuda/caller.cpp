@@ -4,6 +4,35 @@
 #include "cuda/runtime.hpp"
 
 namespace aes_cluster {
+namespace {
+
+class CudaScratch final : public GpuScratch {
+ public:
+  explicit CudaScratch(std::size_t size) : size_(size), memory_(allocate_on_device(size)) {}
+
+  [[nodiscard]] Located<Bytes> bytes() const override {
+    return {{memory_.get(), size_}, {Residence::Kind::device, gpu_}};
+  }
+
+  void copy(std::span<const Copy> copies) override {
+    const GpuScope scope(gpu_, true);
+    try {
+      for (const Copy& each : copies) copy_async(each.to, each.from.data(), each.from.size(), stream_.get());
+    } catch (const std::exception&) {
+      static_cast<void>(cudaStreamSynchronize(stream_.get()));  // the caller may free its buffers next
+      throw;
+    }
+    wait_for(stream_.get());
+  }
+
+ private:
+  int gpu_ = current_gpu();
+  std::size_t size_;
+  DeviceBuffer memory_;
+  CudaStream stream_ = make_stream();
+};
+
+}  // namespace
 
 // This asks the driver, because the runtime's cudaPointerGetAttributes would start CUDA for a caller that has
 // only pageable memory. A process that has not loaded and started the driver can have no other kind.
@@ -35,5 +64,19 @@ int current_gpu() {
 }
 
 void wait_for_caller(CallerStream stream) { wait_for(cuda_stream_of(stream)); }
+
+void on_gpu(int gpu, const std::function<void()>& action) {
+  const GpuScope scope(gpu, true);
+  action();
+}
+
+bool is_idle(CallerStream stream) {
+  const cudaError_t status = cudaStreamQuery(cuda_stream_of(stream));
+  if (status == cudaErrorNotReady) return false;
+  check_cuda(status, "finish its work");
+  return true;
+}
+
+std::unique_ptr<GpuScratch> make_gpu_scratch(std::size_t size) { return std::make_unique<CudaScratch>(size); }
 
 }  // namespace aes_cluster

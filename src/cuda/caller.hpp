@@ -3,6 +3,9 @@
 // What belongs to a caller of the library: its memory, its streams and its thread's current GPU. A build
 // without CUDA has these functions too, and finds that all memory is pageable.
 
+#include <functional>
+#include <memory>
+
 #include "engine/submission.hpp"
 
 namespace aes_cluster {
@@ -19,5 +22,28 @@ Located<Span> located(Span bytes) {
 int current_gpu();
 
 void wait_for_caller(CallerStream stream);
+
+// Calls `action` with this GPU current, and then gives the thread its own context back.
+void on_gpu(int gpu, const std::function<void()>& action);
+
+// Whether all the work that is queued on a stream of the current GPU is done.
+bool is_idle(CallerStream stream);
+
+// Some memory of a GPU, in which pieces of a caller's buffers are put together or taken apart. It is made and
+// destroyed with its GPU current, and one thread uses it at a time.
+class GpuScratch {
+ public:
+  struct Copy {
+    void* to;
+    ConstBytes from;
+  };
+
+  virtual ~GpuScratch() = default;
+  [[nodiscard]] virtual Located<Bytes> bytes() const = 0;
+  // Between any kinds of memory. It returns when all are done.
+  virtual void copy(std::span<const Copy> copies) = 0;
+};
+
+std::unique_ptr<GpuScratch> make_gpu_scratch(std::size_t size);
 
 }  // namespace aes_cluster

@@ -24,6 +24,12 @@ const KeyMaterial* DeviceKeys::load(const Key& key) {
   return material_.get();
 }
 
+void DeviceKeys::forget() {
+  if (loaded_.size() == 0) return;
+  loaded_ = Key();
+  material_.load([](KeyMaterial& material) { explicit_bzero(&material, sizeof material); });
+}
+
 void DeviceKeys::supply(const Kernel& kernel, const Cipher& cipher, DeviceWork& work) {
   if (!kernel.design) {
     work.keys = load(cipher.key);

@@ -17,6 +17,8 @@ class DeviceKeys {
   const kernels::KeyMaterial* load(const Key& key);
   // Loads the key in the form that `kernel` takes, and points `work` at it.
   void supply(const Kernel& kernel, const Cipher& cipher, DeviceWork& work);
+  // Wipes the key that `load` was given.
+  void forget();
 
  private:
   cudaStream_t stream_;

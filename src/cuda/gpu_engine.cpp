@@ -32,6 +32,10 @@ class SlotPool {
     return slot;
   }
 
+  void forget_keys() {
+    for (Slot& slot : slots_) slot.forget_keys();
+  }
+
  private:
   void give_back(Slot* slot) {
     const std::lock_guard lock(mutex_);
@@ -123,7 +127,13 @@ class GpuEngine final : public Engine {
   [[nodiscard]] Pinner pinner() override {
     return [this](ConstBytes pages) {
       const GpuScope scope = enter_gpu(settings_);
-      return pin_for_reading(pages);
+      Pin pin = pin_for_reading(pages);
+      if (!pin || !settings_.restores_context) return pin;
+      // Releasing it on a thread that has no GPU would start GPU 0.
+      const void* const address = pin.get();
+      return Pin(address, [this, own = std::move(pin)](const void* /*address*/) mutable {
+        clean_up_on_gpu(settings_, [&] { own.reset(); });
+      });
     };
   }
 
@@ -137,6 +147,11 @@ class GpuEngine final : public Engine {
     pending->slot().start(kernel, gpu_, submission);
     if (turn) pending->slot().wait();
     return pending;
+  }
+
+  void forget_keys() override {
+    const GpuScope scope = enter_gpu(settings_);
+    slots_->forget_keys();
   }
 
   [[nodiscard]] std::string device() const override { return gpu_.name; }

@@ -23,6 +23,12 @@ int current_gpu() { refuse(); }
 
 void wait_for_caller(CallerStream /*stream*/) { refuse(); }
 
+void on_gpu(int /*gpu*/, const std::function<void()>& /*action*/) { refuse(); }
+
+bool is_idle(CallerStream /*stream*/) { refuse(); }
+
+std::unique_ptr<GpuScratch> make_gpu_scratch(std::size_t /*size*/) { refuse(); }
+
 GpuList list_gpus() { return {.gpus = {}, .why_none = reason}; }
 
 std::string cuda_version() { return {}; }

@@ -56,6 +56,7 @@ class Slot {
   RangeSet finish(Trace* trace);
   // Waits for whatever was queued, even by a `start` that threw, and reports nothing.
   void abandon() noexcept;
+  void forget_keys() { keys_.forget(); }
 
   // The copy that the last submission asked for, if any.
   [[nodiscard]] const std::optional<Sample>& sample() const { return started_.sample; }

@@ -179,6 +179,7 @@ class CheckedEngine final : public Engine {
   }
 
   HostBuffer allocate(std::size_t size) override { return engine_->allocate(size); }
+  void forget_keys() override { engine_->forget_keys(); }
   [[nodiscard]] Pinner pinner() override { return engine_->pinner(); }
   [[nodiscard]] std::string device() const override { return engine_->device(); }
   [[nodiscard]] std::uint64_t most_plaintext_bytes(const Submission& submission) const override {

@@ -59,6 +59,9 @@ class Engine {
   // Copies between any kinds of memory that the engine takes, behind the work on `stream`, and waits.
   virtual void copy(Located<ConstBytes> from, Located<Bytes> to, std::optional<CallerStream> stream);
 
+  // Wipes the copies of keys that the engine keeps between tasks. No task may be in flight.
+  virtual void forget_keys() {}
+
   // The short form of submit, for buffers in host memory.
   std::unique_ptr<Pending> submit(const Task& task, ConstBytes input, Bytes output) {
     return submit({task, {input}, {output}});

@@ -41,7 +41,9 @@ void Console::note(std::string_view text) {
   if (!quiet_) warn(text);
 }
 
-void Console::warn(std::string_view text) { emit(fmt::format("aes_cluster: {}", text)); }
+void Console::warn(std::string_view text) {
+  listener_ ? listener_(text) : emit(fmt::format("aes_cluster: {}", text));
+}
 
 void Console::report(const Error& error) {
   warn(error.what());

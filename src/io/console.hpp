@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 
 #include "core/error.hpp"
@@ -11,6 +12,9 @@ namespace aes_cluster {
 class Console {
  public:
   explicit Console(bool speaks);
+  // For the library, which prints nothing: its warnings go to the listener.
+  explicit Console(std::function<void(std::string_view)> listener)
+      : speaks_(false), terminal_(false), quiet_(true), listener_(std::move(listener)) {}
 
   void set_quiet(bool quiet) { quiet_ = quiet; }
 
@@ -32,6 +36,7 @@ class Console {
   bool speaks_;
   bool terminal_;
   bool quiet_ = false;
+  std::function<void(std::string_view)> listener_;
   bool bar_shown_ = false;
   std::string label_;
   std::uint64_t total_ = 0;

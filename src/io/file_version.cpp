@@ -5,6 +5,7 @@
 
 #include <array>
 #include <chrono>
+#include <csignal>
 #include <thread>
 
 #include "io/file_system.hpp"
@@ -34,6 +35,8 @@ Error open_for_writing_error(std::string_view name) {
 
 // A read lease is granted only while there is no writer. NFS refuses leases for other reasons too.
 bool has_writer(const File& file) {
+  // A writer that comes meanwhile is announced by a signal. The usual one would end a caller of the library.
+  if (fcntl(file.descriptor(), F_SETSIG, SIGURG) != 0) return false;
   if (fcntl(file.descriptor(), F_SETLEASE, F_RDLCK) != 0) return errno == EAGAIN && is_on_local_disk(file);
   if (fcntl(file.descriptor(), F_SETLEASE, F_UNLCK) != 0) throw file_error(file.name(), "release its lease");
   return false;

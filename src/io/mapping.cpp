@@ -40,10 +40,19 @@ bool blank_out(std::uint8_t* address) {
   return false;
 }
 
+// What a caller of the library had set for the signal. It gets the faults that are not ours.
+struct sigaction earlier_action {};
+std::atomic<bool> has_earlier_action = false;
+
 void on_bus_error(int signal, siginfo_t* about, void* /*context*/) {
   const bool is_fault = about->si_code > 0;  // and was not sent by a process
   if (is_fault && blank_out(static_cast<std::uint8_t*>(about->si_addr))) return;
-  static_cast<void>(std::signal(signal, SIG_DFL));
+  // Only once, since that handler may pass the signal back here.
+  if (!has_earlier_action.exchange(false) || sigaction(signal, &earlier_action, nullptr) != 0) {
+    static_cast<void>(std::signal(signal, SIG_DFL));
+  } else if (is_fault) {
+    return;  // the access is repeated, and faults again
+  }
   static_cast<void>(std::raise(signal));
 }
 
@@ -52,7 +61,12 @@ Mapping::Watch* start_watching(const std::uint8_t* address, std::size_t size) {
   struct sigaction action {};
   action.sa_sigaction = on_bus_error;
   action.sa_flags = SA_SIGINFO;
-  if (sigaction(SIGBUS, &action, nullptr) != 0) return nullptr;
+  struct sigaction before {};
+  if (sigaction(SIGBUS, &action, &before) != 0) return nullptr;
+  if (before.sa_sigaction != on_bus_error && before.sa_handler != SIG_IGN) {
+    earlier_action = before;
+    has_earlier_action = true;
+  }
   for (Mapping::Watch& watch : watches) {
     if (watch.taken.exchange(true)) continue;
     watch.spoiled = false;

@@ -20,7 +20,10 @@ pid_t start(std::vector<std::string>& words, const StandardFiles& files) {
     if (cause != 0) throw file_error(words.front(), "run it", cause);
   };
   // If our parent ignores this signal then so do we, and Linux would discard the program's exit status.
-  if (std::signal(SIGCHLD, SIG_DFL) == SIG_ERR) check(errno);
+  // A handler is left alone: it belongs to a caller of the library.
+  struct sigaction present {};
+  if (sigaction(SIGCHLD, nullptr, &present) != 0) check(errno);
+  if (present.sa_handler == SIG_IGN && std::signal(SIGCHLD, SIG_DFL) == SIG_ERR) check(errno);
   posix_spawn_file_actions_t actions{};
   check(posix_spawn_file_actions_init(&actions));
   const std::unique_ptr<posix_spawn_file_actions_t, int (*)(posix_spawn_file_actions_t*)> owner(

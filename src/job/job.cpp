@@ -78,7 +78,15 @@ class Job {
  private:
   void make_ends() {
     input_ = make_input(kind_, spec_, team_);
-    output_ = make_output(kind_, {spec_, key_, envelope_, work_, console_, team_.size()});
+    OutputContext context{spec_, key_, envelope_, work_, console_};
+    const Transport asked = spec_.storage.transport;
+    if (spec_.output.striping.chosen() && team_.size() > 1 &&
+        (asked == Transport::automatic || asked == Transport::mpiio)) {
+      context.create_striped = [this](const Path& path, const std::string& name) {
+        create_striped(path, name, spec_.output.striping);
+      };
+    }
+    output_ = make_output(kind_, context);
   }
 
   void lead() {

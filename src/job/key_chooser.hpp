@@ -29,6 +29,9 @@ class KeyChooser {
   // the job is to go on with an unfinished one.
   JobKey for_output(bool resumable, bool has_unfinished_job, NewEnvelope& envelope);
 
+  // Throws if the user has no key. Otherwise `for_output` would create the default one.
+  void require_own_key() { own_key(false); }
+
   // The key of the tree that is being updated.
   JobKey for_update();
 

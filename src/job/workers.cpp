@@ -22,12 +22,6 @@ bool has_gpu_settings(const EngineSpec& spec) {
          spec.preset.stream_order != StreamOrder::independent;
 }
 
-// Pinning a mapped file costs a core less than copying it does, but the driver pins for one thread at a time.
-// So where more cores are free to copy, they feed the GPU faster.
-bool pinning_pays(const Forecast& forecast, unsigned cores) {
-  return forecast.direct_io || cores <= (forecast.in_memory ? 2 : 4);
-}
-
 // Enough to have one being pinned, one crossing to the GPU, and one being written.
 constexpr unsigned helping_lanes = 3;
 

@@ -86,11 +86,6 @@ bool lie_in_order_within(const Extents& extents, const Entry& entry) {
 
 }  // namespace
 
-const Extents* PackLayout::extents_of(std::uint64_t index) const {
-  const auto found = extents.find(index);
-  return found == extents.end() ? nullptr : &found->second;
-}
-
 const FileAttributes& PackLayout::attributes_of(std::uint64_t index) const {
   static const FileAttributes none;
   const auto found = attributes.find(index);

@@ -39,7 +39,10 @@ struct PackLayout {
   std::uint64_t tar_bytes = 0;
 
   // Null for a file that has no holes.
-  [[nodiscard]] const Extents* extents_of(std::uint64_t index) const;
+  [[nodiscard]] const Extents* extents_of(std::uint64_t index) const {
+    const auto found = extents.find(index);
+    return found == extents.end() ? nullptr : &found->second;
+  }
   [[nodiscard]] const FileAttributes& attributes_of(std::uint64_t index) const;
 };
 

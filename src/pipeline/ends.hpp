@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "core/loan.hpp"
+#include "engine/submission.hpp"
 #include "format/plan.hpp"
 
 namespace aes_cluster {
@@ -26,6 +27,10 @@ struct LoadedFragment {
   std::size_t output_offset = 0;  // how far past a page boundary the sink would like its bytes to begin
   std::unique_ptr<Loan> loan{};   // if there is one, it holds the input and the buffer does not
   bool verdicts_only = false;     // the sink asks only which chunks are damaged
+  // For the library, whose plaintext may be in GPU memory: these take the place of the lane's buffers.
+  std::optional<Located<ConstBytes>> input{};
+  std::optional<Located<Bytes>> output{};
+  unsigned lane = 0;
 };
 
 class Source {

@@ -27,14 +27,16 @@ Submitted submit(Engine& engine, LoadedFragment loaded, Bytes input_buffer, Byte
   // The sink's bytes come after those that are skipped.
   const std::size_t start = (loaded.output_offset + page - fragment.skipped % page) % page;
   const Bytes read = input_buffer.subspan(loaded.input_offset, fragment.task.input_bytes);
-  const Bytes output = output_buffer.subspan(start, fragment.task.output_bytes());
-  const ConstBytes wanted_output = output.subspan(fragment.skipped, fragment.output.size());
+  const Located<Bytes> output =
+      loaded.output.value_or(Located<Bytes>{output_buffer.subspan(start, fragment.task.output_bytes())});
+  const ConstBytes wanted_output = output.bytes.subspan(fragment.skipped, fragment.output.size());
   fragment.pad(read);
-  std::unique_ptr<Pending> pending = engine.submit({.task = fragment.task,
-                                                    .input = {loaded.loan ? loaded.loan->bytes() : read},
-                                                    .output = {output},
-                                                    .input_may_change = loaded.loan != nullptr,
-                                                    .verdicts_only = loaded.verdicts_only});
+  std::unique_ptr<Pending> pending = engine.submit(
+      {.task = fragment.task,
+       .input = loaded.input.value_or(Located<ConstBytes>{loaded.loan ? loaded.loan->bytes() : read}),
+       .output = output,
+       .input_may_change = loaded.loan != nullptr,
+       .verdicts_only = loaded.verdicts_only});
   return {std::move(loaded), wanted_output, std::move(pending)};
 }
 
@@ -62,22 +64,24 @@ Pipeline::Pipeline(Supervisor& supervisor, Mode mode, const std::vector<Crew>& c
   // Each lane's own thread allocates, so pinning runs in parallel and the pages lie near a core that works.
   // A failure here need not be the end of the job, so it does not halt the supervisor.
   Unsupervised alone;
-  in_each_lane(alone, [&](unsigned lane) {
+  in_each_lane(alone, all_lanes, [&](unsigned lane) {
     const Crew& crew = lanes_[lane].crew;
     const std::size_t pages = divide_up(task_buffer_bytes(mode, crew.fragment_units), page_bytes()) + 1;
     lanes_[lane].buffers = crew.engine->allocate(2 * pages * page_bytes());
   });
 }
 
-void Pipeline::in_each_lane(Supervisor& supervisor, const std::function<void(unsigned lane)>& work) {
-  in_parallel(supervisor, narrow<unsigned>(lanes_.size()), [&](unsigned lane) {
-    const BoundThread bound(lanes_[lane].crew.cores);
-    work(lane);
-  });
+void Pipeline::in_each_lane(Supervisor& supervisor, unsigned most_lanes,
+                            const std::function<void(unsigned lane)>& work) {
+  in_parallel(supervisor, narrow<unsigned>(std::min<std::size_t>(lanes_.size(), most_lanes)),
+              [&](unsigned lane) {
+                const BoundThread bound(lanes_[lane].crew.cores);
+                work(lane);
+              });
 }
 
-void Pipeline::on_every_lane(const LaneWork& work) {
-  in_each_lane(supervisor_, [&](unsigned lane) {
+void Pipeline::on_every_lane(const LaneWork& work, unsigned most_lanes) {
+  in_each_lane(supervisor_, most_lanes, [&](unsigned lane) {
     const Bytes both = lanes_[lane].buffers->bytes();
     work(lane, both.first(both.size() / 2), both.last(both.size() / 2));
   });
@@ -85,9 +89,11 @@ void Pipeline::on_every_lane(const LaneWork& work) {
 
 bool Pipeline::run(const Round& round) {
   std::atomic<bool> exhausted{false};
-  on_every_lane([&](unsigned lane, Bytes input, Bytes output) {
-    if (run_lane(round, lane, input, output)) exhausted = true;
-  });
+  on_every_lane(
+      [&](unsigned lane, Bytes input, Bytes output) {
+        if (run_lane(round, lane, input, output)) exhausted = true;
+      },
+      round.most_lanes);
   return exhausted;
 }
 

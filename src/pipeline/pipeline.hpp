@@ -24,6 +24,8 @@ class Pipeline {
  public:
   using LaneWork = std::function<void(unsigned lane, Bytes input, Bytes output)>;
 
+  static constexpr unsigned all_lanes = ~0U;
+
   struct Round {
     Source& source;
     Sink& sink;
@@ -31,8 +33,9 @@ class Pipeline {
     // Told of each fragment's size, from its lane, once it is done. The lane ends if it returns false.
     std::function<bool(std::uint64_t plaintext_bytes)> goes_on;
     // These two are for ScatterEngine.
-    Engine* detour = nullptr;  // takes the tasks in place of the lanes' own engines
-    unsigned batch = 1;        // tasks submitted before any is collected
+    Engine* detour = nullptr;         // takes the tasks in place of the lanes' own engines
+    unsigned batch = 1;               // tasks submitted before any is collected
+    unsigned most_lanes = all_lanes;  // the first lane runs on the calling thread
   };
 
   Pipeline(Supervisor& supervisor, Mode mode, const std::vector<Crew>& crews);
@@ -41,7 +44,7 @@ class Pipeline {
   // when the round says so or the supervisor is stopping.
   bool run(const Round& round);
 
-  void on_every_lane(const LaneWork& work);
+  void on_every_lane(const LaneWork& work, unsigned most_lanes = all_lanes);
   [[nodiscard]] Engine& first_engine() const { return *lanes_.front().crew.engine; }
 
  private:
@@ -50,7 +53,8 @@ class Pipeline {
     std::optional<HostBuffer> buffers{};  // the input, then the output
   };
 
-  void in_each_lane(Supervisor& supervisor, const std::function<void(unsigned lane)>& work);
+  void in_each_lane(Supervisor& supervisor, unsigned most_lanes,
+                    const std::function<void(unsigned lane)>& work);
   bool run_lane(const Round& round, unsigned lane, Bytes input, Bytes output);
 
   Supervisor& supervisor_;

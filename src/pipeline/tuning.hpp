@@ -2,6 +2,7 @@
 
 #include "cuda/designs/design.hpp"
 #include "format/task.hpp"
+#include "io/stores.hpp"
 
 namespace aes_cluster {
 
@@ -30,6 +31,12 @@ struct Tuning {
   unsigned streams = 0;  // none on the CPU
   unsigned lanes = 1;
 };
+
+// Pinning a mapped file costs a core less than copying it does, but the driver pins for one thread at a time.
+// So where more cores are free to copy, they feed the GPU faster.
+inline bool pinning_pays(const Forecast& forecast, unsigned cores) {
+  return forecast.direct_io || cores <= (forecast.in_memory ? 2 : 4);
+}
 
 // Fills in what the user left open from a published design's preset, if it has one.
 LaneSettings with_preset(LaneSettings asked, const PipelinePreset& preset, Mode mode,

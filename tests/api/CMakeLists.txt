@@ -8,12 +8,13 @@ target_compile_options(old_caller PRIVATE -std=c99 -Wall -Wextra -Wpedantic)
 target_link_libraries(old_caller PRIVATE aes_cluster::aes_cluster)
 
 add_executable(api_tests
-  buffers.cpp checked_engine_test.cpp examples_test.cpp guards_test.cpp install_test.cpp library_test.cpp
-  old_caller_test.cpp provider_test.cpp)
+  buffers.cpp checked_engine_test.cpp examples_test.cpp files_test.cpp guards_test.cpp install_test.cpp
+  library_test.cpp old_caller_test.cpp provider_test.cpp)
 target_compile_definitions(api_tests PRIVATE
   BUILD_PATH="${PROJECT_BINARY_DIR}" CMAKE_PATH="${CMAKE_COMMAND}" CMAKE_GENERATOR="${CMAKE_GENERATOR}"
   LIBRARY_FOLDER="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 target_link_libraries(api_tests PRIVATE transcript aes_cluster::aes_cluster aes_cluster::api OpenSSL::Crypto)
+aes_cluster_precompile(api_tests gtest/gtest.h)
 add_dependencies(api_tests aes_cluster aes_cluster_provider man_page old_caller)
 
 if(AES_CLUSTER_HAS_CUDA)

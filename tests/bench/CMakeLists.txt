@@ -1,6 +1,7 @@
 add_executable(bench_tests bench_test.cpp fake_gpu.cpp report_test.cpp timing_log_test.cpp)
 target_link_libraries(bench_tests PRIVATE
   aes_cluster::bench aes_cluster::engine aes_cluster_hdf5 nlohmann_json::nlohmann_json GTest::gtest_main)
+target_compile_options(bench_tests PRIVATE -O0 -U_FORTIFY_SOURCE)
 gtest_discover_tests(bench_tests DISCOVERY_MODE PRE_TEST)
 
 add_test(NAME benchmark_script

@@ -53,4 +53,6 @@ class FileInput : public Input {
   std::string role_;
 };
 
+std::unique_ptr<FileInput> make_parts_input(const JobSpec& spec);
+
 }  // namespace aes_cluster

@@ -104,7 +104,6 @@ constexpr bool has_many_items(InputKind kind) { return kind == InputKind::tree |
 InputKind find_input_kind(const JobSpec& spec);
 std::unique_ptr<Input> make_input(InputKind kind, const JobSpec& spec, const Supervisor& supervisor);
 
-std::unique_ptr<Input> make_parts_input(const JobSpec& spec);
 std::unique_ptr<Input> make_pipe_input(const JobSpec& spec, const Supervisor& supervisor);
 std::unique_ptr<Input> make_encrypted_tree_input(const JobSpec& spec);
 std::unique_ptr<Input> make_packing_input(const JobSpec& spec);

@@ -85,7 +85,7 @@ class PartsInput final : public FileInput {
 
 }  // namespace
 
-std::unique_ptr<Input> make_parts_input(const JobSpec& spec) {
+std::unique_ptr<FileInput> make_parts_input(const JobSpec& spec) {
   return std::make_unique<PartsInput>(spec.input, spec.operation, "the input");
 }
 

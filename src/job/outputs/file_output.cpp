@@ -66,10 +66,8 @@ class FileOutput final : public StagedOutput {
 
   void create() {
     start_afresh();
-    const Transport asked = context_.spec.storage.transport;
-    if (spec_.striping.chosen() && context_.ranks > 1 &&
-        (asked == Transport::automatic || asked == Transport::mpiio)) {
-      create_striped(partial_, spec_.path, spec_.striping);
+    if (context_.create_striped) {
+      context_.create_striped(partial_, spec_.path);
     } else {
       open_partial(O_WRONLY | O_CREAT | O_EXCL).close();
     }

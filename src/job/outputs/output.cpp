@@ -1,7 +1,5 @@
 #include "job/outputs/output.hpp"
 
-#include <fmt/core.h>
-
 #include "job/outputs/encrypted_tree_output.hpp"
 
 namespace aes_cluster {
@@ -22,16 +20,6 @@ std::unique_ptr<Output> make_comparison(bool tree, const OutputContext& context)
 }
 
 }  // namespace
-
-Error difference_error(std::string_view input, std::string_view original, std::uint64_t at) {
-  return {ErrorKind::differs, input, fmt::format("differs from {} at byte {}", original, at),
-          "keep the original; check that these two belong together"};
-}
-
-Error read_back_error(std::string_view output) {
-  return {ErrorKind::differs, output, "what was read back from the storage differs from what should be there",
-          "keep the original, and have the storage and this node checked"};
-}
 
 // A new kind of output is registered here. Only rank 0 reads a pipe, and for the other ranks any kind will
 // do.

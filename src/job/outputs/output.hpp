@@ -42,7 +42,8 @@ struct OutputContext {
   const NewEnvelope& envelope;
   WorkList& work;
   Console& console;
-  int ranks;
+  // Creates a file with the user's stripe hints. It is empty unless MPI-IO is to do that.
+  std::function<void(const Path& path, const std::string& name)> create_striped{};
 };
 
 // What --update does to an entry.

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "api/file_lanes.hpp"
+#include "job/work_list.hpp"
+
+namespace aes_cluster {
+
+// Reads ranges of one encrypted file, or of a folder of parts. Thread-safe.
+class FileReader {
+ public:
+  explicit FileReader(FileSettings settings);
+
+  [[nodiscard]] std::uint64_t size() const { return plan_.available(); }
+  void read(std::vector<Piece<Bytes>> pieces, CallerStream stream) const;
+
+ private:
+  std::string name_;
+  ShouldStop should_stop_;
+  WorkList work_;
+  Plan plan_;
+  Forecast forecast_;
+  // Mapping a file, or going past the page cache, pays only for large reads.
+  std::unique_ptr<Store> for_small_reads_;
+  std::unique_ptr<Store> for_large_reads_;
+};
+
+}  // namespace aes_cluster

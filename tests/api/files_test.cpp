@@ -1,0 +1,96 @@
+// The file calls. The Python package's tests cover their keys, their failures and stopping.
+
+#include "buffers.hpp"
+
+namespace aes_cluster::test {
+namespace {
+
+class Files : public Transcript, public testing::WithParamInterface<std::vector<Memory>> {
+ protected:
+  void SetUp() override {
+    if (GetParam() != std::vector{Memory::pageable}) {
+      SKIP_WITHOUT_GPU();
+    }
+    make_key();
+    options.size = sizeof options;
+    options.key = key.get();
+  }
+
+  // The kinds of memory take turns.
+  static Memory memory(std::size_t number) { return GetParam().at(number % GetParam().size()); }
+
+  const OwnedKey key = make_test_key();
+  aes_cluster_file_options options{};
+  const std::string plain = noise(5 * mib + 77);
+};
+INSTANTIATE_TEST_SUITE_P(Cpu, Files, testing::Values(std::vector{Memory::pageable}));
+INSTANTIATE_TEST_SUITE_P(Gpu, Files,
+                         testing::Values(std::vector{Memory::device},
+                                         std::vector{Memory::device_unaligned, Memory::pageable,
+                                                     Memory::managed, Memory::pinned}));
+
+TEST_P(Files, TakeBuffersThatBeginAndEndAnywhere) {
+  std::vector<Buffer> owners;
+  std::vector<aes_cluster_buffer> buffers;
+  std::uint64_t at = 0;
+  for (const std::uint64_t size :
+       {std::uint64_t{1}, chunk_size - 1, std::uint64_t{0}, std::uint64_t{5}, 3 * mib + 1, chunk_size, gib}) {
+    const Buffer& buffer = owners.emplace_back(memory(owners.size()), plain.substr(at, size));
+    buffers.push_back({buffer.data(), buffer.size()});
+    at += buffer.size();
+  }
+  ASSERT_OK(aes_cluster_write_file(path("out").c_str(), &options, buffers.data(), buffers.size(), nullptr));
+  write("plain", plain);
+  check_decrypts("out", "plain");
+  EXPECT_EQ(aes_cluster_write_file(path("out").c_str(), &options, nullptr, 0, nullptr), AES_CLUSTER_FAILED);
+  EXPECT_STREQ(aes_cluster_last_hint(), "choose another name, or replace it with --force");
+  options.force = 1;
+  ASSERT_OK(aes_cluster_write_file(path("out").c_str(), &options, nullptr, 0, nullptr));
+  check_decrypts("out", "/dev/null");
+  EXPECT_EQ(files_starting("out"), Names{"out"});
+}
+
+TEST_P(Files, GiveRangesInAnyOrderAndNoDamagedByte) {
+  write("in", reference_file(plain));
+  std::uint64_t size = 0;
+  aes_cluster_reader* reader = nullptr;
+  ASSERT_OK(aes_cluster_reader_open(path("in").c_str(), &options, &size, &reader));
+  const std::unique_ptr<aes_cluster_reader, void (*)(aes_cluster_reader*)> owner(reader,
+                                                                                 aes_cluster_reader_free);
+  EXPECT_EQ(size, plain.size());
+  std::vector<Buffer> owners;
+  std::vector<aes_cluster_range> ranges;
+  for (const auto& [offset, length] :
+       {std::pair(size - 9, std::uint64_t{9}), {3, 4 * mib}, {chunk_size - 1, 2}, {size, 0}, {0, 1}}) {
+    const Buffer& buffer = owners.emplace_back(memory(owners.size()), length);
+    ranges.push_back({offset, buffer.data(), length});
+  }
+  ASSERT_OK(aes_cluster_read(reader, ranges.data(), ranges.size(), nullptr));
+  for (std::size_t i = 0; i < ranges.size(); ++i)
+    EXPECT_TRUE(owners[i].read() == plain.substr(ranges[i].offset, ranges[i].size)) << i;
+
+  flip_bit("in", chunk_offset(7) + 1);
+  const Buffer untouched(memory(0), 100);
+  aes_cluster_range range{7 * chunk_size, untouched.data(), untouched.size()};
+  EXPECT_EQ(aes_cluster_read(reader, &range, 1, nullptr), AES_CLUSTER_DAMAGED);
+  range.offset = size - 99;
+  EXPECT_EQ(aes_cluster_read(reader, &range, 1, nullptr), AES_CLUSTER_INVALID);
+  EXPECT_EQ(untouched.read(), std::string(100, '\xa5'));
+  aes_cluster_release_buffers();
+}
+
+TEST_P(Files, RefuseBadArgumentsAndMakeNoKeyInSilence) {
+  const aes_cluster_buffer none{nullptr, 1};
+  const std::string out = path("out");
+  EXPECT_EQ(aes_cluster_write_file(nullptr, &options, nullptr, 0, nullptr), AES_CLUSTER_INVALID);
+  EXPECT_EQ(aes_cluster_write_file(out.c_str(), &options, &none, 1, nullptr), AES_CLUSTER_INVALID);
+  EXPECT_EQ(aes_cluster_writer_append(nullptr, "x", 1), AES_CLUSTER_INVALID);
+  options.size += 8;
+  EXPECT_EQ(aes_cluster_write_file(out.c_str(), &options, nullptr, 0, nullptr), AES_CLUSTER_INVALID);
+  ASSERT_EQ(setenv("XDG_CONFIG_HOME", path("config").c_str(), 1) + unsetenv("AES_CLUSTER_KEY_FILE"), 0);
+  EXPECT_EQ(aes_cluster_write_file(out.c_str(), nullptr, nullptr, 0, nullptr), AES_CLUSTER_INVALID);
+  EXPECT_EQ(files(), Names{"key"});
+}
+
+}  // namespace
+}  // namespace aes_cluster::test
