@@ -47,6 +47,23 @@ install_study_tool() {
   cp "$root/tools/pyproject.toml" "$venv/study.toml"
 }
 
+# What the Python package needs to be built and tested, in $build/venv.
+install_package_needs() {
+  local venv=$build/venv list=$root/python/requirements-test.txt
+  cmp -s "$list" "$venv/package.txt" && return
+  say "Installing what the Python package needs in $venv"
+  [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check --no-compile --requirement "$list"
+  cp "$list" "$venv/package.txt"
+}
+
+# test_package PYTHON [PYTEST OPTION...]
+test_package() {
+  say "Testing the Python package"
+  AES_CLUSTER=$build/bin/aes_cluster PYTHONPATH=$build/python${PYTHONPATH:+:$PYTHONPATH} PYTHONDONTWRITEBYTECODE=1 \
+    "$1" -m pytest --quiet -p no:cacheprovider "${@:2}" "$root/python"
+}
+
 # configure FOLDER [CMAKE OPTION...]
 configure() {
   local generator=(-G Ninja)

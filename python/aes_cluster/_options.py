@@ -1,0 +1,71 @@
+"""The keywords that choose a key. They are the program's options of the same names."""
+
+import os
+from collections.abc import Iterable
+from typing import TypeAlias, TypedDict, cast
+
+from aes_cluster import _native
+from aes_cluster._errors import UsageError
+
+Name: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+
+
+class ReadOptions(TypedDict, total=False):
+    key: bytes | None  # 16 or 32 bytes, in place of a key file
+    key_file: Name | None  # default: $AES_CLUSTER_KEY_FILE, or else ~/.config/aes_cluster/key
+    context: str | bytes | None
+    identity: Name | Iterable[Name] | None
+    envelope: Name | None
+
+
+class WriteOptions(ReadOptions, total=False):
+    recipient: str | Iterable[str] | None
+    recipients_file: Name | Iterable[Name] | None
+    passphrase: bool  # age asks for it on the terminal
+    sync: bool  # default: True, which waits for the disk
+
+
+def _name(keyword: str, value: Name | None) -> bytes:
+    # To the library an empty name means none, which would quietly choose another key.
+    if value is not None and not os.fspath(value):
+        raise UsageError(f"{keyword} is empty")
+    return b"" if value is None else os.fsencode(value)
+
+
+def _names(keyword: str, value: Name | Iterable[Name] | None) -> list[bytes]:
+    if value is None:
+        return []
+    names = [value] if isinstance(value, str | bytes | os.PathLike) else list(value)
+    if not names:
+        raise UsageError(f"{keyword} is empty")
+    return [_name(keyword, name) for name in names]
+
+
+def _check_keywords(options: Iterable[str], known: Iterable[str]) -> None:
+    if unknown := sorted(set(options) - set(known)):
+        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+
+
+def for_writing(options: WriteOptions) -> _native.Options:
+    _check_keywords(options, WriteOptions.__annotations__)
+    key = options.get("key")
+    if key is not None and not isinstance(key, bytes):
+        raise TypeError("key must be bytes; for the name of a file, use key_file")
+    if not isinstance(options.get("passphrase", False), bool):
+        raise TypeError("passphrase must be True or False; age asks for the words on the terminal")
+    return _native.Options(
+        key=key,
+        key_file=_name("key_file", options.get("key_file")),
+        context=os.fsencode(options.get("context") or b""),
+        envelope=_name("envelope", options.get("envelope")),
+        identities=_names("identity", options.get("identity")),
+        recipients=_names("recipient", options.get("recipient")),
+        recipients_files=_names("recipients_file", options.get("recipients_file")),
+        passphrase=options.get("passphrase", False),
+        sync=options.get("sync", True),
+    )
+
+
+def for_reading(options: ReadOptions) -> _native.Options:
+    _check_keywords(options, ReadOptions.__annotations__)
+    return for_writing(cast(WriteOptions, options))

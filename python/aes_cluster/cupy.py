@@ -1,0 +1,85 @@
+"""The calls of safetensors for CuPy arrays, with encrypted files that their GPU seals and opens."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias, Unpack
+
+import cupy
+
+from aes_cluster._header import Saved
+from aes_cluster._numpy_types import dtype_called
+from aes_cluster._options import Name, ReadOptions, WriteOptions
+from aes_cluster._tensor_files import TensorFile, open_with, save
+
+__all__ = ["load_file", "safe_open", "save_file"]
+
+# A CuPy device, its number, or "cuda:N". None is the current one.
+DeviceName: TypeAlias = cupy.cuda.Device | int | str | None
+
+
+def _bytes_of(array: cupy.ndarray) -> object:
+    # The library waits for the stream itself.
+    return array.reshape(-1).view(cupy.uint8).__dlpack__(stream=-1)
+
+
+class _Device:
+    def __init__(self, device: DeviceName) -> None:
+        if isinstance(device, str):
+            kind, _, number = device.partition(":")
+            if kind != "cuda" or not (number or "0").isdecimal():
+                raise ValueError(f"CuPy has no device {device!r}")
+            device = int(number) if number else None
+        self._device = cupy.cuda.Device(device)
+
+    def allocate(self, dtype: str, shape: tuple[int, ...]) -> cupy.ndarray:
+        with self._device:
+            return cupy.empty(shape, dtype_called(dtype))
+
+    def bytes_of(self, tensor: cupy.ndarray) -> object:
+        with self._device:
+            return _bytes_of(tensor)
+
+    def stream(self) -> int:
+        return int(cupy.cuda.get_current_stream(self._device.id).ptr)
+
+    def pick(self, tensor: cupy.ndarray, index: tuple[Any, ...]) -> cupy.ndarray:
+        with self._device:
+            picked = tensor[index]
+            return picked if picked.size == tensor.size and picked.flags.c_contiguous else picked.copy()
+
+
+def _saved(name: str, array: cupy.ndarray) -> Saved:
+    if not isinstance(array, cupy.ndarray):
+        raise ValueError(f"{name!r} is a {type(array).__name__}, and not a CuPy array")
+    with array.device:
+        data = _bytes_of(cupy.ascontiguousarray(array)) if array.size else None
+    return Saved(name, array.dtype.name, array.shape, array.nbytes, data)
+
+
+def save_file(
+    tensors: Mapping[str, cupy.ndarray],
+    filename: Name,
+    metadata: Mapping[str, str] | None = None,
+    **options: Unpack[WriteOptions],
+) -> None:
+    """Writes the arrays, whole or not at all. One that is not contiguous is copied first, on its GPU."""
+    saved = [_saved(name, array) for name, array in tensors.items()]
+    gpus = {array.device.id for array in tensors.values() if array.size}
+    streams = [cupy.cuda.get_current_stream(gpu) for gpu in gpus]
+    # The library takes one stream.
+    for stream in streams if len(streams) > 1 else ():
+        stream.synchronize()
+    save(saved, filename, metadata, streams[0].ptr if len(streams) == 1 else 0, options)
+
+
+def load_file(
+    filename: Name, device: DeviceName = None, **options: Unpack[ReadOptions]
+) -> dict[str, cupy.ndarray]:
+    with TensorFile(filename, _Device(device), options) as file:
+        return file.get_tensors()
+
+
+def safe_open(
+    filename: Name, framework: str = "cupy", device: DeviceName = None, **options: Unpack[ReadOptions]
+) -> TensorFile[cupy.ndarray]:
+    """Opens a file, and reads only its header."""
+    return open_with(filename, framework, device, options)

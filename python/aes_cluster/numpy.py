@@ -1,0 +1,67 @@
+"""safetensors.numpy, with encrypted files."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias, Unpack
+
+import numpy as np
+import numpy.typing as npt
+
+from aes_cluster._errors import SafetensorError
+from aes_cluster._header import Saved
+from aes_cluster._numpy_types import dtype_called
+from aes_cluster._options import Name, ReadOptions, WriteOptions
+from aes_cluster._tensor_files import TensorFile, open_with, save
+
+__all__ = ["load_file", "safe_open", "save_file"]
+
+Array: TypeAlias = npt.NDArray[Any]
+
+
+class _Device:
+    def __init__(self, device: str | None) -> None:
+        if device not in (None, "cpu"):
+            raise SafetensorError(f"NumPy has no device {device!r}")
+
+    def allocate(self, dtype: str, shape: tuple[int, ...]) -> Array:
+        return np.empty(shape, dtype_called(dtype))
+
+    def bytes_of(self, tensor: Array) -> object:
+        return tensor.reshape(-1).view(np.uint8)
+
+    def stream(self) -> int:
+        return 0
+
+    def pick(self, tensor: Array, index: tuple[Any, ...]) -> Array:
+        picked: Array = tensor[index]
+        return picked if picked.size == tensor.size and picked.flags.c_contiguous else picked.copy()
+
+
+def _saved(name: str, array: Array) -> Saved:
+    if not isinstance(array, np.ndarray | np.generic):
+        raise ValueError(f"{name!r} is a {type(array).__name__}, and not a NumPy array")
+    if array.dtype.hasobject:
+        raise SafetensorError(f"{name!r} holds Python objects, which safetensors cannot hold")
+    flat = np.ascontiguousarray(array, array.dtype.newbyteorder("<")).reshape(-1)
+    return Saved(name, array.dtype.name, array.shape, array.nbytes, flat.view(np.uint8))
+
+
+def save_file(
+    tensor_dict: Mapping[str, Array],
+    filename: Name,
+    metadata: Mapping[str, str] | None = None,
+    **options: Unpack[WriteOptions],
+) -> None:
+    """Writes the arrays, whole or not at all. One that is not contiguous is copied first."""
+    save([_saved(name, array) for name, array in tensor_dict.items()], filename, metadata, 0, options)
+
+
+def load_file(filename: Name, **options: Unpack[ReadOptions]) -> dict[str, Array]:
+    with TensorFile(filename, _Device(None), options) as file:
+        return file.get_tensors()
+
+
+def safe_open(
+    filename: Name, framework: str = "numpy", device: str = "cpu", **options: Unpack[ReadOptions]
+) -> TensorFile[Array]:
+    """Opens a file, and reads only its header."""
+    return open_with(filename, framework, device, options)

@@ -1,0 +1,221 @@
+"""File objects, keys, failures and signals."""
+
+import errno
+import io
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from support import CHUNK, flip_bit, names_here
+
+import aes_cluster
+from aes_cluster.numpy import load_file, save_file
+
+ARRAYS = {"a": np.arange(10)}
+
+
+def write(path, data, **options):
+    with aes_cluster.open(path, "wb", **options) as file:
+        file.write(data)
+
+
+def read(path, **options):
+    with aes_cluster.open(path, "rb", **options) as file:
+        return file.read()
+
+
+@pytest.mark.parametrize("sizes", [[], [CHUNK], [1, CHUNK - 1, 0, 7, 5_000_000, CHUNK, 3]])
+def test_writes_of_any_size_make_a_file_that_the_program_decrypts(sizes, program):
+    pieces = [os.urandom(size) for size in sizes]
+    write("out.enc", b"what was there before")
+    with aes_cluster.open("out.enc", "wb") as file:
+        for piece in pieces:
+            assert file.write(piece) == len(piece)
+        assert (file.tell(), file.seekable()) == (sum(sizes), False)
+        assert read("out.enc") == b"what was there before"
+    program("decrypt", "--input", "out.enc")
+    assert Path("out").read_bytes() == read("out.enc") == b"".join(pieces)
+    with pytest.raises(ValueError, match="closed"):
+        file.write(b"late")
+
+
+def test_a_reader_seeks_as_a_plain_file_does():
+    data = os.urandom(5 * CHUNK + 11)
+    write("out", data)
+    with aes_cluster.open("out") as ours, io.BytesIO(data) as plain:
+        for offset, whence, size in [(7, 0, 9), (CHUNK, 1, 3 * CHUNK), (-5, 2, 99), (9, 2, 1), (1, 0, -1)]:
+            assert ours.seek(offset, whence) == plain.seek(offset, whence)
+            assert ours.read(size) == plain.read(size)
+
+
+def test_h5py_and_numpy_take_them(program):
+    values = np.random.default_rng(1).random((300, 400))
+    with h5py.File("run.h5", "w") as file:
+        file.create_dataset("field", data=values, chunks=(10, 400), compression="gzip")
+    program("--input", "run.h5")
+    with aes_cluster.open("run.h5.enc", "rb") as stream, h5py.File(stream) as file:
+        assert np.array_equal(file["field"][100:200], values[100:200])
+    for save, pick in [(np.save, lambda found: found), (np.savez, lambda found: found["arr_0"])]:
+        with aes_cluster.open("out", "wb") as stream:
+            save(stream, values)
+        with aes_cluster.open("out") as stream:
+            assert np.array_equal(pick(np.load(stream)), values)
+
+
+def test_no_unauthenticated_byte_is_read_and_no_false_end():
+    write("out", b"x" * (9 * CHUNK + 100))
+    flip_bit("out", 5)
+    buffer = bytearray(b"y" * 8 * CHUNK)
+    with aes_cluster.open("out") as file, pytest.raises(aes_cluster.DamagedError, match="chunk 0"):
+        file.readinto(buffer)
+    assert buffer[:CHUNK] == b"y" * CHUNK
+    os.truncate("out", Path("out").stat().st_size - 100)
+    with aes_cluster.open("out") as file:
+        for reach_the_end in (lambda: file.seek(0, 2), lambda: (file.seek(9 * CHUNK), file.read(1))):
+            with pytest.raises(aes_cluster.DamagedError, match="truncated"):
+                reach_the_end()
+
+
+def test_a_file_that_is_not_finished_replaces_nothing():
+    write("out", b"old")
+    with pytest.raises(ZeroDivisionError), aes_cluster.open("out", "wb") as file:
+        file.write(bytes(100_000))
+        file.write(1 / 0)
+    with pytest.warns(RuntimeWarning, match="out was never closed"):
+        aes_cluster.open("out", "wb").write(b"new")
+    assert (names_here(), read("out")) == (["out"], b"old")
+
+
+def test_a_failed_write_is_final_even_if_it_is_caught():
+    script = """if True:
+        import aes_cluster, resource
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+        file = aes_cluster.open("out", "wb")
+        for step in (lambda: file.write(bytes(200_000)), lambda: file.write(b"x"), file.close):
+            try: step()
+            except aes_cluster.FileError as error: print(error.errno)"""
+    printed = subprocess.run(
+        [sys.executable, "-c", script], check=True, capture_output=True, text=True
+    ).stdout
+    assert (printed.split(), names_here()) == ([str(errno.EFBIG)] * 3, [])
+
+
+def test_one_process_writes_a_file_at_a_time():
+    with aes_cluster.open("out", "wb") as file:
+        with pytest.raises(aes_cluster.Error, match="another job is writing it"):
+            save_file(ARRAYS, "out")
+        child = os.fork()
+        if child == 0:
+            try:
+                file.write(b"child")
+            except aes_cluster.UsageError:
+                file.abandon()
+                os._exit(0)
+            os._exit(1)
+        assert os.waitpid(child, 0)[1] == 0
+        file.write(b"parent")
+    assert read("out") == b"parent"
+
+
+def test_a_file_gets_the_usual_mode_and_any_name():
+    before = os.umask(0o027)
+    try:
+        for name in ("-", b"\xff"):
+            write(name, b"data")
+            assert (read(name), Path(os.fsdecode(name)).stat().st_mode & 0o777) == (b"data", 0o640)
+    finally:
+        os.umask(before)
+
+
+def test_failures_have_their_types_and_the_programs_messages():
+    write("out", b"data", context="run 7")
+    key_file = os.environ["AES_CLUSTER_KEY_FILE"]
+    for error, words, call in [
+        (FileNotFoundError, "none: cannot open it: No such file", lambda: read("none")),
+        (FileNotFoundError, "none/out: cannot create it", lambda: write("none/out", b"")),
+        (
+            aes_cluster.WrongKeyError,
+            "(?s)out: wrong key or context.*hint: .*fingerprint",
+            lambda: read("out"),
+        ),
+        (aes_cluster.WrongKeyError, "wrong key", lambda: read("out", context="run 7", key=bytes(32))),
+        (aes_cluster.UsageError, "none: cannot open it", lambda: read("out", key_file="none")),
+        (aes_cluster.UsageError, "key_file is empty", lambda: write("new", b"", key_file="")),
+        (aes_cluster.UsageError, "recipient is empty", lambda: write("new", b"", recipient=[])),
+        (aes_cluster.UsageError, "not 5", lambda: write("new", b"", key=b"short")),
+        (
+            aes_cluster.UsageError,
+            "cannot go with",
+            lambda: write("new", b"", key=bytes(32), key_file=key_file),
+        ),
+        (aes_cluster.UsageError, "refusing to write there", lambda: save_file(ARRAYS, key_file)),
+        (aes_cluster.UsageError, "is a directory", lambda: read(".")),
+        (aes_cluster.UsageError, "'rb' or 'wb'", lambda: aes_cluster.open("out", "a")),
+        (ValueError, "null byte", lambda: write("new", b"", context="a\0b")),
+        (TypeError, "keyfile", lambda: save_file(ARRAYS, "new", keyfile=key_file)),
+        (TypeError, "use key_file", lambda: write("new", b"", key=key_file)),
+    ]:
+        with pytest.raises(error, match=words):
+            call()
+    assert names_here() == ["out"]
+    assert read("out", context="run 7", key=bytes(range(32))) == b"data"
+
+
+def test_the_first_save_makes_the_default_key_and_says_so(monkeypatch, program):
+    monkeypatch.delenv("AES_CLUSTER_KEY_FILE")
+    write("other", b"", key=bytes(16))
+    with pytest.raises(aes_cluster.UsageError, match="there is no default key"):
+        read("other")
+    with pytest.warns(aes_cluster.KeyWarning) as caught:
+        save_file(ARRAYS, "out")
+    assert "Back it up now" in str(caught[0].message)
+    program("verify", "--input", "out")
+
+
+@pytest.mark.skipif(not shutil.which("age") and "AES_CLUSTER_NO_SKIPS" not in os.environ, reason="needs age")
+def test_envelopes_pass_both_ways(program):
+    subprocess.run("age-keygen -o me && age-keygen -y me >me.pub", shell=True, check=True)
+    save_file(ARRAYS, "model.enc", recipient=Path("me.pub").read_text().strip())
+    program("decrypt", "--input", "model.enc", "--identity", "me")
+    with pytest.raises(aes_cluster.WrongKeyError, match=r"model\.enc\.key\.age"):
+        load_file("model.enc")
+    program("--input", "model", "--output", "theirs", "--recipients-file", "me.pub")
+    assert np.array_equal(load_file("theirs", identity="me")["a"], ARRAYS["a"])
+    write("stream", b"data", recipients_file=["me.pub"], envelope="apart")
+    assert read("stream", identity=[Path("me")], envelope="apart") == b"data"
+
+
+def test_a_call_lets_other_threads_run_and_answers_ctrl_c():
+    """The signal comes from a Python thread, which can send it only while the call is without the lock."""
+    save_file(ARRAYS, "out")
+    ended = threading.Event()
+
+    def interrupt():
+        while not ended.wait(0.001):
+            if any(path.stat().st_blocks > 2048 for path in Path().glob("out.aes_cluster-partial-*")):
+                return os.kill(os.getpid(), signal.SIGINT)
+
+    zeros = np.zeros(1 << 28, np.uint8)
+    sender = threading.Thread(target=interrupt)
+    sender.start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            save_file(dict.fromkeys("abcdefgh", zeros), "out", sync=False)
+    finally:
+        ended.set()
+        sender.join()
+    assert (names_here(), list(load_file("out"))) == (["out"], ["a"])
+
+
+def test_it_needs_neither_mpi_nor_hdf5():
+    script = "import aes_cluster; print(open('/proc/self/maps').read())"
+    maps = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True).stdout
+    assert "_native" in maps
+    assert not any(library in maps for library in ("libmpi", "libhdf5", "libcuda"))

@@ -1,0 +1,200 @@
+"""PyTorch's files, on the CPU and on a GPU. scripts/test-gpu runs these."""
+
+import json
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from support import flip_bit, names_here, places_in, spoil_all_but
+
+import aes_cluster
+
+torch = pytest.importorskip("torch")
+theirs = pytest.importorskip("safetensors.torch")
+ours = pytest.importorskip("aes_cluster.torch")
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+TYPES = """bool uint8 int8 int16 uint16 int32 uint32 int64 uint64 float16 bfloat16 float32 float64 complex64
+    float8_e4m3fn float8_e5m2 float8_e4m3fnuz float8_e5m2fnuz float8_e8m0fnu float4_e2m1fn_x2"""
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
+def device(request):
+    return request.param
+
+
+def noise(rows, row_bytes, device, dtype="uint8"):
+    top = 2 if dtype == "bool" else 256
+    return torch.randint(0, top, (rows, row_bytes), dtype=torch.uint8, device=device).view(
+        getattr(torch, dtype)
+    )
+
+
+def assert_same(found, expected):
+    assert found.keys() == expected.keys()
+    for name, tensor in expected.items():
+        one, other = found[name], tensor.detach().contiguous()
+        assert (one.dtype, one.shape, one.device) == (other.dtype, other.shape, other.device), name
+        assert torch.equal(one.reshape(-1).view(torch.uint8), other.reshape(-1).view(torch.uint8)), name
+
+
+def test_every_type_gives_the_very_bytes_of_safetensors(device, program):
+    state = {name: noise(3, 8008, device, name) for name in TYPES.split()}
+    state |= {f"small {i}": noise(1, 1 + 37 * i, device) for i in range(300)}
+    state |= {"large": noise(3, 11_000_001, device), "unaligned": noise(1, 5_000_000, device)[0, 3:]}
+    state |= {"scalar": torch.tensor(1.5, device=device), "empty": torch.empty(0, 3, device=device)}
+    state |= {
+        "trained": torch.nn.Parameter(torch.ones(3, device=device)),
+        "column": noise(1, 8, device, "int16").T,
+    }
+    ours.save_file(state, "model.enc", {"format": "pt"})
+    program("decrypt", "--input", "model.enc")
+    assert Path("model").read_bytes() == theirs.save(state, {"format": "pt"})
+    program("--input", "model", "--force")
+    assert_same(ours.load_file("model.enc", device), state)
+
+
+def test_shared_and_non_contiguous_tensors_fare_as_in_safetensors(device):
+    grid = torch.rand(6, 4, device=device)
+    for state, error in [
+        ({"a": grid, "b": grid}, RuntimeError),
+        ({"a": grid, "b": grid[2:4], "c": grid[5]}, RuntimeError),
+        ({"a": grid.T}, ValueError),
+        ({"a": grid.to_sparse()}, ValueError),
+        ({"a": 1}, ValueError),
+        ({"a": grid.to("meta")}, NotImplementedError),
+    ]:
+        for save_file in (theirs.save_file, ours.save_file):
+            with pytest.raises(error):
+                save_file(state, "out")
+    assert names_here() == []
+    halves = {"a": grid[:3], "b": grid[3:]}
+    ours.save_file(halves, "out")
+    assert_same(ours.load_file("out", device), halves)
+
+
+def test_a_rank_reads_only_its_shard(device):
+    state = {"rows": noise(64, 1 << 19, device, "bfloat16"), "wide": noise(8, 1 << 18, device, "bfloat16")}
+    ours.save_file(state, "out")
+    header, places = places_in(theirs.save(state))
+    rows, wide = places["rows"][0], places["wide"][0]
+    columns = [(wide + (row << 18), wide + (row << 18) + 60_000) for row in range(8)]
+    spoil_all_but("out", [header, (rows + (16 << 19), rows + (48 << 19)), *columns])
+    with ours.safe_open("out", framework="pt", device=device) as file:
+        for name, index in [("rows", slice(16, 48)), ("rows", (20, 5)), ("wide", (..., slice(0, 30_000, 3)))]:
+            assert_same({name: file.get_slice(name)[index]}, {name: state[name][index]})
+        with pytest.raises(aes_cluster.DamagedError):
+            file.get_tensor("wide")
+
+
+def test_torch_save_takes_a_file_object(device):
+    state = {"a": torch.rand(1000, 1000, device=device)}
+    with aes_cluster.open("out", "wb") as stream:
+        torch.save(state, stream)
+    with aes_cluster.open("out", "rb") as stream:
+        assert_same(torch.load(stream), state)
+
+
+def test_a_transformers_model_gives_the_same_outputs(device, program):
+    transformers = pytest.importorskip("transformers")
+    config = transformers.LlamaConfig(
+        vocab_size=8000, hidden_size=512, intermediate_size=1376, num_hidden_layers=2
+    )
+    first, second = (
+        transformers.LlamaForCausalLM(config).to(device, torch.bfloat16).eval() for _ in range(2)
+    )
+    tokens = torch.randint(0, 8000, (2, 32), device=device)
+    assert not torch.equal(first(tokens).logits, second(tokens).logits)
+    ours.save_file(first.state_dict(), "model.safetensors.enc")
+    second.load_state_dict(ours.load_file("model.safetensors.enc", device))
+    assert torch.equal(first(tokens).logits, second(tokens).logits)
+    program("decrypt", "--input", "model.safetensors.enc")
+    assert_same(theirs.load_file("model.safetensors", device), first.state_dict())
+
+
+@needs_gpu
+def test_host_and_gpu_tensors_share_a_file():
+    places = ["cpu", "cuda"] * 20
+    state = {f"{i:02}": noise(1, 1 + 3001 * i * i, place) for i, place in enumerate(places)}
+    state["pinned"] = noise(1, 100_000, "cpu").pin_memory()
+    ours.save_file(state, "out")
+    assert_same(ours.load_file("out"), {name: tensor.cpu() for name, tensor in state.items()})
+
+
+@needs_gpu
+def test_the_callers_stream_is_waited_for():
+    tensor = torch.zeros(1 << 22, device="cuda")
+    ours.save_file({"a": tensor.fill_(0)}, "out")  # so that nothing below has to wait for an allocation
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(1 << 29)
+        ours.save_file({"a": tensor.fill_(7)}, "out")
+        # The load gets this memory again, while the stream has yet to write to it.
+        recycled = torch.empty_like(tensor)
+        torch.cuda._sleep(1 << 29)
+        recycled.fill_(9)
+        del recycled
+        assert bool((ours.load_file("out", "cuda")["a"] == 7).all())
+
+
+@needs_gpu
+def test_ctrl_c_ends_a_wait_for_the_stream():
+    tensor = torch.zeros(8, device="cuda")
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        torch.cuda._sleep(1 << 31)
+        signal.setitimer(signal.ITIMER_REAL, 0.1)
+        with pytest.raises(KeyboardInterrupt):
+            ours.save_file({"a": tensor}, "out")
+    finally:
+        signal.signal(signal.SIGALRM, before)
+    assert not torch.cuda.current_stream().query()
+    assert names_here() == []
+
+
+@needs_gpu
+def test_plaintext_crosses_pcie_only_in_the_sampled_chunks():
+    state = {str(i): noise(1, (8 << 20) + i, "cuda") for i in range(8)}
+    ours.save_file(state, "out")
+    ours.load_file("out", "cuda")
+    for call, toward, back in [
+        (lambda: ours.save_file(state, "out"), "DtoH", "HtoD"),
+        (lambda: ours.load_file("out", "cuda"), "HtoD", "DtoH"),
+    ]:
+        with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+            call()
+        profile.export_chrome_trace("trace")
+        copies = [
+            event
+            for event in json.loads(Path("trace").read_text())["traceEvents"]
+            if event.get("cat") == "gpu_memcpy"
+        ]
+        moved = {
+            way: sum(each["args"]["bytes"] for each in copies if way in each["name"])
+            for way in (toward, back)
+        }
+        # The ciphertext goes one way, once. The rest is samples and keys.
+        assert Path("out").stat().st_size - 20_000 < moved[toward] < 1.1 * (64 << 20)
+        assert moved[back] < 0.1 * (64 << 20)
+
+
+@needs_gpu
+@pytest.mark.parametrize("cores", [1, None])
+def test_a_large_file_is_loaded_or_found_damaged_on_any_number_of_cores(cores):
+    """One core reads in place, from the page cache."""
+    state = {str(i): noise(1, (100 << 20) + 8 * i, "cuda") for i in range(3)}
+    before = os.sched_getaffinity(0)
+    try:
+        os.sched_setaffinity(0, sorted(before)[:cores])
+        ours.save_file(state, "out")
+        Path("out").read_bytes()
+        with ours.safe_open("out", device="cuda") as file, ThreadPoolExecutor(3) as pool:
+            assert_same(dict(zip(state, pool.map(file.get_tensor, state), strict=True)), state)
+        flip_bit("out", 250 << 20)
+        with pytest.raises(aes_cluster.DamagedError, match="chunk 16000"):
+            ours.load_file("out", "cuda")
+    finally:
+        os.sched_setaffinity(0, before)
+        aes_cluster.release_buffers()
