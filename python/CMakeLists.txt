@@ -3,7 +3,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(aes_cluster_native NB_SUPPRESS_WARNINGS native.cpp)
+nanobind_add_module(aes_cluster_native NB_SUPPRESS_WARNINGS library_calls.cpp native.cpp)
 set_target_properties(nanobind-static PROPERTIES COMPILE_WARNING_AS_ERROR OFF)
 target_compile_options(nanobind-static PRIVATE -w)
 target_link_libraries(aes_cluster_native PRIVATE aes_cluster_c_calls)

@@ -8,61 +8,17 @@
 
 #include <cstring>
 #include <memory>
-#include <string>
+
+#include "library_calls.hpp"
 
 namespace nb = nanobind;
+using namespace aes_cluster::python;
 
 namespace {
 
 using Source = nb::ndarray<const std::uint8_t, nb::ndim<1>, nb::c_contig>;
 using Destination = nb::ndarray<std::uint8_t, nb::ndim<1>, nb::c_contig>;
 using Offsets = nb::ndarray<const std::uint64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
-
-// What the library's callbacks leave for the end of a call.
-struct Call {
-  std::optional<nb::python_error> interruption;
-  std::vector<std::string> warnings;
-};
-thread_local Call* present_call = nullptr;
-
-// Runs Python's signal handlers. One that raises, as that of Ctrl-C does, stops the call.
-int should_stop(void* /*user*/) {
-  const nb::gil_scoped_acquire lock;
-  if (PyErr_CheckSignals() == 0) return 0;
-  present_call->interruption.emplace();
-  return 1;
-}
-
-void warn(const char* message, void* /*user*/) { present_call->warnings.emplace_back(message); }
-
-// Calls the library without the interpreter's lock, and raises its failure.
-template <class Action>
-void run(const Action& action) {
-  Call call;
-  Call* const outer = std::exchange(present_call, &call);  // a signal handler may make a call of its own
-  aes_cluster_status status = AES_CLUSTER_OK;
-  {
-    const nb::gil_scoped_release unlocked;
-    status = action();
-  }
-  present_call = outer;
-  if (status == AES_CLUSTER_OK && call.warnings.empty()) return;
-  const nb::object errors = nb::module_::import_("aes_cluster._errors");
-  const nb::object failure =
-      status == AES_CLUSTER_OK
-          ? nb::none()
-          : errors.attr("error_from")(static_cast<int>(status), nb::bytes(aes_cluster_last_error()),
-                                      nb::bytes(aes_cluster_last_hint()), aes_cluster_last_errno());
-  for (const std::string& warning : call.warnings) errors.attr("warn")(nb::bytes(warning.c_str()));
-  if (call.interruption) {
-    call.interruption->restore();
-  } else if (status != AES_CLUSTER_OK) {
-    PyErr_SetObject(failure.type().ptr(), failure.ptr());
-  } else {
-    return;
-  }
-  throw nb::python_error();
-}
 
 const char* c_string(const nb::bytes& text) {
   if (std::strlen(text.c_str()) != text.size()) throw nb::value_error("embedded null byte");
@@ -207,6 +163,13 @@ class Reader {
   std::uint64_t size_ = 0;
 };
 
+void release_buffers() {
+  run([] {
+    aes_cluster_release_buffers();
+    return AES_CLUSTER_OK;
+  });
+}
+
 }  // namespace
 
 // No array may be converted, since the bytes would then go to a copy.
@@ -215,8 +178,9 @@ NB_MODULE(_native, module) {
   using Texts = const Options::Texts&;
   using Text = const nb::bytes&;
   nb::set_leak_warnings(false);  // a daemon thread may hold a reader when the interpreter ends
+  watch_fork_and_exit();
   module.attr("version") = aes_cluster_version();
-  module.def("release_buffers", aes_cluster_release_buffers, nb::call_guard<nb::gil_scoped_release>());
+  module.def("release_buffers", release_buffers);
   nb::class_<Options>(module, "Options")
       .def(nb::init<const std::optional<nb::bytes>&, Text, Text, Text, Texts, Texts, Texts, bool, bool>(),
            "key"_a.none(), "key_file"_a, "context"_a, "envelope"_a, "identities"_a, "recipients"_a,

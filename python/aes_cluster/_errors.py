@@ -33,6 +33,9 @@ class SafetensorError(Error):
 class FileError(Error, OSError):
     """The system refused a call. For the usual causes, it is also a FileNotFoundError, and so on."""
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), self.args, {**self.__dict__, "errno": self.errno}
+
 
 class _NotFoundError(FileError, FileNotFoundError):
     pass

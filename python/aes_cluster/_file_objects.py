@@ -6,7 +6,7 @@ import os
 import threading
 import warnings
 from types import TracebackType
-from typing import TYPE_CHECKING, Literal, Unpack, overload
+from typing import TYPE_CHECKING, BinaryIO, Literal, Unpack, cast, overload
 
 from aes_cluster import _native
 from aes_cluster._errors import UsageError
@@ -89,6 +89,9 @@ class EncryptedWriter(io.BufferedIOBase):
     def tell(self) -> int:
         return self._position
 
+    def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
+        raise io.UnsupportedOperation("an encrypted file is written in order; write to an io.BytesIO first")
+
     def write(self, buffer: "ReadableBuffer", /) -> int:
         view = memoryview(buffer)
         with self._lock:
@@ -129,6 +132,22 @@ class EncryptedWriter(io.BufferedIOBase):
             warnings.warn(f"{self._path} was never closed, so it was not saved", RuntimeWarning, stacklevel=2)
 
 
+class _TextWriter(io.TextIOWrapper):
+    """A plain TextIOWrapper would save its file even after an exception, and when it is dropped."""
+
+    def __init__(self, writer: EncryptedWriter) -> None:
+        self._writer = writer
+        super().__init__(cast(BinaryIO, writer), "utf-8", newline="", write_through=True)
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._writer.__exit__(kind, error, trace)
+
+    def __del__(self) -> None:
+        """The writer's own finalizer abandons it."""
+
+
 @overload
 def open(path: Name, mode: Literal["rb"] = "rb", **options: Unpack[ReadOptions]) -> io.BufferedReader: ...
 
@@ -137,14 +156,17 @@ def open(path: Name, mode: Literal["rb"] = "rb", **options: Unpack[ReadOptions])
 def open(path: Name, mode: Literal["wb"], **options: Unpack[WriteOptions]) -> EncryptedWriter: ...
 
 
-def open(path: Name, mode: str = "rb", **options: Unpack[WriteOptions]) -> io.BufferedIOBase:
+@overload
+def open(path: Name, mode: Literal["rt", "wt"], **options: Unpack[WriteOptions]) -> io.TextIOWrapper: ...
+
+
+def open(path: Name, mode: str = "rb", **options: Unpack[WriteOptions]) -> io.IOBase:
     """Opens an encrypted file. One that is read can seek. One that is written replaces the old one."""
-    if mode == "wb":
-        return EncryptedWriter(path, options)
-    if mode != "rb":
-        raise UsageError(
-            f"the mode must be 'rb' or 'wb', not {mode!r}; io.TextIOWrapper makes text of either"
-        )
-    return io.BufferedReader(
-        _RawReader(_native.Reader(os.fsencode(path), for_reading(options))), _BUFFER_BYTES
-    )
+    if mode not in ("rb", "wb", "rt", "wt"):
+        raise UsageError(f"the mode must be 'rb' or 'wb', or 'rt' or 'wt' for text, and not {mode!r}")
+    if mode.startswith("w"):
+        writer = EncryptedWriter(path, options)
+        return writer if mode == "wb" else _TextWriter(writer)
+    raw = _RawReader(_native.Reader(os.fsencode(path), for_reading(options)))
+    reader = io.BufferedReader(raw, _BUFFER_BYTES)
+    return reader if mode == "rb" else io.TextIOWrapper(reader, "utf-8-sig")

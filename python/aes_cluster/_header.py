@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple, TypeGuard
 
 from aes_cluster import _native
@@ -177,6 +178,14 @@ def _parse(reader: _native.Reader) -> Header:
         check_end(reader)
         raise ValueError(f"its tensors end at byte {end}, and it has {reader.size}")
     return Header(tensors, metadata)
+
+
+def is_plain_safetensors(path: Path) -> bool:
+    """The salt that starts an encrypted file looks like this once in 10^12 times."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(_LENGTH_BYTES + 1)[4:] == b"\0\0\0\0{"
 
 
 def read_header(reader: _native.Reader, name: str) -> Header:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from typing import TypeAlias, TypedDict, cast
+from typing import Literal, TypeAlias, TypedDict, cast
 
 from aes_cluster import _native
 from aes_cluster._errors import UsageError
@@ -16,6 +16,7 @@ class ReadOptions(TypedDict, total=False):
     context: str | bytes | None
     identity: Name | Iterable[Name] | None
     envelope: Name | None
+    backend: Literal["mmap", "pread"]  # safetensors has it; here it changes nothing
 
 
 class WriteOptions(ReadOptions, total=False):
@@ -53,6 +54,10 @@ def for_writing(options: WriteOptions) -> _native.Options:
         raise TypeError("key must be bytes; for the name of a file, use key_file")
     if not isinstance(options.get("passphrase", False), bool):
         raise TypeError("passphrase must be True or False; age asks for the words on the terminal")
+    if not isinstance(options.get("sync", True), bool):
+        raise TypeError("sync must be True or False")
+    if options.get("backend", "mmap") not in ("mmap", "pread"):
+        raise UsageError("backend must be 'mmap' or 'pread'; a tensor's device decides where the cipher runs")
     return _native.Options(
         key=key,
         key_file=_name("key_file", options.get("key_file")),

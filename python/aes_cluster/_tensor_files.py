@@ -3,11 +3,12 @@
 import importlib
 import os
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, Generic, Protocol, Self, TypeVar, Unpack
 
 from aes_cluster import _native
-from aes_cluster._errors import SafetensorError
-from aes_cluster._header import DTYPES, Saved, Stored, lay_out, read_header
+from aes_cluster._errors import DamagedError, SafetensorError, UsageError, WrongKeyError
+from aes_cluster._header import DTYPES, Saved, Stored, is_plain_safetensors, lay_out, read_header
 from aes_cluster._options import Name, ReadOptions, WriteOptions, for_reading, for_writing
 from aes_cluster._slices import select
 
@@ -45,13 +46,23 @@ def save(
     _native.write_file(os.fsencode(path), for_writing(options), lay_out(tensors, metadata), stream)
 
 
+def _open_reader(name: str, options: ReadOptions) -> _native.Reader:
+    settings = for_reading(options)
+    try:
+        return _native.Reader(os.fsencode(name), settings)
+    except (WrongKeyError, UsageError, DamagedError):
+        if not is_plain_safetensors(Path(name)):
+            raise
+    raise UsageError(f"{name}: is not encrypted; load it with safetensors, or encrypt it with aes_cluster")
+
+
 class TensorFile(Generic[Tensor]):
     """An open file, whose tensors are read when they are asked for. Many threads may use it at once."""
 
     def __init__(self, path: Name, device: Device[Tensor], options: ReadOptions) -> None:
         self._name = os.fsdecode(path)
         self._device = device
-        reader = _native.Reader(os.fsencode(path), for_reading(options))
+        reader = _open_reader(self._name, options)
         self._header = read_header(reader, self._name)
         self._reader: _native.Reader | None = reader
 

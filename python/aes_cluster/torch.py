@@ -67,6 +67,8 @@ def _check(tensors: Mapping[str, torch.Tensor]) -> None:
             raise ValueError(f"{name!r} is a sparse tensor; call .to_dense() on it")
         if not tensor.is_contiguous():
             raise ValueError(f"{name!r} is a non contiguous tensor; call .contiguous() on it")
+        if tensor.nbytes and not tensor.data_ptr() and not tensor.is_meta:
+            raise RuntimeError(f"{name!r} has no memory of its own; for a DTensor, call .full_tensor() on it")
         if tensor.data_ptr() and tensor.nbytes:
             places.append((tensor.get_device(), tensor.data_ptr(), tensor.nbytes, str(name)))
     places.sort()

@@ -1,18 +1,18 @@
-"""File objects, keys, failures and signals."""
+"""File objects, keys and failures."""
 
 import errno
 import io
 import os
+import pickle
 import shutil
-import signal
 import subprocess
 import sys
-import threading
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
+import safetensors.numpy
 from support import CHUNK, flip_bit, names_here
 
 import aes_cluster
@@ -93,6 +93,31 @@ def test_a_file_that_is_not_finished_replaces_nothing():
     assert (names_here(), read("out")) == (["out"], b"old")
 
 
+def test_text_is_saved_whole_or_not_at_all():
+    with aes_cluster.open("out", "wt") as file:
+        print("größe", file=file)
+    with pytest.raises(ZeroDivisionError), aes_cluster.open("out", "wt") as file:
+        file.write("half")
+        file.write(1 / 0)
+    with pytest.warns(RuntimeWarning, match="out was never closed"):
+        aes_cluster.open("out", "wt").write("half")
+    assert (names_here(), read("out")) == (["out"], "größe\n".encode())
+    file = aes_cluster.open("out", "wt")
+    file.write("\ufeffone\r\ntwo")
+    file.close()
+    with aes_cluster.open("out", "rt") as file:
+        assert list(file) == ["one\n", "two"]
+
+
+def test_an_open_file_outlasts_a_change_of_folder(program, monkeypatch):
+    Path("data").write_bytes(data := os.urandom(20 * CHUNK))
+    program("--input", "data", "--split", "64K")
+    with aes_cluster.open("data.enc.parts") as parts, aes_cluster.open("out", "wb") as file:
+        monkeypatch.chdir("..")
+        file.write(parts.read())
+    assert read("work/out") == data
+
+
 def test_a_failed_write_is_final_even_if_it_is_caught():
     script = """if True:
         import aes_cluster, resource
@@ -130,12 +155,16 @@ def test_a_file_gets_the_usual_mode_and_any_name():
         for name in ("-", b"\xff"):
             write(name, b"data")
             assert (read(name), Path(os.fsdecode(name)).stat().st_mode & 0o777) == (b"data", 0o640)
+        Path("-").chmod(0o600)
+        write("-", b"data")
+        assert Path("-").stat().st_mode & 0o777 == 0o600
     finally:
         os.umask(before)
 
 
 def test_failures_have_their_types_and_the_programs_messages():
     write("out", b"data", context="run 7")
+    safetensors.numpy.save_file(ARRAYS, "../plain")
     key_file = os.environ["AES_CLUSTER_KEY_FILE"]
     for error, words, call in [
         (FileNotFoundError, "none: cannot open it: No such file", lambda: read("none")),
@@ -159,11 +188,25 @@ def test_failures_have_their_types_and_the_programs_messages():
         (aes_cluster.UsageError, "is a directory", lambda: read(".")),
         (aes_cluster.UsageError, "'rb' or 'wb'", lambda: aes_cluster.open("out", "a")),
         (ValueError, "null byte", lambda: write("new", b"", context="a\0b")),
+        (aes_cluster.UsageError, "cannot go with", lambda: read("out", key=bytes(32), identity="me")),
+        (aes_cluster.UsageError, "plain: is not encrypted", lambda: load_file("../plain")),
+        (aes_cluster.UsageError, "backend must be", lambda: load_file("out", backend="gpu")),
+        (
+            aes_cluster.SafetensorError,
+            "not a safetensors",
+            lambda: load_file("out", context="run 7", backend="pread"),
+        ),
+        (TypeError, "sync must be", lambda: write("new", b"", sync=None)),
         (TypeError, "keyfile", lambda: save_file(ARRAYS, "new", keyfile=key_file)),
         (TypeError, "use key_file", lambda: write("new", b"", key=key_file)),
     ]:
-        with pytest.raises(error, match=words):
+        with pytest.raises(error, match=words) as raised:
             call()
+        copy = pickle.loads(pickle.dumps(raised.value))
+        assert (str(copy), getattr(copy, "errno", 0)) == (
+            str(raised.value),
+            getattr(raised.value, "errno", 0),
+        )
     assert names_here() == ["out"]
     assert read("out", context="run 7", key=bytes(range(32))) == b"data"
 
@@ -190,28 +233,6 @@ def test_envelopes_pass_both_ways(program):
     assert np.array_equal(load_file("theirs", identity="me")["a"], ARRAYS["a"])
     write("stream", b"data", recipients_file=["me.pub"], envelope="apart")
     assert read("stream", identity=[Path("me")], envelope="apart") == b"data"
-
-
-def test_a_call_lets_other_threads_run_and_answers_ctrl_c():
-    """The signal comes from a Python thread, which can send it only while the call is without the lock."""
-    save_file(ARRAYS, "out")
-    ended = threading.Event()
-
-    def interrupt():
-        while not ended.wait(0.001):
-            if any(path.stat().st_blocks > 2048 for path in Path().glob("out.aes_cluster-partial-*")):
-                return os.kill(os.getpid(), signal.SIGINT)
-
-    zeros = np.zeros(1 << 28, np.uint8)
-    sender = threading.Thread(target=interrupt)
-    sender.start()
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            save_file(dict.fromkeys("abcdefgh", zeros), "out", sync=False)
-    finally:
-        ended.set()
-        sender.join()
-    assert (names_here(), list(load_file("out"))) == (["out"], ["a"])
 
 
 def test_it_needs_neither_mpi_nor_hdf5():

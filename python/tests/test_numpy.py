@@ -170,7 +170,7 @@ def test_a_damaged_file_is_never_loaded(arrays, change):
     Path("out").write_bytes(changed.get(change, sealed + b"more" * (change == "extend")))
     if change == "flip":
         flip_bit("out", 5_000_000)
-    with pytest.raises(aes_cluster.DamagedError, match=r"^out: "):
+    with pytest.raises(aes_cluster.DamagedError, match="/work/out: "):
         load_file("out")
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -64,6 +65,7 @@ def test_shared_and_non_contiguous_tensors_fare_as_in_safetensors(device):
         ({"a": grid.T}, ValueError),
         ({"a": grid.to_sparse()}, ValueError),
         ({"a": 1}, ValueError),
+        ({"a": torch._efficientzerotensor(3, device=device)}, RuntimeError),
         ({"a": grid.to("meta")}, NotImplementedError),
     ]:
         for save_file in (theirs.save_file, ours.save_file):
@@ -142,14 +144,10 @@ def test_the_callers_stream_is_waited_for():
 @needs_gpu
 def test_ctrl_c_ends_a_wait_for_the_stream():
     tensor = torch.zeros(8, device="cuda")
-    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    try:
-        torch.cuda._sleep(1 << 31)
-        signal.setitimer(signal.ITIMER_REAL, 0.1)
-        with pytest.raises(KeyboardInterrupt):
-            ours.save_file({"a": tensor}, "out")
-    finally:
-        signal.signal(signal.SIGALRM, before)
+    torch.cuda._sleep(1 << 31)
+    threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        ours.save_file({"a": tensor}, "out")
     assert not torch.cuda.current_stream().query()
     assert names_here() == []
 

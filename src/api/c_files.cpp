@@ -21,6 +21,9 @@ namespace {
 
 const char* or_empty(const char* text) { return text != nullptr ? text : ""; }
 
+// The caller may change its working folder while the file is open. A dash also becomes a name like any other.
+Path full_path(const Path& path) { return path.empty() ? path : std::filesystem::absolute(path); }
+
 template <class Text>
 std::vector<Text> list_from(const char* const* texts) {
   std::vector<Text> list;
@@ -42,13 +45,12 @@ FileSettings settings_from(const char* path, const aes_cluster_file_options* giv
   JobSpec& spec = settings.spec;
   spec.operation = operation;
   const bool writes = operation == Operation::encrypt;
-  // A dash is a name like any other here.
-  const Path name = is_standard(path) ? Path("./-") : Path(path);
+  const Path name = full_path(path);
   (writes ? spec.output.path : spec.input.path) = name;
   spec.key_file = or_empty(options.key_file);
   spec.format.context = or_empty(options.context);
   spec.identities = list_from<Path>(options.identities);
-  (writes ? spec.output.envelope : spec.input.envelope) = or_empty(options.envelope);
+  (writes ? spec.output.envelope : spec.input.envelope) = full_path(or_empty(options.envelope));
   if (writes)
     spec.output.recipients = {list_from<std::string>(options.recipients),
                               list_from<Path>(options.recipients_files), options.passphrase != 0};
@@ -59,8 +61,9 @@ FileSettings settings_from(const char* path, const aes_cluster_file_options* giv
   const RecipientSpec& recipients = spec.output.recipients;
   refuse_if(spec.format.context.size() > longest_context,
             fmt::format("the context is longer than {} bytes", longest_context));
-  refuse_if(options.key != nullptr && (!spec.key_file.empty() || recipients.given()),
-            "a key cannot go with a key file or with recipients");
+  refuse_if(options.key != nullptr && (!spec.key_file.empty() || recipients.given() ||
+                                       !spec.identities.empty() || !spec.input.envelope.empty()),
+            "a key cannot go with a key file, recipients, identities or an envelope");
   refuse_if(recipients.passphrase && (!recipients.keys.empty() || !recipients.files.empty()),
             "a passphrase cannot go with recipients");
   refuse_if(!spec.output.envelope.empty() && !recipients.given(),
@@ -75,6 +78,18 @@ FileSettings settings_from(const char* path, const aes_cluster_file_options* giv
   return settings;
 }
 
+// Tells where each of a call's buffers is.
+class Locator {
+ public:
+  template <class Span>
+  Located<Span> operator()(Span bytes) const {
+    return has_driver_ ? located(bytes) : Located<Span>{bytes};
+  }
+
+ private:
+  bool has_driver_ = driver_is_loaded();
+};
+
 template <class Byte, class Pointer>
 std::span<Byte> span_from(Pointer* data, std::size_t size) {
   if (size != 0) given(static_cast<Byte*>(data), "a buffer");
@@ -87,9 +102,10 @@ aes_cluster_status aes_cluster_write_file(const char* path, const aes_cluster_fi
                                           const aes_cluster_buffer* buffers, size_t count, void* stream) {
   return guarded([&] {
     std::vector<Piece<ConstBytes>> pieces;
+    const Locator locate;
     std::uint64_t size = 0;
     for (const aes_cluster_buffer& buffer : span_from<const aes_cluster_buffer>(buffers, count)) {
-      pieces.push_back({size, located(span_from<const std::uint8_t>(buffer.data, buffer.size))});
+      pieces.push_back({size, locate(span_from<const std::uint8_t>(buffer.data, buffer.size))});
       size += buffer.size;
       if (size < buffer.size) throw Error(ExitCode::usage, "the buffers are too large");
     }
@@ -131,7 +147,7 @@ aes_cluster_status aes_cluster_reader_open(const char* path, const aes_cluster_f
                                            uint64_t* size, aes_cluster_reader** reader) {
   const aes_cluster_status status = create(reader, [&] {
     given(size, "size");
-    return FileReader(settings_from(path, options, Operation::decrypt));
+    return FileReader::open(settings_from(path, options, Operation::decrypt));
   });
   if (status == AES_CLUSTER_OK) *size = (*reader)->file.size();
   return status;
@@ -142,8 +158,9 @@ aes_cluster_status aes_cluster_read(aes_cluster_reader* reader, const aes_cluste
   return guarded([&] {
     std::vector<Piece<Bytes>> pieces;
     pieces.reserve(count);
+    const Locator locate;
     for (const aes_cluster_range& range : span_from<const aes_cluster_range>(ranges, count))
-      pieces.push_back({range.offset, located(span_from<std::uint8_t>(range.data, range.size))});
+      pieces.push_back({range.offset, locate(span_from<std::uint8_t>(range.data, range.size))});
     given(reader, "the reader").file.read(std::move(pieces), {stream});
   });
 }

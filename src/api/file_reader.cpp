@@ -122,8 +122,25 @@ std::unique_ptr<FileInput> input_for(const JobSpec& spec) {
 
 }  // namespace
 
-FileReader::FileReader(FileSettings settings)
-    : name_(settings.spec.input.path), should_stop_(std::move(settings.should_stop)) {
+FileReader FileReader::open(const FileSettings& settings) {
+  constexpr int most_tries = 10;
+  const auto version = [&] {
+    const auto status = status_of(settings.spec.input.path);
+    return status ? stamp_of(*status) : "";
+  };
+  for (int tries = 1;; ++tries) {
+    const std::string before = version();
+    try {
+      return FileReader(settings);
+    } catch (const Error& error) {
+      if (tries == most_tries || error.code() == ExitCode::stopped) throw;
+      if (error.kind() != ErrorKind::changed && version() == before) throw;
+    }
+  }
+}
+
+FileReader::FileReader(const FileSettings& settings)
+    : name_(settings.spec.input.path), should_stop_(settings.should_stop) {
   const JobSpec& spec = settings.spec;
   Console console(settings.warn);
   const std::unique_ptr<FileInput> input = input_for(spec);

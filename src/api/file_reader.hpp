@@ -8,12 +8,15 @@ namespace aes_cluster {
 // Reads ranges of one encrypted file, or of a folder of parts. Thread-safe.
 class FileReader {
  public:
-  explicit FileReader(FileSettings settings);
+  // If another file takes the name meanwhile, it opens that one.
+  static FileReader open(const FileSettings& settings);
 
   [[nodiscard]] std::uint64_t size() const { return plan_.available(); }
   void read(std::vector<Piece<Bytes>> pieces, CallerStream stream) const;
 
  private:
+  explicit FileReader(const FileSettings& settings);
+
   std::string name_;
   ShouldStop should_stop_;
   WorkList work_;

@@ -90,6 +90,8 @@ FileWriter::FileWriter(FileSettings settings, std::optional<std::uint64_t> size)
   SingleMessage& message = *work_.single;
   message.is_pipe = !size;
   message.metadata.mode = mode_of_a_new_file();
+  // A file that its owner had closed to others stays so when it is saved again.
+  if (const auto replaced = status_of(spec_.output.path)) message.metadata.mode &= replaced->st_mode | 0600;
   set_input_size(message.plan, size.value_or(0), work_.name);
   output_->prepare();
   stores_ = {.read_mode = ReadMode::automatic,

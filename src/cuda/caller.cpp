@@ -34,6 +34,8 @@ class CudaScratch final : public GpuScratch {
 
 }  // namespace
 
+bool driver_is_loaded() { return loaded_driver() != nullptr; }
+
 // This asks the driver, because the runtime's cudaPointerGetAttributes would start CUDA for a caller that has
 // only pageable memory. A process that has not loaded and started the driver can have no other kind.
 Residence residence_of(const void* pointer) {

@@ -10,6 +10,9 @@
 
 namespace aes_cluster {
 
+// If not, all memory is pageable. That answer takes a search of the disk, so ask once for many buffers.
+bool driver_is_loaded();
+
 // Never loads or starts the driver. Pageable memory is Kind::host.
 Residence residence_of(const void* pointer);
 

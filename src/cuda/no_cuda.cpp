@@ -17,6 +17,8 @@ constexpr const char* reason = "this build has no CUDA";
 
 }  // namespace
 
+bool driver_is_loaded() { return false; }
+
 Residence residence_of(const void* /*pointer*/) { return {}; }
 
 int current_gpu() { refuse(); }

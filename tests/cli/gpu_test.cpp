@@ -68,6 +68,7 @@ TEST_F(Gpu, ReadsAndWritesItsPinnedBuffersDirectly) {
 TEST_F(Gpu, PacksAndUnpacks) {
   const std::string large = make_file("data/large", 20 * mib + 3);
   make_file("data/small", 100);
+  write("data/sparse", "");
   write_at("data/sparse", 30 * mib, large);
   const Outcome on_cpu = run("aes_cluster --input data --pack --backend cpu --output cpu.enc");
   if (on_cpu.says("no libarchive")) GTEST_SKIP() << "this build has no libarchive";
