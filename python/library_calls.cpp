@@ -51,7 +51,8 @@ void take_lock_again(PyThreadState* thread) {
   struct SleepIfUnwound {
     bool has_lock = false;
     ~SleepIfUnwound() {
-      for (const bool sleeps = !has_lock; sleeps;) wait_a_moment();
+      if (has_lock) return;
+      for (;;) pause();
     }
   } guard;
   PyEval_RestoreThread(thread);

@@ -32,7 +32,6 @@ auto* data_of(const Array& array) {
   return array.data();
 }
 
-// NOLINTNEXTLINE(performance-no-int-to-ptr)
 void* stream_from(std::uintptr_t handle) { return reinterpret_cast<void*>(handle); }
 
 class Options {

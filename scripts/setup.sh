@@ -12,6 +12,10 @@ build_packages=(g++:g++ cmake:cmake ninja-build:ninja libopenmpi-dev openmpi-bin
 slow_suites='^(KillsAtEachCall|EnvelopeKills|UpdateKills|RandomKills|KilledRank|SilentRank|NodeLocal|OtherHosts|FileSystems'
 slow_suites+='|DelayedUploads|Large|LargeOnDisk|MemoryCap)\.'
 
+# For the builds that only check the code. Each target is compiled as one file, so its headers are read only once.
+with_clang=(-DAES_CLUSTER_CUDA=OFF -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None
+  -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON)
+
 say() { printf '\n== %s\n' "$*" >&2; }
 
 is_installed() {

@@ -161,7 +161,7 @@ aes_cluster_status aes_cluster_read(aes_cluster_reader* reader, const aes_cluste
     const Locator locate;
     for (const aes_cluster_range& range : span_from<const aes_cluster_range>(ranges, count))
       pieces.push_back({range.offset, locate(span_from<std::uint8_t>(range.data, range.size))});
-    given(reader, "the reader").file.read(std::move(pieces), {stream});
+    given(reader, "the reader").file.read(pieces, {stream});
   });
 }
 

@@ -158,7 +158,7 @@ FileReader::FileReader(const FileSettings& settings)
   for_large_reads_ = input->open_store(stores.for_reading());
 }
 
-void FileReader::read(std::vector<Piece<Bytes>> pieces, CallerStream stream) const {
+void FileReader::read(const std::vector<Piece<Bytes>>& pieces, CallerStream stream) const {
   std::map<int, std::vector<Piece<Bytes>>> by_device;
   std::map<int, RangeSet> chunks;
   for (const Piece<Bytes>& piece : pieces) {

@@ -12,7 +12,7 @@ class FileReader {
   static FileReader open(const FileSettings& settings);
 
   [[nodiscard]] std::uint64_t size() const { return plan_.available(); }
-  void read(std::vector<Piece<Bytes>> pieces, CallerStream stream) const;
+  void read(const std::vector<Piece<Bytes>>& pieces, CallerStream stream) const;
 
  private:
   explicit FileReader(const FileSettings& settings);

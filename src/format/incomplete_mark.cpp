@@ -11,7 +11,8 @@
 namespace aes_cluster {
 namespace {
 
-constexpr std::string_view title = "This tree was decrypted with failures. decrypt --resume completes it.";
+constexpr std::string_view mark_title =
+    "This tree was decrypted with failures. decrypt --resume completes it.";
 constexpr std::uint64_t largest_mark_bytes = 256 * mib;
 
 std::string missing_line(std::string_view path) {
@@ -28,11 +29,12 @@ std::optional<IncompleteMark> IncompleteMark::read(const Path& path, std::string
   const auto status = link_status_of(path);
   if (!status || !S_ISREG(status->st_mode)) return std::nullopt;
   // Some other large file of that name must cost no memory.
-  if (first_bytes(File::open(path, O_RDONLY), title.size()) != title) return std::nullopt;
+  if (first_bytes(File::open(path, O_RDONLY), mark_title.size()) != mark_title) return std::nullopt;
   std::vector<std::uint8_t> buffer(std::min(size_of(*status), largest_mark_bytes) + 1);
   std::istringstream text{std::string(text_of(read_small_file(path, buffer, "a mark", ExitCode::failure)))};
   std::string line;
-  if (!std::getline(text, line) || line != title || !std::getline(text, line) || line != source_line(source))
+  if (!std::getline(text, line) || line != mark_title || !std::getline(text, line) ||
+      line != source_line(source))
     return std::nullopt;
   IncompleteMark mark;
   while (std::getline(text, line)) mark.lines_.insert(line);
@@ -41,7 +43,7 @@ std::optional<IncompleteMark> IncompleteMark::read(const Path& path, std::string
 }
 
 std::string IncompleteMark::text(std::string_view source) const {
-  std::string text = std::string(title) + "\n" + source_line(source) + "\n";
+  std::string text = std::string(mark_title) + "\n" + source_line(source) + "\n";
   for (const std::string& line : lines_) text += line + "\n";
   return text;
 }

@@ -13,7 +13,7 @@ namespace {
 
 // Making and ending a mapping holds up the process's other threads, so loans share large ones. Page tables
 // last until their mapping ends, so one that no recent loan has used is given up.
-constexpr std::uint64_t window_bytes = gib;
+constexpr std::uint64_t lent_window_bytes = gib;
 constexpr std::uint64_t recent_loans = 256;
 
 // A mapping that loans share. Thread-safe.
@@ -91,9 +91,9 @@ class LendingStore final : public PosixStore {
   [[nodiscard]] std::unique_ptr<Loan> lend(Range range, const Pinner& pinner) override {
     if (range.empty() || range.end > size_ || (pinner && pins_refused_)) return nullptr;
     // Neighbouring loans share a page, which CUDA will pin twice only under two addresses.
-    const bool shares = !pinner && range.begin / window_bytes == (range.end - 1) / window_bytes;
+    const bool shares = !pinner && range.begin / lent_window_bytes == (range.end - 1) / lent_window_bytes;
     const std::shared_ptr<Window> window =
-        shares ? window_at(range.begin / window_bytes) : std::make_shared<Window>(file(), range);
+        shares ? window_at(range.begin / lent_window_bytes) : std::make_shared<Window>(file(), range);
     if (!window->mapping().intact()) return nullptr;
     auto loan = std::make_unique<MappedLoan>(file(), window, range);
     if (!window->mapping().populate(range)) return nullptr;
@@ -115,7 +115,7 @@ class LendingStore final : public PosixStore {
     kept.last_loan = ++loans_;
     if (kept.window) return kept.window;
     kept.window = std::make_shared<Window>(
-        file(), overlap({index * window_bytes, (index + 1) * window_bytes}, {0, size_}));
+        file(), overlap({index * lent_window_bytes, (index + 1) * lent_window_bytes}, {0, size_}));
     for (auto entry = windows_.begin(); entry != windows_.end();) {
       const auto other = entry++;
       if (loans_ - other->second.last_loan > recent_loans)

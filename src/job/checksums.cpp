@@ -10,7 +10,7 @@
 namespace aes_cluster {
 namespace {
 
-constexpr std::uint64_t step_bytes = mib;
+constexpr std::uint64_t hashed_step_bytes = mib;
 
 struct Checksums {
   std::vector<std::string> names;
@@ -107,10 +107,10 @@ class ChecksumWriter {
     team_.lead([&] { files = find(); });
     team_.share(files.names, files.stamps);
     std::vector<std::string> digests = digest_all(files.names.size(), [&](std::uint64_t i) {
-      thread_local std::vector<std::uint8_t> buffer(step_bytes);
+      thread_local std::vector<std::uint8_t> buffer(hashed_step_bytes);
       const File file = File::open(files.names[i], O_RDONLY);
       Sha256 digest;
-      for (std::uint64_t at = 0, count = step_bytes; count == step_bytes; at += count) {
+      for (std::uint64_t at = 0, count = hashed_step_bytes; count == hashed_step_bytes; at += count) {
         count = file.read_up_to(at, buffer);
         digest.add(Bytes(buffer).first(count));
         note_progress(count);
@@ -153,7 +153,7 @@ class ChecksumWriter {
       writer = make_sparse_writer(std::move(writer), *extents, extents->holes(work.entry(index).size));
     const Plan plan = pass.plan_of(index);
     const std::unique_ptr<ItemReader> reader = pass.open_input(index, {});
-    const std::uint64_t step = step_bytes / plain_unit_bytes(plan.cipher.mode);
+    const std::uint64_t step = hashed_step_bytes / plain_unit_bytes(plan.cipher.mode);
     for (std::uint64_t unit = plan.units().begin; unit < plan.units().end; unit += step) {
       const ComputedFragment some = compute_on_cpu(*reader, plan, overlap({unit, unit + step}, plan.units()));
       if (!some.damaged.empty()) throw changed_error(job_.input.name_of(work, index));

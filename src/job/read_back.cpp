@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::uint64_t step_bytes = 2 * mib;
 constexpr std::uint64_t piece_bytes = 32 * step_bytes;  // what a thread does with one opening of the files
-constexpr unsigned most_threads_by_default = 16;
+constexpr unsigned most_reading_threads = 16;
 
 // Reads one item's output from the storage, and turns it into the input again.
 class Reversal {
@@ -78,7 +78,7 @@ class ReadBack {
     Team& team = pass_.team;
     if (std::cmp_greater_equal(team.rank(), pass_.workers.readers())) return true;
     const LaneSettings& lanes = pass_.spec.engine.lanes;
-    const unsigned usual = std::clamp(team.communicator().cores(), 4U, most_threads_by_default);
+    const unsigned usual = std::clamp(team.communicator().cores(), 4U, most_reading_threads);
     std::atomic<bool> exhausted = false;
     in_parallel(team,
                 !lanes.overlap       ? 1

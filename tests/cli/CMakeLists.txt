@@ -6,6 +6,7 @@ add_executable(cli_tests ${sources})
 target_compile_definitions(cli_tests PRIVATE PROGRAM_HAS_CUDA=$<BOOL:${AES_CLUSTER_HAS_CUDA}>)
 target_link_libraries(cli_tests PRIVATE transcript nlohmann_json::nlohmann_json)
 aes_cluster_precompile(cli_tests gtest/gtest.h)
+set_target_properties(cli_tests PROPERTIES UNITY_BUILD ON) # several files at once compile much faster
 if(TARGET aes_cluster)
   add_dependencies(cli_tests aes_cluster)
 endif()

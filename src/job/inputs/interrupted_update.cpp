@@ -53,12 +53,11 @@ void allow_for_interrupted_update(const Folder& tree, const JobKey& key, WorkLis
     const auto found = numbers.find(entry.path);
     const Entry* const old = found == numbers.end() ? nullptr : &work.entry(found->second);
     const bool same_kind = old != nullptr && old->kind == entry.kind;
-    if (old != nullptr && !same_kind && is_there(tree, *old)) {
-      take(*old);  // it is yet to be deleted
-    } else if (entry.kind != EntryKind::file || (same_kind && old->data == entry.data) ||
-               is_there(tree, entry)) {
+    const bool old_awaits_deletion = old != nullptr && !same_kind && is_there(tree, *old);
+    if (!old_awaits_deletion &&
+        (entry.kind != EntryKind::file || (same_kind && old->data == entry.data) || is_there(tree, entry))) {
       take(entry);
-    } else if (same_kind) {
+    } else if (old_awaits_deletion || same_kind) {
       take(*old);
     }
   }
