@@ -53,7 +53,8 @@ File File::open_at(int folder, const char* path, int flags, std::string name) {
     return openat(folder, path, flags | O_CLOEXEC | O_NOCTTY | more, 0600);
   };
   int descriptor = open_with(O_NONBLOCK);
-  if (descriptor < 0 && errno == ENOENT) {
+  // On FUSE even a plain O_CREAT fails with EEXIST, if another host creates the file at the same moment.
+  if (descriptor < 0 && (errno == ENOENT || (errno == EEXIST && (flags & O_EXCL) == 0))) {
     refresh_folders_above(folder, path);
     descriptor = open_with(O_NONBLOCK);
   }

@@ -28,6 +28,12 @@ TEST_F(CachedNames, ARankFindsANewInput) {
   ok_while_missing("sealed.parts", "verify --input there/sealed.parts --against data");
 }
 
+TEST_F(CachedNames, TwoHostsMayCreateOnePartAtOnce) {
+  stand_in("late-create=000001");
+  ok("aes_cluster --input data --output there/out --split 100K");
+  check_decrypts("there/out.parts", "data");
+}
+
 TEST_F(CachedNames, ANewTreeIsKnownAsOne) {
   ok("cp -a tree there/tree");
   stand_in("missing=tree");

@@ -17,6 +17,8 @@
 //   no-direct-io      it can, but reading and writing it then fail with EINVAL
 //   missing=NAME      that name cannot be opened or examined until its folder has been examined afresh, as
 //                     on an NFS client that looked for it before another host created it
+//   late-create=NAME  another host creates that file just after we looked for it, so our O_CREAT fails with
+//                     EEXIST, as it can on FUSE
 //   boot-id=PATH      the kernel's boot ID is read from that file, as if this were another host
 
 #include <dlfcn.h>
@@ -157,9 +159,13 @@ int openat(int folder, const char* name, int flags, ...) {
   const mode_t mode = va_arg(rest, mode_t);
   va_end(rest);
   if (seems_missing(path_of(folder, name))) return fail(ENOENT);
+  const fs::path path = path_of(folder, name);
+  if ((flags & O_CREAT) != 0 && has("late-create", path) && path.filename() == *setting("late-create")) {
+    const int theirs = REAL(openat)(folder, name, O_WRONLY | O_CREAT | O_EXCL, mode);
+    if (theirs >= 0 && close(theirs) == 0) return fail(EEXIST);
+  }
   std::error_code absent;
-  if ((flags & O_DIRECT) != 0 && has("no-direct-open", fs::canonical(path_of(folder, name), absent)))
-    return fail(EINVAL);
+  if ((flags & O_DIRECT) != 0 && has("no-direct-open", fs::canonical(path, absent))) return fail(EINVAL);
   const auto other = std::string_view(name).ends_with("/boot_id") ? setting("boot-id") : std::nullopt;
   return REAL(openat)(folder, other ? other->c_str() : name, flags, mode);
 }
