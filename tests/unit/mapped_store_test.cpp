@@ -101,12 +101,15 @@ TEST(MappedStores, KeepEarlierBytesAcrossHugePagesAndWindows) {
   EXPECT_TRUE(held == bytes);
 }
 
-TEST(MappedStores, LetAnyOtherBusErrorEndTheProcess) {
-  const auto write_then_raise = [] {
+TEST(MappedStores, LeaveAnyOtherBusErrorToTheEarlierHandler) {
+  const auto write_then_raise = [](void (*earlier)(int)) {
+    ASSERT_NE(std::signal(SIGBUS, earlier), SIG_ERR);
     mapped_store_of(mib)->write(0, seeded_bytes(100, 1));
     static_cast<void>(std::raise(SIGBUS));
   };
-  EXPECT_EXIT(write_then_raise(), testing::KilledBySignal(SIGBUS), "");
+  EXPECT_EXIT(write_then_raise(SIG_DFL), testing::KilledBySignal(SIGBUS), "");
+  const auto exit_with_7 = [](int /*signal*/) { std::_Exit(7); };
+  EXPECT_EXIT(write_then_raise(exit_with_7), testing::ExitedWithCode(7), "");
 }
 
 }  // namespace
