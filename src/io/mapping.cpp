@@ -5,6 +5,7 @@
 #include <array>
 #include <atomic>
 #include <csignal>
+#include <mutex>
 
 #include "core/host_buffer.hpp"
 
@@ -62,6 +63,8 @@ Mapping::Watch* start_watching(const std::uint8_t* address, std::size_t size) {
   action.sa_sigaction = on_bus_error;
   action.sa_flags = SA_SIGINFO;
   struct sigaction before {};
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
   if (sigaction(SIGBUS, &action, &before) != 0) return nullptr;
   if (before.sa_sigaction != on_bus_error && before.sa_handler != SIG_IGN) {
     earlier_action = before;
