@@ -41,24 +41,23 @@ install_packages() {
   DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}"
 }
 
-# The study tool and its checkers, in $build/venv. They are installed again when their list changes.
-install_study_tool() {
+# install_in_venv WHAT LIST PIP_ARGUMENT...: installs in $build/venv, and again whenever the file LIST changes.
+install_in_venv() {
   local venv=$build/venv
-  cmp -s "$root/tools/pyproject.toml" "$venv/study.toml" && return
-  say "Installing aes-cluster-study in $venv"
+  local installed=$venv/installed-${2##*/}
+  cmp -s "$2" "$installed" && return
+  say "Installing $1 in $venv"
   [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
-  "$venv/bin/pip" install --quiet --disable-pip-version-check --no-compile --editable "$root/tools[dev]"
-  cp "$root/tools/pyproject.toml" "$venv/study.toml"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check --no-compile "${@:3}"
+  cp "$2" "$installed"
 }
 
-# What the Python package needs to be built and tested, in $build/venv.
+# This also brings the linters and the type checker.
+install_study_tool() { install_in_venv aes-cluster-study "$root/tools/pyproject.toml" --editable "$root/tools[dev]"; }
+
 install_package_needs() {
-  local venv=$build/venv list=$root/python/requirements-test.txt
-  cmp -s "$list" "$venv/package.txt" && return
-  say "Installing what the Python package needs in $venv"
-  [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
-  "$venv/bin/pip" install --quiet --disable-pip-version-check --no-compile --requirement "$list"
-  cp "$list" "$venv/package.txt"
+  local list=$root/python/requirements-test.txt
+  install_in_venv "what the Python package needs" "$list" --requirement "$list"
 }
 
 # test_package PYTHON [PYTEST OPTION...]

@@ -75,8 +75,7 @@ INSTANTIATE_TEST_SUITE_P(, PythonPeer, testing::ValuesIn(each_transport()),
                          testing::PrintToStringParamName());
 
 TEST_P(PythonPeer, ReadsOurFilesAndWeReadItsFiles) {
-  SKIP_UNLESS(run(R"("$PYTHON" -c 'import cryptography.cobblestone')").status == 0,
-              "needs Python's cryptography 50 or later, which scripts/test installs");
+  SKIP_WITHOUT_PYTHON_PEER();
   const std::string peer = R"("$PYTHON" "$SOURCE/tests/cli/harness/cobblestone_peer.py" )";
   struct Case {
     int bits;

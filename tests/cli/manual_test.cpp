@@ -7,8 +7,7 @@ class Manual : public Envelopes {
  protected:
   void SetUp() override {
     Envelopes::SetUp();
-    SKIP_UNLESS(run(R"("$PYTHON" -c 'import cryptography.cobblestone')").status == 0,
-                "needs Python's cryptography 50 or later, which scripts/test installs");
+    SKIP_WITHOUT_PYTHON_PEER();
     for (const std::string script : {"recover.py", "recover_tree.py"})
       ok(R"(sed -n '/^"""python3 )" + script + R"( /,/^```$/{/^```/!p}' "$SOURCE/docs/formats.md" >)" +
          script);

@@ -13,8 +13,7 @@ class StrangersPack : public Envelopes {
   void SetUp() override {
     Envelopes::SetUp();
     if (IsSkipped() || HasFatalFailure()) return;
-    SKIP_UNLESS(run(R"("$PYTHON" -c 'import cryptography.cobblestone')").status == 0,
-                "needs Python's cryptography 50 or later, which scripts/test installs");
+    SKIP_WITHOUT_PYTHON_PEER();
     ok("age -R ../partner.pub -o gift.key.age key && mkdir outside && echo secret >outside/x");
     environment.erase("AES_CLUSTER_KEY_FILE");
   }

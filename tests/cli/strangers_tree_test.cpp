@@ -13,8 +13,7 @@ class StrangersTree : public Envelopes {
   void SetUp() override {
     Envelopes::SetUp();
     if (IsSkipped() || HasFatalFailure()) return;
-    SKIP_UNLESS(run(R"("$PYTHON" -c 'import cryptography.cobblestone')").status == 0,
-                "needs Python's cryptography 50 or later, which scripts/test installs");
+    SKIP_WITHOUT_PYTHON_PEER();
     write("gift/x.enc", reference_header() + reference_chunk(0, "words"));
     ok("age -R ../partner.pub -o gift/aes_cluster.key.age key && mkdir outside");
     environment.erase("AES_CLUSTER_KEY_FILE");

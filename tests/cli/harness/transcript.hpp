@@ -28,6 +28,10 @@
     GTEST_SKIP() << (why);                                               \
   } while (false)
 
+#define SKIP_WITHOUT_PYTHON_PEER()                                                  \
+  SKIP_UNLESS(run(R"("$PYTHON" -c 'import cryptography.cobblestone')").status == 0, \
+              "needs Python's cryptography 50 or later, which scripts/test installs")
+
 namespace aes_cluster::test {
 
 using Names = std::set<std::string>;
