@@ -3,8 +3,8 @@
  *
  * Buffers may be in device, managed, pinned or pageable memory. `stream` is a cudaStream_t of the GPU that
  * holds them, or NULL. The work follows what is already queued there, and is done when the call returns.
- * Two exceptions: with no buffer in device memory the GPU is the thread's current one, so a new thread must
- * call cudaSetDevice first; and two pageable buffers with a NULL stream wait for nothing.
+ * With no buffer in device memory, the GPU is the stream's, or else the thread's current one, or else the one
+ * that pinned the memory. Pageable buffers with a NULL stream wait for nothing.
  *
  * Any number of threads may use a handle at once, except while it is finished or freed.
  * Make no call once the process has begun to exit: not from atexit, nor from a static destructor.
@@ -57,6 +57,12 @@ aes_cluster_status aes_cluster_key_from_bytes(const void* bytes, size_t size, ae
 aes_cluster_status aes_cluster_key_from_file(const char* path, aes_cluster_key** key);
 /* Takes NULL too. Every copy, on host and GPU, is wiped once the key's sealers and openers have finished. */
 void aes_cluster_key_free(aes_cluster_key* key);
+
+/* How aes_cluster_seal, aes_cluster_open and aes_cluster_ctr check a GPU's results, in later calls with this
+ * key. The file calls always check every byte. */
+#define AES_CLUSTER_CHECK_EVERY_BYTE 0 /* the default: the GPU computes all of it twice */
+#define AES_CLUSTER_CHECK_SAMPLE 1     /* twice as fast or more, but a rare fault can spoil the data unseen */
+aes_cluster_status aes_cluster_key_set_checking(aes_cluster_key* key, int checking);
 
 /* A message of `message_size` bytes becomes a file: the header, then its sealed slices in order.
  *

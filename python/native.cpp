@@ -9,6 +9,9 @@
 #include <cstring>
 #include <memory>
 
+#include "api/c_calls.hpp"
+#include "api/file_lanes.hpp"
+#include "cuda/caller.hpp"
 #include "library_calls.hpp"
 
 namespace nb = nanobind;
@@ -169,6 +172,30 @@ void release_buffers() {
   });
 }
 
+bool any_is_pinned(const std::vector<std::uintptr_t>& addresses) {
+  return aes_cluster::driver_is_loaded() && std::ranges::any_of(addresses, [](std::uintptr_t address) {
+           return aes_cluster::residence_of(reinterpret_cast<const void*>(address)).kind !=
+                  aes_cluster::Residence::Kind::host;
+         });
+}
+
+void wait_for_stream(int gpu, std::uintptr_t stream) {
+  run([&] {
+    return aes_cluster::guarded([&] {
+      aes_cluster::wait_for_stream(
+          {{aes_cluster::Residence::Kind::device, gpu}}, {stream_from(stream)},
+          [] { return should_stop(nullptr) != 0; }, "the tensors");
+    });
+  });
+}
+
+// Leaving a CuPy device's `with` block would start the GPU that the thread had before, even if unused.
+nb::object call_on_gpu(int gpu, const nb::callable& action) {
+  nb::object result;
+  aes_cluster::on_gpu(gpu, [&] { result = action(); });
+  return result;
+}
+
 }  // namespace
 
 // No array may be converted, since the bytes would then go to a copy.
@@ -180,6 +207,10 @@ NB_MODULE(_native, module) {
   watch_fork_and_exit();
   module.attr("version") = aes_cluster_version();
   module.def("release_buffers", release_buffers);
+  module.def("any_is_pinned", any_is_pinned);
+  module.def("gpus_in_use", aes_cluster::gpus_in_use);
+  module.def("wait_for_stream", wait_for_stream);
+  module.def("call_on_gpu", call_on_gpu);
   nb::class_<Options>(module, "Options")
       .def(nb::init<const std::optional<nb::bytes>&, Text, Text, Text, Texts, Texts, Texts, bool, bool>(),
            "key"_a.none(), "key_file"_a, "context"_a, "envelope"_a, "identities"_a, "recipients"_a,

@@ -1,4 +1,5 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
 import numpy.typing as npt
@@ -6,6 +7,8 @@ import numpy.typing as npt
 # Each source and destination is flat bytes: a buffer, an array or a DLPack capsule.
 
 version: str
+
+_Result = TypeVar("_Result")
 
 class Options:
     def __init__(
@@ -36,3 +39,7 @@ class Reader:
 
 def write_file(path: bytes, options: Options, sources: Sequence[object], stream: int) -> None: ...
 def release_buffers() -> None: ...
+def any_is_pinned(addresses: Sequence[int]) -> bool: ...
+def gpus_in_use() -> list[int]: ...
+def wait_for_stream(gpu: int, stream: int) -> None: ...
+def call_on_gpu(gpu: int, action: Callable[[], _Result]) -> _Result: ...

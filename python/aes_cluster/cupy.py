@@ -5,9 +5,11 @@ from typing import Any, TypeAlias, Unpack
 
 import cupy
 
+from aes_cluster import _native
 from aes_cluster._header import Saved
 from aes_cluster._numpy_types import dtype_called
 from aes_cluster._options import Name, ReadOptions, WriteOptions
+from aes_cluster._streams import only_stream
 from aes_cluster._tensor_files import TensorFile, open_with, save
 
 __all__ = ["load_file", "safe_open", "save_file"]
@@ -28,30 +30,31 @@ class _Device:
             if kind != "cuda" or not (number or "0").isdecimal():
                 raise ValueError(f"CuPy has no device {device!r}")
             device = int(number) if number else None
-        self._device = cupy.cuda.Device(device)
+        self._gpu: int = cupy.cuda.Device(device).id
 
     def allocate(self, dtype: str, shape: tuple[int, ...]) -> cupy.ndarray:
-        with self._device:
-            return cupy.empty(shape, dtype_called(dtype))
+        return _native.call_on_gpu(self._gpu, lambda: cupy.empty(shape, dtype_called(dtype)))
 
     def bytes_of(self, tensor: cupy.ndarray) -> object:
-        with self._device:
-            return _bytes_of(tensor)
+        return _native.call_on_gpu(self._gpu, lambda: _bytes_of(tensor))
 
     def stream(self) -> int:
-        return int(cupy.cuda.get_current_stream(self._device.id).ptr)
+        return int(cupy.cuda.get_current_stream(self._gpu).ptr)
 
     def pick(self, tensor: cupy.ndarray, index: tuple[Any, ...]) -> cupy.ndarray:
-        with self._device:
+        def compact() -> cupy.ndarray:
             picked = tensor[index]
             return picked if picked.size == tensor.size and picked.flags.c_contiguous else picked.copy()
+
+        return _native.call_on_gpu(self._gpu, compact)
 
 
 def _saved(name: str, array: cupy.ndarray) -> Saved:
     if not isinstance(array, cupy.ndarray):
         raise ValueError(f"{name!r} is a {type(array).__name__}, and not a CuPy array")
-    with array.device:
-        data = _bytes_of(cupy.ascontiguousarray(array)) if array.size else None
+    data = None
+    if array.size:
+        data = _native.call_on_gpu(array.device.id, lambda: _bytes_of(cupy.ascontiguousarray(array)))
     return Saved(name, array.dtype.name, array.shape, array.nbytes, data)
 
 
@@ -64,11 +67,8 @@ def save_file(
     """Writes the arrays, whole or not at all. One that is not contiguous is copied first, on its GPU."""
     saved = [_saved(name, array) for name, array in tensors.items()]
     gpus = {array.device.id for array in tensors.values() if array.size}
-    streams = [cupy.cuda.get_current_stream(gpu) for gpu in gpus]
-    # The library takes one stream.
-    for stream in streams if len(streams) > 1 else ():
-        stream.synchronize()
-    save(saved, filename, metadata, streams[0].ptr if len(streams) == 1 else 0, options)
+    streams = {gpu: cupy.cuda.get_current_stream(gpu).ptr for gpu in gpus}
+    save(saved, filename, metadata, only_stream(streams), options)
 
 
 def load_file(

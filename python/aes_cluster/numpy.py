@@ -10,6 +10,7 @@ from aes_cluster._errors import SafetensorError
 from aes_cluster._header import Saved
 from aes_cluster._numpy_types import dtype_called
 from aes_cluster._options import Name, ReadOptions, WriteOptions
+from aes_cluster._streams import wait_for_pinned
 from aes_cluster._tensor_files import TensorFile, open_with, save
 
 __all__ = ["load_file", "safe_open", "save_file"]
@@ -52,6 +53,7 @@ def save_file(
     **options: Unpack[WriteOptions],
 ) -> None:
     """Writes the arrays, whole or not at all. One that is not contiguous is copied first."""
+    wait_for_pinned(array.ctypes.data for array in tensor_dict.values() if isinstance(array, np.ndarray))
     save([_saved(name, array) for name, array in tensor_dict.items()], filename, metadata, 0, options)
 
 

@@ -10,6 +10,7 @@ from torch.utils.dlpack import to_dlpack
 from aes_cluster._errors import SafetensorError
 from aes_cluster._header import Saved
 from aes_cluster._options import Name, ReadOptions, WriteOptions
+from aes_cluster._streams import only_stream, wait_for_pinned
 from aes_cluster._tensor_files import TensorFile, open_with, save
 
 __all__ = ["load_file", "safe_open", "save_file"]
@@ -98,13 +99,15 @@ def save_file(
 ) -> None:
     """Writes the tensors, whole or not at all, after the work that is queued on the current stream."""
     _check(tensors)
+    wait_for_pinned(tensor.data_ptr() for tensor in tensors.values() if tensor.is_cpu)
     saved = [_saved(name, tensor) for name, tensor in tensors.items()]
     devices = {tensor.device for tensor in tensors.values() if tensor.is_cuda and tensor.nbytes}
-    streams = [torch.cuda.current_stream(device) for device in devices if _is_within_reach(device)]
-    # The library takes one stream.
-    for stream in streams if len(streams) > 1 else ():
-        stream.synchronize()
-    save(saved, filename, metadata, streams[0].cuda_stream if len(streams) == 1 else 0, options)
+    streams = {
+        device.index: torch.cuda.current_stream(device).cuda_stream
+        for device in devices
+        if _is_within_reach(device)
+    }
+    save(saved, filename, metadata, only_stream(streams), options)
 
 
 def load_file(

@@ -43,3 +43,17 @@ def test_the_callers_stream_is_waited_for():
         late_fill(array)
         ours.save_file({"a": array}, "out")
     assert ours.load_file("out")["a"].tolist() == [7] * 32
+
+
+def test_a_pinned_array_that_a_side_stream_is_filling_is_waited_for():
+    late_fill = cupy.ElementwiseKernel(
+        "", "int32 x", "for (long long end = clock64() + (1 << 29); clock64() < end;); x = 7"
+    )
+    on_host = pytest.importorskip("aes_cluster.numpy")
+    array, pinned = cupy.zeros(32, cupy.int32), pytest.importorskip("cupyx").zeros_pinned(32, cupy.int32)
+    on_host.save_file({"a": pinned}, "out")
+    with cupy.cuda.Stream(non_blocking=True):
+        late_fill(array)
+        array.get(out=pinned, blocking=False)
+        on_host.save_file({"a": pinned}, "out")
+    assert on_host.load_file("out")["a"].tolist() == [7] * 32

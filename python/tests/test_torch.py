@@ -3,6 +3,8 @@
 import json
 import os
 import signal
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -139,6 +141,36 @@ def test_the_callers_stream_is_waited_for():
         recycled.fill_(9)
         del recycled
         assert bool((ours.load_file("out", "cuda")["a"] == 7).all())
+
+
+@needs_gpu
+@pytest.mark.parametrize("kind", ["tensor", "negated", "array", "strided array"])
+def test_pinned_memory_that_a_side_stream_is_filling_is_waited_for(kind):
+    on_gpu, pinned = torch.ones(1 << 20, device="cuda"), torch.zeros(1 << 20).pin_memory()
+    save_arrays = pytest.importorskip("aes_cluster.numpy").save_file
+    save = {
+        "tensor": lambda: ours.save_file({"a": pinned}, "out"),
+        "negated": lambda: ours.save_file({"a": pinned._neg_view()}, "out"),
+        "array": lambda: save_arrays({"a": pinned.numpy()}, "out"),
+        "strided array": lambda: save_arrays({"a": pinned.numpy()[::2]}, "out"),
+    }[kind]
+    save()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(1 << 29)
+        pinned.copy_(on_gpu, non_blocking=True)
+        save()
+    assert bool(ours.load_file("out")["a"].all())
+
+
+@needs_gpu
+def test_host_tensors_start_no_gpu():
+    script = """if True:
+        import torch, aes_cluster.torch as ours
+        torch.cuda.init()
+        ours.save_file({"a": torch.ones(9)}, "out", key=bytes(32))
+        ours.load_file("out", key=bytes(32))
+        assert not torch._C._cuda_hasPrimaryContext(0)"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 @needs_gpu

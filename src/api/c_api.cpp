@@ -73,6 +73,14 @@ aes_cluster_status aes_cluster_key_from_file(const char* path, aes_cluster_key**
 
 void aes_cluster_key_free(aes_cluster_key* key) { delete key; }
 
+aes_cluster_status aes_cluster_key_set_checking(aes_cluster_key* key, int checking) {
+  return guarded([&] {
+    if (checking != AES_CLUSTER_CHECK_EVERY_BYTE && checking != AES_CLUSTER_CHECK_SAMPLE)
+      throw Error(ExitCode::usage, fmt::format("{} is not a kind of checking", checking));
+    keyring_of(key)->dispatcher().set_second_pass(checking == AES_CLUSTER_CHECK_EVERY_BYTE);
+  });
+}
+
 aes_cluster_status aes_cluster_locate(uint64_t message_size, uint64_t offset, uint64_t size,
                                       uint64_t* sealed_offset, uint64_t* sealed_size) {
   return guarded([&] {

@@ -7,15 +7,15 @@
 namespace aes_cluster {
 namespace {
 
-// The GPU that holds the input, else the one that holds the output, else the thread's current one. There is
-// none if both buffers are pageable, and then the driver is not loaded.
-std::optional<int> gpu_for(const Submission& submission) {
-  using Kind = Residence::Kind;
+// The GPU that holds the input, else the one that holds the output, else the caller's. There is none if both
+// buffers are pageable, and then the driver is not loaded.
+std::optional<int> gpu_of(const Submission& submission) {
   const Residence input = submission.input.residence, output = submission.output.residence;
-  if (input.kind == Kind::device) return input.gpu;
-  if (output.kind == Kind::device) return output.gpu;
-  if (input.kind == Kind::host && output.kind == Kind::host) return std::nullopt;
-  return current_gpu();
+  const bool output_decides = input.kind == Residence::Kind::host || (input.kind != Residence::Kind::device &&
+                                                                      output.kind == Residence::Kind::device);
+  const Residence decisive = output_decides ? output : input;
+  if (decisive.kind == Residence::Kind::host) return std::nullopt;
+  return gpu_for(decisive, submission.stream.value_or(CallerStream()));
 }
 
 }  // namespace
@@ -26,12 +26,13 @@ Submission CallBuffers::submission_for(const Task& task) const {
 }
 
 // Only the known-answer tests use Engine::allocate here, and they are too small to gain from pinned memory.
-std::unique_ptr<Engine> make_library_engine(int gpu) {
+std::unique_ptr<Engine> make_library_engine(int gpu, bool second_pass) {
   const GpuSettings settings{.device = gpu,
                              .streams = 1,
                              .max_task_bytes = sealed_size(16 * mib),
                              .max_resident_bytes = sealed_size(4 * gib),
                              .host_memory = HostMemory::pageable,
+                             .second_pass = second_pass,
                              .restores_context = true};
   return checked_against_openssl(make_gpu_engine(settings, nullptr));
 }
@@ -39,18 +40,20 @@ std::unique_ptr<Engine> make_library_engine(int gpu) {
 // An engine that throws is not put back, so the one that replaces it takes the known-answer tests again.
 template <class Action>
 void Dispatcher::with_engine(const Submission& submission, const Action& action) {
-  const std::optional<int> gpu = gpu_for(submission);
+  const std::optional<int> gpu = gpu_of(submission);
   if (!gpu) {
     if (submission.stream && submission.stream->handle != nullptr) wait_for_caller(*submission.stream);
     return action(*cpu_);
   }
+  const std::pair<int, bool> kind{*gpu, second_pass_};
   std::unique_lock lock(mutex_);
-  auto idle = idle_.extract(*gpu);
+  auto idle = idle_.extract(kind);
   lock.unlock();
-  std::unique_ptr<Engine> engine = idle ? std::move(idle.mapped()) : make_library_engine(*gpu);
+  std::unique_ptr<Engine> engine =
+      idle ? std::move(idle.mapped()) : make_library_engine(kind.first, kind.second);
   action(*engine);
   lock.lock();
-  idle_.emplace(*gpu, std::move(engine));
+  idle_.emplace(kind, std::move(engine));
 }
 
 RangeSet Dispatcher::run(const Task& task, const CallBuffers& buffers) {

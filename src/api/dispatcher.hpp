@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <mutex>
 
@@ -18,11 +19,14 @@ struct CallBuffers {
 };
 
 // A checked GPU engine for one task at a time, on threads, memory and streams that belong to a caller.
-std::unique_ptr<Engine> make_library_engine(int gpu);
+std::unique_ptr<Engine> make_library_engine(int gpu, bool second_pass = true);
 
 // Runs each task where its buffers are: on the CPU if both are pageable, and otherwise on a GPU. Thread-safe.
 class Dispatcher {
  public:
+  // For the calls that begin from now on; see GpuSettings.
+  void set_second_pass(bool wanted) { second_pass_ = wanted; }
+
   // Returns the chunks that failed to open.
   RangeSet run(const Task& task, const CallBuffers& buffers);
 
@@ -35,8 +39,9 @@ class Dispatcher {
   void with_engine(const Submission& submission, const Action& action);
 
   std::unique_ptr<Engine> cpu_ = make_cpu_engine();
+  std::atomic<bool> second_pass_ = true;
   std::mutex mutex_;
-  std::multimap<int, std::unique_ptr<Engine>> idle_;  // by GPU
+  std::multimap<std::pair<int, bool>, std::unique_ptr<Engine>> idle_;  // by GPU and second pass
 };
 
 }  // namespace aes_cluster

@@ -184,12 +184,16 @@ void FileLanes::run(Source& source, Sink& sink) {
 void wait_for_stream(const std::vector<Residence>& residences, CallerStream stream,
                      const ShouldStop& should_stop, const std::string& subject) {
   std::set<int> gpus;
-  bool needs_a_gpu = stream.handle != nullptr;
+  Residence other;  // that of a buffer which a stream may be filling, though no GPU holds it
   for (const Residence& residence : residences) {
-    if (residence.kind == Residence::Kind::device) gpus.insert(residence.gpu);
-    needs_a_gpu = needs_a_gpu || residence.kind != Residence::Kind::host;
+    if (residence.kind == Residence::Kind::device) {
+      gpus.insert(residence.gpu);
+    } else if (residence.kind != Residence::Kind::host) {
+      other = residence;
+    }
   }
-  if (gpus.empty() && needs_a_gpu) gpus.insert(current_gpu());
+  if (gpus.empty() && (stream.handle != nullptr || other.kind != Residence::Kind::host))
+    gpus.insert(gpu_for(other, stream));
   CallSupervisor supervisor;
   supervisor.begin(should_stop);
   for (const int gpu : gpus) {

@@ -20,12 +20,9 @@ struct Piece {
   [[nodiscard]] Range chunks() const {
     return buffer.bytes.empty() ? Range() : Range{offset / chunk_bytes, divide_up(range().end, chunk_bytes)};
   }
-  // Managed memory goes to the thread's GPU.
+  // Managed memory goes to the caller's GPU.
   [[nodiscard]] int device() const {
-    const Residence& residence = buffer.residence;
-    return residence.on_host()                         ? on_the_cpu
-           : residence.kind == Residence::Kind::device ? residence.gpu
-                                                       : current_gpu();
+    return buffer.residence.on_host() ? on_the_cpu : gpu_for(buffer.residence, {});
   }
 };
 

@@ -15,7 +15,7 @@ endif()
 # The static runtime loads the driver at its first call, so the program starts where there is none.
 aes_cluster_part(cuda
   SOURCES caller.cpp device_keys.cpp driver.cpp gpu_engine.cpp kernel.cpp kernel_table.cpp measure.cpp nvtx.cpp
-          runtime.cpp slot.cpp kernels/ctr.cu kernels/gcm.cu
+          runtime.cpp slot.cpp kernels/check.cu kernels/ctr.cu kernels/gcm.cu
           designs/cycles.cpp designs/design_keys.cpp designs/partition.cpp
           designs/kernels.cu designs/production_probes.cu
   PUBLIC aes_cluster::engine

@@ -24,6 +24,14 @@ Located<Span> located(Span bytes) {
 // The calling thread's GPU. Loads the driver.
 int current_gpu();
 
+// The GPU for work on a buffer. If no GPU holds that, it is the stream's, or else the thread's, or else the
+// one that pinned or made the buffer. So it is always one that the caller has started already. Taking the
+// thread's GPU without asking would start GPU 0 for a new thread, and take hundreds of megabytes there.
+int gpu_for(Residence residence, CallerStream stream);
+
+// Those on which this process has a context. Never loads or starts the driver.
+std::vector<int> gpus_in_use();
+
 void wait_for_caller(CallerStream stream);
 
 // Calls `action` with this GPU current, and then gives the thread its own context back.

@@ -28,9 +28,12 @@ const Driver* loaded_driver() {
     if (found == nullptr) return nullptr;
     library = found;
   }
-  static const Driver driver{symbol<decltype(cuPointerGetAttributes)>(library, "cuPointerGetAttributes"),
-                             symbol<decltype(cuCtxGetCurrent)>(library, "cuCtxGetCurrent"),
-                             symbol<decltype(cuCtxSetCurrent)>(library, "cuCtxSetCurrent")};
+  static const Driver driver{
+      symbol<decltype(cuPointerGetAttributes)>(library, "cuPointerGetAttributes"),
+      symbol<decltype(cuCtxGetCurrent)>(library, "cuCtxGetCurrent"),
+      symbol<decltype(cuCtxSetCurrent)>(library, "cuCtxSetCurrent"),
+      symbol<CUresult(CUstream, CUcontext*)>(library, "cuStreamGetCtx"),
+      symbol<decltype(cuDevicePrimaryCtxGetState)>(library, "cuDevicePrimaryCtxGetState")};
   return &driver;
 }
 

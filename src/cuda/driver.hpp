@@ -12,6 +12,8 @@ struct Driver {
   decltype(&cuPointerGetAttributes) pointer_attributes;
   decltype(&cuCtxGetCurrent) get_context;
   decltype(&cuCtxSetCurrent) set_context;
+  CUresult (*stream_context)(CUstream, CUcontext*);
+  decltype(&cuDevicePrimaryCtxGetState) primary_context_state;
 };
 
 // Null until something else in the process has loaded the driver.

@@ -61,8 +61,10 @@ struct GpuSettings {
   unsigned block_threads = 0;                   // for a design; 0 means the design's own number
   HostMemory host_memory = HostMemory::pinned;  // what Engine::allocate returns
   StreamOrder stream_order = StreamOrder::independent;
+  // Whether a second pass, on other multiprocessors, computes every result again and compares. A design has
+  // none. The engine throws an Error if the passes disagree.
+  bool second_pass = true;
   // Whether every call on the engine leaves the thread's CUDA context as it found it, as a library must.
-  // Releasing a pinned buffer from Engine::allocate is not such a call.
   bool restores_context = false;
 };
 

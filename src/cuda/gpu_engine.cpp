@@ -19,9 +19,9 @@ class SlotPool {
   };
   using Lease = std::unique_ptr<Slot, Return>;
 
-  explicit SlotPool(const GpuSettings& settings) {
+  SlotPool(const GpuSettings& settings, const GpuInfo& gpu) {
     for (unsigned i = 0; i < settings.streams; ++i)
-      free_.push_back(&slots_.emplace_back(uploader_, settings));
+      free_.push_back(&slots_.emplace_back(uploader_, settings, gpu));
   }
 
   Lease lease() {
@@ -103,7 +103,7 @@ class GpuEngine final : public Engine {
       : settings_(std::move(settings)),
         gpu_(describe_gpu(settings_.device)),
         trace_(trace),
-        slots_(std::make_unique<SlotPool>(settings_)) {}
+        slots_(std::make_unique<SlotPool>(settings_, gpu_)) {}
   GpuEngine(const GpuEngine&) = delete;
   GpuEngine& operator=(const GpuEngine&) = delete;
 
@@ -121,19 +121,17 @@ class GpuEngine final : public Engine {
   HostBuffer allocate(std::size_t size) override {
     if (settings_.host_memory == HostMemory::pageable) return HostBuffer::pageable(size);
     const GpuScope scope = enter_gpu(settings_);
-    return allocate_pinned(size);
+    const auto pinned = std::make_shared<std::optional<HostBuffer>>(allocate_pinned(size));
+    return {(*pinned)->bytes(), release_on_gpu(pinned)};
   }
 
   [[nodiscard]] Pinner pinner() override {
     return [this](ConstBytes pages) {
       const GpuScope scope = enter_gpu(settings_);
       Pin pin = pin_for_reading(pages);
-      if (!pin || !settings_.restores_context) return pin;
-      // Releasing it on a thread that has no GPU would start GPU 0.
+      if (!pin) return pin;
       const void* const address = pin.get();
-      return Pin(address, [this, own = std::move(pin)](const void* /*address*/) mutable {
-        clean_up_on_gpu(settings_, [&] { own.reset(); });
-      });
+      return Pin(address, release_on_gpu(std::make_shared<Pin>(std::move(pin))));
     };
   }
 
@@ -144,7 +142,7 @@ class GpuEngine final : public Engine {
     auto pending = std::make_unique<GpuPending>(slots_->lease(), settings_, trace_);
     std::unique_lock turn(serial_turn_, std::defer_lock);
     if (settings_.stream_order == StreamOrder::serial) turn.lock();
-    pending->slot().start(kernel, gpu_, submission);
+    pending->slot().start(kernel, submission);
     if (turn) pending->slot().wait();
     return pending;
   }
@@ -174,10 +172,15 @@ class GpuEngine final : public Engine {
   }
 
  private:
+  // A deleter for pinned memory. Unpinning it on a thread that has no GPU would start GPU 0.
+  template <class Pinned>
+  [[nodiscard]] std::function<void(const void*)> release_on_gpu(std::shared_ptr<Pinned> pinned) const {
+    return [this, pinned](const void* /*address*/) { clean_up_on_gpu(settings_, [&] { pinned->reset(); }); };
+  }
+
   // The largest input or output that a task on these buffers may have.
   [[nodiscard]] std::uint64_t most_buffer_bytes(const Submission& submission) const {
-    const bool resident = kernel_can_use(submission.input, settings_.device) &&
-                          kernel_can_use(submission.output, settings_.device);
+    const bool resident = !stages_input(submission, settings_) && !stages_output(submission, settings_);
     return std::max(settings_.max_task_bytes, resident ? settings_.max_resident_bytes : 0);
   }
 
@@ -196,7 +199,7 @@ class GpuEngine final : public Engine {
   [[nodiscard]] const Kernel& kernel_for(const Submission& submission) const {
     const std::uint64_t bytes =
         std::max({settings_.max_task_bytes, submission.task.input_bytes, submission.kernel_task_bytes});
-    return choose_kernel(settings_.kernel, gpu_, {submission.task.cipher.mode, bytes});
+    return choose_kernel(settings_.kernel, gpu_, {submission.task.cipher.mode, bytes, settings_.second_pass});
   }
 
   GpuSettings settings_;

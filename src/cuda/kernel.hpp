@@ -10,6 +10,7 @@
 #include "cuda/designs/design_keys.hpp"
 #include "cuda/gpu.hpp"
 #include "cuda/kernels/key_material.hpp"
+#include "cuda/kernels/second_pass.hpp"
 
 namespace aes_cluster {
 
@@ -27,6 +28,8 @@ struct DeviceWork {
   cudaStream_t stream = nullptr;
   designs::KeyPlaces design_keys{};  // a design takes these in place of `keys`; see DeviceKeys::supply
   unsigned block_threads = 0;        // for a design; 0 means the design's own number
+  // Asks for a second pass, which needs the input afterwards. A design has none.
+  kernels::SecondPass second_pass{};
 };
 
 struct Launcher {
@@ -38,6 +41,7 @@ struct Launcher {
 struct TaskKind {
   Mode mode;
   std::uint64_t bytes;
+  bool has_second_pass = false;
 };
 
 struct Kernel {

@@ -10,9 +10,9 @@ bool always(const GpuInfo& /*gpu*/, TaskKind /*task*/) { return true; }
 bool on_hopper(const GpuInfo& gpu) { return gpu.compute_capability == 90; }
 
 // Bitsliced warps take longer to finish their last piece of work. In GCM, only a large task gains enough from
-// them to make up for that.
+// them to make up for that. In CTR the second pass is bitsliced, so the first must not be.
 bool suits_hybrid(const GpuInfo& gpu, TaskKind task) {
-  return on_hopper(gpu) && (task.mode == Mode::ctr || task.bytes >= 128 * mib);
+  return on_hopper(gpu) && (task.mode == Mode::ctr ? !task.has_second_pass : task.bytes >= 128 * mib);
 }
 
 #ifdef AES_CLUSTER_HAS_CLMAD

@@ -23,6 +23,8 @@ Residence residence_of(const void* /*pointer*/) { return {}; }
 
 int current_gpu() { refuse(); }
 
+int gpu_for(Residence /*residence*/, CallerStream /*stream*/) { refuse(); }
+std::vector<int> gpus_in_use() { return {}; }
 void wait_for_caller(CallerStream /*stream*/) { refuse(); }
 
 void on_gpu(int /*gpu*/, const std::function<void()>& /*action*/) { refuse(); }

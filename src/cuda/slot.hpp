@@ -31,28 +31,24 @@ class Uploader {
   CudaStream stream_ = make_stream();
 };
 
-// Whether a kernel on this GPU can use a buffer where it is, with no copy.
-template <class Span>
-bool kernel_can_use(const Located<Span>& buffer, int device) {
-  const Residence& residence = buffer.residence;
-  return is_aligned(buffer.bytes.data()) &&
-         (residence.kind == Residence::Kind::managed ||
-          (residence.kind == Residence::Kind::device && residence.gpu == device));
-}
+// Whether a task's input, and its output, must go through a staging buffer.
+bool stages_input(const Submission& submission, const GpuSettings& settings);
+bool stages_output(const Submission& submission, const GpuSettings& settings);
 
 // What one task in flight needs: a stream, staging buffers in GPU memory, keys and events. One thread uses it
 // at a time, with the slot's GPU current.
 class Slot {
  public:
-  // The uploader and the settings must outlive this.
-  Slot(Uploader& uploader, const GpuSettings& settings);
+  // The arguments must outlive this.
+  Slot(Uploader& uploader, const GpuSettings& settings, const GpuInfo& gpu);
 
-  // Queues the kernel, and a copy through a staging buffer for each side that it cannot use where it is.
-  void start(const Kernel& kernel, const GpuInfo& gpu, const Submission& submission);
+  // Queues the kernel and its second pass, and a copy through a staging buffer for each side that it cannot
+  // use where it is.
+  void start(const Kernel& kernel, const Submission& submission);
   // Waits until that work is done. `finish` must still be called.
   void wait() const { wait_for(started_.stream); }
   // Waits until that work is done, and records its phases unless `trace` is null. Returns the chunks that
-  // failed to open.
+  // failed to open. Throws if the two passes disagree.
   RangeSet finish(Trace* trace);
   // Waits for whatever was queued, even by a `start` that threw, and reports nothing.
   void abandon() noexcept;
@@ -67,14 +63,18 @@ class Slot {
     bool on_callers_stream = false;
     std::uint64_t fragment = no_fragment;
     std::array<std::uint64_t, 3> phase_bytes{};
+    std::uint64_t first_byte = 0;  // of the plaintext
     Range opened_chunks{};
     Bytes resealed{};  // the output, if the task reseals
     std::optional<Sample> sample{};
   };
 
   void begin(const Submission& submission);
-  void start_resealing(const Kernel& kernel, const GpuInfo& gpu, const Submission& submission);
+  void start_resealing(const Kernel& kernel, const Submission& submission);
+  [[nodiscard]] kernels::Dispute& dispute() const;
   [[nodiscard]] Bytes damage_flags() const;
+  [[nodiscard]] kernels::SecondPass second_pass() const;
+  void check_passes_agree() const;
   void blank_damaged_chunks() const;
   void queue_input(ConstBytes to_stage);
   [[nodiscard]] ConstBytes queue_sample(ConstBytes from, std::size_t half) const;
@@ -83,10 +83,12 @@ class Slot {
 
   Uploader& uploader_;
   const GpuSettings& settings_;
+  const GpuInfo& gpu_;
   CudaStream own_stream_;
   DeviceBuffer staged_input_;
   DeviceBuffer staged_output_;
-  HostBuffer mapped_;  // room for the input and the output of a sample, then a damage flag for each chunk
+  DeviceBuffer done_shares_;
+  HostBuffer mapped_;  // the input and the output of a sample, a Dispute, and a damage flag for each chunk
   DeviceKeys keys_;    // always loaded on the slot's own stream
   std::optional<DeviceKeys> new_keys_;  // made when a task first reseals
   CudaEvent keys_loaded_;

@@ -11,11 +11,6 @@
 namespace aes_cluster {
 namespace {
 
-[[noreturn]] void reject(const Engine& engine, const std::string& where) {
-  throw Error(ExitCode::failure, fmt::format("{} computed a wrong result {}", engine.device(), where),
-              "have this device checked; until then use another node, or --backend cpu");
-}
-
 enum class Compared { everything, verdicts };
 
 // Whether OpenSSL makes the same output of a task's input, and finds the same chunks of it damaged.
@@ -91,7 +86,7 @@ class KnownAnswerTests {
   }
 
   void expect(bool passed) const {
-    if (!passed) reject(engine_, "in its known-answer test");
+    if (!passed) throw wrong_result_error(engine_.device(), "in its known-answer test");
   }
 
   Engine& engine_;
@@ -161,7 +156,8 @@ class CheckedPending final : public Pending {
 
   void check(const Task& part, Sample result, const RangeSet& damaged, Compared compared) const {
     if (matches_openssl(part, result, damaged, compared)) return;
-    reject(engine_, fmt::format("near byte {}", part.first_unit * plain_unit_bytes(part.cipher.mode)));
+    throw wrong_result_error(
+        engine_.device(), fmt::format("near byte {}", part.first_unit * plain_unit_bytes(part.cipher.mode)));
   }
 
   Engine& engine_;
@@ -194,6 +190,11 @@ class CheckedEngine final : public Engine {
 };
 
 }  // namespace
+
+Error wrong_result_error(std::string_view device, std::string_view where) {
+  return {ExitCode::failure, fmt::format("{} computed a wrong result {}", device, where),
+          "have this device checked; until then use another node, or --backend cpu"};
+}
 
 std::unique_ptr<Engine> checked_against_openssl(std::unique_ptr<Engine> engine, Mode mode) {
   for (const std::uint64_t bytes : engine->kernel_task_sizes()) KnownAnswerTests(*engine, bytes).run(mode);

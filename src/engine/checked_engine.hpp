@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/error.hpp"
 #include "engine/engine.hpp"
 
 namespace aes_cluster {
@@ -17,5 +18,7 @@ constexpr std::uint64_t known_answer_bytes = task_buffer_bytes(Mode::seal, 2);
 // - OpenSSL also tries every chunk that fails to open, so that a faulty engine is not mistaken for a damaged
 //   file.
 std::unique_ptr<Engine> checked_against_openssl(std::unique_ptr<Engine> engine, Mode mode = Mode::seal);
+
+Error wrong_result_error(std::string_view device, std::string_view where);
 
 }  // namespace aes_cluster

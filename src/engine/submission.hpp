@@ -19,7 +19,7 @@ struct Residence {
   };
 
   Kind kind = Kind::host;
-  int gpu = 0;  // for Kind::device
+  int gpu = 0;  // that holds the memory, or in whose context it was pinned or made
 
   [[nodiscard]] bool on_host() const { return kind == Kind::host || kind == Kind::pinned; }
 };

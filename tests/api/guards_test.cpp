@@ -121,6 +121,7 @@ TEST_F(Guards, KeysAndContextsMustFit) {
   EXPECT_TRUE(is_refused(aes_cluster_key_from_file(path("absent").c_str(), &bad), "absent"));
   EXPECT_TRUE(
       is_refused(aes_cluster_seal_begin(make_test_key(192).get(), "", size, header(), &sealer), "192"));
+  EXPECT_TRUE(is_refused(aes_cluster_key_set_checking(key.get(), 2), "checking"));
   EXPECT_TRUE(is_refused(begin(std::string(513, 'c').c_str()), "context"));
   ASSERT_OK(begin("run 7"));
   EXPECT_TRUE(is_refused(begin_opening("run 8", file.size()), "wrong key", AES_CLUSTER_WRONG_KEY));

@@ -189,6 +189,36 @@ TEST(GpuLibrary, LeavesANewThreadOnNoGpu) {
   EXPECT_TRUE(data.read() == reference_ctr(256, iv, text));
 }
 
+TEST(GpuLibrary, FindsTheGpuOfAStreamOrOfPinnedMemoryForANewThread) {
+  SKIP_WITHOUT_GPU();
+  const std::string iv(16, 'i'), text = noise(mib);
+  const std::shared_ptr<void> stream = make_test_stream();
+  for (const Memory memory : {Memory::pinned, Memory::managed, Memory::pageable}) {
+    for (void* const on : {stream.get(), static_cast<void*>(nullptr)}) {
+      const Buffer data(memory, text);
+      std::thread([&] {
+        ASSERT_OK(
+            aes_cluster_ctr(make_test_key().get(), unsigned_bytes(iv), 0, data.data(), data.data(), mib, on));
+        EXPECT_FALSE(thread_has_context());
+      }).join();
+      EXPECT_TRUE(data.read() == reference_ctr(256, iv, text));
+    }
+  }
+}
+
+TEST(GpuLibrary, GivesTheSameBytesWithEitherChecking) {
+  SKIP_WITHOUT_GPU();
+  const OwnedKey key = make_test_key();
+  const std::string plain = noise(20 * mib + 3), iv(16, 'v');
+  for (const int checking : {AES_CLUSTER_CHECK_SAMPLE, AES_CLUSTER_CHECK_EVERY_BYTE}) {
+    const Buffer buffer(Memory::device, plain);
+    ASSERT_OK(aes_cluster_key_set_checking(key.get(), checking));
+    ASSERT_OK(aes_cluster_ctr(key.get(), unsigned_bytes(iv), 0, buffer.data(), buffer.data(), buffer.size(),
+                              nullptr));
+    EXPECT_TRUE(buffer.read() == reference_ctr(256, iv, plain));
+  }
+}
+
 TEST(GpuLibrary, FollowsWorkOnTheCallersStream) {
   SKIP_WITHOUT_GPU();
   const std::string iv(16, 'i'), text = noise(mib);

@@ -52,7 +52,8 @@ class SealingRates {
   }
 
   void print_row(std::uint64_t size) {
-    const double library = median_rate(size, 41, [&] { return wall_seconds([&] { seal_message(size); }); });
+    const double sampled = library_rate(size, AES_CLUSTER_CHECK_SAMPLE);
+    const double checked = library_rate(size, AES_CLUSTER_CHECK_EVERY_BYTE);
     const std::string header(text_of(header_));
     const Task task{make_cobblestone(key_, "")->join(header, Direction::encrypt, "").plan.cipher, 0, size,
                     true};
@@ -60,11 +61,16 @@ class SealingRates {
     const double bare = median_rate(size, 41, [&] { return time_launch(kernel, task); });
     if (tail_of(by_library_, task) != tail_of(by_kernel_, task))
       throw std::runtime_error("the outputs differ");
-    fmt::print("{:>10} {:>9.1f} {:>9.1f} {:>6.1f}%  {}\n", show_size(size), library, bare,
-               100 * library / bare, kernel.name);
+    fmt::print("{:>10} {:>9.1f} {:>9.1f} {:>9.1f}  {}\n", show_size(size), checked, sampled, bare,
+               kernel.name);
   }
 
  private:
+  double library_rate(std::uint64_t size, int checking) {
+    check(aes_cluster_key_set_checking(handle_.get(), checking));
+    return median_rate(size, 41, [&] { return wall_seconds([&] { seal_message(size); }); });
+  }
+
   void seal_message(std::uint64_t size) {
     aes_cluster_sealer* sealer = nullptr;
     check(aes_cluster_seal_begin(handle_.get(), nullptr, size, header_.data(), &sealer));
@@ -146,9 +152,10 @@ void print_provider_rates() {
 void print_sealing_rates() {
   fmt::print(
       "AES-256-GCM in the memory of {}, GB/s\n"
-      "library: begin, seal and finish, by the host's clock; kernel: one launch, by CUDA events\n"
-      "{:>10} {:>9} {:>9} {:>7}\n",
-      describe_gpu(0).name, "message", "library", "kernel", "share");
+      "checked and sampled: the library's begin, seal and finish, by the host's clock\n"
+      "kernel: one launch, by CUDA events\n"
+      "{:>10} {:>9} {:>9} {:>9}\n",
+      describe_gpu(0).name, "message", "checked", "sampled", "kernel");
   SealingRates rates;
   for (const std::uint64_t size : {4 * gib, gib, 256 * mib, 16 * mib}) rates.print_row(size);
 }

@@ -12,4 +12,10 @@ if(AES_CLUSTER_HAS_CUDA)
   add_executable(gpu_tests gpu_engine_test.cpp gpu_kernels_test.cpp)
   target_link_libraries(gpu_tests PRIVATE kernel_cases aes_cluster::cuda CUDA::cudart_static)
   gtest_discover_tests(gpu_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST PROPERTIES LABELS gpu)
+
+  add_executable(gpu_fault_tests gpu_faults_test.cpp samples.cpp)
+  target_link_libraries(gpu_fault_tests PRIVATE
+    aes_cluster::cli aes_cluster::kernel_math CUDA::cudart_static GTest::gtest_main)
+  target_link_options(gpu_fault_tests PRIVATE LINKER:--wrap=cudaLaunchKernel)
+  gtest_discover_tests(gpu_fault_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS gpu)
 endif()

@@ -28,7 +28,18 @@ class Launchpad {
   RangeSet run(const Kernel& kernel, const Task& task, const std::uint8_t* input, std::uint8_t* output) {
     const Data none(task.cipher.mode == Mode::open ? task.units() : 0);
     const DeviceBuffer marks = upload(none);
-    launch(kernel, gpu_, task, {input, output, keys_.load(task.cipher.key), marks.get(), stream_.get()});
+    const DeviceBuffer dispute = upload(Data(sizeof(kernels::Dispute)));
+    const DeviceBuffer shares =
+        allocate_on_device(sizeof(kernels::DoneShare) *
+                           kernels::most_shares(most_chunks_in(task.output_bytes() + task.input_bytes),
+                                                narrow<std::uint64_t>(gpu_.multiprocessors)));
+    DeviceWork work{input, output, keys_.load(task.cipher.key), marks.get(), stream_.get()};
+    if (input != output)
+      work.second_pass = {reinterpret_cast<kernels::DoneShare*>(shares.get()),
+                          reinterpret_cast<kernels::Dispute*>(dispute.get())};
+    launch(kernel, gpu_, task, work);
+    EXPECT_EQ(download(dispute.get(), sizeof(kernels::Dispute)), Data(sizeof(kernels::Dispute)))
+        << "the second pass disagreed";
     return damaged_chunks(download(marks.get(), none.size()), task.first_unit);
   }
 

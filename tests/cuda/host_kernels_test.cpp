@@ -4,6 +4,7 @@
 
 #include "conformance.hpp"
 #include "core/error.hpp"
+#include "cuda/kernels/check_lane.hpp"
 #include "cuda/kernels/runs.hpp"
 #include "cuda/kernels/sliced_aes.hpp"
 
@@ -105,6 +106,58 @@ INSTANTIATE_TEST_SUITE_P(Host, Gcm,
                                          Subject{"integer-hash", run_gcm<1, IntegerHash>},
                                          Subject{"clmad-hash", run_gcm<4, ClmadHash>}),
                          subject_name);
+
+// Whether the second pass finds that the output is what the task makes of the input.
+bool passes_check(const Task& task, ConstBytes input, Bytes output) {
+  const Keys keys(task.cipher.key);
+  const SlicedAes aes = keys.aes<0>(0);
+  u32 wrong = 0;
+  if (task.cipher.mode == Mode::ctr) {
+    for (const CtrRun& run : ctr_runs(task, input.data(), output.data())) {
+      for (u32 i = 0; i < run.groups() * warp_lanes; ++i)
+        wrong |= check_group(aes, run, i / warp_lanes, i % warp_lanes);
+    }
+    return wrong == 0;
+  }
+  IntegerHash hash{};
+  hash.fill(0, keys.material);
+  const GcmRun run = gcm_run(task, input.data(), output.data());
+  for (u32 chunk = 0; chunk < run.chunks; ++chunk) {
+    Words tag = plain_keystream(aes, run.nonce(chunk), 1)[0] ^
+                length_term<IntegerHash>(keys.material, run.bytes(chunk));
+    for (u32 lane = 0; lane < warp_lanes; ++lane) {
+      const auto keystream = [&](u32 group) {
+        return plain_keystream(aes, run.nonce(chunk), group * group_blocks + lane + 2);
+      };
+      const LaneFindings findings = check_chunk(keystream, hash, keys.material, run, chunk, lane);
+      wrong |= findings.differences;
+      tag ^= findings.hash;
+    }
+    for (u32 lane = 0; lane < warp_lanes; ++lane) wrong |= tag_difference(run, chunk, tag, lane);
+  }
+  return wrong == 0;
+}
+
+TEST(SecondPass, AcceptsOpensslsResultAndNoOther) {
+  Samples samples(8);
+  const auto check = [&](const Task& task, const Data& input) {
+    Data output = openssl_output(task, input);
+    ASSERT_TRUE(passes_check(task, input, output));
+    for (const std::size_t at : {std::size_t{0}, samples.below(output.size()), output.size() - 1}) {
+      output[at] ^= 0x10;
+      EXPECT_FALSE(passes_check(task, input, output)) << "at " << at;
+      output[at] ^= 0x10;
+    }
+  };
+  for (const std::uint64_t size : {1U, 15U, 16U, 17U, 4095U, 4096U, 4113U, 16383U, 16384U, 16385U}) {
+    SCOPED_TRACE(size);
+    const Data plain = samples.data(size);
+    const Task seal = samples.task(Mode::seal, size % 2 == 0 ? 16 : 32, size, 5);
+    check(samples.task(Mode::ctr, 24, size), plain);
+    check(seal, plain);
+    check(opening(seal), openssl_output(seal, plain));
+  }
+}
 
 constexpr u32 banks = 32;
 constexpr u32 bank_bytes = 4;

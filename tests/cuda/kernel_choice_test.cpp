@@ -35,6 +35,10 @@ TEST(KernelChoice, TakesHybridsAndClmadOnHopper) {
   EXPECT_EQ(automatic(hopper, Mode::open, gib), "hybrid" + hash);
 }
 
+TEST(KernelChoice, LeavesBitslicedCtrToTheSecondPass) {
+  EXPECT_EQ(choose_kernel("auto", gpu_with(90, 227), {Mode::ctr, gib, true}).name, "table");
+}
+
 TEST(KernelChoice, RefusesAKernelThatCannotServe) {
   const TaskKind seal{Mode::seal, 100};
   EXPECT_TRUE(

@@ -24,6 +24,12 @@ __device__ inline u32 this_lane() { return threadIdx.x % warp_lanes; }
 // The shuffle tells the compiler that every lane of the warp has the same value.
 __device__ inline u32 this_warp() { return __shfl_sync(all_lanes, threadIdx.x / warp_lanes, 0); }
 
+__device__ inline u32 this_multiprocessor() {
+  u32 number;
+  asm volatile("mov.u32 %0, %%smid;" : "=r"(number));
+  return number;
+}
+
 template <class Shared>
 __device__ Shared& shared_memory() {
   extern __shared__ uint4 shared_words[];
@@ -80,10 +86,29 @@ struct Share {
   __device__ explicit Share(u32 total)
       : begin(start_of(total, blockIdx.x)), end(start_of(total, blockIdx.x + 1)) {}
 
+  // Tells the second pass, if there is one, where this share is done.
+  __device__ void note_in(DoneShare* done) const {
+    if (done != nullptr && threadIdx.x == 0) done[blockIdx.x] = {begin, end, this_multiprocessor()};
+  }
+
   __device__ static u32 start_of(u32 total, u32 block) {
     return total / gridDim.x * block + min(block, total % gridDim.x);
   }
 };
+
+__device__ inline Words sum_over_lanes(Words value) {
+#pragma unroll
+  for (u32 i = 0; i < 4; ++i) {
+#if __CUDA_ARCH__ >= 800
+    value[i] = __reduce_xor_sync(all_lanes, value[i]);
+#else
+    for (u32 distance = 1; distance < warp_lanes; distance *= 2) {
+      value[i] ^= __shfl_xor_sync(all_lanes, value[i], distance);
+    }
+#endif
+  }
+  return value;
+}
 
 // Takes the next piece of work for this warp. Warps draw from a shared counter, because bitsliced warps and
 // table warps go at different speeds.

@@ -21,9 +21,10 @@ __device__ void transform_groups(const Aes& aes, Shared& shared, const CtrRun& r
 
 template <u32 Tables, u32 SlicedWarps>
 __global__ __launch_bounds__(block_threads, 1) void ctr_kernel(CtrRun run, const KeyMaterial* keys,
-                                                               u32 rounds) {
+                                                               u32 rounds, DoneShare* done) {
   auto& shared = shared_memory<CtrShared<Tables, SlicedWarps>>();
   const Share groups(run.groups());
+  groups.note_in(done);
   const u32 warp = this_warp();
   shared.aes.fill(*keys);
   if (threadIdx.x == 0) shared.next_group = groups.begin;
@@ -55,7 +56,8 @@ void launch_ctr(const GpuInfo& gpu, const Task& task, const DeviceWork& work) {
     const u32 blocks = std::min(run.groups(), narrow<u32>(gpu.multiprocessors));
     launch_grid(ctr_kernel<Tables, SlicedWarps>, blocks, block_threads,
                 sizeof(CtrShared<Tables, SlicedWarps>), work.stream, run, work.keys,
-                rounds_for(task.cipher.key.size()));
+                rounds_for(task.cipher.key.size()), work.second_pass.shares);
+    if (work.second_pass.shares != nullptr) check_ctr({gpu, task, work, blocks}, run);
   }
 }
 

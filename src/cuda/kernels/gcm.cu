@@ -11,26 +11,13 @@ struct GcmShared {
   using Hash = HashType;
   static constexpr u32 sliced_warps = SlicedWarps;
   static constexpr u32 max_chunks = MaxChunks;
+  static_assert(MaxChunks >= fewest_chunks_a_block);
 
   SharedAes<Tables, SlicedWarps> aes;
   Hash hash;
   std::array<Words, MaxChunks> tags;
   u32 next_part;
 };
-
-__device__ Words sum_over_lanes(Words value) {
-#pragma unroll
-  for (u32 i = 0; i < 4; ++i) {
-#if __CUDA_ARCH__ >= 800
-    value[i] = __reduce_xor_sync(all_lanes, value[i]);
-#else
-    for (u32 distance = 1; distance < warp_lanes; distance *= 2) {
-      value[i] ^= __shfl_xor_sync(all_lanes, value[i], distance);
-    }
-#endif
-  }
-  return value;
-}
 
 __device__ void add_to(Words& tag, const Words& share) {
 #pragma unroll
@@ -62,10 +49,11 @@ __device__ void transform_parts(Shared& shared, const GcmRun& run, const KeyMate
 
 template <class Shared>
 __global__ __launch_bounds__(block_threads, 1) void gcm_kernel(GcmRun run, const KeyMaterial* keys,
-                                                               u32 rounds, u8* damaged) {
+                                                               u32 rounds, u8* damaged, DoneShare* done) {
   using Hash = typename Shared::Hash;
   auto& shared = shared_memory<Shared>();
   const Share chunks(run.chunks);
+  chunks.note_in(done);
   shared.aes.fill(*keys);
   share_out<Hash::pieces>([&](u32 piece) { shared.hash.fill(piece, *keys); });
   wipe(shared.tags);
@@ -92,7 +80,10 @@ void launch_gcm(const GpuInfo& gpu, const Task& task, const DeviceWork& work) {
   const u64 wave = narrow<u64>(gpu.multiprocessors);
   const u64 blocks = std::min<u64>(run.chunks, wave * divide_up(run.chunks, wave * Shared::max_chunks));
   launch_grid(gcm_kernel<Shared>, narrow<u32>(blocks), block_threads, sizeof(Shared), work.stream, run,
-              work.keys, rounds_for(task.cipher.key.size()), work.damaged);
+              work.keys, rounds_for(task.cipher.key.size()), work.damaged, work.second_pass.shares);
+  if (work.second_pass.shares == nullptr) return;
+  const auto check = Shared::sliced_warps != 0 ? check_hybrid_gcm : check_gcm;
+  check({gpu, task, work, narrow<u32>(blocks)}, run);
 }
 
 template <class Shared>

@@ -47,6 +47,11 @@ struct GcmRun {
     return {base_nonce[0], base_nonce[1] ^ swap_bytes(number[1]), base_nonce[2] ^ swap_bytes(number[0]), 0};
   }
 
+  // The counter block whose encryption masks the tag.
+  [[nodiscard]] AES_CLUSTER_INLINE Words first_block(u32 chunk) const {
+    return nonce(chunk) ^ Words { 0, 0, 0, swap_bytes(1) };
+  }
+
   [[nodiscard]] AES_CLUSTER_INLINE u32 bytes(u32 chunk) const {
     const u64 rest = plaintext_bytes - chunk * chunk_bytes;
     return static_cast<u32>(rest < chunk_bytes ? rest : chunk_bytes);
@@ -59,12 +64,15 @@ struct GcmRun {
   }
 };
 
+template <class Hash>
+AES_CLUSTER_INLINE Words length_term(const KeyMaterial& keys, u32 bytes) {
+  return reflect(Hash::multiply(reflect({0, 0, 0, swap_bytes(8 * bytes)}), keys.hash_powers[1]));
+}
+
 template <class Hash, u32 Count>
 AES_CLUSTER_INLINE Words tag_mask(const TableAes<Count>& aes, const KeyMaterial& keys, const GcmRun& run,
                                   u32 chunk) {
-  const Words lengths{0, 0, 0, swap_bytes(8 * run.bytes(chunk))};
-  return aes.encrypt(run.nonce(chunk) ^ Words{0, 0, 0, swap_bytes(1)}) ^
-         reflect(Hash::multiply(reflect(lengths), keys.hash_powers[1]));
+  return aes.encrypt(run.first_block(chunk)) ^ length_term<Hash>(keys, run.bytes(chunk));
 }
 
 // The terms of the state after two rounds (see rounds.hpp) for one nonce, at five lookups each.

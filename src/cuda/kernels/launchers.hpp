@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cuda/kernel.hpp"
+#include "cuda/kernels/runs.hpp"
 
 namespace aes_cluster::kernels {
 
@@ -17,5 +18,18 @@ extern const Launcher gcm_hybrid;
 extern const Launcher gcm_clmad;
 extern const Launcher gcm_hybrid_clmad;
 #endif
+
+// A kernel that has just been queued, with this many blocks.
+struct FirstPass {
+  const GpuInfo& gpu;
+  const Task& task;
+  const DeviceWork& work;
+  u32 blocks;
+};
+
+// These queue its second pass.
+void check_ctr(const FirstPass& first, const CtrRun& run);
+void check_gcm(const FirstPass& first, const GcmRun& run);
+void check_hybrid_gcm(const FirstPass& first, const GcmRun& run);
 
 }  // namespace aes_cluster::kernels
