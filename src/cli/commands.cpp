@@ -4,8 +4,10 @@
 
 #include "cli/job_options.hpp"
 #include "cli/key_options.hpp"
+#include "cli/per_node.hpp"
 #include "cli/summary.hpp"
 #include "core/text.hpp"
+#include "job/other_nodes.hpp"
 #include "job/rewrap.hpp"
 #include "keys/key_source.hpp"
 
@@ -44,11 +46,14 @@ void job_command(const Invocation& call) {
     call.console.warn(
         "warning: the context is not UTF-8, so the same words may be other bytes when they are typed later; "
         "keep a copy of these bytes");
+  if (call.arguments.has("per-node")) return run_on_each_node(call, spec, report);
   const JobResult result = run_job(spec, call.team, call.console, Gpus());
   spec.output.dry_run ? show_preview(call, spec, result) : show_summary(call, spec, report, result);
 }
 
 void rewrap_command(const Invocation& call) {
+  for (const char* name : {"input", "envelope"})
+    refuse_other_nodes_data(call.team, call.arguments.text(name), "run rewrap on each node by itself");
   call.team.lead([&] {
     const JobSpec spec = rewrap_spec(call.arguments);
     const Rewrapped result = rewrap(spec, call.console);

@@ -146,6 +146,16 @@ void read_format(const Arguments& arguments, JobSpec& spec) {
   }
 }
 
+void check_suits_each_node(const Arguments& arguments, const JobSpec& spec) {
+  for (const char* name : {"input", "against", "files-from", "output"}) {
+    if (is_standard_input(arguments.text(name)))
+      arguments.refuse(name, "with --per-node, it cannot be standard input or output",
+                       "name a file or a named pipe");
+  }
+  if (spec.operation == Operation::encrypt && spec.format.kind == FormatKind::raw)
+    arguments.refuse("per-node", "--format raw would use one IV on every node", "use the default format");
+}
+
 void check_kernel(const Arguments& arguments, const JobSpec& spec, const KernelInfo& kernel) {
   if (spec.engine.backend == Backend::cpu)
     arguments.refuse("kernel", "names a GPU kernel", "drop it, or drop --backend cpu");
@@ -223,6 +233,7 @@ JobSpec job_spec(const Arguments& arguments, mode_t public_mode) {
   read_archive_options(arguments, spec);
   read_paths(arguments, spec);
   read_format(arguments, spec);
+  if (arguments.has("per-node")) check_suits_each_node(arguments, spec);
   read_key_options(arguments, spec);
   read_engine_and_storage(arguments, spec);
   arguments.refuse_together("timings", "no-timings", "drop one of them");

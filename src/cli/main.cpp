@@ -2,6 +2,7 @@
 #include "cli/commands.hpp"
 #include "cli/config.hpp"
 #include "cli/json_answer.hpp"
+#include "cli/launcher_leaks.hpp"
 #include "cli/passed_descriptors.hpp"
 #include "cli/process.hpp"
 #include "core/stop.hpp"
@@ -38,16 +39,11 @@ std::optional<std::variant<Arguments, std::string>> parse_early(const std::vecto
   return std::nullopt;
 }
 
-bool names_standard_input(const Arguments& arguments, const char* option) {
-  const std::string path = arguments.text(option);
-  return path == "-" || path == "/dev/stdin" || path == "/dev/fd/0" || path == "/proc/self/fd/0";
-}
-
 // Once a pipe's worth of standard input waits for rank 0, MPICH's mpirun kills the job, and Intel's hangs it
 // inside MPI_Init.
 void check_input_can_arrive(const Arguments& arguments, const Launch& launch) {
   const bool has_data =
-      names_standard_input(arguments, "input") || names_standard_input(arguments, "against");
+      is_standard_input(arguments.text("input")) || is_standard_input(arguments.text("against"));
   if (launch.launcher != Launch::Launcher::hydra || !has_data) return;
   throw Error(ExitCode::usage, "this mpirun cannot pass more than a little standard input to several ranks",
               "give it a named pipe made by mkfifo, or use srun, or run a single process with no launcher");
@@ -72,11 +68,6 @@ std::optional<Arguments> read_arguments(const std::vector<std::string>& words,
     team.together([&] { apply_config(yaml, arguments->text("config"), *arguments); });
   }
   return arguments;
-}
-
-bool reads_standard_input(const Arguments& arguments) {
-  return names_standard_input(arguments, "input") || names_standard_input(arguments, "against") ||
-         names_standard_input(arguments, "files-from");
 }
 
 ExitCode run(const std::vector<std::string>& words) {
@@ -111,6 +102,7 @@ ExitCode run(const std::vector<std::string>& words) {
           Console(true).report(named(subject, error));
           if (json) print_json_failure(named(subject, error));
         });
+        check_launcher_leaks(*arguments, team, console);
         if (!team.leads() && reads_standard_input(*arguments)) discard_standard_input();
         spec_of(arguments->command).run({*arguments, team, console, launch.by_launcher, public_mode});
       }

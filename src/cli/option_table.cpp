@@ -156,8 +156,10 @@ constexpr auto options = std::to_array<OptionSpec>({
     {search, "streams", "N", tune, "try only this number of pieces on the GPU at once"},
 
     {clusters, "io", "auto|mpiio|scatter|posix", jobs,
-     "with mpiio or posix, every rank opens the files on a shared file system; with scatter, only rank 0 "
-     "does, and sends the data to the others"},
+     "with auto, the ranks that share the files do the job; with mpiio or posix, all must share them; with scatter, "
+     "only rank 0 opens them, and sends the data to the others, unprotected"},
+    {clusters, "per-node", "", one_key_jobs,
+     "run one job on each node, on what lies there; {node} in a path stands for the host's name"},
     {clusters, "stripe-count", "N", writers,
      "ask MPI-IO to spread the output over N storage targets (its striping_factor hint)"},
     {clusters, "stripe-size", "SIZE", writers,

@@ -23,42 +23,48 @@ Json as_json(const std::vector<TreeChange>& changes) {
 
 }  // namespace
 
+Preview preview_of(const JobSpec& spec, const JobResult& result, int ranks, Console& console) {
+  const bool writes = spec.output.has_name();
+  const std::string output = spec.output.target();
+  const std::uint64_t needed = writes ? result.space : 0;
+  const std::uint64_t available = writes ? free_space(spec.output.path) : 0;
+  if (needed > available) console.warn(fmt::format("warning: {}: there is not enough space", output));
+
+  std::string text;
+  for (const TreeChange& change : result.changes)
+    text += fmt::format("{}: {}\n", name_of(change.action), printable(change.path));
+  text += fmt::format(
+      "would {} {}{}{}\nranks {}, io {}\nfiles {}, folders {}, links {}\nplaintext: {} ({} bytes)\n",
+      name_of(spec.operation), printable(spec.input.path.native()), output.empty() ? "" : " to ",
+      printable(output), ranks_text(result, ranks), name_of(result.transport), result.files, result.folders,
+      result.links, show_size(result.bytes), result.bytes);
+  if (writes)
+    text += fmt::format("space needed: {} ({} bytes); available: {}\n", show_size(needed), needed,
+                        show_size(available));
+
+  Json object{{"dry_run", true},
+              {"command", name_of(spec.operation)},
+              {"input", spec.input.path.native()},
+              {"output", output},
+              {"io", name_of(result.transport)},
+              {"ranks", ranks},
+              {"working_ranks", result.working_ranks},
+              {"files", result.files},
+              {"folders", result.folders},
+              {"links", result.links},
+              {"bytes", result.bytes},
+              {"output_bytes", result.output_bytes},
+              {"space_needed", needed},
+              {"space_available", available}};
+  if (spec.output.updates) object["changes"] = as_json(result.changes);
+  return {std::move(text), std::move(object)};
+}
+
 void show_preview(const Invocation& call, const JobSpec& spec, const JobResult& result) {
   call.team.lead([&] {
-    const bool writes = spec.output.has_name();
-    const std::string output = spec.output.target();
-    const std::uint64_t needed = writes ? result.space : 0;
-    const std::uint64_t available = writes ? free_space(spec.output.path) : 0;
-    if (!call.arguments.has("json")) {
-      std::string changes;
-      for (const TreeChange& change : result.changes)
-        changes += fmt::format("{}: {}\n", name_of(change.action), printable(change.path));
-      call.console.print(changes);
-      call.console.print(fmt::format(
-          "would {} {}{}{}\nranks {}, io {}\nfiles {}, folders {}, links {}\nplaintext: {} ({} bytes)\n",
-          name_of(spec.operation), printable(spec.input.path.native()), output.empty() ? "" : " to ",
-          printable(output), call.team.size(), name_of(result.transport), result.files, result.folders,
-          result.links, show_size(result.bytes), result.bytes));
-      if (writes)
-        call.console.print(fmt::format("space needed: {} ({} bytes); available: {}\n", show_size(needed),
-                                       needed, show_size(available)));
-    }
-    if (needed > available) call.console.warn(fmt::format("warning: {}: there is not enough space", output));
-    Json object{{"dry_run", true},
-                {"command", name_of(spec.operation)},
-                {"input", spec.input.path.native()},
-                {"output", output},
-                {"io", name_of(result.transport)},
-                {"ranks", call.team.size()},
-                {"files", result.files},
-                {"folders", result.folders},
-                {"links", result.links},
-                {"bytes", result.bytes},
-                {"output_bytes", result.output_bytes},
-                {"space_needed", needed},
-                {"space_available", available}};
-    if (spec.output.updates) object["changes"] = as_json(result.changes);
-    conclude(call, spec, result.failures, object);
+    const Preview preview = preview_of(spec, result, call.team.size(), call.console);
+    if (!call.arguments.has("json")) call.console.print(preview.text);
+    conclude(call, spec, result.failures, preview.json);
   });
 }
 

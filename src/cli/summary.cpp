@@ -95,6 +95,7 @@ Attributes settings_of(const JobSpec& spec, const JobResult& result, const Gathe
           {"gpu_failure", all.gpu_failure},
           {"kernel", spec.engine.kernel},
           {"io", name_of(result.transport)},
+          {"working_ranks", number(result.working_ranks)},
           {"read_mode", name_of(spec.storage.read_mode)},
           {"write_mode", name_of(spec.storage.write_mode)},
           {"fragment_size", number(result.fragment_bytes)},
@@ -166,9 +167,17 @@ std::string backend_text(const Gathered& all, const JobResult& result) {
   return fmt::format("{} ({:.0f}% {}, {:.0f}% CPU)", result.backend, share, all.gpu, 100 - share);
 }
 
-void tell_summary(Console& console, const JobSpec& spec, const Gathered& all, const JobResult& result) {
+// "4 ranks", "1 of 4 ranks", or "8 ranks on 4 nodes".
+std::string ranks_and_nodes(const Summarised& job, const Gathered& all, const JobResult& result) {
+  const std::string ranks = ranks_text(result, narrow<int>(all.job.ranks.size()));
+  return fmt::format(
+      "{} rank{}{}", ranks, ranks == "1" ? "" : "s",
+      job.nodes == 0 ? "" : fmt::format(" on {} node{}", job.nodes, job.nodes == 1 ? "" : "s"));
+}
+
+void tell_summary(Console& console, const Summarised& job, const Gathered& all, const JobResult& result) {
+  const JobSpec& spec = job.shown;
   const double seconds = all.job.wall_seconds;
-  const std::size_t ranks = all.job.ranks.size();
   const std::size_t bound = bounding_phase(all);
   const std::string what =
       spec.operation == Operation::verify
@@ -181,8 +190,8 @@ void tell_summary(Console& console, const JobSpec& spec, const Gathered& all, co
                            result.files == 1 ? "" : fmt::format("{} files, ", result.files),
                            show_size(result.bytes), seconds,
                            show_rate(result.bytes - std::min(result.bytes, result.resumed_bytes), seconds)));
-  console.note(fmt::format("backend {}, {} rank{}, io {}, key {}; bound by {} ({:.2f} s)",
-                           backend_text(all, result), ranks, ranks == 1 ? "" : "s", name_of(result.transport),
+  console.note(fmt::format("backend {}, {}, io {}, key {}; bound by {} ({:.2f} s)", backend_text(all, result),
+                           ranks_and_nodes(job, all, result), name_of(result.transport),
                            result.key_fingerprint, phase_names.at(bound), all.longest.at(bound)));
   if (spec.output.updates) {
     const std::int64_t kept = count_of(result, TreeChange::Action::keep);
@@ -191,10 +200,7 @@ void tell_summary(Console& console, const JobSpec& spec, const Gathered& all, co
         count_of(result, TreeChange::Action::change), count_of(result, TreeChange::Action::remove),
         kept == 0 ? "" : fmt::format("; {} kept, though gone from the input", kept)));
   }
-  if (!result.envelope.empty())
-    console.note(fmt::format(
-        "the key is in the envelope {}, for {}; it must travel with the data, which nothing opens without it",
-        result.envelope.native(), recipients_text(result.recipients)));
+  if (!result.envelope.empty()) console.note(envelope_note(result));
   if (!all.gpu_failure.empty()) console.warn("warning: " + all.gpu_failure);
   if (const auto note = one_core_note(all.core_use, result.bytes)) console.note(*note);
 }
@@ -223,18 +229,38 @@ Error sum_of(const JobSpec& spec, const std::vector<Error>& failures) {
 
 }  // namespace
 
+std::string ranks_text(const JobResult& result, int ranks) {
+  return result.working_ranks == ranks ? std::to_string(ranks)
+                                       : fmt::format("{} of {}", result.working_ranks, ranks);
+}
+
+std::string envelope_note(const JobResult& result) {
+  return fmt::format(
+      "the key is in the envelope {}, for {}; it must travel with the data, which nothing opens without it",
+      result.envelope.native(), recipients_text(result.recipients));
+}
+
+std::vector<std::string> gather_ranks(Team& team, const ReportSpec& report, const JobResult& own) {
+  return team.communicator().gather(pack_rank(team, own, !report.timing_log.empty()));
+}
+
+Json summarise(const Invocation& call, const Summarised& job, const ReportSpec& report,
+               const JobResult& result, const std::vector<std::string>& ranks) {
+  Gathered all = unpack_ranks(ranks);
+  all.job.bytes = result.bytes;
+  all.job.settings = settings_of(job.shown, result, all);
+  all.job.settings["per_node"] = std::int64_t{job.nodes != 0 ? 1 : 0};
+  const Path log = write_log(call, job.spec, report, all.job, result.failures.empty());
+  tell_summary(call.console, job, all, result);
+  if (!log.empty()) call.console.note("timing log: " + log.native());
+  return summary_json(job.spec, all, result, log);
+}
+
 void show_summary(const Invocation& call, const JobSpec& spec, const ReportSpec& report,
                   const JobResult& result) {
-  const std::vector<std::string> ranks =
-      call.team.communicator().gather(pack_rank(call.team, result, !report.timing_log.empty()));
+  const std::vector<std::string> ranks = gather_ranks(call.team, report, result);
   call.team.lead([&] {
-    Gathered all = unpack_ranks(ranks);
-    all.job.bytes = result.bytes;
-    all.job.settings = settings_of(spec, result, all);
-    const Path log = write_log(call, spec, report, all.job, result.failures.empty());
-    tell_summary(call.console, spec, all, result);
-    if (!log.empty()) call.console.note("timing log: " + log.native());
-    conclude(call, spec, result.failures, summary_json(spec, all, result, log));
+    conclude(call, spec, result.failures, summarise(call, {spec, spec}, report, result, ranks));
   });
 }
 

@@ -12,6 +12,29 @@ namespace aes_cluster {
 // Writes the timing log, then the summary on standard error and, under --json, on standard output.
 void show_summary(const Invocation& call, const JobSpec& spec, const ReportSpec& report,
                   const JobResult& result);
+// The two halves of that, without the failures. The second is for rank 0, and returns what --json prints.
+struct Summarised {
+  const JobSpec& spec;
+  const JobSpec& shown;   // as the user wrote it, which under --per-node is with {node}
+  std::size_t nodes = 0;  // only under --per-node
+};
+std::vector<std::string> gather_ranks(Team& team, const ReportSpec& report, const JobResult& own);
+Json summarise(const Invocation& call, const Summarised& job, const ReportSpec& report,
+               const JobResult& result, const std::vector<std::string>& ranks);
+
+// "4", or "1 of 4" if some were left out.
+std::string ranks_text(const JobResult& result, int ranks);
+
+// Where a job that has recipients has put its key.
+std::string envelope_note(const JobResult& result);
+
+// What --dry-run prints, in both forms.
+struct Preview {
+  std::string text{};
+  Json json{};
+};
+Preview preview_of(const JobSpec& spec, const JobResult& result, int ranks, Console& console);
+
 // For --dry-run, on standard output.
 void show_preview(const Invocation& call, const JobSpec& spec, const JobResult& result);
 

@@ -13,6 +13,14 @@ constexpr std::size_t salt_bytes = 24;
 constexpr std::size_t commitment_bytes = cobblestone_header_bytes - salt_bytes;
 constexpr std::uint64_t most_chunks = std::uint64_t{1} << 38;
 
+Message cobblestone_message(std::string header, Cipher cipher, Direction direction) {
+  const bool sealing = direction == Direction::encrypt;
+  cipher.mode = sealing ? Mode::seal : Mode::open;
+  Message message{std::move(header), {.cipher = cipher}};
+  (sealing ? message.plan.output_start : message.plan.input_start) = cobblestone_header_bytes;
+  return message;
+}
+
 class Cobblestone final : public Format {
  public:
   Cobblestone(const Key& key, std::string context) : key_(key), context_(std::move(context)) {}
@@ -57,17 +65,32 @@ class Cobblestone final : public Format {
     Secret<32 + nonce_bytes + commitment_bytes> derived(key_.size() + nonce_bytes + commitment_bytes);
     expand_key(key_, info, derived.bytes());
 
-    const bool sealing = direction == Direction::encrypt;
-    Message message{std::string(salt).append(text_of(derived.bytes().last(commitment_bytes))), {}};
-    Plan& plan = message.plan;
-    plan.cipher = {.mode = sealing ? Mode::seal : Mode::open, .key = Key(derived.bytes().first(key_.size()))};
-    std::ranges::copy(derived.bytes().subspan(key_.size(), nonce_bytes), plan.cipher.iv.begin());
-    (sealing ? plan.output_start : plan.input_start) = cobblestone_header_bytes;
-    return message;
+    Cipher cipher{.key = Key(derived.bytes().first(key_.size()))};
+    std::ranges::copy(derived.bytes().subspan(key_.size(), nonce_bytes), cipher.iv.begin());
+    return cobblestone_message(std::string(salt).append(text_of(derived.bytes().last(commitment_bytes))),
+                               cipher, direction);
   }
 
   Key key_;
   std::string context_;
+};
+
+class OneMessage final : public Format {
+ public:
+  OneMessage(std::string header, const Cipher& cipher) : header_(std::move(header)), cipher_(cipher) {}
+
+  [[nodiscard]] std::size_t header_bytes() const override { return cobblestone_header_bytes; }
+  [[nodiscard]] Message begin() const override { throw std::logic_error("this rank cannot begin a message"); }
+  [[nodiscard]] Message join(std::string header, Direction direction,
+                             std::string_view /*name*/) const override {
+    if (header != header_) throw std::logic_error("this rank has the key of another message");
+    return cobblestone_message(std::move(header), cipher_, direction);
+  }
+  [[nodiscard]] bool recognises(std::string_view start) const override { return start.starts_with(header_); }
+
+ private:
+  std::string header_;
+  Cipher cipher_;
 };
 
 class Raw final : public Format {
@@ -97,6 +120,10 @@ std::unique_ptr<Format> make_cobblestone(const Key& key, std::string context) {
                 "use a 128-bit or 256-bit key, or --format raw");
   }
   return std::make_unique<Cobblestone>(key, std::move(context));
+}
+
+std::unique_ptr<Format> make_one_message(std::string header, const Cipher& cipher) {
+  return std::make_unique<OneMessage>(std::move(header), cipher);
 }
 
 std::unique_ptr<Format> make_raw(const Key& key, const Block& iv, RawCipher cipher) {

@@ -61,6 +61,9 @@ constexpr std::size_t longest_context = 512;  // OpenSSL 3.0 takes no more than 
 inline bool is_cobblestone_key(const Key& key) { return key.size() == 16 || key.size() == 32; }
 std::unique_ptr<Format> make_cobblestone(const Key& key, std::string context);
 
+// For a rank that is given the key of one cobblestone message, and not the user's. It joins only that one.
+std::unique_ptr<Format> make_one_message(std::string header, const Cipher& cipher);
+
 // What `openssl enc` writes: no header and no tags.
 std::unique_ptr<Format> make_raw(const Key& key, const Block& iv, RawCipher cipher);
 

@@ -42,6 +42,7 @@ void Console::note(std::string_view text) {
 }
 
 void Console::warn(std::string_view text) {
+  if (held_) return held_->push_back({false, std::string(text)});
   listener_ ? listener_(text) : emit(fmt::format("aes_cluster: {}", text));
 }
 
@@ -50,7 +51,13 @@ void Console::report(const Error& error) {
   if (!error.hint().empty()) warn("hint: " + error.hint());
 }
 
-void Console::list(std::string_view line) { emit(line); }
+void Console::list(std::string_view line) {
+  held_ ? held_->push_back({true, std::string(line)}) : emit(line);
+}
+
+std::vector<Console::Line> Console::release_lines() {
+  return std::exchange(held_, std::nullopt).value_or(std::vector<Line>());
+}
 
 void Console::begin_progress(std::string label, std::uint64_t total) {
   label_ = std::move(label);

@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "core/error.hpp"
 
@@ -23,6 +25,14 @@ class Console {
   void report(const Error& error);
   void list(std::string_view line);  // a finding, bare, for scripts to read
 
+  // Between these two, on any rank, those lines are kept and not shown.
+  struct Line {
+    bool is_finding;
+    std::string text;
+  };
+  void hold_lines() { held_.emplace(); }
+  std::vector<Line> release_lines();
+
   // A bar on a terminal, a line now and then in a log. `total` may be unbounded.
   void begin_progress(std::string label, std::uint64_t total);
   void show_progress(std::uint64_t done);
@@ -37,6 +47,7 @@ class Console {
   bool terminal_;
   bool quiet_ = false;
   std::function<void(std::string_view)> listener_;
+  std::optional<std::vector<Line>> held_;
   bool bar_shown_ = false;
   std::string label_;
   std::uint64_t total_ = 0;

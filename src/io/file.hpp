@@ -85,6 +85,9 @@ inline Path folder_of(const Path& path) { return path.has_parent_path() ? path.p
 
 // "-" stands for standard input or output.
 inline bool is_standard(const Path& path) { return path == "-"; }
+inline bool is_standard_input(const Path& path) {
+  return is_standard(path) || path == "/dev/stdin" || path == "/dev/fd/0" || path == "/proc/self/fd/0";
+}
 
 std::vector<std::string> names_in(const Path& folder);
 

@@ -7,8 +7,10 @@
 #include "job/checksums.hpp"
 #include "job/inputs/stored_pack.hpp"
 #include "job/inputs/strangers_tree.hpp"
+#include "job/other_nodes.hpp"
 #include "job/protection.hpp"
 #include "job/runner.hpp"
+#include "job/shared_plan.hpp"
 #include "keys/derive.hpp"
 
 namespace aes_cluster {
@@ -28,14 +30,30 @@ void keep_envelope(JobSpec& spec) {
 // ranks learn of it, and look whether they see the same files.
 class Job {
  public:
-  Job(const JobSpec& spec, InputKind kind, Team& team, Console& console)
+  Job(const JobSpec& spec, InputKind kind, Team& team, Console& console, KeyHolder* keys)
       : spec_(spec), team_(team), console_(console), kind_(kind) {
-    team_.lead([&] { lead(); });
+    team_.lead([&] { lead(keys); });
     team_.share(kind_);
     if (!team_.leads()) make_ends();
     follow();
   }
 
+  JobResult finish(const Gpus& gpus) {
+    JobResult result;
+    const auto work = [&] {
+      share_plan({spec_, kind_, choice_.transport, key_, old_key_, work_}, team_);
+      result = spec_.output.dry_run ? preview() : run(gpus);
+    };
+    if (choice_.working_ranks == team_.size()) {
+      work();
+    } else {
+      // The ranks that are left out must take a signal as the others do.
+      team_.in_groups(choice_.works ? 0 : 1, [&] { choice_.works ? work() : output_->begin_work(); });
+    }
+    return result;
+  }
+
+ private:
   JobResult preview() {
     JobResult result = tally(false);
     team_.lead([&] {
@@ -66,16 +84,18 @@ class Job {
     result.gpu_failure = workers.gpu_failure();
     result.tuning = workers.tuning();
     result.fragment_bytes = workers.stores().fragment_bytes;
-    result.key_fingerprint = fingerprint_of(key_.key);
-    if (work_.rekeys) result.old_key_fingerprint = fingerprint_of(old_key_.key);
-    result.recipients = envelope_.recipients;
-    team_.lead([&] { result.envelope = output_->envelope_path(); });
-    result.key_bits = 8 * key_.key.size();
+    team_.lead([&] {
+      result.key_fingerprint = fingerprint_of(key_.key);
+      if (work_.rekeys) result.old_key_fingerprint = fingerprint_of(old_key_.key);
+      result.key_bits = 8 * key_.key.size();
+      result.envelope = output_->envelope_path();
+      result.recipients = envelope_.recipients;
+      result.key_record = envelope_.key_record;
+    });
     result.resumed_bytes = resumed_bytes;
     return result;
   }
 
- private:
   void make_ends() {
     input_ = make_input(kind_, spec_, team_);
     OutputContext context{spec_, key_, envelope_, work_, console_};
@@ -89,10 +109,10 @@ class Job {
     output_ = make_output(kind_, context);
   }
 
-  void lead() {
+  void lead(KeyHolder* holder) {
     make_ends();
     ProtectedPaths paths = protected_settings(spec_);
-    KeyChooser keys(spec_, console_);
+    KeyChooser keys(spec_, console_, holder);
     input_->open(paths);
     const bool has_envelope = spec_.operation != Operation::encrypt && kind_ != InputKind::pipe;
     const Path input_envelope = has_envelope ? envelope_of(spec_.input.path) : "";
@@ -160,62 +180,36 @@ class Job {
       output = output_->describe();
     });
     team_.share(input, output, traits_, work_.direction, work_.rekeys, work_.name);
-    share_key(key_, spec_.output_format());
-    if (work_.rekeys) share_key(old_key_, spec_.format);
-    if (!has_many_items(kind_)) share_message();
-    if (kind_ == InputKind::pack) share_pack();
 
     const TransportNeeds needs{.one_rank = kind_ == InputKind::pipe || traits_.in_order,
                                .striping = spec_.output.striping.chosen() &&
                                            (kind_ == InputKind::file || kind_ == InputKind::tree_to_pack) &&
                                            traits_.part_units == unbounded};
-    transport_ = choose_transport(
-        spec_.storage.transport, needs, team_, console_, [&]() -> std::optional<std::string> {
-          std::string trying = spec_.input.path;
-          try {
-            if (!input_->join(input)) return trying;
-            trying = spec_.output.path.empty() ? spec_.input.against : spec_.output.target();
-            return output_->join(output) ? std::nullopt : std::optional(trying);
-          } catch (const Error&) {
-            return trying;  // rank 0 could open it, so what lies here is something else
-          }
-        });
+    choice_ = choose_transport(spec_.storage.transport, needs, team_, [&]() -> std::optional<std::string> {
+      std::string trying = spec_.input.path;
+      try {
+        if (!input_->join(input)) return trying;
+        trying = spec_.output.path.empty() ? spec_.input.against : spec_.output.target();
+        return output_->join(output) ? std::nullopt : std::optional(trying);
+      } catch (const Error&) {
+        return trying;  // rank 0 could open it, so what lies here is something else
+      }
+    });
+    tell_of_choice(needs.one_rank);
   }
 
-  // The key does not go through a Serializer, whose memory is not wiped.
-  void share_key(JobKey& shared, const FormatSpec& format) {
-    std::size_t size = shared.key.size();
-    team_.share(size);
-    Key key = team_.leads() ? shared.key : Key(size);
-    team_.communicator().broadcast(key.bytes());
-    if (!team_.leads()) shared = {key, format.context, make_format(format, key)};
+  void tell_of_choice(bool needs_one_rank) {
+    if (choice_.working_ranks < team_.size() && !needs_one_rank) {
+      console_.note(fmt::format("the files are shared by {} of the {} ranks, and the others are left out",
+                                choice_.working_ranks, team_.size()));
+    }
+    const bool moves_plaintext = spec_.operation != Operation::rekey && !verdicts_only();
+    if (choice_.transport == Transport::scatter && moves_plaintext && team_.communicator().hosts() > 1)
+      console_.warn("warning: --io scatter sends plaintext between the nodes, where nothing protects it");
   }
 
-  void share_message() {
-    std::string header = team_.leads() ? work_.entry(0).data : "";
-    SingleMessage& message = team_.leads() ? *work_.single : work_.single.emplace();
-    Plan& plan = message.plan;
-    team_.share(header, message.is_pipe, plan.input_start, plan.output_start, plan.input_bytes, plan.padding,
-                plan.window, work_.old_headers);
-    if (team_.leads()) return;
-    plan.cipher = key_.format->join(header, work_.direction, work_.name).plan.cipher;
-    if (!work_.rekeys) return;
-    const Message old = old_key_.format->join(work_.input_header(0), Direction::decrypt, work_.name);
-    plan.cipher = Cipher::resealing(old.plan.cipher, plan.cipher);
-  }
-
-  void share_pack() {
-    if (team_.size() == 1) return;
-    OpenPack& pack = team_.leads() ? *work_.pack : work_.pack.emplace();
-    std::map<std::uint64_t, std::vector<Range>> extents;
-    for (const auto& [index, each] : pack.layout.extents) extents.emplace(index, each.ranges());
-    std::uint64_t size = pack.plan.input_size();
-    team_.share(work_.manifest_header, size, pack.layout.members, extents, pack.first_names,
-                pack.gives_owners);
-    if (team_.leads()) return;
-    for (auto& [index, ranges] : extents) pack.layout.extents.emplace(index, std::move(ranges));
-    pack.plan = key_.format->join(work_.manifest_header, Direction::decrypt, work_.name).plan;
-    set_input_size(pack.plan, size, work_.name);
+  [[nodiscard]] bool verdicts_only() const {
+    return spec_.operation == Operation::verify && spec_.input.against.empty();
   }
 
   // Collective.
@@ -230,22 +224,22 @@ class Job {
     const Mode mode = work_.single ? work_.single->plan.cipher.mode : work_.tree_mode();
     Stores stores{spec_.storage.read_mode, spec_.storage.write_mode, spec_.output.sync,
                   units == unbounded ? 0 : units * plain_unit_bytes(mode), spec_.engine.lanes.fragment_bytes};
-    if (transport_ == Transport::mpiio)
+    if (choice_.transport == Transport::mpiio)
       stores.through_mpi = std::bind_front(make_mpi_store, std::cref(team_.communicator()));
     // Under scatter, the links set the size of a fragment.
     Forecast forecast;
-    if (team_.leads() && transport_ != Transport::scatter)
+    if (team_.leads() && choice_.transport != Transport::scatter)
       forecast = stores.forecast(work_.is_pipe() ? "" : input_->stored_in(work_, largest),
                                  traits_.stored ? spec_.output.path : "");
     team_.share(forecast.direct_io, forecast.in_place, forecast.in_memory);
-    const bool verdicts_only = spec_.operation == Operation::verify && spec_.input.against.empty();
-    return {work_.name, mode, units, transport_, stores, forecast, verdicts_only};
+    return {work_.name, mode, units, choice_.transport, stores, forecast, verdicts_only()};
   }
 
   [[nodiscard]] JobResult tally(bool counts_published) const {
     constexpr std::uint64_t block = 4 * kib;
     JobResult result;
-    result.transport = transport_;
+    result.transport = choice_.transport;
+    result.working_ranks = choice_.working_ranks;
     result.failures = work_.failures;
     if (team_.leads()) result.changes = output_->changes();
     for (std::uint64_t i = 0; i < work_.size(); ++i) {
@@ -276,8 +270,20 @@ class Job {
   std::unique_ptr<Input> input_;
   std::unique_ptr<Output> output_;
   OutputTraits traits_;
-  Transport transport_ = Transport::posix;
+  TransportChoice choice_{};
 };
+
+std::string hint_for_other_data(const JobSpec& spec, Team& team) {
+  if (team.communicator().hosts() == 1) return "run a separate job, of one task, for each";
+  if (spec.operation == Operation::rekey || is_standard(spec.input.path) || is_standard(spec.input.against) ||
+      is_standard(spec.output.path) ||
+      (spec.operation == Operation::encrypt && spec.format.kind == FormatKind::raw)) {
+    return "run a separate job on each node";
+  }
+  return "add --per-node to take what lies on each node, and put {node} in each name on shared storage, as "
+         "in "
+         "data.{node}.enc; if one node's copy is all that you want, run on that node alone";
+}
 
 bool can_split(const JobSpec& spec, InputKind kind) {
   return writes_ciphertext(spec.operation) && kind != InputKind::tree &&
@@ -295,7 +301,9 @@ std::uint64_t split_bytes_of(const Path& input) {
   return std::max((first ? size_of(*first) : 0) + spare, smallest_part_bytes);
 }
 
-JobResult run_job(JobSpec spec, Team& team, Console& console, const Gpus& gpus) {
+JobResult run_job(JobSpec spec, Team& team, Console& console, const Gpus& gpus, KeyHolder* keys) {
+  for (const Path& path : {spec.input.path, spec.input.against})
+    refuse_other_nodes_data(team, path, hint_for_other_data(spec, team));
   InputKind kind = InputKind::file;
   bool updates = false;
   team.lead([&] {
@@ -308,8 +316,7 @@ JobResult run_job(JobSpec spec, Team& team, Console& console, const Gpus& gpus) 
     throw SharedError({ExitCode::usage, "--envelope: has nobody to be for",
                        "add --recipient, --recipients-file or --passphrase"});
   try {
-    Job job(spec, kind, team, console);
-    return spec.output.dry_run ? job.preview() : job.run(gpus);
+    return Job(spec, kind, team, console, keys).finish(gpus);
   } catch (const SharedError& error) {
     if (error.system_cause() != EFBIG || !can_split(spec, kind)) throw;
     throw SharedError(error.with_hint(error.hint() + ", or write smaller parts with --split"));

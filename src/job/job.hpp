@@ -7,9 +7,12 @@
 
 namespace aes_cluster {
 
+class KeyHolder;
+
 // What a job did or, under --dry-run, would do. The counts and the failures are on rank 0 only.
 struct JobResult {
   Transport transport = Transport::posix;
+  int working_ranks = 0;
   std::uint64_t files = 0;
   std::uint64_t bytes = 0;          // of plaintext
   std::vector<Error> failures;      // of single entries, which did not end the job
@@ -23,8 +26,8 @@ struct JobResult {
 
   // These are set by a real run.
   std::string backend;
-  std::string device;       // this rank's
-  std::string gpu_failure;  // why this rank's GPU did not join the job, if it should have
+  std::string device = "cpu";  // this rank's
+  std::string gpu_failure;     // why this rank's GPU did not join the job, if it should have
   Tuning tuning;
   std::uint64_t fragment_bytes = 0;
   std::string key_fingerprint;
@@ -32,13 +35,14 @@ struct JobResult {
   std::size_t key_bits = 0;
   Path envelope;  // the one that was written, if any
   std::size_t recipients = 0;
+  std::string key_record;  // as in NewEnvelope
   std::uint64_t resumed_bytes = 0;
 };
 
 // The --split that gives parts like those of this input, or 0 if it is not a folder of parts.
 std::uint64_t split_bytes_of(const Path& input);
 
-// Encrypts, decrypts, verifies or rekeys. Every rank calls it.
-JobResult run_job(JobSpec spec, Team& team, Console& console, const Gpus& gpus);
+// Encrypts, decrypts, verifies or rekeys. Every rank calls it. `keys` is as for a KeyChooser.
+JobResult run_job(JobSpec spec, Team& team, Console& console, const Gpus& gpus, KeyHolder* keys = nullptr);
 
 }  // namespace aes_cluster

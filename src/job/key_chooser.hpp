@@ -2,8 +2,7 @@
 
 #include "format/envelope.hpp"
 #include "io/console.hpp"
-#include "job/spec.hpp"
-#include "keys/key_source.hpp"
+#include "job/key_holder.hpp"
 
 namespace aes_cluster {
 
@@ -16,11 +15,11 @@ struct NewEnvelope {
   bool resumed = false;  // the key is that of an unfinished job
 };
 
-// Finds a job's keys, on rank 0. Each file is read at most once, so it may be a pipe.
+// Decides which keys a job uses, on its first rank.
 class KeyChooser {
  public:
-  // Reads the lists of recipients.
-  KeyChooser(const JobSpec& spec, Console& console);
+  // Reads the lists of recipients. Without a `holder`, it takes the keys that this process can reach.
+  KeyChooser(const JobSpec& spec, Console& console, KeyHolder* holder = nullptr);
 
   // The user's own key or the one in the envelope, whichever fits. `usual_envelope` is empty for a pipe.
   JobKey for_input(const Path& usual_envelope, const std::function<FirstHeader()>& first_header);
@@ -30,14 +29,12 @@ class KeyChooser {
   JobKey for_output(bool resumable, bool has_unfinished_job, NewEnvelope& envelope);
 
   // Throws if the user has no key. Otherwise `for_output` would create the default one.
-  void require_own_key() { own_key(false); }
+  void require_own_key() { keys_.own_key(false); }
 
   // The key of the tree that is being updated.
   JobKey for_update();
 
  private:
-  [[nodiscard]] bool has_own_key() const;
-  const FoundKey& own_key(bool may_create);
   [[nodiscard]] JobKey in_format(const FoundKey& found, const FormatSpec& format, const Path& file) const;
   JobKey from_envelope(const Path& path, const FirstHeader& header);
   [[noreturn]] void explain_missing_key(const Path& envelope, const FirstHeader& header);
@@ -46,9 +43,9 @@ class KeyChooser {
 
   const JobSpec& spec_;
   Warn warn_;
+  LocalKeys local_;
+  KeyHolder& keys_;
   std::vector<std::string> recipients_;
-  Identities identities_;
-  std::optional<FoundKey> own_key_;
 };
 
 }  // namespace aes_cluster

@@ -27,7 +27,7 @@ Error mismatch_error(const Pass& pass, std::uint64_t index, std::uint64_t at) {
                           fmt::format("it has changed, or the partial output is damaged at byte {}", at));
   return {ErrorKind::failure, pass.output.name_of(index),
           fmt::format("does not hold what was written at byte {}", at),
-          "this file system may be unsafe for several writers; start afresh with --io scatter"};
+          "this file system may be unsafe for several writers; start afresh on one node"};
 }
 
 }  // namespace

@@ -92,8 +92,8 @@ RangeSet Share::units_with_straddling() const {
   return all;
 }
 
-std::optional<std::uint64_t> cut_alignment(std::uint64_t share_bytes, std::uint64_t stripe_bytes) {
-  if (share_bytes < finest_alignment_bytes) return std::nullopt;
+std::uint64_t cut_alignment(std::uint64_t share_bytes, std::uint64_t stripe_bytes) {
+  if (share_bytes < finest_alignment_bytes) return finest_alignment_bytes;
   // No file system has stripes that are not whole pages. Cuts at such places could also leave a gap of under
   // 8 bytes in a killed job's output, which --resume would take for damage.
   const bool known = stripe_bytes != 0 && stripe_bytes % (4 * kib) == 0;
@@ -116,12 +116,11 @@ std::vector<Share> striped_shares(const std::vector<ItemUnits>& all, unsigned ra
                                   const OutputLayout& layout) {
   if (all.empty() || ranks == 1) return even_shares(all, rank, ranks);
   const std::uint64_t unit_bytes = output_unit_bytes(layout.plan_of(all.front().index).cipher.mode);
-  const auto alignment = cut_alignment(length_of(all) / ranks * unit_bytes, layout.stripe_bytes);
-  if (!alignment) return even_shares(all, rank, ranks);
+  const std::uint64_t alignment = cut_alignment(length_of(all) / ranks * unit_bytes, layout.stripe_bytes);
   std::vector<Share> shares;
   for_each_item_in_share(all, rank, ranks, [&](const ItemUnits& item, Range positions) {
     const Plan plan = layout.plan_of(item.index);
-    Share share = move_to_boundaries(item, positions, {plan, *alignment, layout.part_units});
+    Share share = move_to_boundaries(item, positions, {plan, alignment, layout.part_units});
     if (!share.units.empty() || share.straddling) shares.push_back(std::move(share));
   });
   return shares;

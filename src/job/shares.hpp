@@ -47,8 +47,8 @@ struct OutputLayout {
 std::vector<Share> striped_shares(const std::vector<ItemUnits>& all, unsigned rank, unsigned ranks,
                                   const OutputLayout& layout);
 
-// What the cuts between shares of this size are multiples of. It is never more than a share, so that every
-// rank has work. Nothing if the shares are too small to be aligned.
-std::optional<std::uint64_t> cut_alignment(std::uint64_t share_bytes, std::uint64_t stripe_bytes);
+// What the cuts between shares of this size are multiples of. It is no more than a share, so that every
+// rank has work, unless that would let two ranks write to one page.
+std::uint64_t cut_alignment(std::uint64_t share_bytes, std::uint64_t stripe_bytes);
 
 }  // namespace aes_cluster

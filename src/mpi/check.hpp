@@ -13,6 +13,10 @@ namespace aes_cluster {
 // Any thread's poll moves all of a rank's messages, so they take turns instead of contending inside MPI.
 inline std::mutex mpi_turn;
 
+struct MpiGroup {
+  MPI_Comm handle = MPI_COMM_WORLD;
+};
+
 inline std::string mpi_reason(int result) {
   std::array<char, MPI_MAX_ERROR_STRING> text{};
   int length = 0;

@@ -6,12 +6,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <thread>
 
 #include "core/host.hpp"
 #include "core/stop.hpp"
 #include "core/trace.hpp"
 #include "mpi/check.hpp"
+#include "mpi/link_cipher.hpp"
 #include "mpi/serialize.hpp"
 #include "mpi/start_up.hpp"
 #include "mpi/watchdog.hpp"
@@ -39,20 +41,40 @@ Error death_error(int rank, const std::string& host) {
 
 }  // namespace
 
-Communicator::Communicator(const Launch& launch) : start_ns_(now_ns()) {
+Communicator::Communicator(const Launch& launch) : group_(std::make_unique<MpiGroup>()), start_ns_(now_ns()) {
   if (launch.size == 1) {
     cores_ = usable_cores();
     return;
   }
   join(launch);
   watchdog_ = std::make_unique<Watchdog>(rank_ == 0);
+  agree_on_link_key();
   survey_node();
+  survey_hosts();
   // The ranks leave a barrier together, which ties their clocks to within the network's latency.
   check_mpi(MPI_Barrier(MPI_COMM_WORLD), "MPI_Barrier");
   const std::uint64_t now = now_ns();
   std::uint64_t age = now - start_ns_;
   check_mpi(MPI_Allreduce(MPI_IN_PLACE, &age, 1, MPI_UINT64_T, MPI_MAX, MPI_COMM_WORLD), "MPI_Allreduce");
   start_ns_ = now - age;
+}
+
+Communicator::Communicator(Communicator& whole, const MpiGroup& group)
+    : whole_(whole), group_(std::make_unique<MpiGroup>(group)), start_ns_(whole.start_ns_) {
+  check_mpi(MPI_Comm_rank(group.handle, &rank_), "MPI_Comm_rank");
+  check_mpi(MPI_Comm_size(group.handle, &size_), "MPI_Comm_size");
+  survey_node();
+  survey_hosts();
+}
+
+// These calls block, so only the watchdog can end a wait for a lost rank.
+std::unique_ptr<Communicator> Communicator::split(int group) {
+  watchdog_->arm(timeout_seconds_ + grace_seconds);
+  MpiGroup part;
+  check_mpi(MPI_Comm_split(group_->handle, group, rank_, &part.handle), "MPI_Comm_split");
+  std::unique_ptr<Communicator> made(new Communicator(*this, part));
+  watchdog_->disarm();
+  return made;
 }
 
 void Communicator::join(const Launch& launch) {
@@ -76,9 +98,32 @@ void Communicator::join(const Launch& launch) {
   }
 }
 
+void Communicator::agree_on_link_key() {
+  const HpkeKeyPair own = HpkeKeyPair::generate();
+  const std::vector<std::string> public_keys = gather_unsealed(own.public_key());
+  if (rank_ == 0) cipher_ = std::make_unique<LinkCipher>();
+  std::string invitations;
+  for (const std::string& key : public_keys) invitations += cipher_->invitation_for(key);
+  constexpr std::size_t each = LinkCipher::invitation_bytes;
+  invitations.resize(narrow<std::size_t>(size_) * each);
+  broadcast_unsealed(writable_bytes(invitations));
+  if (rank_ != 0)
+    cipher_ = std::make_unique<LinkCipher>(own, invitations.substr(narrow<std::size_t>(rank_) * each, each));
+}
+
+void Communicator::survey_hosts() {
+  std::string all = serialize(gather(host_name()));
+  broadcast(all);
+  std::vector<std::string> names;
+  deserialize(all, names);
+  hosts_ = narrow<int>(std::set(names.begin(), names.end()).size());
+  first_rank_on_host_ =
+      narrow<int>(std::ranges::find(names, names.at(narrow<std::size_t>(rank_))) - names.begin());
+}
+
 void Communicator::survey_node() {
   MPI_Comm node = MPI_COMM_NULL;
-  check_mpi(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &node),
+  check_mpi(MPI_Comm_split_type(group_->handle, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &node),
             "MPI_Comm_split_type");
   check_mpi(MPI_Comm_rank(node, &rank_on_node_), "MPI_Comm_rank");
   check_mpi(MPI_Comm_size(node, &ranks_on_node_), "MPI_Comm_size");
@@ -90,6 +135,7 @@ void Communicator::survey_node() {
   cores_ = share_of_cores(own, all);
 }
 
+// A part's handle is left for MPI_Finalize. Freeing it is collective, and a rank may have failed alone.
 Communicator::~Communicator() = default;
 
 void Communicator::close() {
@@ -128,7 +174,7 @@ Error Communicator::silence_error() const {
 // Only a sound link changes its state.
 bool Communicator::become(State state) {
   State sound = State::sound;
-  return state_.compare_exchange_strong(sound, state);
+  return whole_.state_.compare_exchange_strong(sound, state);
 }
 
 void Communicator::watch_for_deaths(std::function<void(const Error&)> report) {

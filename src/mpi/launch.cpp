@@ -45,11 +45,18 @@ bool is_typed_in_a_shell() {
          (sigaction(SIGTSTP, nullptr, &on_stop) == 0 && on_stop.sa_handler == SIG_IGN);
 }
 
+bool is_on_one_node(Launcher launcher, int size) {
+  if (launcher == Launcher::open_mpi) return number_in("OMPI_COMM_WORLD_LOCAL_SIZE") == size;
+  // Each part of a heterogeneous job counts only its own nodes.
+  return launcher == Launcher::slurm && number_in("SLURM_STEP_NUM_NODES") == 1 && !is_set("SLURM_HET_SIZE");
+}
+
 Launch launched(Launcher launcher, int rank, int size) {
   return {.launcher = launcher,
           .by_launcher = true,
           .rank = rank,
           .size = size == 1 && rank != 0 ? Launch::unknown_size : size,
+          .on_one_node = is_on_one_node(launcher, size),
           .offers_pmix = is_set("PMIX_RANK"),
           .offers_pmi = is_set("PMI_RANK"),
           .mixes_outputs = launcher != Launcher::slurm && is_set("PRTE_LAUNCHED")};

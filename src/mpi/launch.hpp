@@ -19,6 +19,7 @@ struct Launch {
   bool by_launcher = false;
   int rank = 0;
   int size = 1;
+  bool on_one_node = false;  // false too where the launcher does not say
   // The interfaces through which the launcher lets ranks find each other, where the environment shows them.
   bool offers_pmix = false;
   bool offers_pmi = false;

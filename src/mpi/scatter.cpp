@@ -10,6 +10,9 @@
 // it sends its next message, because that answer would queue behind other tasks' data. The two
 // acknowledgements are sent only in lockstep: the first says that the input has arrived, and the second that
 // rank 0 is ready to gather.
+//
+// The order holds the message's key, and is sealed. The input and the output are not: sealing them would cost
+// rank 0 as much as doing the task itself.
 
 namespace aes_cluster {
 namespace {
@@ -27,12 +30,12 @@ Bytes bytes_in(std::vector<Range>& ranges) {
 }
 
 void acknowledge(Team& team, int rank, int tag) {
-  team.communicator().send(rank, tag, bytes_of(std::string_view(".")));
+  team.communicator().send_unsealed(rank, tag, bytes_of(std::string_view(".")));
 }
 
 void await_acknowledgement(Team& team, int rank, int tag) {
   char any = 0;
-  team.communicator().receive(rank, tag, object_bytes(any));
+  team.communicator().receive_unsealed(rank, tag, object_bytes(any));
 }
 
 class RemotePending final : public Pending {
@@ -56,14 +59,14 @@ class RemotePending final : public Pending {
     Reply reply;
     {
       const Timed timed(team_.trace(), Phase::wait, order_.task.fragment);
-      team_.communicator().receive(rank_, order_.tag, object_bytes(reply));
+      team_.communicator().receive_unsealed(rank_, order_.tag, object_bytes(reply));
     }
     if (reply.failed != 0) throw Halted();
     const Timed timed(team_.trace(), Phase::gather, order_.task.fragment, output_.size());
     if (order_.lockstep) acknowledge(team_, rank_, order_.tag);
     std::vector<Range> ranges(reply.damaged_ranges);
-    team_.communicator().receive(rank_, order_.tag, bytes_in(ranges));
-    team_.communicator().receive(rank_, order_.tag, output_);
+    team_.communicator().receive_unsealed(rank_, order_.tag, bytes_in(ranges));
+    team_.communicator().receive_unsealed(rank_, order_.tag, output_);
     RangeSet damaged;
     for (const Range range : ranges) damaged.add(range);
     return damaged;
@@ -82,13 +85,13 @@ void answer(Team& team, const ScatterOrder& order, const std::optional<RangeSet>
   Reply reply{!damaged, ranges.size()};
   {
     const Timed timed(team.trace(), Phase::wait, order.task.fragment);
-    team.communicator().send(0, order.tag, object_bytes(reply));
+    team.communicator().send_unsealed(0, order.tag, object_bytes(reply));
     if (!damaged) return;
     if (order.lockstep) await_acknowledgement(team, 0, order.tag);
   }
   const Timed timed(team.trace(), Phase::gather, order.task.fragment, output.size());
-  team.communicator().send(0, order.tag, bytes_in(ranges));
-  team.communicator().send(0, order.tag, output);
+  team.communicator().send_unsealed(0, order.tag, bytes_in(ranges));
+  team.communicator().send_unsealed(0, order.tag, output);
 }
 
 }  // namespace
@@ -118,16 +121,16 @@ class ScatterEngine::SendPermit {
 std::unique_ptr<Pending> ScatterEngine::submit(const Submission& submission) {
   const Task& task = submission.task;
   const ConstBytes input = submission.input.host_bytes();
-  const Bytes output = submission.output.host_bytes();
+  const Bytes output = submission.verdicts_only ? Bytes() : submission.output.host_bytes();
   const unsigned turn = turn_++;
   const int rank = static_cast<int>(turn % narrow<unsigned>(team_.size()));
-  if (rank == 0) return std::make_unique<Finished>(local_.submit(task, input, output)->collect());
+  if (rank == 0) return std::make_unique<Finished>(local_.submit(submission)->collect());
 
-  ScatterOrder order{task, static_cast<int>(1 + turn % task_tags), lockstep_};
+  ScatterOrder order{task, static_cast<int>(1 + turn % task_tags), lockstep_, submission.verdicts_only};
   const SendPermit permit(*this);
   const Timed timed(team_.trace(), Phase::scatter, task.fragment, input.size());
   team_.communicator().send(rank, order_tag, object_bytes(order));
-  team_.communicator().send(rank, order.tag, input);
+  team_.communicator().send_unsealed(rank, order.tag, input);
   if (lockstep_) await_acknowledgement(team_, rank, order.tag);
   return std::make_unique<RemotePending>(team_, rank, order, output);
 }
@@ -157,16 +160,21 @@ void ScatterServer::serve(Bytes input, Bytes output) {
     const Bytes to = output.first(task.output_bytes());
     {
       const Timed timed(team_.trace(), Phase::scatter, task.fragment, from.size());
-      team_.communicator().receive(0, order->tag, from);
+      team_.communicator().receive_unsealed(0, order->tag, from);
       if (order->lockstep) acknowledge(team_, 0, order->tag);
     }
     std::optional<RangeSet> damaged;
     try {
-      if (!failure) damaged = engine_.submit(task, from, to)->collect();
+      if (!failure)
+        damaged =
+            engine_
+                .submit(
+                    {.task = task, .input = {from}, .output = {to}, .verdicts_only = order->verdicts_only})
+                ->collect();
     } catch (...) {
       failure = std::current_exception();
     }
-    answer(team_, *order, damaged, to);
+    answer(team_, *order, damaged, order->verdicts_only ? Bytes() : to);
   }
   if (failure) std::rethrow_exception(failure);
 }

@@ -45,6 +45,7 @@ struct ScatterOrder {
   Task task;
   int tag = 0;  // the MPI tag of the task's other messages, or 0 to dismiss the server
   bool lockstep = false;
+  bool verdicts_only = false;  // no output comes back
 };
 
 // Runs on every rank but 0. It does the tasks that a ScatterEngine sends, until it is dismissed.

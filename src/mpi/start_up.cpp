@@ -73,6 +73,8 @@ void configure_mpi(const Launch& launch) {
   // Open MPI sets up a shared file pointer for every file. Its other ways put files of their own beside the
   // data.
   set_variable("OMPI_MCA_sharedfp", "sm", true);
+  // Ranks on one node talk through shared memory. Looking for a fabric would take them up to 0.2 s.
+  if (launch.on_one_node) set_variable("OMPI_MCA_pml", "ob1");
   // Under srun, Open MPI 4.1 can crash in MPI_Init when a faster rank's first message arrives during its
   // exchange of addresses. Fetching addresses on demand avoids that.
   if (launch.launcher != Launcher::open_mpi && launch.offers_pmix) {

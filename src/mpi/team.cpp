@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <csignal>
 #include <future>
 
 #include "core/stop.hpp"
@@ -27,7 +28,7 @@ std::optional<Error> failure_of(const Team::Step& step) {
 }  // namespace
 
 Team::Team(Communicator& communicator)
-    : communicator_(communicator),
+    : communicator_(&communicator),
       trace_(std::max(fewest_events_a_rank, most_events / narrow<std::size_t>(communicator.size()))) {}
 
 void Team::together(const Step& step, const Watcher& watcher) {
@@ -45,7 +46,7 @@ void Team::together(const Step& step, const Watcher& watcher) {
     }
     std::array<std::uint64_t, 4> pulse{running.valid(), halted_, stop_requested(), progress_};
     try {
-      communicator_.sum(pulse);
+      communicator_->sum(pulse);
     } catch (const Halted&) {
       if (running.valid()) failure = running.get();  // the step's own transfer lost the link
       if (failure) throw Error(*failure);
@@ -60,8 +61,39 @@ void Team::together(const Step& step, const Watcher& watcher) {
   if (halted_) share_failure(failure);
 }
 
+void Team::in_groups(int group, const Step& work) {
+  if (size() == 1) return work();
+  Team all(*communicator_);
+  const std::unique_ptr<Communicator> part = communicator_->split(group);
+  std::optional<Timed> waiting;
+  const auto step = [&] {
+    try {
+      work();
+    } catch (const SharedError&) {
+      throw;
+    } catch (...) {
+      part->give_up();  // the rest of the group does not know, and would wait for this rank
+      throw;
+    }
+    end_setup();
+    waiting.emplace(trace_, Phase::wait);
+  };
+  const auto pass_on_signal = [&](std::uint64_t /*progress*/) {
+    if (all.stop_agreed() && !stop_requested() && std::raise(SIGTERM) != 0) throw file_error("raise", "stop");
+  };
+  communicator_ = part.get();
+  try {
+    all.together(step, pass_on_signal);
+  } catch (...) {
+    communicator_ = &all.communicator();
+    throw;
+  }
+  communicator_ = &all.communicator();
+  stop_agreed_ = all.stop_agreed();
+}
+
 void Team::end_setup() {
-  if (!std::exchange(set_up_, true)) trace_.record({Phase::setup, {communicator_.start_ns(), now_ns()}});
+  if (!std::exchange(set_up_, true)) trace_.record({Phase::setup, {communicator_->start_ns(), now_ns()}});
 }
 
 void Team::lead(const Step& step) {
@@ -72,13 +104,13 @@ void Team::lead(const Step& step) {
 
 std::uint64_t Team::count(bool condition) {
   std::array<std::uint64_t, 1> total{condition};
-  communicator_.sum(total);
+  communicator_->sum(total);
   return total[0];
 }
 
 RangeSet Team::unite(const RangeSet& own) {
   RangeSet all;
-  for (const std::string& serialized : communicator_.gather(serialize(own))) {
+  for (const std::string& serialized : communicator_->gather(serialize(own))) {
     RangeSet each;
     deserialize(serialized, each);
     all.add(each);
@@ -87,12 +119,12 @@ RangeSet Team::unite(const RangeSet& own) {
 }
 
 void Team::share_failure(const std::optional<Error>& own) {
-  const std::string where = leads() ? "" : fmt::format(" (on rank {})", rank());
+  const std::string where = leads() ? "" : fmt::format(" (on rank {})", communicator_->launched_rank());
   std::string serialized = own ? serialize(Error(own->what() + where, own->details())) : "";
-  for (const std::string& each : communicator_.gather(serialized)) {
+  for (const std::string& each : communicator_->gather(serialized)) {
     if (serialized.empty()) serialized = each;
   }
-  communicator_.broadcast(serialized);
+  communicator_->broadcast(serialized);
   halted_ = false;
   if (serialized.empty()) throw std::logic_error("the job halted with no cause");
   throw SharedError(Deserializer(serialized).next_error());

@@ -26,10 +26,10 @@ class Team final : public Supervisor {
 
   explicit Team(Communicator& communicator);
 
-  [[nodiscard]] Communicator& communicator() { return communicator_; }
+  [[nodiscard]] Communicator& communicator() { return *communicator_; }
   [[nodiscard]] Trace& trace() { return trace_; }
-  [[nodiscard]] int rank() const { return communicator_.rank(); }
-  [[nodiscard]] int size() const { return communicator_.size(); }
+  [[nodiscard]] int rank() const { return communicator_->rank(); }
+  [[nodiscard]] int size() const { return communicator_->size(); }
   [[nodiscard]] bool leads() const { return rank() == 0; }
 
   // Runs `step` on every rank and returns when all have finished. If it throws anywhere, every rank throws
@@ -38,6 +38,11 @@ class Team final : public Supervisor {
   void together(const Step& step, const Watcher& watcher = {});
   // The same, for a step that is rank 0's alone.
   void lead(const Step& step);
+  // Runs `work` on every rank, and meanwhile this team is only the ranks that gave the same `group`. So
+  // `work` may have steps of its own. It returns when all groups have finished, and then throws the first
+  // SharedError that any of them threw. A signal to any rank reaches every group.
+  void in_groups(int group, const Step& work);
+
   // On how many ranks `condition` holds.
   std::uint64_t count(bool condition);
   // Gives every rank rank 0's values.
@@ -45,7 +50,7 @@ class Team final : public Supervisor {
   void share(T&... values) {
     if (size() == 1) return;
     std::string serialized = leads() ? serialize(values...) : "";
-    communicator_.broadcast(serialized);
+    communicator_->broadcast(serialized);
     if (!leads()) deserialize(serialized, values...);
   }
   // On rank 0, the union of every rank's set.
@@ -54,7 +59,7 @@ class Team final : public Supervisor {
   // These are called within a step, from any thread.
   void add_progress(std::uint64_t bytes) override { progress_ += bytes; }
   void halt() override { halted_ = true; }
-  [[nodiscard]] bool halted() const override { return halted_ || communicator_.lost(); }
+  [[nodiscard]] bool halted() const override { return halted_ || communicator_->lost(); }
   [[nodiscard]] bool stopping() const override { return stop_agreed_ || stop_requested(); }
 
   // Whether any rank has had a signal. Between steps, all ranks give the same answer.
@@ -68,7 +73,7 @@ class Team final : public Supervisor {
  private:
   [[noreturn]] void share_failure(const std::optional<Error>& own);
 
-  Communicator& communicator_;
+  Communicator* communicator_;  // of this rank's group, while it is in one
   Trace trace_;
   bool set_up_ = false;
   std::atomic<std::uint64_t> progress_{0};

@@ -30,27 +30,26 @@ std::optional<std::string> join_patiently(const Team& team,
 void check_one_rank_may_do_the_io(Transport asked, const Team& team, std::string_view what) {
   if (team.size() == 1 || asked == Transport::automatic || asked == Transport::scatter) return;
   throw Error(ExitCode::usage, fmt::format("--io {} cannot share {} among ranks", name_of(asked), what),
-              "use --io scatter");
+              "drop --io, and rank 0 does the job alone; --io scatter sends the data to the other ranks");
 }
 
-Transport choose_transport(Transport asked, TransportNeeds needs, Team& team, Console& console,
-                           const std::function<std::optional<std::string>()>& join) {
-  if (asked == Transport::scatter) return asked;
-  if (team.size() == 1) return Transport::posix;
-  if (needs.one_rank) return Transport::scatter;
+TransportChoice choose_transport(Transport asked, TransportNeeds needs, Team& team,
+                                 const std::function<std::optional<std::string>()>& join) {
+  if (asked == Transport::scatter) return {asked, team.size(), true};
+  if (team.size() == 1 || needs.one_rank) return {Transport::posix, 1, team.leads()};
   std::optional<std::string> unshared;
   team.together([&] {
     if (!team.leads()) unshared = join_patiently(team, join);
     if (!unshared || asked == Transport::automatic) return;
     throw Error(ErrorKind::failure, *unshared, "the ranks do not all see the same file under this path",
-                "put it on a shared file system, or use --io scatter, where only rank 0 touches the files");
+                "put it on a shared file system; or drop --io, and the ranks that see it do the job; or use "
+                "--io scatter, which sends the data to the others");
   });
-  if (asked != Transport::automatic) return asked;
+  if (asked != Transport::automatic) return {asked, team.size(), true};
+  const int sharing = narrow<int>(team.count(!unshared));
   // Apart from its hints, MPI-IO offers independent calls nothing over POSIX, and it may lock the file for
   // each.
-  if (team.count(unshared.has_value()) == 0) return needs.striping ? Transport::mpiio : Transport::posix;
-  console.note("the ranks do not share these files, so rank 0 will read, scatter, gather and write");
-  return Transport::scatter;
+  return {needs.striping && sharing > 1 ? Transport::mpiio : Transport::posix, sharing, !unshared};
 }
 
 bool run_scattered(Team& team, Pipeline& pipeline, const Pipeline::Round& round, bool overlap) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "core/names.hpp"
-#include "io/console.hpp"
 #include "mpi/team.hpp"
 #include "pipeline/pipeline.hpp"
 
@@ -22,10 +21,16 @@ struct TransportNeeds {
   bool striping = false;  // the output is one file, for which the user gave MPI-IO hints
 };
 
+struct TransportChoice {
+  Transport transport;
+  int working_ranks;  // under `auto`, only those that share rank 0's files
+  bool works;         // whether this rank is one of them
+};
+
 // Collective. `join` runs on the ranks other than 0, and names a file that its rank does not share with rank
 // 0.
-Transport choose_transport(Transport asked, TransportNeeds needs, Team& team, Console& console,
-                           const std::function<std::optional<std::string>()>& join);
+TransportChoice choose_transport(Transport asked, TransportNeeds needs, Team& team,
+                                 const std::function<std::optional<std::string>()>& join);
 
 // Pipeline::run under the scatter transport: rank 0 runs the round, and the other ranks serve it with their
 // engines.

@@ -13,11 +13,11 @@ class JobScripts : public Transcript {
           "#!/bin/sh\necho \"MpiDefault              = $SITE_TYPE\"\necho 'MpiParams = ports=1-9'\n");
     write("../bin/srun", "#!/bin/sh\necho \"$@\"\n");
     ok("chmod +x ../bin/scontrol ../bin/srun");
-    environment["SLURM_CPUS_PER_TASK"] = "2";
+    environment["SLURM_CPUS_PER_TASK"] = environment["SLURM_JOB_NUM_NODES"] = "2";
   }
 
   void check_each_asks_for(const std::string& type, const std::string& variables) {
-    for (const char* script : {"many-nodes", "requeue"}) {
+    for (const char* script : {"many-nodes", "per-node", "requeue"}) {
       const Outcome outcome = ok(variables + " \"$SOURCE/jobs/" + script + ".sbatch\"");
       EXPECT_NE(outcome.out.find("--mpi=" + type + " "), std::string::npos) << outcome.transcript();
     }

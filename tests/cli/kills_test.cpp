@@ -32,6 +32,7 @@ struct Scenario {
   bool encrypts;
   Start start;
   bool direct = false;
+  bool per_node = false;
 };
 void PrintTo(const Scenario& scenario, std::ostream* out) { *out << scenario.name; }
 
@@ -103,6 +104,7 @@ class KillsAtEachCall : InMemory, public Transcript, public testing::WithParamIn
                                                               : "--input data";
     return "aes_cluster " + job + " --output " + output_ + (resumes_ ? " --resume" : "") +
            (forces_ ? " --force" : "") + (scenario_.direct ? direct_modes : "") +
+           (scenario_.per_node ? " --per-node" : "") +
            " --backend cpu --threads 2 --fragment-size 256K --checkpoint-interval 0.000001";
   }
 
@@ -359,7 +361,10 @@ INSTANTIATE_TEST_SUITE_P(
                     Scenario{"encrypt_parts_resumed", Shape::parts, true, Start::resumed},
                     Scenario{"encrypt_file_direct", Shape::file, true, Start::fresh, true},
                     Scenario{"encrypt_parts_resumed_direct", Shape::parts, true, Start::resumed, true},
-                    Scenario{"decrypt_tree_direct", Shape::tree, false, Start::fresh, true}),
+                    Scenario{"decrypt_tree_direct", Shape::tree, false, Start::fresh, true},
+                    Scenario{"encrypt_file_per_node", Shape::file, true, Start::fresh, false, true},
+                    Scenario{"encrypt_tree_per_node", Shape::tree, true, Start::fresh, false, true},
+                    Scenario{"decrypt_file_per_node", Shape::file, false, Start::fresh, false, true}),
     testing::PrintToStringParamName());
 
 TEST_P(KillsAtEachCall, EndRight) {

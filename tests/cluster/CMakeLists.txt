@@ -1,5 +1,5 @@
 # The harness is the command-line tests', so that suite must be built too.
-add_executable(cluster_tests shared_storage_test.cpp slurm_test.cpp)
+add_executable(cluster_tests links_test.cpp per_node_test.cpp shared_storage_test.cpp slurm_test.cpp)
 target_link_libraries(cluster_tests PRIVATE transcript)
 add_dependencies(cluster_tests cli_tests)
 # A high cost starts them first: they wait for Slurm's timers while the other tests run.

@@ -51,13 +51,18 @@ TEST_F(Slurm, WithoutPmixOneTaskWorksAndSeveralGetTheHint) {
   EXPECT_EQ(files_starting("aes_cluster-").size(), 2);
 }
 
-TEST_F(Slurm, NodeLocalDisksAreServedByScatter) {
+TEST_F(Slurm, ANodeLocalFileIsDoneByTheRanksOfItsNode) {
   make_key();
   make_file("data", 5 * mib);
   const std::string job =
-      "cp data /run/local\nsrun --nodes=3 aes_cluster --input /run/local/data --json --fragment-size 256K";
+      "cp data /run/local\nsrun --nodes=3 --ntasks=6 --distribution=cyclic aes_cluster --input "
+      "/run/local/data --json --fragment-size 256K";
   refused(1, on_cluster(job + " --io mpiio"), {"/run/local/data", "scatter"});
-  EXPECT_EQ(ok(on_cluster(job + "\ncp /run/local/data.enc .")).text("io"), "scatter");
+  const Outcome outcome = ok(on_cluster(job + " --timings log.h5\ncp /run/local/data.enc ."));
+  EXPECT_EQ(outcome.text("io"), "posix");
+  EXPECT_TRUE(outcome.says("2 of 6 ranks")) << outcome.transcript();
+  EXPECT_EQ(TimingLog(path("log.h5")).rank_bytes[1], 0);
+  EXPECT_GT(TimingLog(path("log.h5")).rank_bytes[3], 0);
   check_decrypts("data.enc", "data");
 }
 

@@ -75,7 +75,7 @@ std::vector<Share> check_shares(const std::vector<ItemUnits>& all, unsigned rank
 std::vector<ItemUnits> all_of(const Plan& plan) { return {{0, RangeSet(plan.units())}}; }
 
 TEST(Shares, TheAlignmentFitsTheShareAndTheStripe) {
-  EXPECT_EQ(cut_alignment(64 * kib - 1, 0), std::nullopt);
+  EXPECT_EQ(cut_alignment(64 * kib - 1, 0), 64 * kib);
   EXPECT_EQ(cut_alignment(64 * kib, 0), 64 * kib);
   EXPECT_EQ(cut_alignment(mib - 1, 0), 512 * kib);
   EXPECT_EQ(cut_alignment(100 * mib, 0), mib);
@@ -114,11 +114,11 @@ TEST(Shares, EveryRankGetsWholeStripesOfEveryKindOfOutput) {
   }
 }
 
-TEST(Shares, OfSmallJobsStillUseEveryRank) {
-  for (std::uint64_t size = 3 * chunk_bytes; size < 5 * mib; size += 9001) {
+TEST(Shares, OfSmallJobsNeverMeetInAPageAndUseEveryRankThatCanHaveOne) {
+  for (std::uint64_t size = 0; size < 5 * mib; size += 9001) {
     const Plan plan = sealing(size);
-    const std::uint64_t alignment = plan.units().size() >= 16 ? 64 * kib : unbounded;
-    EXPECT_EQ(check_shares(all_of(plan), 4, layout_of({plan}), alignment).size(), 4U) << size;
+    const std::size_t shares = check_shares(all_of(plan), 4, layout_of({plan}), 64 * kib).size();
+    EXPECT_TRUE(plan.units().size() < 16 || shares == 4) << size;
   }
 }
 

@@ -31,8 +31,8 @@ case_files() {
   server_lists data "${transports[@]}" "${transports[@]/%/.enc}"
 }
 
-# With under 64 KiB for each rank, neighbours on different clients write to one page. An NFS client that has
-# read that page sends all of it back. With slow writes and no sync, both hold the page before either sends it.
+# Even with under 64 KiB for each rank, neighbours on different clients must not write to one page. An NFS client that
+# has read that page sends all of it back. With slow writes and no sync, both would hold it before either sent it.
 case_shared_pages() {
   local io iv=000102030405060708090a0b0c0d0e0f slowly='call=write file=partial delay=700'
   local by_chunks=(--threads 1 --fragment-size 16K)
@@ -47,14 +47,10 @@ case_shared_pages() {
     server_has $io.raw tiny.expected
   done
 
-  # A resumed job reads its output as well as writing it, and so may undo its neighbour's write. It must notice.
+  # A resumed job reads its output as well as writing it, and so would undo its neighbour's write.
   expect 75 "--resume" at client2 "$(with_fault "$slowly after=16000 signal=15") aes_cluster --input data" \
     "${by_chunks[*]}"
-  if ! FAULT=$slowly resumes together 2 --input data --resume --json "${by_chunks[@]}" 2>resumed.log; then
-    grep "does not hold what was written" resumed.log
-    at server test ! -e data.enc
-    together 2 --input data
-  fi
+  FAULT=$slowly resumes together 2 --input data --resume --json "${by_chunks[@]}"
   server_has_encrypted data.enc data
 }
 

@@ -1,0 +1,146 @@
+#include "cli/node_report.hpp"
+
+#include <fmt/core.h>
+
+namespace aes_cluster {
+namespace {
+
+// Calls `visit` with the members that a Serializer takes as they are.
+template <class Report, class Visit>
+void visit_plain_members(Report& node, Visit& visit) {
+  auto& result = node.result;
+  const auto each = [&](auto&... members) { (visit(members), ...); };
+  each(node.host, node.input, node.output, node.ran_to_its_end, node.preview.text, result.transport,
+       result.working_ranks, result.files, result.bytes, result.backend, result.device, result.tuning,
+       result.fragment_bytes, result.key_fingerprint, result.key_bits, result.recipients,
+       result.resumed_bytes);
+}
+
+std::string serialize_report(const NodeReport& node) {
+  Serializer out;
+  visit_plain_members(node, out);
+  out.add(node.result.envelope.native(), json_text(node.preview.json), node.error.has_value());
+  if (node.error) out(*node.error);
+  out(node.result.failures);
+  out(node.result.changes.size());
+  for (const TreeChange& change : node.result.changes) out.add(change.action, change.path);
+  out(node.lines.size());
+  for (const Console::Line& line : node.lines) out.add(line.is_finding, line.text);
+  return out.take();
+}
+
+NodeReport deserialize_report(const std::string& bytes) {
+  Deserializer in(bytes);
+  NodeReport node;
+  visit_plain_members(node, in);
+  node.result.envelope = in.next<std::string>();
+  node.preview.json = Json::parse(in.next<std::string>());
+  if (in.next<bool>()) node.error = in.next_error();
+  for (auto left = in.next<std::size_t>(); left > 0; --left) node.result.failures.push_back(in.next_error());
+  for (auto left = in.next<std::size_t>(); left > 0; --left)
+    node.result.changes.push_back({in.next<TreeChange::Action>(), in.next<std::string>()});
+  for (auto left = in.next<std::size_t>(); left > 0; --left)
+    node.lines.push_back({in.next<bool>(), in.next<std::string>()});
+  return node;
+}
+
+Error on_node(const NodeReport& node, const Error& error) {
+  return {fmt::format("{}: {}", node.host, error.what()), error.details()};
+}
+
+// The settings are those of the first node that has a result. It has no backend if none has.
+JobResult total_of(const std::vector<NodeReport>& nodes) {
+  JobResult total;
+  for (const NodeReport& node : nodes) {
+    const JobResult& own = node.result;
+    for (const Error& failure : own.failures) total.failures.push_back(on_node(node, failure));
+    if (node.error && own.failures.empty()) total.failures.push_back(on_node(node, *node.error));
+    if (!node.ran_to_its_end) continue;
+    if (total.working_ranks == 0) {
+      std::vector<Error> failures = std::move(total.failures);
+      total = own;
+      total.failures = std::move(failures);
+      continue;
+    }
+    total.working_ranks += own.working_ranks;
+    total.files += own.files;
+    total.bytes += own.bytes;
+    total.resumed_bytes += own.resumed_bytes;
+    total.changes.insert(total.changes.end(), own.changes.begin(), own.changes.end());
+    if (own.backend != total.backend) total.backend = "mixed";
+  }
+  total.envelope.clear();  // each node names its own
+  return total;
+}
+
+// Takes the exit code, the kind and the hint of the worst node's failure.
+std::optional<Error> sum_of_nodes(const std::vector<NodeReport>& nodes) {
+  const NodeReport* worst = nullptr;
+  std::size_t failed = 0;
+  for (const NodeReport& node : nodes) {
+    if (!node.error) continue;
+    ++failed;
+    if (worst == nullptr || node.error->code() > worst->error.value().code()) worst = &node;
+  }
+  if (worst == nullptr) return std::nullopt;
+  return Error(fmt::format("{} of {} nodes did not finish; the exit code is that of {}", failed, nodes.size(),
+                           worst->host),
+               worst->error.value().details());
+}
+
+void tell_of_node(const Invocation& call, const NodeReport& node) {
+  Console& console = call.console;
+  for (const Console::Line& line : node.lines) {
+    const std::string text = fmt::format("{}: {}", node.host, line.text);
+    line.is_finding ? console.list(text) : console.warn(text);
+  }
+  if (!node.result.envelope.empty())
+    console.note(fmt::format("{}: {}", node.host, envelope_note(node.result)));
+  if (node.error) console.warn(on_node(node, *node.error).what());
+  if (!node.preview.text.empty() && !call.arguments.has("json"))
+    console.print(fmt::format("{}:\n{}", node.host, node.preview.text));
+}
+
+Json json_of(const NodeReport& node) {
+  const JobResult& result = node.result;
+  Json object = node.preview.json.is_object() ? node.preview.json : Json::object();
+  object["node"] = node.host;
+  object["input"] = node.input;
+  object["output"] = node.output;
+  object["exit_code"] = static_cast<int>(node.error ? node.error->code() : ExitCode::done);
+  object["files"] = result.files;
+  object["bytes"] = result.bytes;
+  if (node.preview.json.is_object()) return object;
+  object["resumed_bytes"] = result.resumed_bytes;
+  object["key_fingerprint"] = result.key_fingerprint;
+  object["envelope"] = result.envelope.empty() ? Json() : Json(result.envelope.native());
+  return object;
+}
+
+}  // namespace
+
+void show_node_reports(const Invocation& call, const JobSpec& spec, const JobSpec& pattern,
+                       const ReportSpec& report, const NodeReport& own) {
+  Communicator& world = call.team.communicator();
+  const std::vector<std::string> gathered = world.gather(world.leads_host() ? serialize_report(own) : "");
+  const std::vector<std::string> ranks = gather_ranks(call.team, report, own.result);
+  call.team.lead([&] {
+    std::vector<NodeReport> nodes;
+    for (const std::string& bytes : gathered) {
+      if (!bytes.empty()) tell_of_node(call, nodes.emplace_back(deserialize_report(bytes)));
+    }
+    const JobResult total = total_of(nodes);
+    Json object = Json::object();
+    if (spec.output.dry_run) {
+      object = {{"dry_run", true}, {"files", total.files}, {"bytes", total.bytes}};
+    } else if (total.working_ranks != 0) {
+      object = summarise(call, {spec, pattern, nodes.size()}, report, total, ranks);
+    }
+    for (const NodeReport& node : nodes) object["nodes"].push_back(json_of(node));
+    const std::optional<Error> error = sum_of_nodes(nodes);
+    if (call.arguments.has("json")) print_json(object, error, total.failures);
+    if (error) throw Error(*error);
+  });
+}
+
+}  // namespace aes_cluster

@@ -1,0 +1,95 @@
+#include "cli/per_node.hpp"
+
+#include <fmt/core.h>
+
+#include "cli/node_report.hpp"
+#include "cli/summary.hpp"
+#include "core/host.hpp"
+#include "job/key_service.hpp"
+#include "job/node_job.hpp"
+#include "job/other_nodes.hpp"
+#include "job/protection.hpp"
+
+namespace aes_cluster {
+namespace {
+
+// The keys, the configuration and the timing log are the whole run's, and so keep their names.
+Arguments with_host_name(Arguments arguments) {
+  constexpr std::string_view mark = "{node}";
+  const std::string host = host_name();
+  for (const char* name :
+       {"input", "output", "against", "files-from", "envelope", "checksums", "plaintext-checksums"}) {
+    if (!arguments.has(name)) continue;
+    std::string& path = arguments.values[name].text;
+    for (std::size_t at = path.find(mark); at != std::string::npos; at = path.find(mark, at + host.size()))
+      path.replace(at, mark.size(), host);
+  }
+  return arguments;
+}
+
+// Refuses what would spoil the whole run, before any node has begun.
+JobSpec spec_of_this_node(const Invocation& call) {
+  JobSpec spec;
+  call.team.together([&] {
+    spec = job_spec(with_host_name(call.arguments), call.public_mode);
+    if (!call.team.leads()) {
+      spec.timing_log.clear();
+      return;
+    }
+    JobSpec only_log;
+    only_log.timing_log = spec.timing_log;
+    only_log.output.force = spec.output.force;
+    check_reports(only_log, protected_settings(spec));
+  });
+  if (!spec.output.dry_run) {
+    refuse_shared_outputs(call.team,
+                          {spec.output.path, spec.output.envelope, spec.checksums, spec.plaintext_checksums});
+  }
+  return spec;
+}
+
+// A node's failure is its own. It ends no other node's job.
+NodeReport run_this_node(const Invocation& call, const JobSpec& spec, KeyHolder& keys) {
+  NodeReport node{.host = host_name(), .input = spec.input.path, .output = spec.output.target()};
+  call.console.hold_lines();
+  try {
+    node.result = run_node_job(spec, call.team, call.console, Gpus(), keys);
+    node.ran_to_its_end = true;
+    call.team.lead([&] {
+      if (spec.output.dry_run) node.preview = preview_of(spec, node.result, call.team.size(), call.console);
+      node.error = report_failures(call.console, spec, node.result.failures);
+    });
+  } catch (const SharedError& error) {
+    node.error = error;
+  } catch (...) {
+    call.console.release_lines();
+    throw;
+  }
+  node.lines = call.console.release_lines();
+  return node;
+}
+
+}  // namespace
+
+void run_on_each_node(const Invocation& call, const JobSpec& pattern, const ReportSpec& report) {
+  Communicator& world = call.team.communicator();
+  const JobSpec spec = spec_of_this_node(call);
+  // The news of a new key cannot wait for the end, as a node's lines do.
+  LocalKeys own_keys(spec, [](std::string_view text) { Console(true).warn(text); });
+  const std::unique_ptr<KeyHolder> remote_keys = call.team.leads() ? nullptr : make_remote_keys(world);
+  NodeReport node;
+  {
+    std::optional<KeyService> service;
+    if (call.team.leads() && world.hosts() > 1) service.emplace(world, own_keys);
+    call.team.in_groups(world.first_rank_on_host(),
+                        [&] { node = run_this_node(call, spec, remote_keys ? *remote_keys : own_keys); });
+  }
+  if (call.team.count(node.error.has_value()) == 0) {
+    call.team.together([&] {
+      if (world.leads_host()) forget_finished_job(spec);
+    });
+  }
+  show_node_reports(call, spec, pattern, report, node);
+}
+
+}  // namespace aes_cluster

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "cli/commands.hpp"
+#include "cli/job_options.hpp"
+
+namespace aes_cluster {
+
+// --per-node: one job on each node, by that node's ranks, and one report of them all. `pattern` is the job as
+// the user wrote it, with {node} in its paths. Collective.
+void run_on_each_node(const Invocation& call, const JobSpec& pattern, const ReportSpec& report);
+
+}  // namespace aes_cluster
