@@ -6,7 +6,7 @@ install(TARGETS aes_cluster)
 install(TARGETS aes_cluster_library EXPORT aes_cluster INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS aes_cluster_provider LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/ossl-modules)
 install(FILES ../include/aes_cluster.h TYPE INCLUDE)
-install(FILES ../CONTRIBUTING.md ../LICENSE ../README.md TYPE DOC)
+install(FILES ../CHANGELOG.md ../CONTRIBUTING.md ../LICENSE ../README.md TYPE DOC)
 install(DIRECTORY ../docs ../examples ../configs ../include ../jobs ../results TYPE DOC
   PATTERN __pycache__ EXCLUDE PATTERN logs EXCLUDE)
 install(FILES completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME aes_cluster)

@@ -29,8 +29,9 @@ std::optional<std::string> join_patiently(const Team& team,
 
 void check_one_rank_may_do_the_io(Transport asked, const Team& team, std::string_view what) {
   if (team.size() == 1 || asked == Transport::automatic || asked == Transport::scatter) return;
-  throw Error(ExitCode::usage, fmt::format("--io {} cannot share {} among ranks", name_of(asked), what),
-              "drop --io, and rank 0 does the job alone; --io scatter sends the data to the other ranks");
+  throw Error(
+      ExitCode::usage, fmt::format("--io {} cannot share {} among ranks", name_of(asked), what),
+      "drop --io, and rank 0 does the job alone; or use --io scatter, which sends the data to the others");
 }
 
 TransportChoice choose_transport(Transport asked, TransportNeeds needs, Team& team,

@@ -29,11 +29,14 @@ TEST_F(Pipes, GoThroughRank0) {
   if (needs_named_pipe) ok("mkfifo pipe");
   const std::string writer = needs_named_pipe ? "cat data >pipe & " : "";
   const std::string input = needs_named_pipe ? "--input pipe" : "--input - <data";
-  EXPECT_EQ(ok(writer + mpirun(3) + "aes_cluster --output data.enc --split 100K --fragment-size 48K --json " +
-               input)
-                .text("io"),
-            "scatter");
-  check_decrypts("data.enc.parts", "data");
+  for (const std::string io : {"auto", "scatter"}) {
+    const Outcome outcome =
+        ok("rm -rf data.enc.parts; " + writer + mpirun(3) +
+           "aes_cluster --output data.enc --split 100K --fragment-size 48K --json --io " + io + " " + input);
+    EXPECT_EQ(outcome.text("io"), io == "auto" ? "posix" : io);
+    EXPECT_EQ(outcome.number("working_ranks"), io == "auto" ? 1 : 3);
+    check_decrypts("data.enc.parts", "data");
+  }
   refused(2, writer + mpirun(2) + "aes_cluster --output other --io mpiio " + input, {"scatter"});
 }
 

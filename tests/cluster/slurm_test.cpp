@@ -83,7 +83,7 @@ TEST_F(Slurm, ASlowLinkShowsInTheLog) {
 TEST_F(Slurm, APipeGoesToRank0) {
   make_key();
   make_file("data", 20 * mib + 1);
-  ok(on_cluster("cat data | srun --nodes=3 aes_cluster --input - --output data.enc", "--nodes 3"));
+  ok(on_cluster("cat data | srun --nodes=3 --input=0 aes_cluster --input - --output data.enc", "--nodes 3"));
   check_decrypts("data.enc", "data");
 }
 

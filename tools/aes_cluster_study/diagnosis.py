@@ -101,6 +101,9 @@ def _compute_advice(log: Log, phase: str) -> str:
 def _advice(log: Log, phase: str) -> str:
     if phase == "setup":
         return _setup_advice(log)
+    if log.leaves_ranks_out:
+        working = f"only {log.settings['working_ranks']} of the {log.ranks} ranks could work"
+        return f"{working}; start fewer, or give the job files that all of them share"
     if phase == "sync":
         return _sync_advice(log)
     if phase in COMMUNICATION:

@@ -41,6 +41,11 @@ class Log:
         return len(self.hosts)
 
     @property
+    def leaves_ranks_out(self) -> bool:
+        """Under --io auto, those that do not share rank 0's files do nothing."""
+        return self.settings.get("working_ranks", str(self.ranks)) != str(self.ranks)
+
+    @property
     def overlap(self) -> bool:
         return self.settings["overlap"] != "0"
 

@@ -185,6 +185,8 @@ def launch_seconds(log: Log) -> float:
 
 def uses_shared_storage(log: Log) -> bool:
     """Whether each rank read and wrote its own share, with overlap, over a link whose rate is known."""
+    if log.leaves_ranks_out or log.settings.get("per_node") == "1":
+        return False
     return log.io != "scatter" and log.overlap and log.link > 0 and log.size > 0
 
 
@@ -192,7 +194,8 @@ def fit_storage(logs: Sequence[Log]) -> Storage:
     """Fits a straight line: after its setup, a job takes (share + lag) / (efficiency * link) seconds."""
     for log in logs:
         if not uses_shared_storage(log):
-            raise UsageError(f"{log.path}: the storage needs posix or mpiio, overlap, and a study's `link`")
+            needs = "posix or mpiio on files that all ranks share, overlap, and a study's `link`"
+            raise UsageError(f"{log.path}: the storage needs {needs}")
     shares = [log.size / log.ranks for log in logs]
     if len(set(shares)) < 2 or all(log.ranks == 1 for log in logs):
         raise UsageError("the storage needs logs with different sizes for each rank, and with several ranks")

@@ -28,6 +28,7 @@ def advice_for(phase: str, seconds: float = 3.0, **settings: Any) -> str:
         ("write", {"io": "scatter"}, "--io posix", "mpiio"),
         ("gather", {"io": "scatter", "output": "-"}, "one rank", "--io"),
         ("write", {"io": "scatter", "input": "-"}, "one rank", "--io"),
+        ("write", {"working_ranks": 1}, "only 1 of the", "--split"),
         ("read", {"input": "-"}, "fills the pipe", "--threads"),
         ("read", {"input": "/dev/fd/63"}, "fills the pipe", "--threads"),
         ("read", {"study_link": 100e6}, "add nodes", "--threads"),

@@ -113,6 +113,9 @@ def test_logs_that_say_nothing_of_shared_storage_are_refused(study: Command) -> 
         return study("predict", pousa_log(), "--storage-logs", *words, code=2)
 
     assert "needs posix or mpiio" in refusal(pousa_log("b.h5"))
+    for setting in ({"working_ranks": 1}, {"per_node": 1}):
+        unshared = write_log("c.h5", 4, times={"read": 1}, io="posix", overlap=1, study_link=1e9, **setting)
+        assert "that all ranks share" in refusal(unshared)
     assert "different sizes" in refusal(storage_log(2))
     assert "input-cache: drop" in refusal(*(storage_log(ranks, efficiency=5) for ranks in (1, 2)))
     fitted = [storage_log(1), storage_log(2)]
