@@ -18,5 +18,5 @@ set -euo pipefail
 mpi_type=${SLURM_MPI_TYPE:-$(scontrol show config | awk '$1 == "MpiDefault" && $3 !~ /none|null/ { print $3 }' || true)}
 mpi_type=${mpi_type:-pmix}
 
-# --wait ends the other tasks soon after one is killed.
-srun --mpi="$mpi_type" --wait=5 --cpus-per-task="$SLURM_CPUS_PER_TASK" "${AES_CLUSTER:-aes_cluster}" "$@"
+# --wait ends the other tasks soon after one is killed. --input=0 keeps standard input off the network.
+srun --mpi="$mpi_type" --wait=5 --input=0 --cpus-per-task="$SLURM_CPUS_PER_TASK" "${AES_CLUSTER:-aes_cluster}" "$@"

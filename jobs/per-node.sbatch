@@ -22,5 +22,6 @@ mpi_type=${SLURM_MPI_TYPE:-$(scontrol show config | awk '$1 == "MpiDefault" && $
 mpi_type=${mpi_type:-pmix}
 
 # One task on each node, whatever the enclosing job has. --wait ends the other tasks soon after one is killed.
-srun --mpi="$mpi_type" --wait=5 --nodes="$SLURM_JOB_NUM_NODES" --ntasks="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1 \
+# --input=0 keeps standard input off the network.
+srun --mpi="$mpi_type" --wait=5 --input=0 --nodes="$SLURM_JOB_NUM_NODES" --ntasks="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1 \
   ${SLURM_CPUS_PER_TASK:+--cpus-per-task="$SLURM_CPUS_PER_TASK"} "${AES_CLUSTER:-aes_cluster}" "$@" --per-node

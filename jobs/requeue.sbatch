@@ -25,8 +25,8 @@ mpi_type=${mpi_type:-pmix}
 
 # With nothing to resume, --resume starts afresh.
 status=0
-# --wait ends the other tasks soon after one is killed.
-srun --mpi="$mpi_type" --wait=5 --cpus-per-task="$SLURM_CPUS_PER_TASK" "${AES_CLUSTER:-aes_cluster}" "$@" --resume ||
+# --wait ends the other tasks soon after one is killed. --input=0 keeps standard input off the network.
+srun --mpi="$mpi_type" --wait=5 --input=0 --cpus-per-task="$SLURM_CPUS_PER_TASK" "${AES_CLUSTER:-aes_cluster}" "$@" --resume ||
   status=$?
 
 # USR1 goes to the tasks alone. scancel sends TERM to this shell too, so a cancelled job never gets here.

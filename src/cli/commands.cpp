@@ -37,6 +37,7 @@ void job_command(const Invocation& call) {
     timeout = call.arguments.seconds("link-timeout", default_link_timeout_seconds);
   });
   call.team.communicator().set_timeout(timeout);
+  call.team.lead([&] { refuse_idle_node_marks(call.arguments); });
   if (spec.operation == Operation::rekey) keep_in_parts(call, spec);
   if (spec.format.cipher != RawCipher::aes_ctr)
     call.console.warn(

@@ -49,9 +49,11 @@ void check_standard_input(const Arguments& arguments, bool by_srun) {
   if (by_srun && is_copy_from_srun(input)) {
     const char* const secret = secret_option(arguments);
     if (secret == nullptr && lower_case(arguments.text("io")) == "scatter") return;
-    arguments.refuse(
-        secret != nullptr ? secret : data, "srun sends its standard input to every node, unencrypted",
-        "run srun --input=0 from a batch script, which keeps it on rank 0's node; or name a file");
+    std::string hint =
+        "run srun --input=0 from a batch script, which keeps it on rank 0's node; or name a file";
+    if (secret != nullptr) hint += ". If that was a key, and someone may have listened, replace it";
+    arguments.refuse(secret != nullptr ? secret : data,
+                     "srun has sent its standard input to every node, unencrypted", hint);
   }
   if (data != nullptr && !S_ISCHR(input.st_mode)) {
     arguments.refuse(data,

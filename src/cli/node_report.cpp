@@ -88,7 +88,8 @@ std::optional<Error> sum_of_nodes(const std::vector<NodeReport>& nodes) {
                worst->error.value().details());
 }
 
-void tell_of_node(const Invocation& call, const NodeReport& node) {
+// The run ends with `last_hint`, so only another one is shown here.
+void tell_of_node(const Invocation& call, const NodeReport& node, const std::string& last_hint) {
   Console& console = call.console;
   for (const Console::Line& line : node.lines) {
     const std::string text = fmt::format("{}: {}", node.host, line.text);
@@ -96,7 +97,11 @@ void tell_of_node(const Invocation& call, const NodeReport& node) {
   }
   if (!node.result.envelope.empty())
     console.note(fmt::format("{}: {}", node.host, envelope_note(node.result)));
-  if (node.error) console.warn(on_node(node, *node.error).what());
+  if (node.error) {
+    console.warn(on_node(node, *node.error).what());
+    if (const std::string hint = node.error->hint(); !hint.empty() && hint != last_hint)
+      console.warn(fmt::format("{}: hint: {}", node.host, hint));
+  }
   if (!node.preview.text.empty() && !call.arguments.has("json"))
     console.print(fmt::format("{}:\n{}", node.host, node.preview.text));
 }
@@ -127,8 +132,10 @@ void show_node_reports(const Invocation& call, const JobSpec& spec, const JobSpe
   call.team.lead([&] {
     std::vector<NodeReport> nodes;
     for (const std::string& bytes : gathered) {
-      if (!bytes.empty()) tell_of_node(call, nodes.emplace_back(deserialize_report(bytes)));
+      if (!bytes.empty()) nodes.push_back(deserialize_report(bytes));
     }
+    const std::optional<Error> error = sum_of_nodes(nodes);
+    for (const NodeReport& node : nodes) tell_of_node(call, node, error ? error->hint() : "");
     const JobResult total = total_of(nodes);
     Json object = Json::object();
     if (spec.output.dry_run) {
@@ -137,7 +144,6 @@ void show_node_reports(const Invocation& call, const JobSpec& spec, const JobSpe
       object = summarise(call, {spec, pattern, nodes.size()}, report, total, ranks);
     }
     for (const NodeReport& node : nodes) object["nodes"].push_back(json_of(node));
-    const std::optional<Error> error = sum_of_nodes(nodes);
     if (call.arguments.has("json")) print_json(object, error, total.failures);
     if (error) throw Error(*error);
   });

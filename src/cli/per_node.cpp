@@ -5,6 +5,7 @@
 #include "cli/node_report.hpp"
 #include "cli/summary.hpp"
 #include "core/host.hpp"
+#include "format/envelope.hpp"
 #include "job/key_service.hpp"
 #include "job/node_job.hpp"
 #include "job/other_nodes.hpp"
@@ -13,18 +14,27 @@
 namespace aes_cluster {
 namespace {
 
+constexpr std::string_view node_mark = "{node}";
 // The keys, the configuration and the timing log are the whole run's, and so keep their names.
+constexpr std::array paths_of_a_node{
+    "input", "output", "against", "files-from", "envelope", "checksums", "plaintext-checksums"};
+
 Arguments with_host_name(Arguments arguments) {
-  constexpr std::string_view mark = "{node}";
   const std::string host = host_name();
-  for (const char* name :
-       {"input", "output", "against", "files-from", "envelope", "checksums", "plaintext-checksums"}) {
+  for (const char* name : paths_of_a_node) {
     if (!arguments.has(name)) continue;
     std::string& path = arguments.values[name].text;
-    for (std::size_t at = path.find(mark); at != std::string::npos; at = path.find(mark, at + host.size()))
-      path.replace(at, mark.size(), host);
+    for (std::size_t at = path.find(node_mark); at != std::string::npos;
+         at = path.find(node_mark, at + host.size()))
+      path.replace(at, node_mark.size(), host);
   }
   return arguments;
+}
+
+// A file or folder may really have such a name.
+bool has_idle_mark(const std::string& path) {
+  const std::size_t at = path.find(node_mark);
+  return at != std::string::npos && !name_exists(path.substr(0, path.find('/', at)));
 }
 
 // Refuses what would spoil the whole run, before any node has begun.
@@ -58,6 +68,9 @@ NodeReport run_this_node(const Invocation& call, const JobSpec& spec, KeyHolder&
     call.team.lead([&] {
       if (spec.output.dry_run) node.preview = preview_of(spec, node.result, call.team.size(), call.console);
       node.error = report_failures(call.console, spec, node.result.failures);
+      if (spec.operation == Operation::encrypt && !spec.output.updates && !node.error &&
+          node.result.files == 0)
+        call.console.warn(fmt::format("warning: {} has no files; is its disk mounted?", node.input));
     });
   } catch (const SharedError& error) {
     node.error = error;
@@ -70,6 +83,17 @@ NodeReport run_this_node(const Invocation& call, const JobSpec& spec, KeyHolder&
 }
 
 }  // namespace
+
+void refuse_idle_node_marks(const Arguments& arguments) {
+  if (has_idle_mark(arguments.text("timings")))
+    arguments.refuse("timings", "there is one timing log for all nodes", "take {node} out of its name");
+  if (arguments.has("per-node")) return;
+  for (const char* name : paths_of_a_node) {
+    if (has_idle_mark(arguments.text(name)))
+      arguments.refuse(name, "{node} stands for a host's name only under --per-node",
+                       "add --per-node, or write the name itself");
+  }
+}
 
 void run_on_each_node(const Invocation& call, const JobSpec& pattern, const ReportSpec& report) {
   Communicator& world = call.team.communicator();

@@ -9,4 +9,7 @@ namespace aes_cluster {
 // the user wrote it, with {node} in its paths. Collective.
 void run_on_each_node(const Invocation& call, const JobSpec& pattern, const ReportSpec& report);
 
+// Throws if a path has {node} where that would not be replaced.
+void refuse_idle_node_marks(const Arguments& arguments);
+
 }  // namespace aes_cluster

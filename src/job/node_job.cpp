@@ -1,8 +1,11 @@
 #include "job/node_job.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 
+#include "format/encrypted_tree.hpp"
 #include "format/envelope.hpp"
+#include "format/part_layout.hpp"
 #include "io/folder.hpp"
 #include "io/publish.hpp"
 #include "job/key_holder.hpp"
@@ -12,10 +15,10 @@ namespace {
 
 Path record_path(const JobSpec& spec) { return companion_of(spec.output.path, "finished"); }
 
-// Offers the key of a finished job as the user's own, and no other.
-class RecordedKey final : public KeyHolder {
+// Offers one key, as the user's own.
+class OnlyKey final : public KeyHolder {
  public:
-  explicit RecordedKey(const Key& key) : key_(key) {}
+  explicit OnlyKey(const Key& key) : key_(key) {}
 
   bool has_own_key() override { return true; }
   bool has_identities() override { return false; }
@@ -34,7 +37,7 @@ class RecordedKey final : public KeyHolder {
 // A pipe cannot be read again, and a range cannot be verified.
 bool may_have_finished(const JobSpec& spec, const Error& error) {
   const auto input = status_of(spec.input.path);
-  return spec.output.resume && error.kind() == ErrorKind::exists && !spec.input.range && input &&
+  return error.kind() == ErrorKind::exists && !spec.input.range && input &&
          (S_ISREG(input->st_mode) || S_ISDIR(input->st_mode)) && name_exists(spec.output.target());
 }
 
@@ -45,8 +48,11 @@ JobSpec verification_of(const JobSpec& job, Team& team) {
   spec.input = {.path = job.input.path,
                 .files_from = job.input.files_from,
                 .against = job.output.target(),
-                .envelope = job.output.envelope.empty() ? job.input.envelope : job.output.envelope};
-  if (job.operation == Operation::encrypt) std::swap(spec.input.path, spec.input.against);
+                .envelope = job.input.envelope};
+  if (job.operation == Operation::encrypt) {
+    std::swap(spec.input.path, spec.input.against);
+    spec.identities.clear();
+  }
   spec.output = {};
   spec.output.dry_run = job.output.dry_run;
   spec.output.public_mode = job.output.public_mode;
@@ -59,16 +65,88 @@ JobSpec verification_of(const JobSpec& job, Team& team) {
   return spec;
 }
 
-JobResult verify_finished(const JobSpec& spec, Team& team, Console& console, const Gpus& gpus,
-                          KeyHolder& keys) {
-  std::optional<RecordedKey> recorded;
+bool is_folder_but_not_parts(const Path& path) {
+  const auto status = status_of(path);
+  return status && S_ISDIR(status->st_mode) && !holds_parts(path);
+}
+
+bool has_the_asked_parts(const OutputSpec& output) {
+  const Path parts = output.target();
+  const auto first = status_of(parts / part_name(0));
+  const std::uint64_t full =
+      cobblestone_header_bytes + chunks_per_part(output.split_bytes) * sealed_chunk_bytes;
+  return first && (name_exists(parts / part_name(1)) ? size_of(*first) == full : size_of(*first) <= full);
+}
+
+// verify passes a tree and a pack alike, and parts of any size.
+void check_form(const JobSpec& spec) {
+  const auto is_folder = [](const Path& path) { return S_ISDIR(File::open(path, O_PATH).status().st_mode); };
+  const Path target = spec.output.target();
+  bool fits = false;
+  if (spec.operation == Operation::decrypt) {
+    fits = is_folder(target) == (spec.input.unpacks || is_folder_but_not_parts(spec.input.path));
+  } else if (spec.output.split_bytes != 0) {
+    fits = has_the_asked_parts(spec.output);
+  } else if (is_folder(spec.input.path) && !spec.input.packs) {
+    fits = is_folder_but_not_parts(target);
+  } else {
+    fits = !is_folder(target);
+  }
+  if (!fits)
+    throw Error(ExitCode::usage, "it was made with another choice of --pack, --unpack or --split", "");
+}
+
+// An envelope does not show whom it is for, so only the record can tell.
+KeyRecord finished_record(const JobSpec& spec, KeyHolder& keys) {
+  if (!name_exists(record_path(spec)))
+    throw Error(ExitCode::usage, "no unfinished run has left a record of whom it is for", "");
+  return read_key_record(record_path(spec), keys.recipients(), keys.own_key(false).key);
+}
+
+// The record is about to be removed, and may hold the last copy of the key.
+void secure_envelope(const JobSpec& spec, const std::string& bytes, Console& console) {
+  const Path target = spec.output.target();
+  const Path envelope = spec.output.envelope.empty() ? envelope_of(target) : spec.output.envelope;
+  if (name_exists(envelope)) {
+    if (read_envelope(envelope) == bytes) return;
+    throw Error(ErrorKind::exists, envelope.native(), "has changed since this node finished",
+                "move it away, and --resume writes it again; use rewrap only after the whole run is done");
+  }
+  if (spec.output.dry_run) return;
+  const FileStatus data = File::open(FirstHeader::of(target).name, O_PATH).status();
+  const Path temporary = companion_of(envelope, "new");
+  remove_tree(temporary);
+  write_whole(envelope, temporary, bytes_of(bytes),
+              envelope_metadata({.mode = data.st_mode, .group = data.st_gid}), {.may_link = false});
+  console.warn(fmt::format("warning: {}: was missing, and has been written again", envelope.native()));
+}
+
+// `exists` is the error that the job itself has ended with.
+JobResult verify_finished(const JobSpec& spec, const Error& exists, Team& team, Console& console,
+                          const Gpus& gpus, KeyHolder& keys) {
+  std::optional<KeyRecord> record;
+  JobResult result;
+  try {
+    std::optional<OnlyKey> sealing_key;
+    team.lead([&] {
+      check_form(spec);
+      if (spec.output.recipients.given()) record = finished_record(spec, keys);
+      if (spec.operation == Operation::encrypt)
+        sealing_key.emplace(record ? record->job_key : keys.own_key(false).key);
+    });
+    result = run_job(verification_of(spec, team), team, console, gpus, sealing_key ? &*sealing_key : &keys);
+    team.lead([&] {
+      if (!result.failures.empty()) throw Error(result.failures.front());
+    });
+  } catch (const SharedError& error) {
+    if (error.code() == ExitCode::stopped) throw;
+    throw SharedError(
+        {ErrorKind::exists, spec.output.target().native(),
+         fmt::format("already exists, and does not pass as this job's output: {}", error.what()),
+         exists.hint()});
+  }
   team.lead([&] {
-    if (!spec.output.recipients.given() || !name_exists(record_path(spec))) return;
-    recorded.emplace(read_key_record(record_path(spec), keys.recipients(), keys.own_key(false).key).job_key);
-  });
-  JobResult result = run_job(verification_of(spec, team), team, console, gpus, recorded ? &*recorded : &keys);
-  team.lead([&] {
-    if (!result.failures.empty()) throw Error(result.failures.front());
+    if (record) secure_envelope(spec, record->envelope, console);
   });
   if (!spec.output.dry_run)
     console.note(
@@ -89,21 +167,13 @@ JobResult run_node_job(const JobSpec& spec, Team& team, Console& console, const 
     });
     return result;
   } catch (const SharedError& error) {
-    bool verifies = false;
-    team.lead([&] { verifies = may_have_finished(spec, error); });
-    team.share(verifies);
-    if (!verifies) throw;
-  }
-  try {
-    return verify_finished(spec, team, console, gpus, keys);
-  } catch (const SharedError& error) {
-    if (error.code() == ExitCode::stopped) throw;
-    const bool lacks_key = error.code() == ExitCode::wrong_key && spec.output.recipients.given();
+    bool is_there = false;
+    team.lead([&] { is_there = may_have_finished(spec, error); });
+    team.share(is_there);
+    if (!is_there) throw;
+    if (spec.output.resume) return verify_finished(spec, error, team, console, gpus, keys);
     throw SharedError(
-        {ErrorKind::exists, spec.output.target().native(),
-         fmt::format("already exists, and does not pass as this job's output: {}", error.what()),
-         lacks_key ? "add --identity, so that it can be verified, or move it away"
-                   : "choose another name, or move it away"});
+        error.with_hint(error.hint() + "; if an earlier run finished this node, --resume verifies it"));
   }
 }
 

@@ -3,7 +3,8 @@
 // One node's job under --per-node.
 //
 // When such a run stops or fails, some nodes may have finished. --resume must not fail there, nor take
-// whatever has the output's name for that node's work. So it verifies that output against the original.
+// whatever has the output's name for that node's work. So it checks that the output has the form and the key
+// that were asked for, and verifies it against the original.
 
 #include "job/job.hpp"
 

@@ -106,7 +106,7 @@ void refuse_shared_outputs(Team& team, const std::vector<Path>& paths) {
         if (error.kind() != ErrorKind::exists) continue;  // the node's job meets that fault, and reports it
         throw Error(ErrorKind::usage, paths[i].native(),
                     "several nodes share this place, and would write over each other",
-                    "put {node} in its name, which stands for each host's name");
+                    "give each node its own, with {node} in the name and no link to another node's");
       }
     }
   });

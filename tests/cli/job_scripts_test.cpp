@@ -20,6 +20,7 @@ class JobScripts : public Transcript {
     for (const char* script : {"many-nodes", "per-node", "requeue"}) {
       const Outcome outcome = ok(variables + " \"$SOURCE/jobs/" + script + ".sbatch\"");
       EXPECT_NE(outcome.out.find("--mpi=" + type + " "), std::string::npos) << outcome.transcript();
+      EXPECT_NE(outcome.out.find("--input=0 "), std::string::npos) << outcome.transcript();
     }
   }
 };

@@ -79,10 +79,8 @@ TEST_F(NodeLocal, PerNodeRefusesWhatCannotBeEachNodesOwn) {
           {"one IV"});
 }
 
-TEST_F(NodeLocal, TheMarkStandsForTheHostOnlyUnderPerNode) {
-  ok("aes_cluster --input node0/data --output '{node}.enc'");
+TEST_F(NodeLocal, EveryMarkStandsForTheHost) {
   ok("aes_cluster --input node0/data --output '{node}-{node}.enc' --per-node");
-  check_decrypts("{node}.enc", "node0/data");
   ok("aes_cluster verify --input \"$(uname -n)-$(uname -n).enc\" --against node0/data");
 }
 

@@ -131,10 +131,16 @@ TEST_P(PerNodeResume, FinishesTheStoppedNodeAndVerifiesTheOthers) {
     job $decrypt --resume --json >decrypted.json
     each 'diff -r $ORIGINAL /run/local/back'
 
+    # The manual's way to restore onto another host.
+    mkdir restore && ln -s "$PWD/out.node2" restore/node0
+    srun --nodelist=node0 aes_cluster decrypt --per-node --input 'restore/{node}' --output moved $OPENING
+    diff -r moved node2/${ORIGINAL##*/}
+
     # An earlier run's output is not this one's work.
     test-cluster on node2 find $ORIGINAL -type f -exec truncate --size=+1 {} +
-    exits 1 job $encrypt --resume ${OPENING#--unpack}
-    grep 'node2: out.node2: already exists' said && grep '1 of 3 nodes' said)sh");
+    exits 1 job $encrypt --resume
+    grep 'node2: out.node2: already exists' said
+    [[ $SEALING == --recipients* ]] || grep '1 of 3 nodes' said)sh");
   for (const char* name : {"encrypted", "decrypted"}) {
     const Outcome summary = json(name);
     EXPECT_EQ(summary.number("nodes/0/resumed_bytes"), summary.number("nodes/0/bytes"));
