@@ -86,6 +86,8 @@ class GpuFaults : public GpuTest {
  protected:
   // The last chunk is short, and ends inside a block.
   static constexpr std::uint64_t plain_bytes = 256 * mib - 1001;
+  // An engine takes whole chunks. With less room, that one would be a task too short to be hit.
+  static constexpr std::uint64_t room = sealed_size(256 * mib);
 
   // The first tries are at the two ends.
   void arm(Mode mode, bool in_tag, unsigned attempt) {
@@ -136,7 +138,7 @@ class GpuFaultsInMemory : public GpuFaults {
     return checked_against_openssl(make_gpu_engine({.kernel = kernel,
                                                     .streams = 1,
                                                     .max_task_bytes = sealed_size(16 * mib),
-                                                    .max_resident_bytes = sealed_size(plain_bytes),
+                                                    .max_resident_bytes = room,
                                                     .second_pass = second_pass},
                                                    nullptr));
   }
@@ -178,8 +180,7 @@ TEST_F(GpuFaultsInMemory, EveryKernelIsChecked) {
     for (const Mode mode : {Mode::seal, Mode::open, Mode::ctr}) {
       if (!kernel.serves(found_gpus().gpus[0], mode)) continue;
       const auto engine = make_gpu_engine(
-          {.kernel = std::string(kernel.name), .streams = 1, .max_resident_bytes = sealed_size(plain_bytes)},
-          nullptr);
+          {.kernel = std::string(kernel.name), .streams = 1, .max_resident_bytes = room}, nullptr);
       EXPECT_EQ(count_caught(*engine, mode, false, 20), 20U);
       EXPECT_TRUE(mode != Mode::seal || count_caught(*engine, mode, true, 20) == 20);
     }
