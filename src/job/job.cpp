@@ -67,12 +67,6 @@ class Job {
   }
 
   JobResult run(const Gpus& gpus) {
-    const LaneSettings& lanes = spec_.engine.lanes;
-    // Where the work must wait for a GPU, one core is left for starting it.
-    if (lanes.overlap)
-      team_.lead([&] {
-        output_->use_idle_threads((lanes.threads != 0 ? lanes.threads : team_.communicator().cores()) - 1);
-      });
     Workers workers(spec_.engine, workload(), team_, gpus);
     const RunningJob job{spec_, key_, old_key_, work_, *input_, *output_, traits_, team_, console_, workers};
     const std::uint64_t resumed_bytes = run_items(job);

@@ -1,5 +1,5 @@
 add_executable(unit_tests
-  cipher_test.cpp format_test.cpp job_test.cpp rank_monitor_test.cpp manifest_test.cpp part_reserver_test.cpp
+  cipher_test.cpp format_test.cpp job_test.cpp rank_monitor_test.cpp manifest_test.cpp
   plan_test.cpp trace_test.cpp mapped_store_test.cpp direct_store_test.cpp core_use_test.cpp
   gpu_role_test.cpp late_gpu_test.cpp lending_store_test.cpp link_cipher_test.cpp numa_test.cpp shares_test.cpp
   tuning_test.cpp)
@@ -8,7 +8,7 @@ target_link_libraries(unit_tests PRIVATE aes_cluster::cli aes_cluster::engine Op
 target_compile_options(unit_tests PRIVATE -O0 -U_FORTIFY_SOURCE)
 aes_cluster_precompile(unit_tests gtest/gtest.h)
 
-gtest_discover_tests(unit_tests TEST_FILTER "Jobs.*:LateGpus.*:RankMonitors.*:PartReservers.*:DirectStores.*"
+gtest_discover_tests(unit_tests TEST_FILTER "Jobs.*:LateGpus.*:RankMonitors.*:DirectStores.*"
   DISCOVERY_TIMEOUT 60 PROPERTIES LABELS threads)
-gtest_discover_tests(unit_tests TEST_FILTER "-Jobs.*:LateGpus.*:RankMonitors.*:PartReservers.*:DirectStores.*"
+gtest_discover_tests(unit_tests TEST_FILTER "-Jobs.*:LateGpus.*:RankMonitors.*:DirectStores.*"
   DISCOVERY_TIMEOUT 60 PROPERTIES LABELS unit)

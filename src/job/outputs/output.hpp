@@ -78,9 +78,6 @@ class Output {
   [[nodiscard]] virtual bool has_unfinished_job() const { return false; }
   // Marks in the list what earlier jobs have done, and creates what the ranks will write to.
   virtual void prepare() {}
-  // The engines are about to start, and this many threads would be idle meanwhile.
-  virtual void use_idle_threads(unsigned /*threads*/) {}
-
   // These work as they do for an Input.
   [[nodiscard]] virtual std::string describe() const { return ""; }
   virtual bool join(const std::string& /*description*/) { return true; }

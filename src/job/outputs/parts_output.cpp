@@ -1,8 +1,6 @@
 #include <fmt/core.h>
 
 #include "format/part_layout.hpp"
-#include "io/file_system.hpp"
-#include "io/part_reserver.hpp"
 #include "job/outputs/staged_output.hpp"
 
 namespace aes_cluster {
@@ -29,13 +27,6 @@ class PartsOutput final : public StagedOutput {
     if (mkdir(partial_.c_str(), 0700) != 0) throw file_error(spec_.target().native(), "create it");
     if (spec_.sync) sync_name(partial_);
   }
-
-  void use_idle_threads(unsigned threads) override {
-    if (!work_.is_pipe() && !work_.items[0].resumed && is_in_memory(open_partial("", O_PATH)))
-      reserver_.emplace(partial_, part_ends(part_chunks(), size()), threads);
-  }
-
-  void begin_work() override { reserver_.reset(); }
 
   [[nodiscard]] std::unique_ptr<Writer> open(const WriteRequest& request) override {
     // A pipe gets as many parts as can be numbered. Each is created when it is reached.
@@ -82,8 +73,6 @@ class PartsOutput final : public StagedOutput {
     return File::open(Path(partial_) / name, O_RDONLY | O_NOFOLLOW | flags,
                       name.empty() ? spec_.target() : spec_.target() / name);
   }
-
-  std::optional<PartReserver> reserver_;
 };
 
 }  // namespace
