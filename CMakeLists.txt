@@ -5,7 +5,7 @@ project(aes_cluster VERSION 0.1.0 LANGUAGES C CXX
 include(cmake/settings.cmake)
 include(cmake/dependencies.cmake)
 
-foreach(part core io keys format engine cuda pipeline job api)
+foreach(part core io keys format engine cuda pipeline message pack archive envelope api)
   add_subdirectory(src/${part})
 endforeach()
 if(AES_CLUSTER_PYTHON)
@@ -15,7 +15,7 @@ if(NOT AES_CLUSTER_PROGRAM)
   return()
 endif()
 
-foreach(part pack mpi timing bench cli provider)
+foreach(part tree inputs outputs mpi timing job bench cli provider)
   add_subdirectory(src/${part})
 endforeach()
 add_subdirectory(packaging)

@@ -1,6 +1,6 @@
 aes_cluster_part(api
   SOURCES dispatcher.cpp file_lanes.cpp file_reader.cpp file_writer.cpp keyring.cpp sliced_message.cpp
-  PUBLIC aes_cluster::core aes_cluster::engine aes_cluster::cuda aes_cluster::format aes_cluster::job_files)
+  PUBLIC aes_cluster::core aes_cluster::engine aes_cluster::cuda aes_cluster::envelope)
 
 # The exported functions. The Python package has them linked in.
 add_library(aes_cluster_c_calls OBJECT c_api.cpp c_files.cpp)

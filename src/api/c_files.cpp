@@ -31,8 +31,7 @@ std::vector<Text> list_from(const char* const* texts) {
   return list;
 }
 
-FileSettings settings_from(const char* path, const aes_cluster_file_options* given_options,
-                           Operation operation) {
+FileSettings settings_from(const char* path, const aes_cluster_file_options* given_options, bool writes) {
   const aes_cluster_file_options options =
       given_options != nullptr ? *given_options : aes_cluster_file_options{};
   const auto refuse_if = [](bool holds, const std::string& message) {
@@ -42,31 +41,27 @@ FileSettings settings_from(const char* path, const aes_cluster_file_options* giv
             "the options' size is not one that this version of the library knows");
   refuse_if(given(path, "the path") == '\0', "the path is empty");
   FileSettings settings;
-  JobSpec& spec = settings.spec;
-  spec.operation = operation;
-  const bool writes = operation == Operation::encrypt;
-  const Path name = full_path(path);
-  (writes ? spec.output.path : spec.input.path) = name;
-  spec.key_file = or_empty(options.key_file);
-  spec.format.context = or_empty(options.context);
-  spec.identities = list_from<Path>(options.identities);
-  (writes ? spec.output.envelope : spec.input.envelope) = full_path(or_empty(options.envelope));
+  settings.path = settings.output.path = full_path(path);
+  settings.keys.key_file = or_empty(options.key_file);
+  settings.keys.format.context = or_empty(options.context);
+  settings.keys.identities = list_from<Path>(options.identities);
+  (writes ? settings.output.envelope : settings.keys.envelope) = full_path(or_empty(options.envelope));
   if (writes)
-    spec.output.recipients = {list_from<std::string>(options.recipients),
-                              list_from<Path>(options.recipients_files), options.passphrase != 0};
-  spec.output.named_as_folder = writes && !name.has_filename();
-  spec.output.force = options.force != 0;
-  spec.output.sync = options.no_sync == 0;
+    settings.output.recipients = {list_from<std::string>(options.recipients),
+                                  list_from<Path>(options.recipients_files), options.passphrase != 0};
+  settings.output.named_as_folder = !settings.path.has_filename();
+  settings.output.force = options.force != 0;
+  settings.output.sync = options.no_sync == 0;
 
-  const RecipientSpec& recipients = spec.output.recipients;
-  refuse_if(spec.format.context.size() > longest_context,
+  const RecipientSpec& recipients = settings.output.recipients;
+  refuse_if(settings.keys.format.context.size() > longest_context,
             fmt::format("the context is longer than {} bytes", longest_context));
-  refuse_if(options.key != nullptr && (!spec.key_file.empty() || recipients.given() ||
-                                       !spec.identities.empty() || !spec.input.envelope.empty()),
+  refuse_if(options.key != nullptr && (!settings.keys.key_file.empty() || recipients.given() ||
+                                       !settings.keys.identities.empty() || !settings.keys.envelope.empty()),
             "a key cannot go with a key file, recipients, identities or an envelope");
   refuse_if(recipients.passphrase && (!recipients.keys.empty() || !recipients.files.empty()),
             "a passphrase cannot go with recipients");
-  refuse_if(!spec.output.envelope.empty() && !recipients.given(),
+  refuse_if(!settings.output.envelope.empty() && !recipients.given(),
             "an envelope needs recipients or a passphrase");
   if (options.key != nullptr) settings.key = options.key->keyring->key();
   if (options.should_stop != nullptr)
@@ -109,14 +104,13 @@ aes_cluster_status aes_cluster_write_file(const char* path, const aes_cluster_fi
       size += buffer.size;
       if (size < buffer.size) throw Error(ExitCode::usage, "the buffers are too large");
     }
-    FileWriter(settings_from(path, options, Operation::encrypt), size).write_all(std::move(pieces), {stream});
+    FileWriter(settings_from(path, options, true), size).write_all(std::move(pieces), {stream});
   });
 }
 
 aes_cluster_status aes_cluster_writer_open(const char* path, const aes_cluster_file_options* options,
                                            aes_cluster_writer** writer) {
-  return create(writer,
-                [&] { return FileWriter(settings_from(path, options, Operation::encrypt), std::nullopt); });
+  return create(writer, [&] { return FileWriter(settings_from(path, options, true), std::nullopt); });
 }
 
 aes_cluster_status aes_cluster_writer_append(aes_cluster_writer* writer, const void* data, size_t size) {
@@ -147,7 +141,7 @@ aes_cluster_status aes_cluster_reader_open(const char* path, const aes_cluster_f
                                            uint64_t* size, aes_cluster_reader** reader) {
   const aes_cluster_status status = create(reader, [&] {
     given(size, "size");
-    return FileReader::open(settings_from(path, options, Operation::decrypt));
+    return FileReader::open(settings_from(path, options, false));
   });
   if (status == AES_CLUSTER_OK) *size = (*reader)->file.size();
   return status;

@@ -47,17 +47,17 @@ class CallSupervisor final : public Supervisor {
   mutable std::atomic<bool> stopping_ = false;
 };
 
-struct Shape {
+struct LaneShape {
   int device;
   unsigned lanes;
   std::uint64_t fragment_units;
   bool takes_loans;
 
-  bool operator==(const Shape&) const = default;
+  bool operator==(const LaneShape&) const = default;
 };
 
 // It does not depend on the size of the call, so that one pipeline serves them all.
-Shape shape_for(int device, const Forecast& forecast) {
+LaneShape shape_for(int device, const Forecast& forecast) {
   const unsigned cores = cores_for_a_call();
   const bool has_gpu = device != on_the_cpu;
   const bool in_place = forecast.in_place && (!has_gpu || pinning_pays(forecast, cores));
@@ -73,7 +73,7 @@ Shape shape_for(int device, const Forecast& forecast) {
 
 class FileLanes::Kept {
  public:
-  explicit Kept(const Shape& given) : shape(given) {}
+  explicit Kept(const LaneShape& given) : shape(given) {}
   Kept(const Kept&) = delete;
   Kept& operator=(const Kept&) = delete;
   ~Kept() {
@@ -94,7 +94,7 @@ class FileLanes::Kept {
                      std::vector{Crew{engine.get(), shape.lanes, shape.fragment_units, shape.takes_loans}});
   }
 
-  Shape shape;
+  LaneShape shape;
   CallSupervisor supervisor;
   std::unique_ptr<Engine> engine;
   std::vector<std::unique_ptr<GpuScratch>> scratches;
@@ -140,7 +140,7 @@ unsigned cores_for_a_call() {
 
 FileLanes::FileLanes(const LaneRequest& request)
     : request_(request), kept_(idle_lanes().exchange(request.device, nullptr)) {
-  const Shape shape = shape_for(request.device, request.forecast);
+  const LaneShape shape = shape_for(request.device, request.forecast);
   if (kept_ && kept_->shape == shape) return;
   kept_.reset();
   kept_ = std::make_unique<Kept>(shape);
@@ -158,8 +158,14 @@ FileLanes::~FileLanes() {
   }
 }
 
-GpuScratch* FileLanes::scratch(unsigned lane) const {
-  return kept_->scratches.empty() ? nullptr : kept_->scratches[lane].get();
+std::optional<Located<Bytes>> FileLanes::scratch(unsigned lane) const {
+  return kept_->scratches.empty() ? std::nullopt : std::optional(kept_->scratches[lane]->bytes());
+}
+
+void FileLanes::copy(unsigned lane, std::span<const GpuScratch::Copy> copies) const {
+  if (!kept_->scratches.empty()) return kept_->scratches[lane]->copy(copies);
+  for (const GpuScratch::Copy& each : copies)
+    std::ranges::copy(each.from, static_cast<std::uint8_t*>(each.to));
 }
 
 std::uint64_t FileLanes::fragment_chunks() const {

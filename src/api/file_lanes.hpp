@@ -6,6 +6,7 @@
 #include "api/file_settings.hpp"
 #include "api/pieces.hpp"
 #include "pipeline/pipeline.hpp"
+#include "pipeline/tuning.hpp"
 
 namespace aes_cluster {
 
@@ -28,8 +29,10 @@ class FileLanes {
   FileLanes& operator=(const FileLanes&) = delete;
   ~FileLanes();
 
-  // As large as a fragment. Null on the CPU.
-  [[nodiscard]] GpuScratch* scratch(unsigned lane) const;
+  // Memory of the lanes' GPU, as large as a fragment. Nothing on the CPU.
+  [[nodiscard]] std::optional<Located<Bytes>> scratch(unsigned lane) const;
+  // Copies between a lane's memory and the caller's, which is on the host if the lanes are on the CPU.
+  void copy(unsigned lane, std::span<const GpuScratch::Copy> copies) const;
   // How many a source should put in a fragment. It is fewer in a small call, so that all lanes have work.
   [[nodiscard]] std::uint64_t fragment_chunks() const;
   // Returns when the source has no more fragments. Throws if the caller stops it.

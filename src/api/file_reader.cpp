@@ -2,10 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "format/encrypted_tree.hpp"
-#include "job/damage.hpp"
-#include "job/inputs/file_input.hpp"
-#include "job/key_chooser.hpp"
+#include "envelope/key_chooser.hpp"
 #include "pipeline/schedule.hpp"
 
 namespace aes_cluster {
@@ -31,22 +28,18 @@ class PartOfLoan final : public Loan {
 // memory, and copied to the caller's only if all of them are authentic.
 class Opening final : public Source, public Sink {
  public:
-  Opening(const WorkList& work, Store& store, const Pieces<Bytes>& pieces, const RangeSet& chunks,
-          const FileLanes& lanes)
-      : work_(work), store_(store), pieces_(pieces), schedule_(chunks), lanes_(lanes) {}
+  Opening(const std::string& name, const Plan& plan, ItemReader& reader, const Pieces<Bytes>& pieces,
+          const RangeSet& chunks, const FileLanes& lanes)
+      : name_(name), plan_(plan), reader_(reader), pieces_(pieces), schedule_(chunks), lanes_(lanes) {}
 
   std::optional<LoadedFragment> next(const FragmentRequest& request) override {
     std::optional<LoadedFragment> loaded =
         request.takes_loans && request.pinner ? next_pinned(request) : next_plain(request);
     if (!loaded) return std::nullopt;
-    const Fragment& fragment = loaded->fragment;
-    if (!loaded->loan) {
-      loaded->input_offset = store_.direct_buffer_offset(fragment.input.begin).value_or(0);
-      store_.read(fragment.input.begin, request.buffer.subspan(loaded->input_offset, fragment.input.size()));
-    }
+    if (!loaded->loan) loaded = read_stored(reader_, plan_, loaded->fragment.units(), request.buffer);
     loaded->lane = request.lane;
-    if (const GpuScratch* const scratch = lanes_.scratch(request.lane))
-      loaded->output = scratch->bytes().part({0, fragment.task.output_bytes()});
+    if (const auto scratch = lanes_.scratch(request.lane))
+      loaded->output = scratch->part({0, loaded->fragment.task.output_bytes()});
     return loaded;
   }
 
@@ -58,16 +51,12 @@ class Opening final : public Source, public Sink {
   void put(const LoadedFragment& loaded, ConstBytes bytes, const RangeSet& damaged) override {
     if (!damaged.empty()) {
       if (loaded.loan) fail_if_changed(loaded);
-      throw first_damage_error(work_, name_, loaded.fragment, damaged);
+      throw first_damage_error(Shape::message, name_, loaded.fragment, damaged);
     }
-    GpuScratch* const scratch = lanes_.scratch(loaded.lane);
     std::vector<GpuScratch::Copy> copies;
-    for (const Piece<Bytes>& piece : pieces_.within(loaded.fragment.output)) {
-      const ConstBytes from = part_of(bytes, piece.range());
-      scratch != nullptr ? copies.push_back({piece.buffer.bytes.data(), from})
-                         : static_cast<void>(std::ranges::copy(from, piece.buffer.host_bytes().begin()));
-    }
-    if (scratch != nullptr) scratch->copy(copies);
+    for (const Piece<Bytes>& piece : pieces_.within(loaded.fragment.output))
+      copies.push_back({piece.buffer.bytes.data(), part_of(bytes, piece.range())});
+    lanes_.copy(loaded.lane, copies);
   }
 
  private:
@@ -75,7 +64,7 @@ class Opening final : public Source, public Sink {
     const std::optional<Range> units = schedule_.next(0, lanes_.fragment_chunks());
     if (!units) return std::nullopt;
     LoadedFragment loaded{plan_.fragment(*units)};
-    if (request.takes_loans) loaded.loan = store_.lend(loaded.fragment.input, {});
+    if (request.takes_loans) loaded.loan = reader_.lend(loaded.fragment.input, {});
     return loaded;
   }
 
@@ -86,7 +75,7 @@ class Opening final : public Source, public Sink {
       if (!units) return std::nullopt;
       lent_units_ = *units;
       lent_bytes_ = plan_.fragment(*units).input;
-      loan_ = store_.lend(lent_bytes_, request.pinner);
+      loan_ = reader_.lend(lent_bytes_, request.pinner);
     }
     const Range units{lent_units_.begin,
                       std::min(lent_units_.begin + lanes_.fragment_chunks(), lent_units_.end)};
@@ -99,10 +88,9 @@ class Opening final : public Source, public Sink {
     return loaded;
   }
 
-  const WorkList& work_;
-  const Plan& plan_ = work_.single->plan;
-  const std::string& name_ = work_.name;
-  Store& store_;
+  const std::string& name_;
+  const Plan& plan_;
+  ItemReader& reader_;
   const Pieces<Bytes>& pieces_;
   Schedule schedule_;
   const FileLanes& lanes_;
@@ -113,19 +101,12 @@ class Opening final : public Source, public Sink {
   Range lent_units_;  // those that no lane has taken yet
 };
 
-std::unique_ptr<FileInput> input_for(const JobSpec& spec) {
-  const Path& path = spec.input.path;
-  const auto status = status_of(path);
-  if (status && S_ISDIR(status->st_mode) && holds_parts(path)) return make_parts_input(spec);
-  return std::make_unique<FileInput>(spec.input, spec.operation, "the input");
-}
-
 }  // namespace
 
 FileReader FileReader::open(const FileSettings& settings) {
   constexpr int most_tries = 10;
   const auto version = [&] {
-    const auto status = status_of(settings.spec.input.path);
+    const auto status = status_of(settings.path);
     return status ? stamp_of(*status) : "";
   };
   for (int tries = 1;; ++tries) {
@@ -140,22 +121,22 @@ FileReader FileReader::open(const FileSettings& settings) {
 }
 
 FileReader::FileReader(const FileSettings& settings)
-    : name_(settings.spec.input.path), should_stop_(settings.should_stop) {
-  const JobSpec& spec = settings.spec;
+    : name_(settings.path), should_stop_(settings.should_stop) {
   Console console(settings.warn);
-  const std::unique_ptr<FileInput> input = input_for(spec);
-  ProtectedPaths unused;
-  input->open(unused);
-  const JobKey key =
-      settings.key
-          ? settings.in_format(*settings.key)
-          : KeyChooser(spec, console).for_input(envelope_of(name_), [&] { return input->first_header(); });
-  work_ = input->list(key, console);
-  plan_ = work_.layout_of(0);
+  const Location data = identify(name_);
+  archive_ = open_message(data, {});
+  const JobKey key = settings.key ? settings.in_format(*settings.key)
+                                  : KeyChooser(settings.keys, settings.output, console).for_input(data, [&] {
+                                      return data.first_header();
+                                    });
+  const Contents contents = archive_->list(key, console);
+  plan_ = archive_->layout_of(contents, 0);
+  plan_.cipher = key.format->join(contents.header, Direction::decrypt, name_).plan.cipher;
+
   const Stores stores{.read_mode = ReadMode::automatic, .job_bytes = plan_.input_size()};
   forecast_ = stores.forecast(name_, "");
-  for_small_reads_ = input->open_store(posix_maker());
-  for_large_reads_ = input->open_store(stores.for_reading());
+  for_small_reads_ = archive_->open(contents, 0, posix_maker());
+  for_large_reads_ = archive_->open(contents, 0, stores.for_reading());
 }
 
 void FileReader::read(const std::vector<Piece<Bytes>>& pieces, CallerStream stream) const {
@@ -178,8 +159,9 @@ void FileReader::read(const std::vector<Piece<Bytes>>& pieces, CallerStream stre
     if (own.empty()) continue;
     const Pieces<Bytes> wanted(std::move(by_device[device]));
     FileLanes lanes({device, forecast_, own.size(), name_, should_stop_});
-    Opening ends(work_, own.size() < smallest_large_read_chunks ? *for_small_reads_ : *for_large_reads_,
-                 wanted, own, lanes);
+    Opening ends(name_, plan_,
+                 own.size() < smallest_large_read_chunks ? *for_small_reads_ : *for_large_reads_, wanted, own,
+                 lanes);
     lanes.run(ends, ends);
   }
 }

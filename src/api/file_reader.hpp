@@ -1,7 +1,8 @@
 #pragma once
 
 #include "api/file_lanes.hpp"
-#include "job/work_list.hpp"
+#include "archive/archive.hpp"
+#include "io/stores.hpp"
 
 namespace aes_cluster {
 
@@ -19,12 +20,12 @@ class FileReader {
 
   std::string name_;
   ShouldStop should_stop_;
-  WorkList work_;
+  std::unique_ptr<Archive> archive_;
   Plan plan_;
   Forecast forecast_;
   // Mapping a file, or going past the page cache, pays only for large reads.
-  std::unique_ptr<Store> for_small_reads_;
-  std::unique_ptr<Store> for_large_reads_;
+  std::unique_ptr<ItemReader> for_small_reads_;
+  std::unique_ptr<ItemReader> for_large_reads_;
 };
 
 }  // namespace aes_cluster

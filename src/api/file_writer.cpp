@@ -2,7 +2,6 @@
 
 #include <fstream>
 
-#include "job/protection.hpp"
 #include "pipeline/schedule.hpp"
 
 namespace aes_cluster {
@@ -42,16 +41,13 @@ class Sealing final : public Source, public Sink {
   [[nodiscard]] Located<ConstBytes> gather(Range range, const FragmentRequest& request) const {
     const std::vector<Piece<ConstBytes>> pieces = pieces_.within(range);
     if (pieces.size() == 1) return pieces.front().buffer;
-    GpuScratch* const scratch = lanes_.scratch(request.lane);
     const Located<Bytes> room =
-        (scratch != nullptr ? scratch->bytes() : Located<Bytes>{request.buffer}).part({0, range.size()});
+        lanes_.scratch(request.lane).value_or(Located<Bytes>{request.buffer}).part({0, range.size()});
     std::vector<GpuScratch::Copy> copies;
-    for (const Piece<ConstBytes>& piece : pieces) {
-      std::uint8_t* const to = room.bytes.data() + piece.offset;
-      scratch != nullptr ? copies.push_back({to, piece.buffer.bytes})
-                         : static_cast<void>(std::ranges::copy(piece.buffer.host_bytes(), to));
-    }
-    if (scratch != nullptr) scratch->copy(copies);
+    copies.reserve(pieces.size());
+    for (const Piece<ConstBytes>& piece : pieces)
+      copies.push_back({room.bytes.data() + piece.offset, piece.buffer.bytes});
+    lanes_.copy(request.lane, copies);
     return {room.bytes, room.residence};
   }
 
@@ -77,57 +73,56 @@ std::map<int, RangeSet> chunks_by_device(const Pieces<ConstBytes>& pieces, Range
   return chunks;
 }
 
+OutputKey choose_key(const FileSettings& settings, Console& console) {
+  if (settings.key) return {settings.in_format(*settings.key)};
+  KeyChooser keys(settings.keys, settings.output, console);
+  // A new key must be backed up, so none is made if nobody can be told.
+  if (!settings.warn && !settings.output.recipients.given()) keys.require_own_key();
+  return keys.for_output({});
+}
+
 }  // namespace
 
 FileWriter::FileWriter(FileSettings settings, std::optional<std::uint64_t> size)
     : settings_(std::move(settings)),
       console_(settings_.warn),
-      output_(make_file_output({spec_, key_, envelope_, work_, console_})) {
-  ProtectedPaths paths = protected_settings(spec_);
-  output_->claim(paths);
-  choose_key();
-  work_ = list_single_message(spec_.output.path, Direction::encrypt, *key_.format, "");
-  SingleMessage& message = *work_.single;
-  message.is_pipe = !size;
-  message.metadata.mode = mode_of_a_new_file();
+      claim_(OutputPlace{.spec = spec_, .key_file = settings_.keys.key_file},
+             protected_keys(settings_.keys, spec_.recipients), console_),
+      key_(choose_key(settings_, console_)),
+      metadata_{.mode = mode_of_a_new_file()} {
   // A file that its owner had closed to others stays so when it is saved again.
-  if (const auto replaced = status_of(spec_.output.path)) message.metadata.mode &= replaced->st_mode | 0600;
-  set_input_size(message.plan, size.value_or(0), work_.name);
-  output_->prepare();
+  if (const auto replaced = status_of(spec_.path)) metadata_.mode &= replaced->st_mode | 0600;
+
+  const Message message = key_.format->begin();
+  plan_ = message.plan;
+  set_input_size(plan_, size.value_or(0), name_);
+  claim_.start_afresh();
+  file_
+      .emplace(claim_.partial(), message.header, MessageWriter::Shape{size ? plan_.output_size() : unbounded})
+      .create();
+
   stores_ = {.read_mode = ReadMode::automatic,
              .write_mode = WriteMode::automatic,
-             .durable = spec_.output.sync,
+             .durable = spec_.sync,
              .job_bytes = size.value_or(0),
              .cores = cores_for_a_call()};
-  forecast_ = stores_.forecast("", spec_.output.path);
-  writer_ = output_->open({0, Access::write, stores_, nullptr});
-  writer_->put(0, bytes_of(work_.entry(0).data));
-}
-
-void FileWriter::choose_key() {
-  if (settings_.key) {
-    key_ = settings_.in_format(*settings_.key);
-    return;
-  }
-  KeyChooser keys(spec_, console_);
-  // A new key must be backed up, so none is made if nobody can be told.
-  if (!settings_.warn && !spec_.output.recipients.given()) keys.require_own_key();
-  key_ = keys.for_output(false, false, envelope_);
+  forecast_ = stores_.forecast("", spec_.path);
+  writer_ = file_->open({0, Access::write, stores_, nullptr});
+  writer_->put(0, bytes_of(message.header));
 }
 
 void FileWriter::seal(const Pieces<ConstBytes>& pieces, int device, const RangeSet& chunks) {
   if (chunks.empty()) return;
-  FileLanes lanes(
-      {device, forecast_, output_->traits().in_order ? 1 : chunks.size(), work_.name, settings_.should_stop});
-  Sealing ends(work_.single->plan, pieces, chunks, lanes, *writer_);
+  FileLanes lanes({device, forecast_, claim_.in_order() ? 1 : chunks.size(), name_, settings_.should_stop});
+  Sealing ends(plan_, pieces, chunks, lanes, *writer_);
   lanes.run(ends, ends);
 }
 
 void FileWriter::write_all(std::vector<Piece<ConstBytes>> given, CallerStream stream) {
-  wait_for_stream(residences_of(given), stream, settings_.should_stop, work_.name);
+  wait_for_stream(residences_of(given), stream, settings_.should_stop, name_);
   const Pieces<ConstBytes> pieces(std::move(given));
-  const std::map<int, RangeSet> chunks = chunks_by_device(pieces, work_.single->plan.units());
-  if (output_->traits().in_order) {
+  const std::map<int, RangeSet> chunks = chunks_by_device(pieces, plan_.units());
+  if (claim_.in_order()) {
     std::map<std::uint64_t, std::pair<int, Range>> runs;
     for (const auto& [device, own] : chunks) {
       for (const Range run : own.ranges()) runs.emplace(run.begin, std::pair(device, run));
@@ -145,13 +140,13 @@ void FileWriter::append(Located<ConstBytes> data) {
   try {
     if (!data.residence.on_host())
       throw Error(ExitCode::usage, "a writer takes host memory only; aes_cluster_write_file takes any");
-    Plan& plan = work_.single->plan;
-    const std::uint64_t before = plan.input_bytes;
-    set_input_size(plan, before + data.bytes.size(), work_.name);
-    const Range whole{before / chunk_bytes, plan.input_bytes / chunk_bytes};
+
+    const std::uint64_t before = plan_.input_bytes;
+    set_input_size(plan_, before + data.bytes.size(), name_);
+    const Range whole{before / chunk_bytes, plan_.input_bytes / chunk_bytes};
     seal(Pieces<ConstBytes>({{before - tail_.size(), {tail_}}, {before, data}}), on_the_cpu, RangeSet(whole));
     if (!whole.empty()) tail_.clear();
-    const ConstBytes rest = data.bytes.last(plan.input_bytes % chunk_bytes - tail_.size());
+    const ConstBytes rest = data.bytes.last(plan_.input_bytes % chunk_bytes - tail_.size());
     tail_.insert(tail_.end(), rest.begin(), rest.end());
   } catch (...) {
     failure_ = std::current_exception();
@@ -161,20 +156,18 @@ void FileWriter::append(Located<ConstBytes> data) {
 
 void FileWriter::finish() {
   if (failure_) std::rethrow_exception(failure_);
-  SingleMessage& message = *work_.single;
-  const std::uint64_t last = message.plan.input_bytes / chunk_bytes;
+
+  const std::uint64_t last = plan_.input_bytes / chunk_bytes;
   seal(Pieces<ConstBytes>({{last * chunk_bytes, {tail_}}}), on_the_cpu, RangeSet({last, last + 1}));
-  // An empty pipe is a sign of a failure, but a caller that finishes an empty file means to.
-  if (message.plan.input_bytes == 0) message.is_pipe = false;
   publish();
 }
 
 void FileWriter::publish() {
-  if (spec_.output.sync) writer_->sync();
+  if (spec_.sync) writer_->sync();
   writer_->close();
   writer_.reset();
-  if (settings_.should_stop && settings_.should_stop()) throw stopped_by_caller(work_.name);
-  output_->publish(std::nullopt);
+  if (settings_.should_stop && settings_.should_stop()) throw stopped_by_caller(name_);
+  claim_.publish(*file_, {spec_.path, plan_.output_size(), metadata_, key_.envelope});
 }
 
 }  // namespace aes_cluster

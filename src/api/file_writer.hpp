@@ -3,11 +3,11 @@
 #include <mutex>
 
 #include "api/file_lanes.hpp"
-#include "job/outputs/output.hpp"
+#include "envelope/claim.hpp"
 
 namespace aes_cluster {
 
-// Writes one encrypted file through the program's own output, so it gets the same lock, envelope and
+// Writes one encrypted file under a Claim, as the program does, so it gets the same lock, envelope and
 // publishing. If it is destroyed before it has published, it leaves nothing.
 class FileWriter {
  public:
@@ -24,20 +24,21 @@ class FileWriter {
   void finish();
 
  private:
-  void choose_key();
   void seal(const Pieces<ConstBytes>& pieces, int device, const RangeSet& chunks);
   void publish();
 
   FileSettings settings_;
-  const JobSpec& spec_ = settings_.spec;
+  const OutputSpec& spec_ = settings_.output;
+  const std::string& name_ = settings_.path.native();
   Console console_;
-  JobKey key_;
-  NewEnvelope envelope_;
-  WorkList work_;
-  std::unique_ptr<Output> output_;
+  Claim claim_;
+  OutputKey key_;
+  Metadata metadata_;
+  Plan plan_;
+  std::optional<MessageWriter> file_;
   Stores stores_;
   Forecast forecast_;
-  std::unique_ptr<Writer> writer_;  // after the output, so that it is closed first
+  std::unique_ptr<Writer> writer_;  // after the claim, so that it is closed first
 
   std::mutex mutex_;
   std::vector<std::uint8_t> tail_;  // what has been appended since the last whole chunk

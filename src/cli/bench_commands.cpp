@@ -4,6 +4,7 @@
 #include "cli/json_answer.hpp"
 #include "core/host.hpp"
 #include "core/stop.hpp"
+#include "envelope/key_holder.hpp"
 #include "io/publish.hpp"
 #include "job/protection.hpp"
 
@@ -110,7 +111,7 @@ void tune_command(const Invocation& call) {
       arguments.refuse("json", "cannot share standard output with --output -", "drop one of them");
     }
     if (to_file) {
-      protected_settings({}).check(output);
+      protected_keys({}, {}).check(output);
       check_vacant(output, force);
     }
     let_signals_end_the_measurement();

@@ -1,15 +1,18 @@
 #include "cli/commands.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "cli/job_options.hpp"
 #include "cli/key_options.hpp"
 #include "cli/per_node.hpp"
 #include "cli/summary.hpp"
 #include "core/text.hpp"
+#include "envelope/rewrap.hpp"
+#include "job/kinds.hpp"
 #include "job/other_nodes.hpp"
-#include "job/rewrap.hpp"
 #include "keys/key_source.hpp"
+#include "mpi/launch.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -25,6 +28,27 @@ void keep_in_parts(const Invocation& call, JobSpec& spec) {
   if (output.split_bytes != 0 && output.path.extension() == ".parts") output.path.replace_extension();
 }
 
+// On rank 0, for --output -.
+void check_standard_output(const JobSpec& spec, Console& console) {
+  const char* const name = "standard output";
+  const Launch launch = Launch::from_environment();
+  const bool by_launcher = launch.by_launcher;
+  if (writes_ciphertext(spec.operation) && isatty(STDOUT_FILENO) != 0) {
+    throw by_launcher ? Error(ErrorKind::usage, name,
+                              "is a terminal of the launcher's, which could lose ciphertext unnoticed",
+                              "name a file with --output, or run a single process with no launcher")
+                      : Error(ErrorKind::usage, name, "is a terminal, which is no place for ciphertext",
+                              "redirect it, or name a file with --output");
+  }
+  if (launch.mixes_outputs && isatty(STDOUT_FILENO) != 0) {
+    throw Error(ErrorKind::usage, name, "goes through a launcher that can move some of it to standard error",
+                "name a file with --output, or run a single process with no launcher");
+  }
+  if (by_launcher)
+    console.warn(
+        "warning: the launcher passes standard output on, and may exit 0 even if it cannot write it");
+}
+
 }  // namespace
 
 void job_command(const Invocation& call) {
@@ -37,9 +61,12 @@ void job_command(const Invocation& call) {
     timeout = call.arguments.seconds("link-timeout", default_link_timeout_seconds);
   });
   call.team.communicator().set_timeout(timeout);
-  call.team.lead([&] { refuse_idle_node_marks(call.arguments); });
+  call.team.lead([&] {
+    refuse_idle_node_marks(call.arguments);
+    if (is_standard(spec.output.path)) check_standard_output(spec, call.console);
+  });
   if (spec.operation == Operation::rekey) keep_in_parts(call, spec);
-  if (spec.format.cipher != RawCipher::aes_ctr)
+  if (spec.keys.format.cipher != RawCipher::aes_ctr)
     call.console.warn(
         "warning: ECB shows which blocks are equal, and authenticates nothing; it is here for study and for "
         "old data");
@@ -57,7 +84,7 @@ void rewrap_command(const Invocation& call) {
     refuse_other_nodes_data(call.team, call.arguments.text(name), "run rewrap on each node by itself");
   call.team.lead([&] {
     const JobSpec spec = rewrap_spec(call.arguments);
-    const Rewrapped result = rewrap(spec, call.console);
+    const Rewrapped result = rewrap(spec.input.path, spec.keys, spec.output.recipients, call.console);
     call.console.note(fmt::format("rewrapped {}: it is now for {}; key {}", result.envelope.native(),
                                   recipients_text(result.recipients), result.key_fingerprint));
     call.console.note(

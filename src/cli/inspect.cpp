@@ -6,7 +6,7 @@
 #include "cli/key_options.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
-#include "job/inspection.hpp"
+#include "envelope/inspection.hpp"
 
 namespace aes_cluster {
 namespace {

@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 #include <fmt/core.h>
 
+#include "archive/location.hpp"
 #include "cli/key_options.hpp"
 #include "core/host.hpp"
 #include "core/openssl.hpp"
@@ -75,7 +76,7 @@ void read_paths(const Arguments& arguments, JobSpec& spec) {
   spec.input.path = arguments.path("input");
   spec.input.against = arguments.path("against");
   spec.input.files_from = arguments.path("files-from");
-  spec.key_file = arguments.path("key-file");
+  spec.keys.key_file = arguments.path("key-file");
   spec.config = arguments.path("config");
   if (is_standard(spec.input.path) && is_standard(spec.input.against))
     arguments.refuse("against", "cannot share standard input with --input -",
@@ -103,7 +104,7 @@ void read_iv(const Arguments& arguments, JobSpec& spec) {
   if (!arguments.has("iv"))
     arguments.refuse("format", "raw needs --iv",
                      "pass 32 hex digits that this key has never had: openssl rand -hex 16");
-  if (!from_hex(arguments.text("iv").c_str(), spec.format.iv)) {
+  if (!from_hex(arguments.text("iv").c_str(), spec.keys.format.iv)) {
     arguments.refuse("iv", fmt::format("'{}' is not 32 hex digits", arguments.text("iv")),
                      "openssl rand -hex 16 makes one");
   }
@@ -116,8 +117,8 @@ void read_raw_format(const Arguments& arguments, JobSpec& spec) {
       arguments.refuse(name, "belongs to the cobblestone format",
                        "drop it, or drop --format raw and its options");
   }
-  spec.format.cipher = arguments.choice<RawCipher>("cipher");
-  if (spec.format.cipher == RawCipher::aes_ctr) {
+  spec.keys.format.cipher = arguments.choice<RawCipher>("cipher");
+  if (spec.keys.format.cipher == RawCipher::aes_ctr) {
     read_iv(arguments, spec);
   } else if (arguments.has("iv")) {
     arguments.refuse("iv", "ECB has none", "drop it");
@@ -129,10 +130,10 @@ void read_raw_format(const Arguments& arguments, JobSpec& spec) {
 }
 
 void read_format(const Arguments& arguments, JobSpec& spec) {
-  spec.format.kind = arguments.choice<FormatKind>("format");
+  spec.keys.format.kind = arguments.choice<FormatKind>("format");
   if (arguments.has("range"))
     spec.input.range = parse_range(arguments.text("range"), arguments.origin("range"));
-  if (spec.format.kind == FormatKind::raw) return read_raw_format(arguments, spec);
+  if (spec.keys.format.kind == FormatKind::raw) return read_raw_format(arguments, spec);
 
   for (const char* name : {"iv", "cipher"}) {
     if (arguments.has(name))
@@ -152,20 +153,21 @@ void check_suits_each_node(const Arguments& arguments, const JobSpec& spec) {
       arguments.refuse(name, "with --per-node, it cannot be standard input or output",
                        "name a file or a named pipe");
   }
-  if (spec.operation == Operation::encrypt && spec.format.kind == FormatKind::raw)
+  if (spec.operation == Operation::encrypt && spec.keys.format.kind == FormatKind::raw)
     arguments.refuse("per-node", "--format raw would use one IV on every node", "use the default format");
 }
 
 void check_kernel(const Arguments& arguments, const JobSpec& spec, const KernelInfo& kernel) {
   if (spec.engine.backend == Backend::cpu)
     arguments.refuse("kernel", "names a GPU kernel", "drop it, or drop --backend cpu");
-  if (spec.format.kind != FormatKind::raw) {
+  if (spec.keys.format.kind != FormatKind::raw) {
     if (kernel.does(Mode::seal)) return;
     arguments.refuse("kernel", fmt::format("'{}' makes no tags", kernel.name), "use it with --format raw");
   }
-  if (kernel.does(mode_of(spec.format.cipher, Direction::encrypt))) return;
+  if (kernel.does(mode_of(spec.keys.format.cipher, Direction::encrypt))) return;
   const bool blowfish = kernel.does(Mode::blowfish_encrypt);
-  arguments.refuse("kernel", fmt::format("'{}' does not do {}", kernel.name, name_of(spec.format.cipher)),
+  arguments.refuse("kernel",
+                   fmt::format("'{}' does not do {}", kernel.name, name_of(spec.keys.format.cipher)),
                    fmt::format("drop it, or use --cipher {}", blowfish ? "blowfish-ecb" : "aes-ctr"));
 }
 
@@ -196,8 +198,8 @@ void read_engine_and_storage(const Arguments& arguments, JobSpec& spec) {
   spec.storage.transport = arguments.choice<Transport>("io");
   spec.storage.read_mode = arguments.choice<ReadMode>("read-mode");
   spec.storage.write_mode = arguments.choice<WriteMode>("write-mode");
-  spec.output.striping = {arguments.count("stripe-count", 65535), arguments.size("stripe-size")};
-  if (spec.output.striping.bytes >= 2 * gib)
+  spec.storage.striping = {arguments.count("stripe-count", 65535), arguments.size("stripe-size")};
+  if (spec.storage.striping.bytes >= 2 * gib)
     arguments.refuse("stripe-size", "too large for MPI-IO", "keep it below 2G");
   spec.engine.lanes.fragment_bytes = arguments.size("fragment-size");
   if (spec.engine.lanes.fragment_bytes > largest_fragment_bytes)

@@ -26,9 +26,9 @@ void read_new_key(const Arguments& arguments, JobSpec& spec) {
   if (!arguments.has("new-key-file") && !spec.output.recipients.given())
     throw Error(ExitCode::usage, "there is no new key",
                 fmt::format("name a --new-key-file, or {}", name_recipients));
-  spec.new_key_file = arguments.path("new-key-file");
-  spec.new_context =
-      arguments.has("new-context") ? context_option(arguments, "new-context") : spec.format.context;
+  spec.keys.new_key_file = arguments.path("new-key-file");
+  spec.keys.new_context =
+      arguments.has("new-context") ? context_option(arguments, "new-context") : spec.keys.format.context;
 }
 
 }  // namespace
@@ -41,15 +41,13 @@ std::string context_option(const Arguments& arguments, std::string_view name) {
 }
 
 void read_key_options(const Arguments& arguments, JobSpec& spec) {
-  spec.format.context = context_option(arguments, "context");
-  spec.identities = arguments.paths("identity");
+  spec.keys.format.context = context_option(arguments, "context");
+  spec.keys.identities = arguments.paths("identity");
   if (writes_ciphertext(spec.operation)) spec.output.recipients = recipient_options(arguments);
   if (spec.operation == Operation::rekey) read_new_key(arguments, spec);
 
   const bool makes_envelope = spec.output.recipients.given();
-  (makes_envelope ? spec.output.envelope : spec.input.envelope) = envelope_option(arguments);
-  if (spec.operation == Operation::encrypt && !spec.output.updates && !spec.input.envelope.empty())
-    arguments.refuse("envelope", "has nobody to be for", name_recipients);
+  (makes_envelope ? spec.output.envelope : spec.keys.envelope) = envelope_option(arguments);
   if (makes_envelope && is_standard(spec.output.path) && spec.output.envelope.empty())
     arguments.refuse("output", "standard output has no place for the envelope",
                      "name a file for it with --envelope");
@@ -58,14 +56,14 @@ void read_key_options(const Arguments& arguments, JobSpec& spec) {
 JobSpec rewrap_spec(const Arguments& arguments) {
   JobSpec spec;
   spec.input.path = arguments.path("input");
-  spec.input.envelope = envelope_option(arguments);
+  spec.keys.envelope = envelope_option(arguments);
   if (is_standard(spec.input.path))
     arguments.refuse("input", "rewrap takes no pipe",
                      "name only the --envelope, which is all that it changes");
-  if (spec.input.path.empty() && spec.input.envelope.empty())
+  if (spec.input.path.empty() && spec.keys.envelope.empty())
     throw Error(ExitCode::usage, "no --input", "aes_cluster rewrap --help shows how to use this command");
-  spec.format.context = context_option(arguments, "context");
-  spec.identities = arguments.paths("identity");
+  spec.keys.format.context = context_option(arguments, "context");
+  spec.keys.identities = arguments.paths("identity");
   spec.output.recipients = recipient_options(arguments);
   if (!spec.output.recipients.given())
     throw Error(ExitCode::usage, "there is no new recipient", name_recipients);

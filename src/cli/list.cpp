@@ -1,10 +1,12 @@
 #include <fmt/chrono.h>
 #include <fmt/core.h>
 
+#include "archive/archive.hpp"
 #include "cli/key_options.hpp"
 #include "cli/summary.hpp"
 #include "core/text.hpp"
-#include "job/listing.hpp"
+#include "envelope/key_chooser.hpp"
+#include "job/kinds.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -18,9 +20,31 @@ JobSpec list_spec(const Arguments& arguments) {
                 .files_from = arguments.path("files-from"),
                 .salvage = arguments.has("salvage"),
                 .unpacks = true};
-  spec.key_file = arguments.path("key-file");
+  spec.keys.key_file = arguments.path("key-file");
   read_key_options(arguments, spec);
   return spec;
+}
+
+// What a tree or a pack holds, from its manifest or its index alone.
+struct Listing {
+  Location data;
+  std::unique_ptr<Archive> archive;
+  WorkList work;  // the entries that --files-from leaves out are skipped
+
+  [[nodiscard]] Range parts_of(std::uint64_t index) const { return archive->parts_of(work, index); }
+};
+
+Listing read_listing(const JobSpec& spec, Console& console) {
+  const bool is_pack = find_kinds(spec).input == InputKind::pack;
+  const Location data = identify(spec.input.path);
+  std::unique_ptr<Archive> archive =
+      (is_pack ? open_pack : open_tree)(data, {.salvages = spec.input.salvage});
+  const JobKey key = KeyChooser(spec.keys, spec.output, console).for_input(data, [&] {
+    return data.first_header(spec.input.salvage);
+  });
+  WorkList work(archive->list(key, console));
+  select_entries(work, spec.input.files_from, "");
+  return {data, std::move(archive), std::move(work)};
 }
 
 std::string time_text(std::time_t seconds) {
@@ -31,7 +55,7 @@ std::string time_text(std::time_t seconds) {
 }
 
 std::uint64_t size_of_entry(const WorkList& work, std::uint64_t index) {
-  return work.entry(work.pack ? work.pack->first_name_of(index) : index).size;
+  return work.entry(work.first_name_of(index)).size;
 }
 
 bool has_target(const Entry& entry) {
@@ -39,9 +63,9 @@ bool has_target(const Entry& entry) {
 }
 
 std::string line_of(const Listing& listing, std::uint64_t index) {
-  const Entry& entry = listing.work().entry(index);
+  const Entry& entry = listing.work.entry(index);
   std::string parts;
-  if (listing.is_in_parts()) {
+  if (listing.data.is_parts()) {
     const Range range = listing.parts_of(index);
     parts =
         fmt::format("{:13} ", range.empty()       ? "-"
@@ -50,36 +74,41 @@ std::string line_of(const Listing& listing, std::uint64_t index) {
   }
   return printable(fmt::format("{} {:04o} {:>13} {} {}{}{}",
                                std::string_view("dfl?h").at(static_cast<std::size_t>(entry.kind)), entry.mode,
-                               size_of_entry(listing.work(), index), time_text(entry.modified.tv_sec), parts,
+                               size_of_entry(listing.work, index), time_text(entry.modified.tv_sec), parts,
                                entry.path, has_target(entry) ? " -> " + entry.data : "")) +
          "\n";
 }
 
 Json json_of(const Listing& listing, std::uint64_t index) {
-  const Entry& entry = listing.work().entry(index);
+  const Entry& entry = listing.work.entry(index);
   Json object;
   set_path(object, "path", entry.path);
   object["kind"] = name_of(entry.kind);
-  object["bytes"] = size_of_entry(listing.work(), index);
+  object["bytes"] = size_of_entry(listing.work, index);
   object["mode"] = fmt::format("{:04o}", entry.mode);
   object["owner"] = entry.owner;
   object["group"] = entry.group;
   object["modified"] = entry.modified.tv_sec;
   object["modified_ns"] = entry.modified.tv_nsec;
   if (has_target(entry)) set_path(object, "target", entry.data);
-  if (const Range parts = listing.is_in_parts() ? listing.parts_of(index) : Range(); !parts.empty()) {
+  if (const Range parts = listing.data.is_parts() ? listing.parts_of(index) : Range(); !parts.empty()) {
     object["first_part"] = parts.begin;
     object["last_part"] = parts.end - 1;
   }
   return object;
 }
 
-std::vector<std::string> paths_to_recall(const Listing& listing, const Path& folder) {
+// All the parts that unpacking the listed entries reads.
+std::vector<std::string> paths_to_recall(const Listing& listing) {
   std::vector<std::string> paths;
-  if (!listing.is_in_parts()) return paths;
-  for (const Range parts : listing.parts_to_recall().ranges()) {
+  if (!listing.data.is_parts()) return paths;
+  RangeSet needed = listing.archive->parts_of_list();
+  for (std::uint64_t i = 0; i < listing.work.size(); ++i) {
+    if (!listing.work.items[i].skipped()) needed.add(listing.parts_of(i));
+  }
+  for (const Range parts : needed.ranges()) {
     for (std::uint64_t part = parts.begin; part < parts.end; ++part)
-      paths.push_back(folder / part_name(part));
+      paths.push_back(listing.data.path / part_name(part));
   }
   return paths;
 }
@@ -96,8 +125,8 @@ void print_until_the_reader_leaves(const Console& console, std::string_view text
 void list_command(const Invocation& call) {
   call.team.lead([&] {
     const JobSpec spec = list_spec(call.arguments);
-    const Listing listing(spec, call.console);
-    const WorkList& work = listing.work();
+    const Listing listing = read_listing(spec, call.console);
+    const WorkList& work = listing.work;
     const bool json = call.arguments.has("json");
     std::string text;
     for (std::uint64_t i = 1; i < work.size(); ++i) {
@@ -105,12 +134,12 @@ void list_command(const Invocation& call) {
       if (json && !text.empty()) text += ',';
       text += json ? json_text(json_of(listing, i)) : line_of(listing, i);
     }
-    const std::vector<std::string> recall = paths_to_recall(listing, spec.input.path);
+    const std::vector<std::string> recall = paths_to_recall(listing);
     const std::optional<Error> error = report_failures(call.console, spec, work.failures);
     if (json) {
       print_json_with_entries({{"command", "list"},
                                {"input", work.name},
-                               {"kind", work.pack ? "pack" : "tree"},
+                               {"kind", work.shape == Shape::pack ? "pack" : "tree"},
                                {"recall", recall}},
                               text, error, work.failures);
     } else {

@@ -23,7 +23,7 @@ std::string serialize_report(const NodeReport& node) {
   if (node.error) out(*node.error);
   out(node.result.failures);
   out(node.result.changes.size());
-  for (const TreeChange& change : node.result.changes) out.add(change.action, change.path);
+  for (const TreeChange& change : node.result.changes) out.add(change.kind, change.path);
   out(node.lines.size());
   for (const Console::Line& line : node.lines) out.add(line.is_finding, line.text);
   return out.take();
@@ -38,7 +38,7 @@ NodeReport deserialize_report(const std::string& bytes) {
   if (in.next<bool>()) node.error = in.next_error();
   for (auto left = in.next<std::size_t>(); left > 0; --left) node.result.failures.push_back(in.next_error());
   for (auto left = in.next<std::size_t>(); left > 0; --left)
-    node.result.changes.push_back({in.next<TreeChange::Action>(), in.next<std::string>()});
+    node.result.changes.push_back({in.next<TreeChange::Kind>(), in.next<std::string>()});
   for (auto left = in.next<std::size_t>(); left > 0; --left)
     node.lines.push_back({in.next<bool>(), in.next<std::string>()});
   return node;

@@ -5,7 +5,7 @@
 #include "cli/node_report.hpp"
 #include "cli/summary.hpp"
 #include "core/host.hpp"
-#include "format/envelope.hpp"
+#include "envelope/envelope_file.hpp"
 #include "job/key_service.hpp"
 #include "job/node_job.hpp"
 #include "job/other_nodes.hpp"
@@ -99,7 +99,7 @@ void run_on_each_node(const Invocation& call, const JobSpec& pattern, const Repo
   Communicator& world = call.team.communicator();
   const JobSpec spec = spec_of_this_node(call);
   // The news of a new key cannot wait for the end, as a node's lines do.
-  LocalKeys own_keys(spec, [](std::string_view text) { Console(true).warn(text); });
+  LocalKeys own_keys(spec.keys, spec.output, [](std::string_view text) { Console(true).warn(text); });
   const std::unique_ptr<KeyHolder> remote_keys = call.team.leads() ? nullptr : make_remote_keys(world);
   NodeReport node;
   {

@@ -15,10 +15,10 @@ std::uint64_t free_space(const Path& output) {
 }
 
 Json as_json(const std::vector<TreeChange>& changes) {
-  Json list = Json::array();
+  Json array = Json::array();
   for (const TreeChange& change : changes)
-    set_path(list.emplace_back(Json{{"action", name_of(change.action)}}), "path", change.path);
-  return list;
+    set_path(array.emplace_back(Json{{"action", name_of(change.kind)}}), "path", change.path);
+  return array;
 }
 
 }  // namespace
@@ -32,7 +32,7 @@ Preview preview_of(const JobSpec& spec, const JobResult& result, int ranks, Cons
 
   std::string text;
   for (const TreeChange& change : result.changes)
-    text += fmt::format("{}: {}\n", name_of(change.action), printable(change.path));
+    text += fmt::format("{}: {}\n", name_of(change.kind), printable(change.path));
   text += fmt::format(
       "would {} {}{}{}\nranks {}, io {}\nfiles {}, folders {}, links {}\nplaintext: {} ({} bytes)\n",
       name_of(spec.operation), printable(spec.input.path.native()), output.empty() ? "" : " to ",

@@ -83,8 +83,8 @@ Attributes settings_of(const JobSpec& spec, const JobResult& result, const Gathe
   return {{"command", name_of(spec.operation)},
           {"input", spec.input.path.native()},
           {"output", spec.output.target().native()},
-          {"format", name_of(spec.format.kind)},
-          {"cipher", spec.format.kind == FormatKind::raw ? name_of(spec.format.cipher) : "aes-gcm"},
+          {"format", name_of(spec.keys.format.kind)},
+          {"cipher", spec.keys.format.kind == FormatKind::raw ? name_of(spec.keys.format.cipher) : "aes-gcm"},
           {"key_bits", number(result.key_bits)},
           {"key_fingerprint", result.key_fingerprint},
           {"old_key_fingerprint", result.old_key_fingerprint},
@@ -135,8 +135,8 @@ Path write_log(const Invocation& call, const JobSpec& spec, const ReportSpec& re
   }
 }
 
-std::int64_t count_of(const JobResult& result, TreeChange::Action action) {
-  return std::ranges::count(result.changes, action, &TreeChange::action);
+std::int64_t count_of(const JobResult& result, TreeChange::Kind action) {
+  return std::ranges::count(result.changes, action, &TreeChange::kind);
 }
 
 Json summary_json(const JobSpec& spec, const Gathered& all, const JobResult& result, const Path& log) {
@@ -151,10 +151,10 @@ Json summary_json(const JobSpec& spec, const Gathered& all, const JobResult& res
   for (std::size_t i = 0; i < phase_names.size(); ++i)
     json["phases"][std::string(phase_names[i])] = all.longest[i];
   if (!spec.output.updates) return json;
-  json["added"] = count_of(result, TreeChange::Action::add);
-  json["changed"] = count_of(result, TreeChange::Action::change);
-  json["deleted"] = count_of(result, TreeChange::Action::remove);
-  json["kept"] = count_of(result, TreeChange::Action::keep);
+  json["added"] = count_of(result, TreeChange::Kind::add);
+  json["changed"] = count_of(result, TreeChange::Kind::change);
+  json["deleted"] = count_of(result, TreeChange::Kind::remove);
+  json["kept"] = count_of(result, TreeChange::Kind::keep);
   return json;
 }
 
@@ -194,26 +194,22 @@ void tell_summary(Console& console, const Summarised& job, const Gathered& all, 
                            ranks_and_nodes(job, all, result), name_of(result.transport),
                            result.key_fingerprint, phase_names.at(bound), all.longest.at(bound)));
   if (spec.output.updates) {
-    const std::int64_t kept = count_of(result, TreeChange::Action::keep);
-    console.note(fmt::format(
-        "entries: {} added, {} changed, {} deleted{}", count_of(result, TreeChange::Action::add),
-        count_of(result, TreeChange::Action::change), count_of(result, TreeChange::Action::remove),
-        kept == 0 ? "" : fmt::format("; {} kept, though gone from the input", kept)));
+    const std::int64_t kept = count_of(result, TreeChange::Kind::keep);
+    console.note(
+        fmt::format("entries: {} added, {} changed, {} deleted{}", count_of(result, TreeChange::Kind::add),
+                    count_of(result, TreeChange::Kind::change), count_of(result, TreeChange::Kind::remove),
+                    kept == 0 ? "" : fmt::format("; {} kept, though gone from the input", kept)));
   }
   if (!result.envelope.empty()) console.note(envelope_note(result));
   if (!all.gpu_failure.empty()) console.warn("warning: " + all.gpu_failure);
   if (const auto note = one_core_note(all.core_use, result.bytes)) console.note(*note);
 }
 
-// Takes the exit code, the kind and the hint of the worst failure. Any damage is worse than a stray file.
+// Adds what has become of the output, and how to go on.
 Error sum_of(const JobSpec& spec, const std::vector<Error>& failures) {
-  const auto rank = [](const Error& error) {
-    return std::pair(error.code(), error.kind() != ErrorKind::unlisted);
-  };
-  Error::Details worst = std::ranges::max_element(failures, {}, rank)->details();
-  worst.path = spec.input.path;
-  std::string message =
-      fmt::format("{}: {} failure{}", worst.path, failures.size(), failures.size() == 1 ? "" : "s");
+  const Error sum = sum_of_failures(spec.input.path.native(), "", failures);
+  Error::Details worst = sum.details();
+  std::string message = sum.what();
   if (!spec.output.has_name() || spec.output.dry_run) return {message, worst};
   message += fmt::format("; {} holds the rest, and is incomplete", spec.output.path.native());
   if (spec.output.updates)

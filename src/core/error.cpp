@@ -99,6 +99,17 @@ Error as_error(const std::exception_ptr& thrown) {
   }
 }
 
+Error sum_of_failures(std::string_view path, std::string_view lead, const std::vector<Error>& failures) {
+  // Any damage is worse than a stray file.
+  const auto rank = [](const Error& error) {
+    return std::pair(error.code(), error.kind() != ErrorKind::unlisted);
+  };
+  Error::Details worst = std::ranges::max_element(failures, {}, rank)->details();
+  worst.path = path;
+  return {fmt::format("{}: {}{} failure{}", path, lead, failures.size(), failures.size() == 1 ? "" : "s"),
+          worst};
+}
+
 Error named(std::string_view name, const Error& error) {
   if (name.empty()) return error;
   Error::Details details = error.details();

@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace aes_cluster {
 
@@ -88,6 +89,9 @@ Error file_error(std::string_view path, std::string_view action, int cause = err
 
 // Any exception as an Error; those from libraries become ExitCode::failure.
 Error as_error(const std::exception_ptr& thrown);
+
+// "PATH: LEAD3 failures", with the exit code, the kind and the hint of the worst. There must be at least one.
+Error sum_of_failures(std::string_view path, std::string_view lead, const std::vector<Error>& failures);
 
 // The same error with `name`, unless that is empty, in front of it.
 Error named(std::string_view name, const Error& error);

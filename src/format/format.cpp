@@ -126,6 +126,10 @@ std::unique_ptr<Format> make_one_message(std::string header, const Cipher& ciphe
   return std::make_unique<OneMessage>(std::move(header), cipher);
 }
 
+std::unique_ptr<Format> narrowed_to(const Format& format, const std::string& header) {
+  return make_one_message(header, format.join(header, Direction::decrypt, "").plan.cipher);
+}
+
 std::unique_ptr<Format> make_raw(const Key& key, const Block& iv, RawCipher cipher) {
   return std::make_unique<Raw>(key, iv, cipher);
 }
@@ -142,6 +146,12 @@ Plan cobblestone_layout(Direction direction, std::uint64_t plaintext_bytes) {
   return {.cipher = {Mode::open, {}},
           .input_start = cobblestone_header_bytes,
           .input_bytes = sealed_size(plaintext_bytes)};
+}
+
+Range sealed_around(Range plaintext) {
+  const Range chunks = widened(plaintext, chunk_bytes);
+  return {cobblestone_header_bytes + sealed_offset(chunks.begin),
+          cobblestone_header_bytes + sealed_offset(chunks.end)};
 }
 
 Plan resealing_plan(Plan opening, const Cipher& sealing) {

@@ -64,6 +64,9 @@ std::unique_ptr<Format> make_cobblestone(const Key& key, std::string context);
 // For a rank that is given the key of one cobblestone message, and not the user's. It joins only that one.
 std::unique_ptr<Format> make_one_message(std::string header, const Cipher& cipher);
 
+// The same, from the format that the message is in.
+std::unique_ptr<Format> narrowed_to(const Format& format, const std::string& header);
+
 // What `openssl enc` writes: no header and no tags.
 std::unique_ptr<Format> make_raw(const Key& key, const Block& iv, RawCipher cipher);
 
@@ -87,6 +90,9 @@ struct JobKey {
 
 // The plan of a cobblestone file with this much plaintext. It has no key, and serves for sizes and offsets.
 Plan cobblestone_layout(Direction direction, std::uint64_t plaintext_bytes);
+
+// Where the chunks that hold these bytes of the plaintext lie in a cobblestone file.
+Range sealed_around(Range plaintext);
 
 // The plan that takes what `opening` decrypts straight into a new cobblestone file.
 Plan resealing_plan(Plan opening, const Cipher& sealing);

@@ -59,11 +59,7 @@ std::string write_journal(const Journal& journal, const Key& key) {
 
 Journal parse_journal(std::string_view text, const Key& key, std::string_view name) {
   const auto damaged = [&] { return Error(ErrorKind::damaged, name, "the journal is damaged", start_again); };
-  if (text.size() < first_line.size() + last_line_bytes || !text.starts_with(title)) throw damaged();
-  if (!text.starts_with(first_line)) {
-    throw Error(ErrorKind::unsupported, name, "the journal is of an unknown version",
-                fmt::format("resume with the aes_cluster that wrote it, or {}", start_again));
-  }
+  if (text.size() < first_line.size() + last_line_bytes || !text.starts_with(first_line)) throw damaged();
   const std::string_view lines = text.substr(0, text.size() - last_line_bytes);
   if (!equal_secrets(bytes_of(sign_journal(std::string(lines), key)), bytes_of(text))) {
     throw Error(ErrorKind::wrong_key, name,
@@ -73,6 +69,10 @@ Journal parse_journal(std::string_view text, const Key& key, std::string_view na
   auto journal = parse_fields(lines.substr(first_line.size()));
   if (!journal) throw damaged();
   return std::move(*journal);
+}
+
+bool is_journal_of_another_version(std::string_view text) {
+  return text.size() >= first_line.size() && text.starts_with(title) && !text.starts_with(first_line);
 }
 
 std::string id_in_journal(std::string_view text) {

@@ -28,6 +28,8 @@ std::string write_journal(const Journal& journal, const Key& key);
 // `name` is what errors call the file.
 Journal parse_journal(std::string_view text, const Key& key, std::string_view name);
 
+bool is_journal_of_another_version(std::string_view text);
+
 // The ID in a journal that has not been authenticated, or nothing. It serves only to find the partial output.
 std::string id_in_journal(std::string_view text);
 

@@ -51,6 +51,12 @@ std::string Entry::encrypted_path() const { return kind == EntryKind::file ? pat
 
 std::uint64_t Entry::encrypted_size() const { return cobblestone_header_bytes + sealed_size(size); }
 
+std::unordered_map<std::string_view, std::uint64_t> Manifest::index_by_path() const {
+  std::unordered_map<std::string_view, std::uint64_t> index(entries.size());
+  for (std::uint64_t i = 0; i < entries.size(); ++i) index.emplace(entries[i].path, i);
+  return index;
+}
+
 std::string encode_manifest(const Manifest& manifest) {
   Encoder out{std::string(manifest_first_line)};
   out.number(manifest.complete);

@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 #include <string>
+#include <unordered_map>
 
 #include "core/range.hpp"
 #include "core/secret.hpp"
@@ -45,6 +46,7 @@ struct Entry {
   static Entry from(std::string path, EntryKind kind, const FileStatus& status);
   // Whether a file is as it was when this entry was made, by its size and times.
   [[nodiscard]] bool same_version(const Entry& other) const;
+  [[nodiscard]] bool is_file() const { return kind == EntryKind::file; }
 
   // The entry as it lies in the encrypted tree.
   [[nodiscard]] std::string encrypted_path() const;
@@ -63,6 +65,9 @@ struct Manifest {
   std::deque<Entry> entries;
   // Only in a job's progress: the durable chunks of each unfinished file, by the number of its entry.
   std::map<std::uint64_t, RangeSet> partial;
+
+  // Valid while no entry's path changes.
+  [[nodiscard]] std::unordered_map<std::string_view, std::uint64_t> index_by_path() const;
 };
 
 // Tells an encrypted tree from every other, even one of the same folder. Completing the tree does not change

@@ -99,6 +99,14 @@ PartEnds part_ends(std::uint64_t part_chunks, std::uint64_t size) {
   return ends;
 }
 
+std::optional<std::uint64_t> chunks_in_each_part(const PartSizes& sizes) {
+  const std::uint64_t stride = sizes.at(0) - cobblestone_header_bytes;
+  const bool fit =
+      std::ranges::all_of(sizes, [&](const auto& part) { return part.first == 0 || part.second <= stride; });
+  return fit && stride != 0 && stride % sealed_chunk_bytes == 0 ? std::optional(stride / sealed_chunk_bytes)
+                                                                : std::nullopt;
+}
+
 PartEnds joined_parts(const PartSizes& sizes) {
   PartEnds ends;
   for (std::uint64_t part = 0, end = 0; part <= sizes.rbegin()->first; ++part)

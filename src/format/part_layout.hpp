@@ -35,6 +35,9 @@ using ChunkTrial = std::function<bool(std::uint64_t part, std::uint64_t offset, 
 // tries which size makes a later part authenticate.
 PartEnds locate_parts(const PartSizes& sizes, const ChunkTrial& opens);
 
+// How many chunks --split put in each part, if the first holds whole chunks and no other is larger.
+std::optional<std::uint64_t> chunks_in_each_part(const PartSizes& sizes);
+
 // The ends of the parts if they are simply joined in order.
 PartEnds joined_parts(const PartSizes& sizes);
 

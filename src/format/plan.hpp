@@ -50,6 +50,10 @@ struct Plan {
   [[nodiscard]] std::uint64_t input_size() const { return input_start + input_bytes; }
   [[nodiscard]] std::uint64_t output_size() const { return fragment(units()).output.end; }
   [[nodiscard]] std::uint64_t plaintext_bytes(const RangeSet& of_units) const;
+
+  // The plan without its key, for another rank.
+  [[nodiscard]] std::string describe() const;
+  static Plan from_description(std::string_view description);
 };
 
 }  // namespace aes_cluster

@@ -76,6 +76,12 @@ std::vector<Range> Extents::in_file(Range stored) const {
   return pieces;
 }
 
+std::uint64_t Extents::stored_before(std::uint64_t offset) const {
+  const auto next = std::ranges::upper_bound(ranges_, offset, {}, &Range::end);
+  const std::uint64_t start = starts_[narrow<std::size_t>(next - ranges_.begin())];
+  return next == ranges_.end() ? start : start + offset - std::min(offset, next->begin);
+}
+
 RangeSet Extents::holes(std::uint64_t size) const {
   RangeSet data;
   for (const Range range : ranges_) data.add(range);

@@ -20,6 +20,8 @@ class Extents {
   // Where some of the stored bytes lie in the file, in order.
   [[nodiscard]] std::vector<Range> in_file(Range stored) const;
   [[nodiscard]] RangeSet holes(std::uint64_t size) const;
+  // How many of the stored bytes lie before this offset of the file.
+  [[nodiscard]] std::uint64_t stored_before(std::uint64_t offset) const;
 
  private:
   std::vector<Range> ranges_;

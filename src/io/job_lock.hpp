@@ -18,6 +18,7 @@ class LockWatcher {
   void check() const;
   void check_now() const;
 
+  [[nodiscard]] const Path& output() const { return output_; }
   [[nodiscard]] const std::string& holder() const { return holder_; }
 
  private:

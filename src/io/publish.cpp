@@ -72,6 +72,13 @@ void check_survived_renaming(const Path& target) try {
 
 }  // namespace
 
+bool name_exists(const Path& path) try {
+  return link_status_of(path).has_value();
+} catch (const Error& error) {
+  if (error.system_cause() != ENAMETOOLONG) throw;
+  return false;
+}
+
 void check_vacant(const Path& target, bool replace) {
   const auto own = link_status_of(target);
   if (!own) return;

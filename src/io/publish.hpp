@@ -12,6 +12,9 @@ struct Publishing {
   bool reads_back = false;   // fail if a file cannot be read under its new name
 };
 
+// Whether anything has this name. A name that is too long to exist does not.
+bool name_exists(const Path& path);
+
 // Throws unless a new file may take this name. The error's kind is `exists` if that is the only obstacle.
 void check_vacant(const Path& target, bool replace);
 

@@ -108,7 +108,7 @@ class DigestingWriter final : public Writer {
     if (next_) next_->close();
   }
   [[nodiscard]] bool is_doubtful() const override { return next_ && next_->is_doubtful(); }
-  [[nodiscard]] Phase phase() const override { return Phase::read; }
+  [[nodiscard]] Phase phase() const override { return next_ ? next_->phase() : Phase::read; }
 
  private:
   Sha256& digest_;
@@ -116,6 +116,16 @@ class DigestingWriter final : public Writer {
 };
 
 }  // namespace
+
+Error difference_error(std::string_view input, std::string_view original, std::uint64_t at) {
+  return {ErrorKind::differs, input, fmt::format("differs from {} at byte {}", original, at),
+          "keep the original; check that these two belong together"};
+}
+
+Error read_back_error(std::string_view output) {
+  return {ErrorKind::differs, output, "what was read back from the storage differs from what should be there",
+          "keep the original, and have the storage and this node checked"};
+}
 
 std::unique_ptr<Writer> make_digesting_writer(Sha256& digest, std::unique_ptr<Writer> next) {
   return std::make_unique<DigestingWriter>(digest, std::move(next));

@@ -31,6 +31,10 @@ class Writer {
   [[nodiscard]] virtual Phase phase() const { return Phase::write; }
 };
 
+Error difference_error(std::string_view input, std::string_view original, std::uint64_t at);
+// For --verify.
+Error read_back_error(std::string_view output);
+
 // Writes to a store for as long as the job holds `lock`. With a `guard`, the store may hold some of the bytes
 // already, and must hold no others: two plaintexts under one keystream would reveal each other.
 std::unique_ptr<Writer> make_store_writer(std::unique_ptr<Store> store, const LockWatcher& lock,

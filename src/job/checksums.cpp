@@ -5,7 +5,6 @@
 #include "io/file_version.hpp"
 #include "io/folder.hpp"
 #include "io/publish.hpp"
-#include "job/pass.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -39,22 +38,21 @@ struct NamedFiles {
 
 class ChecksumWriter {
  public:
-  ChecksumWriter(const RunningJob& job, InputKind kind)
-      : job_(job), spec_(job.spec), team_(job.team), kind_(kind) {}
+  explicit ChecksumWriter(const RunningJob& job) : job_(job), spec_(job.spec), team_(job.team) {}
 
   void run() {
     const bool writes = writes_ciphertext(spec_.operation);
     if (!spec_.checksums.empty()) {
-      const bool in_a_stream = writes ? is_standard(spec_.output.path) : kind_ == InputKind::pipe;
+      const bool in_a_stream = writes ? is_standard(spec_.output.path) : job_.is_pipe;
       save(spec_.checksums, spec_.output.public_mode,
            in_a_stream ? of_stream(writes) : of_files([&] { return ciphertext_files(); }));
     }
     // These would let anyone confirm a guess at a file, so they are private.
     if (!spec_.plaintext_checksums.empty()) {
       save(spec_.plaintext_checksums, 0600,
-           kind_ == InputKind::pipe ? of_stream(!writes)
-           : writes                 ? of_files([&] { return plaintext_files(); })
-                                    : by_decrypting());
+           job_.is_pipe ? of_stream(!writes)
+           : writes     ? of_files([&] { return plaintext_files(); })
+                        : by_decrypting());
     }
   }
 
@@ -62,35 +60,27 @@ class ChecksumWriter {
   using Digester = std::function<std::string(std::uint64_t number)>;
 
   [[nodiscard]] Checksums of_stream(bool of_output) const {
-    return {{"-"}, {of_output ? job_.output.checksum() : job_.input.checksum()}};
+    return {{"-"}, {of_output ? job_.output_digest->finish() : job_.input.digests().whole}};
   }
 
   [[nodiscard]] NamedFiles ciphertext_files() const {
     const bool writes = writes_ciphertext(spec_.operation);
-    const Path data = writes ? spec_.output.target() : spec_.input.path;
+    const Location data = identify(writes ? spec_.output.target() : spec_.input.path);
     NamedFiles files;
-    if (std::filesystem::is_directory(data)) {
-      const Folder folder(data);
-      const auto visit = [&](const std::string& path, const FileStatus& own) {
-        const auto status =
-            S_ISLNK(own.st_mode) ? status_of(folder.name_of(path)) : own;  // a part may be a link
-        if (status && S_ISREG(status->st_mode)) files.add(folder.name_of(path), *status);
-        return true;
-      };
-      folder.walk(visit, [](const std::string& /*path*/, const Error& error) { throw error; });
-    } else {
-      files.add(data);
-    }
-    Path envelope = writes ? job_.output.envelope_path() : Path();
-    if (envelope.empty() && spec_.operation != Operation::rekey) envelope = spec_.input.envelope;
-    if (envelope.empty() && !writes) envelope = envelope_of(data);
+    for (const Path& file : data.stored_files()) files.add(file);
+
+    Path envelope = !spec_.output.recipients.given() ? Path()
+                    : !spec_.output.envelope.empty() ? spec_.output.envelope
+                                                     : data.envelope();
+    if (envelope.empty() && spec_.operation != Operation::rekey) envelope = spec_.keys.envelope;
+    if (envelope.empty() && !writes) envelope = data.envelope();
     if (name_exists(envelope) && std::ranges::count(files.names, envelope.native()) == 0) files.add(envelope);
     return files;
   }
 
   // Each must still be the file that was encrypted.
   [[nodiscard]] NamedFiles plaintext_files() const {
-    if (kind_ == InputKind::file) return {{spec_.input.path}, {job_.work.single->stamp}};
+    if (job_.work.is_message() && !spec_.input.packs) return {{spec_.input.path}, {job_.work.stamp}};
     NamedFiles files;
     const Folder root(spec_.input.path);
     for (const Entry* entry : job_.input.plain_files(job_.work)) {
@@ -125,42 +115,34 @@ class ChecksumWriter {
   // The names are those of the original, or else those that decrypting would give.
   Checksums by_decrypting() {
     const WorkList& work = job_.work;
-    const bool has_original = !spec_.input.against.empty() &&
-                              (!work.single || std::filesystem::is_regular_file(spec_.input.against));
-    const Path root =
-        has_original
-            ? spec_.input.against
-            : decrypted_name(spec_.input.path, work.pack.has_value()).value_or(work.single ? "-" : ".");
+    const bool has_original =
+        team_.leads() && !spec_.input.against.empty() && !identify(spec_.input.against).is_pipe();
+    const Path root = has_original ? spec_.input.against
+                                   : decrypted_name(spec_.input.path, work.shape == Shape::pack)
+                                         .value_or(work.is_message() ? "-" : ".");
     Checksums sums;
     std::vector<std::uint64_t> files;
     for (std::uint64_t i = 0; team_.leads() && i < work.size(); ++i) {
       if (!work.is_wanted(i, EntryKind::file)) continue;
       files.push_back(i);
-      sums.names.push_back(work.single ? root : root / work.entry(i).path);
+      sums.names.push_back(work.is_message() ? root : root / work.entry(i).path);
     }
     team_.share(files);
-    ItemReports unused;
-    const Pass pass{job_, Purpose::reread, unused};
-    sums.digests = digest_all(files.size(), [&](std::uint64_t i) { return digest_of_item(pass, files[i]); });
+    sums.digests = digest_all(files.size(), [&](std::uint64_t i) { return digest_of_entry(files[i]); });
     return sums;
   }
 
-  std::string digest_of_item(const Pass& pass, std::uint64_t index) {
-    const WorkList& work = job_.work;
+  std::string digest_of_entry(std::uint64_t index) {
+    thread_local std::vector<std::uint8_t> buffer(hashed_step_bytes);
+    const EntryReader reader(*job_.input.archive(), job_.work, index, *job_.keys.input.format);
     Sha256 digest;
-    std::unique_ptr<Writer> writer = make_digesting_writer(digest, nullptr);
-    if (const Extents* const extents = work.extents_of(index))
-      writer = make_sparse_writer(std::move(writer), *extents, extents->holes(work.entry(index).size));
-    const Plan plan = pass.plan_of(index);
-    const std::unique_ptr<ItemReader> reader = pass.open_input(index, {});
-    const std::uint64_t step = hashed_step_bytes / plain_unit_bytes(plan.cipher.mode);
-    for (std::uint64_t unit = plan.units().begin; unit < plan.units().end; unit += step) {
-      const ComputedFragment some = compute_on_cpu(*reader, plan, overlap({unit, unit + step}, plan.units()));
-      if (!some.damaged.empty()) throw changed_error(job_.input.name_of(work, index));
-      writer->put(some.fragment.output.begin, some.bytes);
-      note_progress(some.bytes.size());
+    for (std::uint64_t at = 0; at < reader.size(); at += hashed_step_bytes) {
+      const Bytes some = Bytes(buffer).first(std::min(hashed_step_bytes, reader.size() - at));
+      reader.read(at, some);
+      digest.add(some);
+      note_progress(some.size());
     }
-    pass.check_input(index, *reader);
+    static_cast<void>(reader.check_unchanged());  // a change that leaves no trace would fail the tags
     return digest.finish();
   }
 
@@ -218,17 +200,16 @@ class ChecksumWriter {
   const RunningJob& job_;
   const JobSpec& spec_;
   Team& team_;
-  InputKind kind_;
 };
 
 }  // namespace
 
-void write_checksums(const RunningJob& job, InputKind kind) {
+void write_checksums(const RunningJob& job) {
   if (job.spec.checksums.empty() && job.spec.plaintext_checksums.empty()) return;
   if (job.team.count(!job.work.failures.empty()) != 0)
     return job.console.warn("warning: no checksums were written, since the job had failures");
   try {
-    ChecksumWriter(job, kind).run();
+    ChecksumWriter(job).run();
   } catch (const SharedError& error) {
     const Error plain = error.code() != ExitCode::stopped
                             ? Error(error)

@@ -8,6 +8,6 @@ namespace aes_cluster {
 
 // Collective, after the output has been published. The ranks and their threads share the files. A job with
 // failures writes no list.
-void write_checksums(const RunningJob& job, InputKind kind);
+void write_checksums(const RunningJob& job);
 
 }  // namespace aes_cluster

@@ -24,7 +24,7 @@ void ItemReports::apply(Deserializer& report, WorkList& work) {
   const auto kind = report.next<Kind>();
   const auto index = report.next<std::uint64_t>();
   Item& item = work.items.at(index);
-  const bool alive = !item.skipped() && !item.disproved;
+  const bool alive = !item.skipped() && item.state != State::disproved;
   switch (kind) {
     case Kind::written:
       if (const auto units = report.next<RangeSet>(); alive) work.manifest.partial[index].add(units);
@@ -39,19 +39,19 @@ void ItemReports::apply(Deserializer& report, WorkList& work) {
       if (auto header = report.next<std::string>(); alive) {
         work.manifest.entries[index].data = std::move(header);
         work.manifest.partial.erase(index);
-        item.state = Item::State::done;
+        item.state = State::done;
       }
       return;
     case Kind::damaged:
-      return work.damaged[index].add(report.next<RangeSet>());
+      return findings.damaged[index].add(report.next<RangeSet>());
     case Kind::doubtful:
-      item.doubtful = true;
+      findings.doubtful.insert(index);
       return;
     case Kind::failed:
       return work.fail(index, report.next_error());
     case Kind::disproved:
-      work.disproofs.emplace(index, report.next_error());
-      item.disproved = true;
+      findings.disproofs.emplace(index, report.next_error());
+      if (alive) item.state = State::disproved;
       return;
   }
 }

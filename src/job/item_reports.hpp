@@ -4,13 +4,20 @@
 #include <set>
 #include <tuple>
 
-#include "job/work_list.hpp"
 #include "mpi/team.hpp"
+#include "tree/work_list.hpp"
 
 namespace aes_cluster {
 
 // The two sides of a unit whose bytes two ranks write.
 enum class Half : std::uint8_t { first, second };
+
+// What rank 0 has heard, besides how far each item has come. All of it goes by the items' numbers.
+struct Findings {
+  std::map<std::uint64_t, RangeSet> damaged;  // the chunks that failed to open
+  std::map<std::uint64_t, Error> disproofs;   // why each disproved item failed its proof
+  std::set<std::uint64_t> doubtful;  // what was read may have changed without a trace, so it is read again
+};
 
 // What a rank has to tell rank 0 about its items. The members that report are thread-safe.
 class ItemReports {
@@ -31,6 +38,8 @@ class ItemReports {
   void collect(Team& team, WorkList& work);
   // A half that an earlier pass left must not complete one of the next, which may write to a new file.
   void begin_pass() { lone_halves_.clear(); }
+
+  Findings findings;
 
  private:
   enum class Kind : std::uint8_t { written, half_written, done, damaged, doubtful, failed, disproved };

@@ -2,8 +2,9 @@
 
 #include "cuda/gpu.hpp"
 #include "io/console.hpp"
-#include "job/outputs/output.hpp"
+#include "job/spec.hpp"
 #include "mpi/team.hpp"
+#include "tree/reconcile.hpp"
 
 namespace aes_cluster {
 
@@ -35,12 +36,9 @@ struct JobResult {
   std::size_t key_bits = 0;
   Path envelope;  // the one that was written, if any
   std::size_t recipients = 0;
-  std::string key_record;  // as in NewEnvelope
+  std::string key_record;  // as in OutputKey
   std::uint64_t resumed_bytes = 0;
 };
-
-// The --split that gives parts like those of this input, or 0 if it is not a folder of parts.
-std::uint64_t split_bytes_of(const Path& input);
 
 // Encrypts, decrypts, verifies or rekeys. Every rank calls it. `keys` is as for a KeyChooser.
 JobResult run_job(JobSpec spec, Team& team, Console& console, const Gpus& gpus, KeyHolder* keys = nullptr);

@@ -1,6 +1,6 @@
 #include "job/key_service.hpp"
 
-#include "mpi/serialize.hpp"
+#include "core/serialize.hpp"
 
 namespace aes_cluster {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "job/key_holder.hpp"
+#include "envelope/key_holder.hpp"
 #include "mpi/communicator.hpp"
 
 namespace aes_cluster {

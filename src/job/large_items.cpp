@@ -17,8 +17,7 @@ class OpenItem {
         index_(share.index),
         output_(share.output),
         straddling_(share.straddling),
-        schedule_(share.units,
-                  pass.traits.in_order || pass.work.is_pipe() ? unbounded : pass.traits.part_units),
+        schedule_(share.units, pass.traits.in_order || pass.is_pipe ? unbounded : pass.traits.part_units),
         units_left_(share.units_with_straddling().size()),
         next_unit_(share.units_with_straddling().take_first().begin) {}
 
@@ -35,7 +34,7 @@ class OpenItem {
                                      const std::function<std::uint64_t()>& number) {
     std::unique_lock lock(reading_);
     if (!reader_ && !attempt([&] { open(); })) return std::nullopt;
-    if (!pass_.work.is_pipe()) lock.unlock();
+    if (!pass_.is_pipe) lock.unlock();
     if (units.begin == straddling_) {
       put_straddling(units);
       return std::nullopt;
@@ -123,11 +122,11 @@ class OpenItem {
     reader_ = std::move(reader);
   }
 
-  [[nodiscard]] std::string input_name() const { return pass_.input.name_of(pass_.work, index_); }
+  [[nodiscard]] std::string input_name() const { return pass_.work.name_of(index_); }
 
   // Padding has to be written after the input, so a fragment that needs it is read.
   std::optional<LoadedFragment> take_loan(Range units, const Pinner& pinner) const {
-    if (pass_.work.is_pipe()) return std::nullopt;
+    if (pass_.is_pipe) return std::nullopt;
     LoadedFragment loaded{plan_.fragment(units)};
     if (loaded.fragment.input.size() == loaded.fragment.task.input_bytes)
       loaded.loan = reader_->lend(loaded.fragment.input, pinner);

@@ -3,12 +3,11 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
-#include "format/encrypted_tree.hpp"
-#include "format/envelope.hpp"
+#include "envelope/envelope_file.hpp"
+#include "envelope/key_holder.hpp"
 #include "format/part_layout.hpp"
 #include "io/folder.hpp"
 #include "io/publish.hpp"
-#include "job/key_holder.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -36,22 +35,19 @@ class OnlyKey final : public KeyHolder {
 
 // A pipe cannot be read again, and a range cannot be verified.
 bool may_have_finished(const JobSpec& spec, const Error& error) {
-  const auto input = status_of(spec.input.path);
-  return error.kind() == ErrorKind::exists && !spec.input.range && input &&
-         (S_ISREG(input->st_mode) || S_ISDIR(input->st_mode)) && name_exists(spec.output.target());
+  if (error.kind() != ErrorKind::exists || spec.input.range) return false;
+  const Location input = identify(spec.input.path);
+  return (input.kind == PathKind::file || input.is_folder()) && name_exists(spec.output.target());
 }
 
 // It also lists the checksums that the finished job did not get to.
 JobSpec verification_of(const JobSpec& job, Team& team) {
   JobSpec spec = job;
   spec.operation = Operation::verify;
-  spec.input = {.path = job.input.path,
-                .files_from = job.input.files_from,
-                .against = job.output.target(),
-                .envelope = job.input.envelope};
+  spec.input = {.path = job.input.path, .files_from = job.input.files_from, .against = job.output.target()};
   if (job.operation == Operation::encrypt) {
     std::swap(spec.input.path, spec.input.against);
-    spec.identities.clear();
+    spec.keys.identities.clear();
   }
   spec.output = {};
   spec.output.dry_run = job.output.dry_run;
@@ -65,11 +61,6 @@ JobSpec verification_of(const JobSpec& job, Team& team) {
   return spec;
 }
 
-bool is_folder_but_not_parts(const Path& path) {
-  const auto status = status_of(path);
-  return status && S_ISDIR(status->st_mode) && !holds_parts(path);
-}
-
 bool has_the_asked_parts(const OutputSpec& output) {
   const Path parts = output.target();
   const auto first = status_of(parts / part_name(0));
@@ -80,17 +71,15 @@ bool has_the_asked_parts(const OutputSpec& output) {
 
 // verify passes a tree and a pack alike, and parts of any size.
 void check_form(const JobSpec& spec) {
-  const auto is_folder = [](const Path& path) { return S_ISDIR(File::open(path, O_PATH).status().st_mode); };
-  const Path target = spec.output.target();
-  bool fits = false;
+  const Location input = identify(spec.input.path);
+  const Location target = identify(spec.output.target());
+  bool fits = !target.is_folder();
   if (spec.operation == Operation::decrypt) {
-    fits = is_folder(target) == (spec.input.unpacks || is_folder_but_not_parts(spec.input.path));
+    fits = target.is_folder() == (spec.input.unpacks || input.is_tree());
   } else if (spec.output.split_bytes != 0) {
     fits = has_the_asked_parts(spec.output);
-  } else if (is_folder(spec.input.path) && !spec.input.packs) {
-    fits = is_folder_but_not_parts(target);
-  } else {
-    fits = !is_folder(target);
+  } else if (input.is_folder() && !spec.input.packs) {
+    fits = target.is_tree();
   }
   if (!fits)
     throw Error(ExitCode::usage, "it was made with another choice of --pack, --unpack or --split", "");
@@ -105,15 +94,15 @@ KeyRecord finished_record(const JobSpec& spec, KeyHolder& keys) {
 
 // The record is about to be removed, and may hold the last copy of the key.
 void secure_envelope(const JobSpec& spec, const std::string& bytes, Console& console) {
-  const Path target = spec.output.target();
-  const Path envelope = spec.output.envelope.empty() ? envelope_of(target) : spec.output.envelope;
+  const Location target = identify(spec.output.target());
+  const Path envelope = spec.output.envelope.empty() ? target.envelope() : spec.output.envelope;
   if (name_exists(envelope)) {
     if (read_envelope(envelope) == bytes) return;
     throw Error(ErrorKind::exists, envelope.native(), "has changed since this node finished",
                 "move it away, and --resume writes it again; use rewrap only after the whole run is done");
   }
   if (spec.output.dry_run) return;
-  const FileStatus data = File::open(FirstHeader::of(target).name, O_PATH).status();
+  const FileStatus data = File::open(target.first_header().name, O_PATH).status();
   const Path temporary = companion_of(envelope, "new");
   remove_tree(temporary);
   write_whole(envelope, temporary, bytes_of(bytes),

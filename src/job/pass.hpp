@@ -15,19 +15,6 @@ enum class Purpose {
   reread,       // an input that may have changed must give the same output again
 };
 
-// A few units that have been through OpenSSL, apart from the pipeline.
-struct ComputedFragment {
-  Fragment fragment;
-  std::vector<std::uint8_t> bytes;  // they belong at fragment.output
-  RangeSet damaged;
-};
-
-// As ItemReader::read, for any input but a pipe.
-LoadedFragment read_stored(ItemReader& reader, const Plan& plan, Range units, Bytes buffer);
-
-// Reads and computes them on the calling thread. They count neither as progress nor as the rank's work.
-ComputedFragment compute_on_cpu(ItemReader& reader, const Plan& plan, Range units);
-
 // What the threads of a pass on one rank work with.
 struct Pass : RunningJob {
   Purpose purpose;
@@ -37,13 +24,17 @@ struct Pass : RunningJob {
   // item. The failure of a single message, or one that every item would meet, is thrown.
   bool attempt(std::uint64_t index, const std::function<void()>& action) const;
 
+  // Then it is the item's output that is read, and nothing is written.
+  [[nodiscard]] bool only_authenticates(std::uint64_t index) const {
+    return work.items[index].action == Action::authenticate;
+  }
   // What errors call the file that is read for an item.
   [[nodiscard]] std::string source_name(std::uint64_t index) const {
-    return work.items[index].output_only ? output.name_of(index) : input.name_of(work, index);
+    return only_authenticates(index) ? destination().name_of(index) : work.name_of(index);
   }
   // The plan of an item that has its header, with the key.
   [[nodiscard]] Plan plan_of(std::uint64_t index) const;
-  // The same for a file of a tree, given the cipher that its header stands for.
+  // The same for an item that is sealed, given the cipher that its new header stands for.
   [[nodiscard]] Plan plan_with(std::uint64_t index, const Cipher& cipher) const;
   [[nodiscard]] std::unique_ptr<ItemReader> open_input(std::uint64_t index, const Stores& stores) const;
   [[nodiscard]] std::unique_ptr<Writer> open_output(std::uint64_t index, const Stores& stores) const;

@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "format/envelope.hpp"
+#include "archive/location.hpp"
+#include "envelope/key_holder.hpp"
 #include "io/publish.hpp"
-#include "keys/key_source.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -23,14 +23,8 @@ bool holds_checksums(const Path& path) {
 }  // namespace
 
 ProtectedPaths protected_settings(const JobSpec& spec) {
-  ProtectedPaths paths;
-  protect_keys(paths, spec.key_file);
+  ProtectedPaths paths = protected_keys(spec.keys, spec.output.recipients);
   if (!spec.input.files_from.empty()) paths.add(spec.input.files_from, "the list of files");
-  if (!spec.new_key_file.empty()) paths.add(spec.new_key_file, "the new key file");
-  if (const auto path = environment_identity_path()) paths.add(*path, "the identity in AES_CLUSTER_IDENTITY");
-  for (const Path& path : spec.identities) paths.add(path, "an identity");
-  for (const Path& path : spec.output.recipients.files) paths.add(path, "a list of recipients");
-  if (!spec.input.envelope.empty()) paths.add(spec.input.envelope, "the input's envelope");
   if (!spec.config.empty()) paths.add(spec.config, "the configuration");
   return paths;
 }

@@ -17,14 +17,15 @@ constexpr unsigned most_reading_threads = 16;
 class Reversal {
  public:
   Reversal(const Pass& pass, std::uint64_t index)
-      : pass_(pass), name_(pass.output.name_of(index)), forward_(pass.plan_of(index)) {
+      : pass_(pass), name_(pass.destination().name_of(index)), forward_(pass.plan_of(index)) {
     // The key is derived anew from the header, as a later job will derive it.
-    backward_ = pass.key.format->join(pass.work.entry(index).data, Direction::decrypt, name_).plan;
+    backward_ = pass.keys.output.format->join(pass.work.entry(index).data, Direction::decrypt, name_).plan;
     backward_.input_bytes = forward_.whole().output_bytes();
-    if (pass.work.rekeys) backward_.cipher = Cipher::resealing(backward_.cipher, forward_.cipher);
+    if (forward_.cipher.mode == Mode::reseal)
+      backward_.cipher = Cipher::resealing(backward_.cipher, forward_.cipher);
     Stores stores = pass.workers.stores();
     stores.through_mpi = nullptr;
-    stored_ = pass.output.open_as_input(index, [reader = stores.for_reading()](File file) {
+    stored_ = pass.destination().read_back(index, [reader = stores.for_reading()](File file) {
       file.drop_cache();
       return reader(std::move(file));
     });
@@ -107,7 +108,7 @@ class ReadBack {
     const WorkList& work = pass_.work;
     for (; index_ < work.size(); ++index_, unit_ = 0) {
       if (!listed_[index_]) continue;
-      const Plan plan = work.layout_of(index_);
+      const Plan plan = pass_.layout_of(index_);
       const std::uint64_t step = piece_bytes / plain_unit_bytes(plan.cipher.mode);
       while (unit_ < plan.units().end) {
         const Range units{unit_, std::min(unit_ + step, plan.units().end)};
@@ -130,7 +131,7 @@ class ReadBack {
       const LoadedFragment loaded = read_stored(*input, plan, units, buffer);
       if (text_of(Bytes(buffer).subspan(loaded.input_offset, found.size())) == text_of(found)) return;
       pass_.check_input(piece.index, *input);
-      throw read_back_error(pass_.output.name_of(piece.index));
+      throw read_back_error(pass_.destination().name_of(piece.index));
     });
   }
 
@@ -152,7 +153,7 @@ class ReadBack {
 }  // namespace
 
 bool is_read_back(const WorkList& work, std::uint64_t index) {
-  return work.is_wanted(index, EntryKind::file) && !work.items[index].output_only;
+  return work.is_wanted(index, EntryKind::file) && work.items[index].action != Action::authenticate;
 }
 
 Round read_back_rounds(const Pass& pass) {
@@ -168,7 +169,8 @@ void read_back_pipe(const Pass& pass) {
     digest.add(found);
   });
   if (pass.team.halted()) throw Halted();
-  if (digest.finish() != pass.work.single->digest) throw read_back_error(pass.output.name_of(0));
+  if (digest.finish() != pass.input.digests().after_header)
+    throw read_back_error(pass.destination().name_of(0));
 }
 
 }  // namespace aes_cluster

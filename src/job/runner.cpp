@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "core/stop.hpp"
 #include "core/units.hpp"
+#include "job/checkpoint.hpp"
 #include "job/damage.hpp"
 #include "job/large_items.hpp"
 #include "job/read_back.hpp"
@@ -13,46 +15,49 @@ namespace {
 // Every member is collective.
 class Runner {
  public:
-  explicit Runner(const RunningJob& job) : job_(job), work_(job.work), team_(job.team) {}
+  Runner(const RunningJob& job, PreparedJob& prepared)
+      : job_(job), prepared_(prepared), work_(job.work), team_(job.team) {}
 
   std::uint64_t run() {
-    job_.output.begin_work();
-    const bool resumed = has_any(&Item::resumed);
+    if (job_.traits.stops_at_once) stop_at_once_on_signals();
+    const bool resumed = on_rank_0(work_.has_any(State::begun) || work_.has_any(State::written));
     if (resumed) prove_earlier_work();
-    const std::uint64_t resumed_bytes = resumed ? work_.written_bytes() : 0;
+    const std::uint64_t resumed_bytes = resumed ? job_.written_bytes() : 0;
     try {
       do {
         produce();
       } while (restart_disproved_items());
-      if (has_any(&Item::doubtful)) reread_doubtful_items();
-      if (job_.spec.output.verifies && !work_.is_pipe()) read_back();
+      if (on_rank_0(has_doubtful_items())) reread_doubtful_items();
+      if (job_.spec.output.verifies && !job_.is_pipe) read_back();
       team_.lead([&] { publish(); });
       return resumed_bytes;
     } catch (const Error& error) {
       // A resumed encryption that fails keeps its stopped job, in case the input can be put back as it was.
-      const bool keeps_partial_output = !work_.single || (resumed && work_.direction == Direction::encrypt);
-      if (team_.leads() && error.code() == ExitCode::damaged && !keeps_partial_output) job_.output.discard();
+      const bool keeps_partial_output =
+          !work_.is_message() || (resumed && writes_ciphertext(job_.spec.operation));
+      if (prepared_.claim && error.code() == ExitCode::damaged && !keeps_partial_output)
+        prepared_.claim->staging().discard();
       throw;
     }
   }
 
  private:
   void prove_earlier_work() {
-    saved_bytes_ = work_.written_bytes();
+    saved_bytes_ = job_.written_bytes();
     const bool resumes = job_.spec.output.resume && !job_.spec.output.updates;
     job_.console.note(resumes
                           ? fmt::format("resuming: {} are done already", show_size(*saved_bytes_))
                           : fmt::format("comparing {} with what the output holds", show_size(*saved_bytes_)));
     share_list();
-    run_pass(Purpose::prove, "checking", [&](std::uint64_t index) { return work_.written_units(index); });
+    run_pass(Purpose::prove, "checking", [&](std::uint64_t index) { return job_.written_units(index); });
     restart_disproved_items();
   }
 
   bool restart_disproved_items() {
-    if (!has_any(&Item::disproved)) return false;
+    if (!on_rank_0(work_.has_any(State::disproved))) return false;
     team_.lead([&] {
-      for (const auto& [index, error] : std::exchange(work_.disproofs, {})) {
-        if (!work_.items[index].skipped()) job_.output.restart(index, error);
+      for (const auto& [index, error] : std::exchange(reports_.findings.disproofs, {})) {
+        if (!work_.items[index].skipped()) job_.output.publisher->restart(index, error);
       }
     });
     return true;
@@ -63,52 +68,59 @@ class Runner {
       // Ranks that share a file must share its salt. A small file gets one from the rank that encrypts it.
       for (const std::uint64_t index : fresh_large_files()) {
         std::string& header = work_.manifest.entries[index].data;
-        if (header.empty()) header = job_.key.format->begin().header;
+        if (header.empty() && job_.keys.output.format) header = job_.keys.output.format->begin().header;
       }
     });
     share_list();
     const bool shares_files = job_.traits.stored && job_.workers.readers() > 1;
-    if (shares_files && !work_.single) create_shared_outputs();
+    if (shares_files && !work_.is_message()) create_shared_outputs();
     const std::vector<Share> written =
         run_pass(Purpose::produce, name_of(job_.spec.operation) + "ing",
-                 [&](std::uint64_t index) { return work_.unwritten_units(index); });
+                 [&](std::uint64_t index) { return job_.unwritten_units(index); });
     finish_written_items();
     if (!shares_files) return;
-    team_.share(work_.items);
+    team_.share(work_.items, reports_.findings.doubtful);
     sync_step([&] { check_seams(pass_for(Purpose::check_seams), written); });
   }
 
   [[nodiscard]] std::vector<std::uint64_t> fresh_large_files() const {
-    return work_.large_files_where([&](std::uint64_t index) { return !work_.items[index].resumed; });
+    return job_.large_files_where([&](std::uint64_t index) { return !work_.items[index].is_resumed(); });
   }
 
   void create_shared_outputs() {
     const std::vector<std::uint64_t> fresh = fresh_large_files();
     const Pass pass = pass_for(Purpose::produce);
     for_each_in_turn(fresh, [&](std::uint64_t index) { pass.open_output(index, {})->close(); });
-    for (const std::uint64_t index : fresh) work_.items[index].created = true;
+    for (const std::uint64_t index : fresh) {
+      if (work_.items[index].state == State::waiting) work_.items[index].state = State::created;
+    }
     team_.share(work_.items);
+  }
+
+  [[nodiscard]] bool has_doubtful_items() const {
+    return std::ranges::any_of(reports_.findings.doubtful,
+                               [&](std::uint64_t index) { return !work_.items[index].skipped(); });
   }
 
   void reread_doubtful_items() {
     share_list();
     run_pass(Purpose::reread, "rereading", [&](std::uint64_t index) {
-      return work_.items[index].doubtful ? work_.written_units(index) : RangeSet();
+      return reports_.findings.doubtful.contains(index) ? job_.written_units(index) : RangeSet();
     });
   }
 
   void read_back() {
     share_list();
-    std::uint64_t bytes = work_.single ? work_.wanted_bytes() : 0;
-    for (std::uint64_t i = 0; !work_.single && i < work_.size(); ++i)
-      bytes += is_read_back(work_, i) ? work_.entry(i).size : 0;
+    std::uint64_t bytes = 0;
+    for (std::uint64_t i = 0; i < work_.size(); ++i)
+      bytes += is_read_back(work_, i) ? job_.bytes_of_item(i) : 0;
     const Pass pass = pass_for(Purpose::read_back);
     LargeItems none(pass, {}, {});
     team_.reset_progress();
     job_.console.begin_progress("verifying", bytes);
     run_in_rounds(job_.traits.resumable, none, read_back_rounds(pass));
     sync_step([&] {
-      if (work_.single && team_.leads()) pass.check_input(0, *pass.open_input(0, {}));
+      if (work_.is_message() && team_.leads()) pass.check_input(0, *pass.open_input(0, {}));
     });
   }
 
@@ -118,13 +130,18 @@ class Runner {
       const Timed timed(team_.trace(), Phase::sync);
       job_.input.conclude(work_);
     }
-    if (job_.spec.output.verifies && work_.is_pipe() && !work_.single->plan.truncated())
+    if (job_.spec.output.verifies && job_.is_pipe && !job_.layout_of(0).truncated())
       read_back_pipe(pass_for(Purpose::read_back));
     const Timed timed(team_.trace(), Phase::sync);
     for (std::uint64_t i = 0; i < work_.size(); ++i) {
-      if (work_.is_waiting_file(i)) throw std::logic_error("no rank took " + job_.input.name_of(work_, i));
+      if (work_.is_pending_file(i)) throw std::logic_error("no rank took " + work_.name_of(i));
     }
-    job_.output.publish(list_damage(work_, job_.input, job_.spec.input.salvage, job_.console));
+    prepared_.changes =
+        job_.output.publisher->publish({.damage = list_damage(job_, reports_.findings.damaged, job_.console),
+                                        .layout = work_.is_message() ? job_.layout_of(0) : Plan(),
+                                        .save_checkpoint = [this] { record_progress(); }});
+    prepared_.output = {};
+    prepared_.claim.reset();
   }
 
   // Takes the units that `units_of` gives for each file. Returns this rank's share of the large files.
@@ -136,7 +153,7 @@ class Runner {
     for (std::uint64_t i = 0; i < work_.size(); ++i) {
       RangeSet units = work_.is_wanted(i, EntryKind::file) ? units_of(i) : RangeSet();
       if (units.empty()) continue;
-      bytes += work_.is_pipe() ? unbounded : work_.layout_of(i).plaintext_bytes(units);
+      bytes += job_.is_pipe ? unbounded : job_.layout_of(i).plaintext_bytes(units);
       work_.is_small(i) ? small_items.push_back(i) : large_items.push_back({i, std::move(units)});
     }
     const Pass pass = pass_for(purpose);
@@ -146,9 +163,9 @@ class Runner {
     team_.end_setup();
     team_.reset_progress();
     job_.console.begin_progress(label, bytes);
-    const bool saves = purpose == Purpose::produce && job_.traits.resumable && !work_.is_pipe();
+    const bool saves = purpose == Purpose::produce && job_.traits.resumable;
     // Small files go first: the large ones divide more finely, and so let the ranks finish together.
-    if (!small_items.empty()) run_in_rounds(saves, large, small_item_rounds(pass, small_items));
+    if (on_rank_0(!small_items.empty())) run_in_rounds(saves, large, small_item_rounds(pass, small_items));
     run_in_rounds(saves, large, [&](std::uint64_t until) { return job_.workers.run(large, large, until); });
     sync_step([&] { large.close(); });
     return large.shares();
@@ -160,8 +177,8 @@ class Runner {
     if (rank >= readers) return {};
     if (purpose != Purpose::produce || !job_.traits.stored) return even_shares(all, rank, readers);
     return striped_shares(all, rank, readers,
-                          {[&](std::uint64_t index) { return work_.layout_of(index); },
-                           job_.traits.stripe_bytes, job_.traits.part_units});
+                          {[&](std::uint64_t index) { return job_.layout_of(index); },
+                           job_.spec.storage.striping.bytes, job_.traits.part_units});
   }
 
   // Between rounds, a checkpoint is saved.
@@ -177,7 +194,7 @@ class Runner {
       if (!saved_bytes_) throw SharedError(stopped_error(work_.name));
       throw SharedError({ErrorKind::stopped, work_.name,
                          fmt::format("stopped by a signal, with {} of {} saved", show_size(*saved_bytes_),
-                                     show_size(work_.wanted_bytes())),
+                                     show_size(job_.wanted_bytes())),
                          "run the same command with --resume"});
     }
   }
@@ -187,21 +204,24 @@ class Runner {
     finish_written_items();
     team_.lead([&] {
       const Timed timed(team_.trace(), Phase::sync);
-      job_.output.checkpoint();
+      record_progress();
     });
-    saved_bytes_ = work_.written_bytes();
+    saved_bytes_ = job_.written_bytes();
   }
 
+  void record_progress() { aes_cluster::save_checkpoint(job_, job_.keys, *prepared_.claim); }
+
   void finish_written_items() {
-    std::vector<std::uint64_t> written = work_.large_files_where([&](std::uint64_t index) {
-      return !work_.items[index].disproved && (work_.is_pipe() || work_.unwritten_units(index).empty());
+    std::vector<std::uint64_t> written = job_.large_files_where([&](std::uint64_t index) {
+      return work_.items[index].state != State::disproved &&
+             (job_.is_pipe || job_.unwritten_units(index).empty());
     });
     team_.share(written);
     for_each_in_turn(written, [&](std::uint64_t index) {
-      job_.output.finish(index);
+      job_.destination().finish(index);
       reports_.done(index, work_.entry(index).data);
     });
-    sync_step([&] { job_.output.sync(); });
+    sync_step([&] { job_.destination().sync(); });
   }
 
   // Runs `step` on the ranks that touch files, and collects their reports.
@@ -222,23 +242,23 @@ class Runner {
     });
   }
 
-  // Gives the other ranks rank 0's list.
+  // Gives rank 0's list to the other ranks that touch files. Under scatter they have none.
   void share_list() {
-    if (team_.size() == 1) return;
+    if (job_.workers.readers() == 1) return;
     std::string encoded;
     team_.lead([&] { encoded = encode_manifest(work_.manifest); });
     team_.communicator().broadcast(encoded);
-    team_.share(work_.items, work_.old_headers);
+    team_.share(work_.items, reports_.findings.doubtful);
     team_.together([&] {
       if (!team_.leads()) work_.manifest = parse_manifest(encoded, "rank 0's list of files");
     });
   }
 
-  bool has_any(bool Item::*flag) { return team_.count(team_.leads() && work_.has_any(flag)) != 0; }
-
+  bool on_rank_0(bool condition) { return team_.count(team_.leads() && condition) != 0; }
   Pass pass_for(Purpose purpose) { return {job_, purpose, reports_}; }
 
   RunningJob job_;
+  PreparedJob& prepared_;  // whose output and claim are given up once they are published
   WorkList& work_;
   Team& team_;
   ItemReports reports_;
@@ -247,6 +267,6 @@ class Runner {
 
 }  // namespace
 
-std::uint64_t run_items(const RunningJob& job) { return Runner(job).run(); }
+std::uint64_t run_items(const RunningJob& job, PreparedJob& prepared) { return Runner(job, prepared).run(); }
 
 }  // namespace aes_cluster

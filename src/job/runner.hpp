@@ -1,22 +1,22 @@
 #pragma once
 
-#include "job/outputs/output.hpp"
+#include "core/openssl.hpp"
+#include "job/prepared_job.hpp"
 #include "job/workers.hpp"
 
 namespace aes_cluster {
 
 // A job that has been set up, as each rank has it.
-struct RunningJob {
-  const JobSpec& spec;
-  const JobKey& key;
-  const JobKey& old_key;  // of a rekey's input
-  WorkList& work;
-  Input& input;
-  Output& output;
+struct RunningJob : Items {
+  const JobKeys& keys;
+  const Output& output;
   OutputTraits traits;
   Team& team;
   Console& console;
   Workers& workers;
+  Sha256* output_digest;  // null unless the traits say that it is digested
+
+  [[nodiscard]] Destination& destination() const { return *output.destination; }
 };
 
 // Takes every item of the list from the input to the output, and publishes the output. It is the same for
@@ -28,6 +28,6 @@ struct RunningJob {
 //   - Under --verify, what was written is read back before it is published.
 //
 // Collective. On rank 0, it returns how much plaintext an earlier job had done.
-std::uint64_t run_items(const RunningJob& job);
+std::uint64_t run_items(const RunningJob& job, PreparedJob& prepared);
 
 }  // namespace aes_cluster

@@ -28,9 +28,10 @@ void check_seams(const Pass& pass, const std::vector<Share>& written) {
     // A seam inside a unit is then checked from that unit's start by one rank, and from its end by the other.
     const ItemUnits slice{share.index, share.units_with_straddling()};
     const Item& item = pass.work.items[slice.index];
-    const bool shared = slice.units != RangeSet(pass.work.layout_of(slice.index).units());
+    const bool shared = slice.units != RangeSet(pass.layout_of(slice.index).units());
     // A doubtful item is read back in full.
-    if (shared && !item.skipped() && !item.disproved && !item.doubtful)
+    if (shared && !item.skipped() && item.state != State::disproved &&
+        !pass.reports.findings.doubtful.contains(slice.index))
       pass.attempt(slice.index, [&] { check_ends_of(pass, slice); });
   }
 }

@@ -6,17 +6,16 @@
 namespace aes_cluster {
 namespace {
 
-// Opening, keying and creating a file take about as long as this many bytes do.
-constexpr std::uint64_t cost_of_a_file = 32 * kib;
+// Opening, keying and creating a file take about as long as this many bytes do. They are also room for the
+// rest of its first chunk and of its last, which a file that lies within a larger message brings along.
+constexpr std::uint64_t cost_of_a_file = 2 * sealed_chunk_bytes;
 constexpr std::uint64_t batch_cost = 2 * largest_small_file_bytes;  // which also bounds a batch's bytes
 constexpr unsigned most_threads_by_default = 32;
 // The trace numbers batches from here, apart from the fragments of large files.
 constexpr std::uint64_t first_batch_number = std::uint64_t{1} << 40;
 
-// A file of a pack brings the rest of its first chunk and of its last.
 std::uint64_t cost_of(const WorkList& work, std::uint64_t index) {
-  return cost_of_a_file + cobblestone_header_bytes + sealed_size(work.data_bytes(index)) +
-         (work.pack ? 2 * sealed_chunk_bytes : 0);
+  return cost_of_a_file + cobblestone_header_bytes + sealed_size(work.data_bytes(index));
 }
 
 struct InMemory {
@@ -81,11 +80,11 @@ class SmallItems {
     files.reserve(batch.size());
     std::uint64_t bytes = 0;
     for (const std::uint64_t index : batch) {
-      const Plan plan = pass_.work.layout_of(index);
+      const Plan plan = pass_.layout_of(index);
       const Fragment all = plan.fragment(plan.units());
       const std::uint64_t size = pass_.work.data_bytes(index);
-      // An empty file of a pack needs none of the pack's chunks.
-      const bool has_chunks = size != 0 || !pass_.work.pack;
+      // An empty file within a larger message needs none of its chunks.
+      const bool has_chunks = !plan.window.empty();
       files.push_back(
           {index, plan, pass_.work.entry(index).data, take(input, has_chunks ? all.input.size() : 0),
            take(output, has_chunks ? plan.output_start + all.task.output_bytes() : 0), has_chunks});
@@ -114,8 +113,8 @@ class SmallItems {
 
   void transform(InMemory& file) const {
     Plan& plan = file.plan;
-    if (file.header.empty() && pass_.work.direction == Direction::encrypt) {
-      Message message = pass_.key.format->begin();
+    if (file.header.empty() && writes_ciphertext(pass_.spec.operation)) {
+      Message message = pass_.keys.output.format->begin();
       plan = pass_.plan_with(file.index, message.plan.cipher);
       file.header = std::move(message.header);
     } else {

@@ -10,11 +10,11 @@
 #include <thread>
 
 #include "core/host.hpp"
+#include "core/serialize.hpp"
 #include "core/stop.hpp"
 #include "core/trace.hpp"
 #include "mpi/check.hpp"
 #include "mpi/link_cipher.hpp"
-#include "mpi/serialize.hpp"
 #include "mpi/start_up.hpp"
 #include "mpi/watchdog.hpp"
 

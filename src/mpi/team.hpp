@@ -4,10 +4,10 @@
 #include <optional>
 
 #include "core/error.hpp"
+#include "core/serialize.hpp"
 #include "core/stop.hpp"
 #include "core/trace.hpp"
 #include "mpi/communicator.hpp"
-#include "mpi/serialize.hpp"
 #include "pipeline/supervisor.hpp"
 
 namespace aes_cluster {

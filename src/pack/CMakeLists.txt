@@ -4,11 +4,11 @@ option(AES_CLUSTER_PACKS "Build --pack when libarchive is found" ON)
 option(AES_CLUSTER_STATIC_LIBARCHIVE "Link libarchive statically where possible, for a faster start" ON)
 
 aes_cluster_part(pack
-  SOURCES examine.cpp header_walk.cpp pack_index.cpp plaintext_reader.cpp tar_store.cpp
-  PUBLIC aes_cluster::format aes_cluster::io
-  PRIVATE aes_cluster::engine)
+  SOURCES examine.cpp header_walk.cpp pack_index.cpp tar_store.cpp
+  PUBLIC aes_cluster::message)
 
-if(AES_CLUSTER_PACKS)
+# Only the program makes packs, or walks their headers.
+if(AES_CLUSTER_PACKS AND AES_CLUSTER_PROGRAM)
   find_package(LibArchive 3.4)
 endif()
 if(NOT LibArchive_FOUND)

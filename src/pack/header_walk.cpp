@@ -34,7 +34,7 @@ struct DamagedChunk : std::exception {};
 
 class ChainFinder {
  public:
-  explicit ChainFinder(PlaintextReader& tar) : tar_(tar) {}
+  explicit ChainFinder(ChunkReader& tar) : tar_(tar) {}
 
   std::vector<Chain> find(std::uint64_t start, bool goes_on) {
     std::vector<Chain> chains;
@@ -97,7 +97,7 @@ class ChainFinder {
     return chain;
   }
 
-  PlaintextReader& tar_;
+  ChunkReader& tar_;
   bool has_lost_ = false;
 };
 
@@ -170,7 +170,7 @@ bool is_root(const Entry& entry) {
 
 }  // namespace
 
-WalkedPack walk_tar_headers(PlaintextReader& tar, std::uint64_t start, bool goes_on, std::string_view name) {
+WalkedPack walk_tar_headers(ChunkReader& tar, std::uint64_t start, bool goes_on, std::string_view name) {
   std::vector<Chain> chains = ChainFinder(tar).find(start, goes_on);
   WalkedPack walked;
   if (chains.empty()) return walked;

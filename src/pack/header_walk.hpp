@@ -1,7 +1,7 @@
 #pragma once
 
+#include "message/chunk_reader.hpp"
 #include "pack/pack_index.hpp"
-#include "pack/plaintext_reader.hpp"
 
 namespace aes_cluster {
 
@@ -15,6 +15,6 @@ struct WalkedPack {
 // searches for the next header after one that is lost, and otherwise it ends there. A file that it cannot
 // prove to be the pack's own gets .salvaged added to its name. The index is empty if no header was found.
 // `name` is what errors call the pack.
-WalkedPack walk_tar_headers(PlaintextReader& tar, std::uint64_t start, bool goes_on, std::string_view name);
+WalkedPack walk_tar_headers(ChunkReader& tar, std::uint64_t start, bool goes_on, std::string_view name);
 
 }  // namespace aes_cluster

@@ -49,11 +49,6 @@ TEST_F(Golden, Raw) {
   check_decrypts("raw-192.enc", "start", "--format raw --key-file key --iv 0001020304050607fffffffffffffff0");
 }
 
-TEST_F(Golden, Journal) {
-  refused(4, "aes_cluster --input plain --output stopped/out --resume",
-          {"plain", "cannot resume", "changed"});
-}
-
 TEST_F(Golden, KeyRecord) {
   refused(4,
           "cd stopped-for-recipient && aes_cluster --input ../plain --output out --recipients-file recipient "

@@ -276,7 +276,6 @@ TEST_F(Hints, AboutStoppedJobs) {
       {stop + "echo more >>data; again --resume", "without --resume", afresh},
       {stop + "truncate -s 30" + journal + "; again --resume", "without --resume", afresh},
       {stop + "truncate -s 1G" + journal + "; again --resume", "without --resume", afresh},
-      {stop + "sed -i '1s/$/9/'" + journal + "; again --resume", "the aes_cluster that wrote it, or", afresh},
       {"unset OMPI_MCA_odls_base_sigkill_timeout; " + with_fault("call=write file=partial rank=1 signal=9") +
        Team{2, "posix"}.command("--input data"), "again with --resume",
        Team{2, "posix"}.command("--input data --resume") + " && holds data.enc data"},

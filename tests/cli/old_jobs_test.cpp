@@ -74,6 +74,15 @@ TEST_F(OldJobs, AStoppedFileResumes) {
   EXPECT_EQ(files_starting("out"), Names{"out"});
 }
 
+TEST_F(OldJobs, OneWithAnotherVersionOfTheJournalStartsAfresh) {
+  take("stopped-file");
+  ok("sed -i '1s/1$/2/' out.aes_cluster-journal");
+  const Outcome resumed = ok("aes_cluster --input plain --output out --resume");
+  EXPECT_TRUE(resumed.says("another release began this job, so it starts afresh")) << resumed.transcript();
+  check_decrypts("out", "plain");
+  EXPECT_EQ(files_starting("out"), Names{"out"});
+}
+
 TEST_F(OldJobs, StoppedPartsResume) {
   take("stopped-parts");
   const std::string first = read(partial() + "/000000");

@@ -214,9 +214,9 @@ class GpuFaultsInJobs : public GpuFaults {
     spec.operation = operation;
     spec.input.path = folder_ / (operation == Operation::encrypt ? "data" : "data.enc");
     if (operation != Operation::verify) spec.output.path = folder_ / output;
-    if (mode == Mode::ctr) spec.format.kind = FormatKind::raw;
-    spec.key_file = spec.new_key_file = folder_ / "key";
-    spec.new_context = "new";
+    if (mode == Mode::ctr) spec.keys.format.kind = FormatKind::raw;
+    spec.keys.key_file = spec.keys.new_key_file = folder_ / "key";
+    spec.keys.new_context = "new";
     spec.output.sync = false;
     spec.engine.backend = Backend::gpu;
     spec.engine.lanes = {.fragment_bytes = 2 * mib, .streams = 4, .threads = 4};

@@ -68,7 +68,8 @@ TEST(Journals, ComeBackWholeOrNotAtAll) {
     EXPECT_THROW(parse_journal(changed, key, "j"), Error) << i;
     EXPECT_THROW(parse_journal(text.substr(0, i), key, "j"), Error) << i;
   }
-  EXPECT_ERROR(parse_journal(sign_journal("aes_cluster journal 2\n{}\n", key), key, "j"), 1, "version");
+  EXPECT_FALSE(is_journal_of_another_version(text));
+  EXPECT_TRUE(is_journal_of_another_version(sign_journal("aes_cluster journal 2\n{}\n", key)));
 }
 
 }  // namespace

@@ -44,8 +44,8 @@ TEST_F(Jobs, WrongPlaintextFailsTheJobAndPublishesNothing) {
 
 TEST_F(Jobs, ARekeyIsCheckedAgainstOpensslToo) {
   run(Operation::encrypt, "data", "sealed");
-  spec_.new_key_file = spec_.key_file;
-  spec_.new_context = "new";
+  spec_.keys.new_key_file = spec_.keys.key_file;
+  spec_.keys.new_context = "new";
   gpus_.sabotage = [](const Task& task, ConstBytes /*input*/, Bytes output, RangeSet& /*damaged*/) {
     if (task.last && task.fragment != no_fragment) output.back() ^= 1;
   };
@@ -53,7 +53,7 @@ TEST_F(Jobs, ARekeyIsCheckedAgainstOpensslToo) {
   EXPECT_EQ(names(), (std::set<std::string>{"data", "key", "sealed"}));
   gpus_.sabotage = {};
   run(Operation::rekey, "sealed", "resealed");
-  spec_.format.context = "new";
+  spec_.keys.format.context = "new";
   EXPECT_TRUE(run(Operation::verify, "resealed", "data").failures.empty());
 }
 

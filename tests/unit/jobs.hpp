@@ -16,7 +16,7 @@ class Jobs : public testing::Test {
     std::filesystem::create_directory(folder_);
     write_whole(folder_ / "key", bytes_of(std::string(64, 'a')), 0600, {.durable = false});
     write_whole(folder_ / "data", seeded_bytes(2 * mib + 77, 9), 0600, {.durable = false});
-    spec_.key_file = folder_ / "key";
+    spec_.keys.key_file = folder_ / "key";
     spec_.engine.backend = Backend::gpu;
     spec_.engine.lanes.fragment_bytes = 64 * kib;
     spec_.engine.lanes.threads = 4;

@@ -1,7 +1,7 @@
 #include "format/manifest.hpp"
 
-#include "io/selection.hpp"
 #include "support.hpp"
+#include "tree/selection.hpp"
 
 namespace aes_cluster {
 namespace {

@@ -1,0 +1,86 @@
+#pragma once
+
+#include "archive/contents.hpp"
+#include "archive/location.hpp"
+#include "io/console.hpp"
+#include "message/item_reader.hpp"
+
+namespace aes_cluster {
+
+// What a reader is prepared to put up with.
+struct Reading {
+  bool salvages = false;         // it takes what it can get
+  bool verifies = false;         // it wants to hear of every fault
+  std::optional<Range> range{};  // of a single message: it needs no more than this
+
+  [[nodiscard]] bool goes_past_damage() const { return salvages || verifies; }
+};
+
+// Something that is wrong with how an archive is stored.
+struct Fault {
+  Error error;
+  std::optional<std::uint64_t> lost_entry{};  // the entry that cannot be read because of it
+};
+
+// Encrypted data at rest: one message, a tree or a pack.
+class Archive {
+ public:
+  virtual ~Archive() = default;
+
+  // One of these two comes first. The caller keeps the contents, which may be large, and passes them back.
+  virtual Contents list(const JobKey& key, Console& console) = 0;
+  // Takes over what another rank has listed and described. Returns whether this is the same data.
+  virtual bool join(const std::string& description) = 0;
+  [[nodiscard]] virtual std::string describe() const = 0;
+
+  // Holds what is stored against the entries that are wanted. It reads none of their data.
+  [[nodiscard]] virtual std::vector<Fault> check(const Contents& /*contents*/, const Wanted& /*wanted*/,
+                                                 const JobKey& /*key*/, Console& /*console*/) const {
+    return {};
+  }
+
+  // These two are for a file, and any thread may call them. The first says where its chunks lie in what the
+  // second reads. It lacks the key.
+  [[nodiscard]] virtual Plan layout_of(const Contents& contents, std::uint64_t index) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<ItemReader> open(const Contents& contents, std::uint64_t index,
+                                                         const StoreMaker& maker) const = 0;
+
+  // For a pack in parts: the numbers of those that an entry needs, and of those that listing read.
+  [[nodiscard]] virtual Range parts_of(const Contents& /*contents*/, std::uint64_t /*index*/) const {
+    return {};
+  }
+  [[nodiscard]] virtual RangeSet parts_of_list() const { return {}; }
+};
+
+// A file or a folder of parts, whatever its plaintext is.
+std::unique_ptr<Archive> open_message(const Location& data, const Reading& reading);
+std::unique_ptr<Archive> open_tree(const Location& data, const Reading& reading);
+std::unique_ptr<Archive> open_pack(const Location& data, const Reading& reading);
+
+// Whether a file or a folder of parts is a pack, as far as its first chunk can tell.
+bool holds_a_pack(const Location& data, const JobKey& key);
+
+// Reads any range of one entry's plaintext, on the calling thread. Several threads may use it at once.
+class EntryReader {
+ public:
+  // The archive and the contents must outlive this.
+  EntryReader(const Archive& archive, const Contents& contents, std::uint64_t index, const Format& format);
+
+  [[nodiscard]] std::uint64_t size() const { return size_; }
+  // The bytes must lie within the entry. Throws if any chunk that they need is damaged.
+  void read(std::uint64_t offset, Bytes bytes) const;
+  // As for ItemReader.
+  [[nodiscard]] bool check_unchanged() const { return reader_->check_unchanged(); }
+
+ private:
+  [[nodiscard]] std::vector<std::uint8_t> read_data(Range stored) const;
+
+  Shape shape_;
+  std::string name_;
+  Plan plan_;
+  const Extents* extents_;
+  std::uint64_t size_;
+  std::unique_ptr<ItemReader> reader_;
+};
+
+}  // namespace aes_cluster

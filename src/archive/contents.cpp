@@ -1,0 +1,116 @@
+#include "archive/contents.hpp"
+
+#include <fmt/core.h>
+
+#include "core/serialize.hpp"
+
+namespace aes_cluster {
+namespace {
+
+template <class Value>
+const Value* value_in(const std::map<std::uint64_t, Value>& values, std::uint64_t index) {
+  const auto found = values.find(index);
+  return found == values.end() ? nullptr : &found->second;
+}
+
+const char* damaged_or_cut(bool at_end) { return at_end ? "damaged, truncated or extended" : "damaged"; }
+
+constexpr const char* hint_for_an_entry = "use another copy; decrypt --salvage recovers the rest of it";
+
+}  // namespace
+
+std::uint64_t Contents::first_name_of(std::uint64_t index) const {
+  const std::uint64_t* const first = value_in(extras.first_names, index);
+  return first != nullptr ? *first : index;
+}
+
+const Extents* Contents::extents_of(std::uint64_t index) const {
+  return value_in(extras.extents, first_name_of(index));
+}
+
+const FileAttributes* Contents::attributes_of(std::uint64_t index) const {
+  const FileAttributes* const attributes = value_in(extras.attributes, first_name_of(index));
+  return attributes != nullptr && !attributes->empty() ? attributes : nullptr;
+}
+
+std::uint64_t Contents::data_bytes(std::uint64_t index) const {
+  const Extents* const extents = extents_of(index);
+  return extents != nullptr ? extents->data_bytes() : entry(first_name_of(index)).size;
+}
+
+const std::string& Contents::header_of(std::uint64_t index) const {
+  if (shape != Shape::encrypted_tree) return header;
+  return old_headers.empty() ? entry(index).data : old_headers.at(index);
+}
+
+std::string Contents::name_of(const Entry& entry) const {
+  if (entry.path.empty()) return name;
+  return Path(name) / (shape == Shape::encrypted_tree ? entry.encrypted_path() : entry.path);
+}
+
+void Contents::turn_into_file(std::uint64_t index) {
+  Entry& link = manifest.entries[index];
+  const Entry& file = entry(first_name_of(index));
+  link.kind = EntryKind::file;
+  link.mode = file.mode;
+  link.size = file.size;
+  link.data.clear();
+}
+
+void Contents::make_room_for_new_headers() {
+  for (Entry& each : manifest.entries)
+    old_headers.push_back(each.is_file() ? std::exchange(each.data, "") : "");
+  manifest.entries[0].data = TreeOrigin::of(manifest, "").path;
+}
+
+std::string Contents::describe() const {
+  std::map<std::uint64_t, std::vector<Range>> ranges;
+  for (const auto& [index, extents] : extras.extents) ranges.emplace(index, extents.ranges());
+  return serialize(header, old_headers, ranges, extras.first_names, extras.gives_owners);
+}
+
+void Contents::join(std::string_view description) {
+  std::map<std::uint64_t, std::vector<Range>> ranges;
+  deserialize(description, header, old_headers, ranges, extras.first_names, extras.gives_owners);
+  for (auto& [index, each] : ranges) extras.extents.emplace(index, std::move(each));
+}
+
+Contents contents_of_message(std::string name, std::string header) {
+  Contents contents;
+  contents.name = std::move(name);
+  contents.manifest.entries.push_back({.path = "", .kind = EntryKind::file, .data = header});
+  contents.header = std::move(header);
+  return contents;
+}
+
+Contents contents_of_message(const StoredMessage& stored, std::string header) {
+  Contents contents = contents_of_message(stored.path().native(), std::move(header));
+  contents.stamp = stored.stamp();
+  contents.metadata = stored.metadata();
+  contents.has_writer = stored.had_writer();
+  return contents;
+}
+
+Error first_damage_error(Shape shape, std::string_view name, const Fragment& fragment,
+                         const RangeSet& damaged) {
+  const std::uint64_t chunk = damaged.ranges().front().begin;
+  const bool at_end = fragment.task.last && chunk + 1 == fragment.units().end;
+  return {ErrorKind::damaged, name,
+          fmt::format("{}: chunk {}, at byte {} of the {}, fails authentication", damaged_or_cut(at_end),
+                      chunk, chunk * chunk_bytes, shape == Shape::pack ? "pack's tar" : "plaintext"),
+          shape == Shape::message
+              ? "use another copy; verify lists all the damage, and decrypt --salvage recovers the rest"
+              : hint_for_an_entry};
+}
+
+Error all_damage_error(Shape shape, std::string_view name, const Plan& plan, const RangeSet& damaged,
+                       std::uint64_t lost_bytes) {
+  return {
+      ErrorKind::damaged, name,
+      fmt::format("{}: {} of {} chunks ({} bytes of plaintext) fail authentication",
+                  damaged_or_cut(damaged.ranges().back().end == plan.whole().units()), damaged.size(),
+                  plan.units().size(), lost_bytes),
+      shape == Shape::message ? "use another copy; decrypt --salvage recovers the rest" : hint_for_an_entry};
+}
+
+}  // namespace aes_cluster

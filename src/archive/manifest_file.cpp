@@ -1,0 +1,46 @@
+#include "archive/manifest_file.hpp"
+
+#include "engine/cpu_engine.hpp"
+
+namespace aes_cluster {
+
+std::string seal_manifest(const Manifest& manifest, const JobKey& key, std::string_view purpose) {
+  const std::string plaintext = encode_manifest(manifest);
+  Message message = manifest_format(key.key, purpose, key.context)->begin();
+  set_input_size(message.plan, plaintext.size(), "the manifest");
+  std::string sealed = message.header;
+  sealed.resize(message.plan.output_size());
+  run_on_cpu(message.plan.whole(), bytes_of(plaintext),
+             writable_bytes(sealed).subspan(message.header.size()));
+  return sealed;
+}
+
+Manifest read_manifest(const File& file, const JobKey& key, std::string_view purpose,
+                       std::uint64_t most_entries) {
+  const std::string header = first_bytes(file, cobblestone_header_bytes);
+  Plan plan =
+      manifest_format(key.key, purpose, key.context)->join(header, Direction::decrypt, file.name()).plan;
+  set_input_size(plan, size_of(file.status()), file.name());
+  if (plan.truncated()) throw damaged_manifest(file.name());
+
+  // Chunk by chunk, so that memory is spent only on what is authentic.
+  std::string plaintext;
+  std::vector<std::uint8_t> sealed(sealed_chunk_bytes);
+  for (std::uint64_t chunk = 0; chunk < plan.units().end; ++chunk) {
+    const Fragment fragment = plan.fragment({chunk, chunk + 1});
+    const Bytes input = Bytes(sealed).first(fragment.input.size());
+    file.read_at(fragment.input.begin, input);
+    plaintext.resize(fragment.output.end);
+    if (!run_on_cpu(fragment.task, input, writable_bytes(plaintext).subspan(fragment.output.begin)).empty())
+      throw damaged_manifest(file.name());
+  }
+  return parse_manifest(plaintext, file.name(), most_entries);
+}
+
+Manifest read_own_manifest(const File& file, const JobKey& key) {
+  Manifest manifest = read_manifest(file, key, "manifest");
+  check_structure(manifest, file.name());
+  return manifest;
+}
+
+}  // namespace aes_cluster

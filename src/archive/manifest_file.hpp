@@ -1,0 +1,17 @@
+#pragma once
+
+// A manifest as it is stored: encrypted, in a file.
+
+#include "archive/encrypted_tree.hpp"
+
+namespace aes_cluster {
+
+// `purpose` is "manifest", or "progress ID" for the progress of a stopped job.
+std::string seal_manifest(const Manifest& manifest, const JobKey& key, std::string_view purpose);
+Manifest read_manifest(const File& file, const JobKey& key, std::string_view purpose,
+                       std::uint64_t most_entries = unbounded);
+
+// The manifest of a tree that this user adds to. Its structure is checked, but it may have any size.
+Manifest read_own_manifest(const File& file, const JobKey& key);
+
+}  // namespace aes_cluster

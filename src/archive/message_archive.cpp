@@ -1,0 +1,106 @@
+#include <fmt/core.h>
+
+#include "archive/archive.hpp"
+#include "core/serialize.hpp"
+#include "engine/cpu_engine.hpp"
+#include "message/stored_message.hpp"
+
+namespace aes_cluster {
+namespace {
+
+// A file or a folder of parts, whose one entry is all of its plaintext, or a range of that.
+class MessageArchive final : public Archive {
+ public:
+  MessageArchive(const Location& data, const Reading& reading)
+      : reading_(reading), stored_(data.path, data.is_parts()) {}
+
+  Contents list(const JobKey& key, Console& console) override {
+    stored_.watch();
+    const std::string start = stored_.first_bytes();
+    if (!key.format->recognises(start)) refuse_if_foreign(name(), start);
+    const Message message = key.format->join(start, Direction::decrypt, name());
+    plan_ = message.plan;
+    if (reading_.range) plan_.window = *reading_.range;
+    stored_.locate_parts(plan_.cipher);
+    set_input_size(plan_, stored_.size(), name());
+
+    Contents contents = contents_of_message(stored_, message.header);
+    check_parts(contents, console);
+    if (is_ecb(plan_.cipher.mode)) read_padding();
+    check_range();
+    contents.manifest.entries[0].size = plan_.output_size();
+    return contents;
+  }
+
+  [[nodiscard]] std::string describe() const override {
+    return serialize(stored_.describe(), plan_.describe());
+  }
+
+  bool join(const std::string& description) override {
+    std::string stored;
+    std::string plan;
+    deserialize(description, stored, plan);
+    plan_ = Plan::from_description(plan);
+    return stored_.join(stored);
+  }
+
+  [[nodiscard]] Plan layout_of(const Contents& /*contents*/, std::uint64_t /*index*/) const override {
+    return plan_;
+  }
+
+  [[nodiscard]] std::unique_ptr<ItemReader> open(const Contents& /*contents*/, std::uint64_t /*index*/,
+                                                 const StoreMaker& maker) const override {
+    return stored_.read_watched(maker);
+  }
+
+ private:
+  [[nodiscard]] const std::string& name() const { return stored_.path().native(); }
+
+  void check_parts(Contents& contents, Console& console) const {
+    const bool has_chunks = has_tags(plan_.cipher.mode);
+    const Range needed = plan_.fragment(plan_.units()).input;
+    for (const auto& [error, gap] : stored_.faults()) {
+      const bool is_stray = error.kind() == ErrorKind::unlisted;
+      if (!is_stray) {
+        if (reading_.range && has_chunks && overlap(gap, needed).empty()) continue;
+        if (!reading_.goes_past_damage() || !has_chunks) throw error;
+      }
+      // A gap shows as damaged chunks, but extra bytes would not, and they spoil the parts for cat.
+      const bool is_failure = gap.empty() && reading_.verifies;
+      if (is_failure) contents.failures.push_back(error);
+      if (!is_failure || !is_stray) console.warn(fmt::format("warning: {}", error.what()));
+    }
+  }
+
+  void read_padding() {
+    const Range place = last_block_of(plan_, name());
+    std::vector<std::uint8_t> block(place.size());
+    stored_.open_watched_store(posix_maker())->read(place.begin, block);
+    run_on_cpu({.cipher = plan_.cipher, .input_bytes = block.size()}, block, block);
+    set_padding(plan_, block, name());
+  }
+
+  void check_range() const {
+    const std::uint64_t available = plan_.available();
+    if (plan_.truncated() && plan_.window.end > available && (!reading_.goes_past_damage() || reading_.range))
+      throw truncation_error(name(), plan_);
+    if (!reading_.range || reading_.range->end <= available) return;
+    throw Error(ErrorKind::usage, name(),
+                fmt::format("--range ends at byte {}, past the end of the plaintext at {}",
+                            reading_.range->end, available),
+                "shorten the range; if the file should be longer, verify it");
+  }
+
+  Reading reading_;
+  StoredMessage stored_;
+  Plan plan_;
+};
+
+}  // namespace
+
+std::unique_ptr<Archive> open_message(const Location& data, const Reading& reading) {
+  data.check_exists();
+  return std::make_unique<MessageArchive>(data, reading);
+}
+
+}  // namespace aes_cluster

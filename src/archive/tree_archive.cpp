@@ -1,0 +1,171 @@
+#include <fmt/core.h>
+
+#include "archive/archive.hpp"
+#include "archive/interrupted_update.hpp"
+#include "archive/tree_differences.hpp"
+#include "archive/trust.hpp"
+#include "core/stop.hpp"
+#include "io/file_version.hpp"
+
+namespace aes_cluster {
+namespace {
+
+// An encrypted file has the permissions and the time of its original.
+Entry entry_of_file(const Folder& tree, const std::string& path, const FileStatus& status,
+                    const JobKey& key) {
+  const File file = tree.open(path, O_RDONLY);
+  Entry entry = Entry::from(path.substr(0, path.rfind('.')), EntryKind::file, status);
+  const auto twin = is_plain_name(entry.path.substr(entry.path.rfind('/') + 1)) ? tree.status_of(entry.path)
+                                                                                : tree.file().status();
+  if (twin && S_ISDIR(twin->st_mode))
+    throw Error(ErrorKind::unlisted, file.name(), "would take the name of a folder",
+                "decrypt it alone, with --output");
+  Message message =
+      key.format->join(first_bytes(file, cobblestone_header_bytes), Direction::decrypt, file.name());
+  set_input_size(message.plan, size_of(status), file.name());
+  entry.size = message.plan.available();
+  entry.mode &= 0777;
+  entry.data = std::move(message.header);
+  return entry;
+}
+
+// A tree of .enc files. Its manifest says what it should hold.
+class TreeArchive final : public Archive {
+ public:
+  TreeArchive(const Location& data, const Reading& reading)
+      : data_(data), reading_(reading), root_(data.path) {}
+
+  // When the tree is salvaged, its files stand in for a manifest that is missing or damaged.
+  Contents list(const JobKey& key, Console& console) override {
+    Contents contents;
+    contents.name = data_.path;
+    contents.shape = Shape::encrypted_tree;
+    contents.is_trusted = !may_be_a_strangers(data_, key);
+    try {
+      const File manifest = open_manifest(data_.path);
+      contents.manifest = read_tree_manifest(root_, manifest, key);
+      contents.header = first_bytes(manifest, cobblestone_header_bytes);
+    } catch (const Error& error) {
+      const bool is_lost = error.code() == ExitCode::damaged || error.code() == ExitCode::wrong_key ||
+                           error.system_cause() == EIO;
+      if (!reading_.salvages || !is_lost) throw;
+      list_from_files(key, contents);
+      if (contents.header.empty()) throw;
+      contents.failures.emplace_back(
+          ErrorKind::damaged, manifest_path(data_.path).native(),
+          "is missing or damaged, so the files stand in for it. They have no symbolic "
+          "links, and cannot show that a file is missing or was swapped",
+          "use another copy of the manifest, if there is one");
+      return contents;
+    }
+    allow_for_interrupted_update(root_, key, contents, console);
+    return contents;
+  }
+
+  [[nodiscard]] std::string describe() const override { return FileIdentity::of(root_.file()).text(); }
+  bool join(const std::string& description) override {
+    return FileIdentity::of(root_.file()).matches(description);
+  }
+
+  [[nodiscard]] std::vector<Fault> check(const Contents& contents, const Wanted& wanted, const JobKey& key,
+                                         Console& console) const override {
+    std::vector<Fault> faults;
+    std::set<std::uint64_t> lost;
+    for (const TreeDifference& found : find_differences(root_, TreeSide::encrypted, contents, wanted)) {
+      const bool is_file = found.index && contents.entry(*found.index).is_file();
+      // The manifest is all that it takes to restore a folder, and a stray file spoils no other.
+      if (!is_file && (found.error.kind() == ErrorKind::missing || !reading_.verifies)) {
+        console.warn(fmt::format("warning: {}", found.error.what()));
+      } else if (!is_file || (found.only_size && is_searched_at_any_size(contents.entry(*found.index)))) {
+        faults.push_back({found.error});
+      } else {
+        faults.push_back({found.error, found.index});
+        lost.insert(*found.index);
+      }
+    }
+    for (std::uint64_t i = 0; reading_.salvages && i < contents.size(); ++i) {
+      try {
+        if (wanted.entry(i) && contents.entry(i).is_file() && !lost.contains(i))
+          check_header(contents.entry(i), *key.format, console);
+      } catch (const Error& error) {
+        faults.push_back({error, i});
+      }
+    }
+    return faults;
+  }
+
+  [[nodiscard]] Plan layout_of(const Contents& contents, std::uint64_t index) const override {
+    return cobblestone_layout(Direction::decrypt, contents.entry(index).size);
+  }
+
+  [[nodiscard]] std::unique_ptr<ItemReader> open(const Contents& contents, std::uint64_t index,
+                                                 const StoreMaker& maker) const override {
+    const Entry& entry = contents.entry(index);
+    // Every chunk is bound to the header that the manifest has, so salvaging can do without the file's own.
+    return read_encrypted_file(root_.open(entry.encrypted_path(), O_RDONLY), entry,
+                               reading_.salvages ? "" : contents.header_of(index), maker,
+                               reading_.goes_past_damage());
+  }
+
+ private:
+  void list_from_files(const JobKey& key, Contents& contents) const {
+    auto& entries = contents.manifest.entries;
+    contents.manifest.complete = false;
+    entries.push_back(Entry::from("", EntryKind::folder, root_.file().status()));
+    const auto on_fault = [&](const std::string& /*path*/, const Error& error) {
+      contents.failures.push_back(error.kind() != ErrorKind::wrong_key
+                                      ? error
+                                      : Error(ErrorKind::damaged, error.path(),
+                                              "its header is damaged, or it has another key",
+                                              "use another copy"));
+    };
+    const auto visit = [&](const std::string& path, const FileStatus& status) {
+      if (stop_requested()) throw stopped_error(contents.name);
+      try {
+        if (S_ISDIR(status.st_mode)) entries.push_back(Entry::from(path, EntryKind::folder, status));
+        if (is_encrypted_file(path, status)) entries.push_back(entry_of_file(root_, path, status, key));
+      } catch (const Error& error) {
+        on_fault(path, error);
+      }
+      return true;
+    };
+    root_.walk(visit, on_fault);
+    // The first file tells this tree from others, as the manifest would.
+    const auto first = std::ranges::find(entries, EntryKind::file, &Entry::kind);
+    if (first != entries.end()) contents.header = first->data;
+  }
+
+  // A file of the wrong size may still be searched for other damage. But what a short one lacks is searched
+  // as zeros, and a manifest may claim any size.
+  [[nodiscard]] bool is_searched_at_any_size(const Entry& entry) const {
+    constexpr std::uint64_t small_bytes = 16 * mib;
+    const auto status = reading_.goes_past_damage() ? root_.status_of(entry.encrypted_path()) : std::nullopt;
+    return status && entry.encrypted_size() <= 2 * size_of(*status) + small_bytes;
+  }
+
+  // A header that fits the key is not damaged, and the manifest's copy would make zeros of a sound file.
+  void check_header(const Entry& entry, const Format& format, Console& console) const {
+    const File file = root_.open(entry.encrypted_path(), O_RDONLY);
+    const std::string header = first_bytes(file, entry.data.size());
+    if (header == entry.data) return;
+    if (format.recognises(header)) {
+      throw Error(ErrorKind::differs, file.name(),
+                  "is another file, or another version, than the manifest lists",
+                  "decrypt it alone, and see what it holds");
+    }
+    console.warn(
+        fmt::format("warning: {}: its header is damaged, so the manifest's copy serves", file.name()));
+  }
+
+  Location data_;
+  Reading reading_;
+  Folder root_;
+};
+
+}  // namespace
+
+std::unique_ptr<Archive> open_tree(const Location& data, const Reading& reading) {
+  return std::make_unique<TreeArchive>(data, reading);
+}
+
+}  // namespace aes_cluster

@@ -1,0 +1,137 @@
+#include "envelope/inspection.hpp"
+
+#include <unistd.h>
+
+#include "archive/archive.hpp"
+#include "core/stop.hpp"
+#include "envelope/envelope_file.hpp"
+#include "keys/derive.hpp"
+#include "keys/key_source.hpp"
+#include "message/stored_message.hpp"
+
+namespace aes_cluster {
+namespace {
+
+std::vector<Path> usual_key_files() {
+  std::vector<Path> files;
+  if (const auto path = environment_key_path()) files.push_back(*path);
+  if (const auto path = default_key_path(); path && path != environment_key_path() && name_exists(*path))
+    files.push_back(*path);
+  return files;
+}
+
+class Inspector {
+ public:
+  Inspector(const InspectionSpec& spec, Console& console)
+      : spec_(spec),
+        console_(console),
+        warn_([&console](std::string_view text) { console.warn(text); }),
+        identities_(spec.identities) {}
+
+  Inspection run() {
+    if (!spec_.input.empty()) look_at_input();
+    if (!found_.envelope.empty()) envelope_ = read_envelope(found_.envelope);
+    found_.recipient_types = recipient_types(envelope_);
+    for (const Path& path : spec_.key_files.empty() ? usual_key_files() : spec_.key_files)
+      try_key({path}, [&] { return obtain_key({.key_file = path}, identities_, warn_); });
+    if (!envelope_.empty() && !needs_passphrase(envelope_)) {
+      for (const Path& path : identities_.paths()) try_identity(path);
+    }
+    if (fitting_) measure(*fitting_);
+    return found_;
+  }
+
+ private:
+  void look_at_input() {
+    data_ = identify(spec_.input);
+    if (data_.is_folder()) {
+      found_.kind = data_.is_parts()               ? DataKind::parts
+                    : data_.kind == PathKind::tree ? DataKind::tree
+                                                   : DataKind::folder;
+      if (found_.kind == DataKind::folder) return;
+    }
+    const FirstHeader& header = header_.emplace(data_.is_pipe() ? piped_header() : data_.first_header());
+    if (data_.is_parts()) found_.parts = list_parts(data_.path).size();
+
+    found_.envelope =
+        find_envelope(spec_.envelope.empty() ? data_.envelope() : spec_.envelope, header).value_or("");
+    if (!spec_.envelope.empty() && found_.envelope.empty())
+      throw missing_envelope_error(spec_.envelope, header.name);
+    const auto foreign =
+        found_.kind == DataKind::unknown ? recognise_foreign_file(header.bytes) : std::nullopt;
+    if (!foreign) return;
+    if (is_age_file(header.bytes) && spec_.input.filename().native().find(".key.age") != std::string::npos) {
+      found_.kind = DataKind::envelope;
+      found_.envelope = spec_.input;
+      header_.reset();
+    } else {
+      found_.kind = DataKind::foreign;
+      found_.foreign = foreign->what;
+    }
+  }
+
+  [[nodiscard]] FirstHeader piped_header() const {
+    const File pipe = data_.open_pipe();
+    std::string bytes(cobblestone_header_bytes, '\0');
+    bytes.resize(pipe.read_next(writable_bytes(bytes), [&] {
+      if (stop_requested()) throw stopped_error(pipe.name());
+    }));
+    return {bytes, pipe.name()};
+  }
+
+  void try_identity(const Path& path) {
+    try_key({path, true}, [&] {
+      Identities alone({path});
+      return FoundKey{open_envelope(envelope_, found_.envelope.native(), alone), true};
+    });
+  }
+
+  // One bad file among many must not hide the good one.
+  void try_key(TriedKey tried, const std::function<FoundKey()>& obtain) {
+    try {
+      const FoundKey found = obtain();
+      tried.fingerprint = fingerprint_of(found.key);
+      tried.bits = 8 * found.key.size();
+      const bool fits = header_ && header_->fits(found.key, spec_.context);
+      tried.opens = fits || (found_.kind == DataKind::envelope && tried.is_identity);
+      if (fits) fitting_ = found;
+    } catch (const Error& error) {
+      if (error.code() == ExitCode::stopped) throw;
+      tried.failure = error;
+    }
+    found_.keys.push_back(std::move(tried));
+  }
+
+  void measure(const FoundKey& found) {
+    const JobKey key{found.key, spec_.context, make_cobblestone(found.key, spec_.context),
+                     found.from_envelope};
+    if (!data_.is_folder()) found_.kind = DataKind::file;
+    if (data_.is_pipe()) return;
+
+    const Reading reading{.verifies = true};
+    const Contents contents =
+        (data_.is_tree() ? open_tree(data_, reading) : open_message(data_, reading))->list(key, console_);
+    std::uint64_t bytes = 0;
+    for (const Entry& entry : contents.manifest.entries) bytes += entry.size;
+    found_.plaintext_bytes = bytes;
+    if (contents.is_message()) return;
+    found_.files = std::ranges::count(contents.manifest.entries, EntryKind::file, &Entry::kind);
+    found_.complete = contents.manifest.complete;
+  }
+
+  const InspectionSpec& spec_;
+  Console& console_;
+  Warn warn_;
+  Identities identities_;
+  Inspection found_;
+  std::optional<FirstHeader> header_;
+  Location data_;
+  std::string envelope_;
+  std::optional<FoundKey> fitting_;
+};
+
+}  // namespace
+
+Inspection inspect(const InspectionSpec& spec, Console& console) { return Inspector(spec, console).run(); }
+
+}  // namespace aes_cluster

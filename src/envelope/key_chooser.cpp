@@ -1,0 +1,138 @@
+#include "envelope/key_chooser.hpp"
+
+#include <fmt/core.h>
+
+#include "io/publish.hpp"
+
+namespace aes_cluster {
+
+namespace {
+
+JobKey in_format(const FoundKey& found, const FormatSpec& format, const Path& file) {
+  return {found.key, format.context,
+          naming(key_path(file).native(), [&] { return make_format(format, found.key); }),
+          found.from_envelope};
+}
+
+}  // namespace
+
+KeyChooser::KeyChooser(const KeySpec& spec, const OutputSpec& output, Console& console, KeyHolder* holder)
+    : spec_(spec),
+      output_(output),
+      warn_([&console](std::string_view text) { console.warn(text); }),
+      local_(spec, output, warn_),
+      keys_(holder != nullptr ? *holder : local_),
+      recipients_(output.recipients.given() ? keys_.recipients() : std::vector<std::string>()) {}
+
+JobKey KeyChooser::for_input(const Location& data, const std::function<FirstHeader()>& first_header) {
+  const auto own = [&] { return in_format(keys_.own_key(false), spec_.format, spec_.key_file); };
+  const Path envelope = spec_.envelope.empty() ? data.envelope() : spec_.envelope;
+  if (spec_.format.kind == FormatKind::raw || (envelope.empty() && !keys_.has_identities())) return own();
+
+  // What the user named goes first, and a fault in a key file is reported before one in the input.
+  const bool own_goes_first = keys_.has_own_key() && (!spec_.key_file.empty() || !keys_.has_identities());
+  if (own_goes_first) own();
+  const FirstHeader header = first_header();
+  const auto own_fits = [&] {
+    return keys_.has_own_key() && header.fits(keys_.own_key(false).key, spec_.format.context);
+  };
+  if (own_goes_first && own_fits()) return own();
+  try {
+    if (const std::optional<Path> found = find_envelope(envelope, header)) {
+      if (*found != envelope)
+        warn_(fmt::format("warning: a job was cut off, and left the envelope of {} as {}; rename it to {}",
+                          data.path.native(), found->native(), envelope.native()));
+      return from_envelope(*found, header);
+    }
+  } catch (const Error& error) {
+    if (error.code() == ExitCode::stopped || !own_fits()) throw;
+  }
+  if (own_fits()) return own();
+  explain_missing_key(data, envelope, header);
+}
+
+JobKey KeyChooser::from_envelope(const Path& path, const FirstHeader& header) {
+  const Key key = keys_.key_in(read_envelope(path), path.native());
+  if (!header.fits(key, spec_.format.context)) throw mismatched_envelope_error(path, header);
+  return in_format({key, true}, spec_.format, path);
+}
+
+// There is no envelope, and the user's own key does not fit. Only their options show which of the two they
+// expected to use.
+void KeyChooser::explain_missing_key(const Location& data, const Path& envelope, const FirstHeader& header) {
+  const bool is_ours =
+      header.bytes.size() == cobblestone_header_bytes && !recognise_foreign_file(header.bytes);
+  if (!is_ours)
+    header.check(keys_.has_own_key() ? keys_.own_key(false).key : Key(job_key_bytes), spec_.format.context);
+  if (!spec_.envelope.empty() || (!spec_.identities.empty() && spec_.key_file.empty()))
+    throw missing_envelope_error(envelope, is_standard(data.path) ? header.name : data.path.native());
+  try {
+    header.check(keys_.own_key(false).key, spec_.format.context);
+  } catch (const Error& error) {
+    if (envelope.empty() || error.code() == ExitCode::stopped) throw;
+    throw error.with_hint(fmt::format("{}; if it was encrypted to recipients, its envelope, {}, is missing",
+                                      error.hint(), envelope.native()));
+  }
+  throw std::logic_error("a key that did not fit was accepted");
+}
+
+OutputKey KeyChooser::for_output(Resuming resuming) {
+  if (!output_.recipients.given()) return {in_format(keys_.own_key(true), spec_.format, spec_.key_file)};
+  return for_recipients(spec_.format, resuming,
+                        [&](bool may_create) { return keys_.own_key(may_create).key; });
+}
+
+OutputKey KeyChooser::for_rekey(Resuming resuming) {
+  const FormatSpec format{.context = spec_.new_context};
+  if (!output_.recipients.given()) return {in_format(keys_.new_key(), format, spec_.new_key_file)};
+  // The user's own key may be the very one that is being retired.
+  return for_recipients(format, resuming,
+                        [&](bool /*may_create*/) { return obtain_resume_key(output_.dry_run); });
+}
+
+OutputKey KeyChooser::for_update() {
+  const Path& tree = output_.path;
+  const RecipientSpec& named = output_.first_recipients;
+  const FirstHeader header = identify(tree).first_header();
+  const Path usual = spec_.envelope.empty() ? envelope_inside(tree) : spec_.envelope;
+  const std::optional<Path> envelope = find_envelope(usual, header);
+  if (!envelope && (named.given() || !spec_.envelope.empty())) {
+    throw missing_envelope_error(usual, tree.native())
+        .with_hint(
+            "name it with --envelope; a tree that was encrypted with a key file has none, and moves to "
+            "recipients with rekey");
+  }
+  if (envelope && named.given())
+    warn_(fmt::format("{} keeps the recipients that it has; rewrap changes them", tree.native()));
+  if (!envelope || (keys_.has_own_key() && header.fits(keys_.own_key(false).key, spec_.format.context)))
+    return {in_format(keys_.own_key(false), spec_.format, spec_.key_file)};
+
+  // Anyone can make a tree for our public key, and would know the key that new files were encrypted with. So
+  // an identity from the environment does not count.
+  if (spec_.identities.empty() && !named.passphrase) {
+    throw Error(ErrorKind::usage, tree.native(), "its key is in an envelope, which an update has to open",
+                "if you made this tree yourself, add --identity FILE, or --passphrase");
+  }
+  return {from_envelope(*envelope, header)};
+}
+
+OutputKey KeyChooser::for_recipients(const FormatSpec& format, Resuming resuming,
+                                     const std::function<Key(bool may_create)>& record_key) {
+  const Path path = companion_of(output_.path, "key");
+  const bool is_resumed = resuming.goes_on && name_exists(path);
+  const KeyRecord record =
+      is_resumed ? read_key_record(path, recipients_, record_key(false)) : keys_.job_key();
+  std::string sealed;
+  if (resuming.may_stop) {
+    const Key own = record_key(true);
+    sealed =
+        naming(key_path(spec_.key_file).native(), [&] { return seal_key_record(record, recipients_, own); });
+  }
+  return {{record.job_key, format.context, make_format(format, record.job_key)},
+          record.envelope,
+          recipients_.size(),
+          sealed,
+          is_resumed};
+}
+
+}  // namespace aes_cluster

@@ -1,0 +1,70 @@
+#include "envelope/key_record.hpp"
+
+#include "core/openssl.hpp"
+#include "engine/cpu_engine.hpp"
+#include "format/manifest.hpp"
+#include "keys/age.hpp"
+
+namespace aes_cluster {
+namespace {
+
+constexpr std::size_t digest_bytes = 64;
+constexpr std::size_t plaintext_bytes = job_key_bytes + 2 * digest_bytes;
+constexpr std::size_t sealed_bytes = cobblestone_header_bytes + sealed_size(plaintext_bytes);
+
+std::unique_ptr<Format> record_format(const Key& own_key) {
+  return manifest_format(own_key, "job key 1", "");
+}
+
+std::string digest_of(const std::vector<std::string>& recipients) {
+  Sha256 digest;
+  for (const std::string& recipient : recipients) digest.add(bytes_of(recipient + "\n"));
+  return digest.finish();
+}
+
+}  // namespace
+
+std::string seal_key_record(const KeyRecord& record, const std::vector<std::string>& recipients,
+                            const Key& own_key) {
+  Secret<plaintext_bytes> plaintext(plaintext_bytes);
+  std::ranges::copy(digest_of(recipients) + sha256_hex(record.envelope),
+                    std::ranges::copy(record.job_key.bytes(), plaintext.bytes().begin()).out);
+  Message message = record_format(own_key)->begin();
+  message.plan.input_bytes = plaintext_bytes;
+  std::string sealed = message.header;
+  sealed.resize(sealed_bytes);
+  run_on_cpu(message.plan.whole(), plaintext.bytes(),
+             writable_bytes(sealed).subspan(cobblestone_header_bytes));
+  return sealed + record.envelope;
+}
+
+KeyRecord read_key_record(const Path& path, const std::vector<std::string>& recipients, const Key& own_key) {
+  const File file = File::open(path, O_RDONLY);
+  const std::string bytes =
+      first_bytes(file, std::min(size_of(file.status()), sealed_bytes + envelope_limit));
+  const std::string sealed = bytes.substr(0, sealed_bytes);
+  const std::string envelope = bytes.substr(sealed.size());
+  const std::unique_ptr<Format> format = record_format(own_key);
+  Secret<plaintext_bytes> plaintext(plaintext_bytes);
+  const auto opens_whole = [&] {
+    Plan plan =
+        format->join(sealed.substr(0, cobblestone_header_bytes), Direction::decrypt, path.native()).plan;
+    set_input_size(plan, sealed_bytes, path.native());
+    return run_on_cpu(plan.whole(), bytes_of(sealed).subspan(cobblestone_header_bytes), plaintext.bytes())
+        .empty();
+  };
+  if (sealed.size() != sealed_bytes || !format->recognises(sealed) || !opens_whole() ||
+      text_of(plaintext.bytes().last(digest_bytes)) != sha256_hex(envelope)) {
+    throw Error(ErrorKind::wrong_key, path.native(),
+                "cannot resume: the job began with another key file, or this file is damaged",
+                "use the key that it began with, or run without --resume to start afresh");
+  }
+  if (text_of(plaintext.bytes().subspan(job_key_bytes, digest_bytes)) != digest_of(recipients)) {
+    throw Error(
+        ErrorKind::usage, path.native(), "cannot resume: the stopped job had other recipients",
+        "repeat them, and change them with rewrap when it is done; or run without --resume to start afresh");
+  }
+  return {Key(plaintext.bytes().first(job_key_bytes)), envelope};
+}
+
+}  // namespace aes_cluster

@@ -1,0 +1,74 @@
+#include "archive/trust.hpp"
+#include "inputs/input.hpp"
+
+namespace aes_cluster {
+namespace {
+
+// Encrypted data that is to be decrypted, verified or rekeyed.
+class ArchiveInput final : public Input {
+ public:
+  ArchiveInput(InputKind kind, const InputRequest& request)
+      : kind_(kind),
+        spec_(request.spec),
+        reading_{spec_.salvage, request.operation == Operation::verify, spec_.range} {}
+
+  void open(ProtectedPaths& paths) override {
+    const Location data = identify(spec_.path);
+    data.check_exists();
+    paths.add(data.path, "the input");
+    if (name_exists(data.envelope())) paths.add(data.envelope(), "the input's envelope");
+    if (!data.is_parts()) return;
+    for (const auto& [part, status] : list_parts(data.path))
+      paths.add(data.path / part_name(part), "a part of the input");
+  }
+
+  FirstHeader first_header() override { return identify(spec_.path).first_header(reading_.salvages); }
+
+  WorkList list(const JobKey& key, Console& console) override {
+    WorkList work(open_archive().list(key, console));
+    if (!reading_.verifies) limit_rights(work, console);
+    select_entries(work, spec_.files_from, spec_.against);
+    give_data_to_hard_links(work, reading_.verifies);  // an original is compared under every name
+    for (const Fault& fault : archive_->check(work, work.wanted(), key, console))
+      fault.lost_entry ? work.fail(*fault.lost_entry, fault.error) : work.failures.push_back(fault.error);
+    return work;
+  }
+
+  [[nodiscard]] std::string describe() const override { return archive_->describe(); }
+  bool join(const std::string& description) override { return open_archive().join(description); }
+
+  [[nodiscard]] Plan layout_of(const WorkList& work, std::uint64_t index) const override {
+    return archive_->layout_of(work, index);
+  }
+  [[nodiscard]] std::unique_ptr<ItemReader> read(const WorkList& work, std::uint64_t index,
+                                                 const StoreMaker& maker) override {
+    return archive_->open(work, index, maker);
+  }
+  [[nodiscard]] const Archive* archive() const override { return archive_.get(); }
+
+  [[nodiscard]] Path stored_in(const WorkList& work, std::uint64_t index) const override {
+    return kind_ == InputKind::encrypted_tree ? work.name_of(index) : work.name;
+  }
+
+ private:
+  Archive& open_archive() {
+    const auto open_as = kind_ == InputKind::message ? open_message
+                         : kind_ == InputKind::pack  ? open_pack
+                                                     : open_tree;
+    archive_ = open_as(identify(spec_.path), reading_);
+    return *archive_;
+  }
+
+  InputKind kind_;
+  const InputSpec& spec_;
+  Reading reading_;
+  std::unique_ptr<Archive> archive_;
+};
+
+}  // namespace
+
+std::unique_ptr<Input> make_archive_input(InputKind kind, const InputRequest& request) {
+  return std::make_unique<ArchiveInput>(kind, request);
+}
+
+}  // namespace aes_cluster

@@ -1,0 +1,83 @@
+// How the other ranks join a job that rank 0 has set up.
+
+#include "job/prepared_job.hpp"
+#include "tree/partial_tree.hpp"
+
+namespace aes_cluster {
+namespace {
+
+// Null if this rank has something else under the output's name. Only rank 0 touches a pipe.
+std::shared_ptr<Destination> join_destination(const PreparedJob& job, const std::string& description) {
+  const Path& original = job.spec.input.against;
+  const OutputKind kind = job.kinds.output;
+  if (kind == OutputKind::original_file) return join_file_comparison(job.work, original, description);
+  if (kind == OutputKind::original_tree) return join_tree_comparison(job.work, original, description);
+  if (job.spec.output.dry_run || !job.traits.stored) return std::make_shared<Destination>();
+  if (kind == OutputKind::tree) return PartialTree::from_description(description, job.work);
+  return MessageWriter::from_description(description);
+}
+
+// Names a file that this rank does not share with rank 0, if there is one.
+std::optional<std::string> join_files(PreparedJob& job, const std::string& input, const std::string& output) {
+  std::string trying = job.spec.input.path;
+  try {
+    if (!job.input->join(input)) return trying;
+    trying = job.spec.output.path.empty() ? job.spec.input.against : job.spec.output.target();
+    std::shared_ptr<Destination> destination = join_destination(job, output);
+    if (!destination) return trying;
+    job.output.destination = std::move(destination);
+    return std::nullopt;
+  } catch (const Error&) {
+    return trying;  // rank 0 could open it, so what lies here is something else
+  }
+}
+
+// `header` is that of the only message that the key is needed for, or else empty. Keys do not go through a
+// Serializer, whose memory is not wiped.
+void share_key(JobKey& key, const FormatSpec& format, std::string header, Team& team) {
+  team.share(header);
+  if (header.empty()) {
+    team.communicator().broadcast(object_bytes(key.key));
+    if (!team.leads()) key.format = make_format(format, key.key);
+    return;
+  }
+  Cipher cipher = team.leads() ? key.format->join(header, Direction::decrypt, "").plan.cipher : Cipher();
+  team.communicator().broadcast(object_bytes(cipher));
+  if (!team.leads()) key.format = make_one_message(header, cipher);
+}
+
+}  // namespace
+
+TransportChoice join(PreparedJob& job, Team& team) {
+  std::string input;
+  std::string output;
+  team.lead([&] {
+    input = job.input->describe();
+    output = job.output.destination->describe();
+  });
+  team.share(job.kinds, job.traits, input, output, job.work.shape, job.work.name);
+  if (!team.leads()) job.make_input(team);
+
+  const InputKind kind = job.kinds.input;
+  const TransportNeeds needs{.one_rank = kind == InputKind::pipe || job.traits.in_order,
+                             .striping = job.spec.storage.striping.chosen() && job.work.is_message() &&
+                                         job.traits.part_units == unbounded};
+  return choose_transport(job.spec.storage.transport, needs, team,
+                          [&] { return join_files(job, input, output); });
+}
+
+void share_keys_and_contents(PreparedJob& job, Team& team) {
+  WorkList& work = job.work;
+  std::string contents = team.leads() ? work.describe() : "";
+  team.share(contents);
+  if (!team.leads()) work.join(contents);
+
+  if (job.spec.operation != Operation::encrypt)
+    share_key(job.keys.input, job.spec.keys.format, work.shape == Shape::encrypted_tree ? "" : work.header,
+              team);
+  if (writes_ciphertext(job.spec.operation))
+    share_key(job.keys.output, job.spec.output_format(),
+              team.leads() && work.is_message() ? work.entry(0).data : "", team);
+}
+
+}  // namespace aes_cluster

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "format/plan.hpp"
+#include "io/store.hpp"
+
+namespace aes_cluster {
+
+// Reads single chunks of an encrypted message, on the CPU. It keeps the last one, and is not thread-safe.
+class ChunkReader {
+ public:
+  // The store must outlive this. `name` is what errors call the message.
+  ChunkReader(Store& store, const Plan& plan, std::string name)
+      : store_(store), plan_(plan), name_(std::move(name)) {}
+
+  [[nodiscard]] std::uint64_t size() const { return plan_.available(); }
+  bool opens(std::uint64_t chunk);
+  // The plaintext from this offset to the end of its chunk, which is valid until the next call. It is empty
+  // past the end of the message. Nothing if the chunk is damaged.
+  std::optional<std::string_view> from(std::uint64_t offset);
+  // The chunks that hold the first `count` bytes, or nothing if any is damaged or absent. Memory is spent
+  // only on what is authentic.
+  std::optional<std::string> first(std::uint64_t count);
+
+ private:
+  Store& store_;
+  Plan plan_;
+  std::string name_;
+  std::uint64_t chunk_ = unbounded;
+  std::vector<std::uint8_t> sealed_;
+  std::string plaintext_;
+  bool intact_ = false;
+};
+
+}  // namespace aes_cluster

@@ -1,0 +1,99 @@
+#include "message/message_writer.hpp"
+
+#include "core/serialize.hpp"
+#include "format/part_layout.hpp"
+#include "io/folder_abilities.hpp"
+#include "io/publish.hpp"
+
+namespace aes_cluster {
+
+std::unique_ptr<MessageWriter> MessageWriter::from_description(std::string_view description) {
+  std::string partial;
+  std::string header;
+  Shape shape;
+  deserialize(description, partial, header, shape);
+  return std::make_unique<MessageWriter>(PartialOutput::from_description(partial), header, shape);
+}
+
+std::string MessageWriter::describe() const { return serialize(partial_.describe(), header_, shape_); }
+
+// Without a size there are as many parts as can be numbered. Each is created when it is reached.
+PartEnds MessageWriter::ends() const {
+  return part_ends(shape_.part_chunks, has_size() ? shape_.size : largest_size_in_parts(shape_.part_chunks));
+}
+
+// The file, or the folder of parts.
+File MessageWriter::open_whole(int flags) const {
+  return File::open(partial_.path, flags | O_NOFOLLOW, partial_.name);
+}
+
+File MessageWriter::open_part(const std::string& name) const {
+  return File::open(Path(partial_.path) / name, O_RDONLY | O_NOFOLLOW, Path(partial_.name) / name);
+}
+
+void MessageWriter::create(const FileCreator& create_file) const {
+  if (in_parts()) {
+    if (mkdir(partial_.path.c_str(), 0700) != 0) throw file_error(partial_.name, "create it");
+  } else {
+    create_file ? create_file(partial_.path, partial_.name) : open_whole(O_WRONLY | O_CREAT | O_EXCL).close();
+    if (partial_.in_order) wait_until_stored(partial_.path, partial_.name);
+  }
+  // A folder that cannot be synced is better found now than when the work is done.
+  if (partial_.durable) sync_name(partial_.path);
+  give_size();
+}
+
+// A job that was killed while it published may have set the input's permissions already.
+void MessageWriter::reopen() const {
+  set_metadata(open_whole(O_RDONLY), {.mode = in_parts() ? 0700U : 0600U});
+  if (!in_parts()) return give_size();
+  for (const std::string& name : names_in(partial_.path)) set_metadata(open_part(name), {});
+}
+
+void MessageWriter::give_size() const {
+  if (in_parts() || !has_size() || partial_.in_order) return;
+  File file = open_whole(O_WRONLY);
+  file.resize(shape_.size);
+  file.close();
+}
+
+std::unique_ptr<Writer> MessageWriter::open(const WriteRequest& request) {
+  if (!in_parts()) {
+    return partial_.open(
+        request, {has_size() ? shape_.size : 0, true}, [&](int flags, const StoreMaker& maker) {
+          return maker(open_whole(partial_.in_order && flags != O_RDONLY ? flags | O_TRUNC : flags));
+        });
+  }
+  const PartEnds all = ends();
+  return partial_.open(request, {part_size(all, 0), false}, [&](int flags, const StoreMaker& maker) {
+    const bool writing = flags != O_RDONLY;
+    const PartsAccess access{flags | O_NOFOLLOW | (writing ? O_CREAT : 0), writing && partial_.durable, true};
+    return make_parts_store(partial_.path, partial_.name, all, access, maker);
+  });
+}
+
+std::unique_ptr<ItemReader> MessageWriter::read_back(std::uint64_t /*index*/, const StoreMaker& maker) {
+  std::unique_ptr<Store> store = in_parts()
+                                     ? make_parts_store(partial_.path, partial_.name, ends(), {}, maker)
+                                     : maker(open_whole(O_RDONLY));
+  std::string header(header_.size(), '\0');
+  if (!header.empty()) store->read(0, writable_bytes(header));
+  if (header != header_) throw read_back_error(partial_.name);
+  return std::make_unique<StoreReader>(std::move(store), unbounded, [] { return false; });
+}
+
+void MessageWriter::complete(std::uint64_t size, Metadata metadata,
+                             const std::function<void()>& fill_folder) const {
+  if (!in_parts()) return partial_.finish_file(open_whole(O_RDONLY), size, metadata, partial_.durable);
+  const PartEnds written = part_ends(shape_.part_chunks, size);
+  for (std::size_t i = 0; i < written.size(); ++i)
+    partial_.finish_file(open_part(part_name(i)), part_size(written, i), metadata, partial_.durable);
+  fill_folder();
+  // Whoever may read the parts may enter their folder.
+  metadata.mode |= 0700 | (metadata.mode & 0444) >> 2;
+  const File folder = open_whole(O_RDONLY | O_DIRECTORY);
+  set_metadata(folder, metadata);
+  if (partial_.durable) sync_folder(folder);
+}
+
+}  // namespace aes_cluster

@@ -1,0 +1,3 @@
+aes_cluster_part(outputs
+  SOURCES comparison.cpp message_output.cpp pipe_comparison.cpp stream_output.cpp tree_output.cpp
+  PUBLIC aes_cluster::tree)

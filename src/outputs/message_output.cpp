@@ -1,0 +1,60 @@
+#include <fmt/core.h>
+
+#include "format/part_layout.hpp"
+#include "outputs/output.hpp"
+
+namespace aes_cluster {
+namespace {
+
+// Publishes one file, or a folder of parts.
+class MessagePublisher final : public Publisher {
+ public:
+  MessagePublisher(Claim& claim, std::shared_ptr<MessageWriter> writer, const WorkList& work,
+                   const OutputKey& key)
+      : claim_(claim), writer_(std::move(writer)), work_(work), key_(key) {}
+
+  std::vector<TreeChange> publish(const Outcome& outcome) override {
+    const OutputPlace& place = claim_.place();
+    const std::optional<Error>& damage = outcome.damage;
+    if (damage && !place.may_be_salvaged) throw Error(*damage);
+    const Path target = damage ? place.spec.salvage_target() : place.spec.target();
+    const std::uint64_t size = outcome.layout.output_size();
+    if (!writer_->has_size() && outcome.layout.input_bytes == 0)
+      check_empty_pipe_replaces_no_data(target, size);
+
+    claim_.publish(*writer_, {target, size, work_.metadata, key_.envelope});
+    if (!damage) return {};
+    throw damage->with_hint(
+        fmt::format("all that is intact is in {}, with zeros for the rest", target.native()));
+  }
+
+ private:
+  // A pipe is empty when the command that writes to it has failed, and we cannot see that command's exit
+  // code.
+  void check_empty_pipe_replaces_no_data(const Path& target, std::uint64_t size) const {
+    const auto old = status_of(target);
+    if (!old || size_of(*old) == 0) return;
+    if (size_of(*old) == size && key_.format->recognises(identify(target).first_header().bytes)) return;
+    throw Error(ErrorKind::exists, target.native(),
+                fmt::format("was not replaced: it has data, and {} was empty", work_.name),
+                "check the command that writes to the pipe; if it should be empty, remove the file first");
+  }
+
+  Claim& claim_;
+  std::shared_ptr<MessageWriter> writer_;
+  const WorkList& work_;
+  const OutputKey& key_;
+};
+
+}  // namespace
+
+Output make_message_output(Claim& claim, bool is_resumed, const WorkList& work, const OutputKey& key,
+                           std::uint64_t size, const MessageWriter::FileCreator& create_file) {
+  const std::uint64_t split_bytes = claim.place().spec.split_bytes;
+  const MessageWriter::Shape shape{size, split_bytes != 0 ? chunks_per_part(split_bytes) : 0};
+  const auto writer = std::make_shared<MessageWriter>(claim.partial(), work.entry(0).data, shape);
+  is_resumed ? writer->reopen() : writer->create(create_file);
+  return {writer, std::make_shared<MessagePublisher>(claim, writer, work, key)};
+}
+
+}  // namespace aes_cluster

@@ -1,0 +1,46 @@
+#pragma once
+
+// Carries out on the disk what `reconcile` has decided, apart from the files' bytes.
+
+#include "tree/partial_tree.hpp"
+#include "tree/published_tree.hpp"
+
+namespace aes_cluster {
+
+// What rank 0 works with while it builds a tree.
+struct TreeBuild {
+  WorkList& work;
+  TreePlan& plan;
+  PartialTree& tree;
+  Claim& claim;
+  Console& console;
+};
+
+// Before the work: leaves in the partial tree just the folders that are wanted, and the files that are
+// resumed.
+void prepare_partial_tree(const TreeBuild& build, bool is_resumed);
+
+// An earlier job's work on a file failed its proof with `error`. This starts the file again, or fails it.
+void restart_file(const TreeBuild& build, std::uint64_t index, const Error& error);
+
+// These two add what the tree needs besides its files, and publish it or move it into the published one.
+void commit_encrypted_tree(const TreeBuild& build, const OutputKey& key,
+                           const std::function<void()>& save_checkpoint);
+// If the tree lacks anything, the mark OUTPUT.aes_cluster-incomplete stands beside it afterwards.
+void commit_plain_tree(const TreeBuild& build);
+
+// Finishes the commit of a job that was killed while it moved files into a published tree, if there was one.
+// Returns the manifest that the tree has then.
+Manifest finish_interrupted_update(Claim& claim, const JobKey& key, Manifest published, Console& console);
+
+// ---- What the two commits share
+
+// Removes from the partial tree what has failed, but for the files in `salvaged`.
+void remove_failed_files(const TreeBuild& build, const std::vector<std::string>& salvaged);
+
+// Calls `finish` for each folder for which `is_wanted` holds, and syncs the tree if it is to be `durable`.
+void finish_folders(const Folder& tree, const Manifest& manifest, bool durable,
+                    const std::function<bool(std::uint64_t index)>& is_wanted,
+                    const std::function<void(std::uint64_t index, const File& folder)>& finish);
+
+}  // namespace aes_cluster

@@ -1,0 +1,125 @@
+#include <fmt/core.h>
+
+#include "archive/encrypted_tree.hpp"
+#include "archive/manifest_file.hpp"
+#include "tree/commit.hpp"
+#include "tree/deletion.hpp"
+
+namespace aes_cluster {
+namespace {
+
+void close_folders(const Folder& tree, const Manifest& manifest, bool durable,
+                   const std::function<bool(std::uint64_t index)>& is_wanted) {
+  finish_folders(tree, manifest, durable, is_wanted, [&](std::uint64_t index, const File& folder) {
+    const Entry& entry = manifest.entries[index];
+    set_metadata(folder, {entry.mode, entry.modified, entry.owner, entry.group});
+  });
+}
+
+void read_back(const Path& manifest, const std::string& sealed, const JobKey& key) {
+  const File file = File::open(manifest, O_RDONLY);
+  file.drop_cache();
+  if (first_bytes(file, sealed.size() + 1) != sealed) throw read_back_error(file.name());
+  static_cast<void>(read_own_manifest(file, key));
+}
+
+// Deletes what the next manifest leaves out, and moves the new files in, and then that manifest. All of it
+// can be done again after a kill.
+void move_in(Claim& claim, const Folder& partial, const Manifest& published, const Manifest& next,
+             Console& console) {
+  const OutputSpec& spec = claim.place().spec;
+  const Folder tree(spec.path);
+  delete_dropped_entries(tree, published, next, console);
+  for (const Entry& entry : next.entries) {
+    if (entry.kind == EntryKind::folder) tree.make_folder(entry.path);
+    if (entry.is_file() && holds_file(partial, entry)) partial.move(entry.encrypted_path(), tree, true);
+  }
+  close_folders(tree, next, spec.sync, [](std::uint64_t index) { return index != 0; });
+  publish(claim.staging().path_of("manifest"), manifest_path(spec.path),
+          {.replace = true, .irrevocable = true});
+  close_folders(tree, next, spec.sync, [](std::uint64_t index) { return index == 0; });
+}
+
+// A tree's next manifest, ready to be written.
+struct NextManifest {
+  const Manifest& manifest;
+  std::string sealed;
+  Metadata metadata;
+};
+
+void add_to_published(const TreeBuild& build, const NextManifest& next, const OutputKey& key,
+                      const std::function<void()>& save_checkpoint) {
+  const OutputSpec& spec = build.claim.place().spec;
+  Staging& staging = build.claim.staging();
+  if (spec.recipients.given()) open_up_folder(spec.path);
+  build.claim.envelope().write_into(spec.path, key.envelope, next.metadata, true);
+  const Manifest published = read_own_manifest(open_manifest(spec.path), key);
+  if (!build.plan.reconciliation.may_delete()) check_deletes_nothing(published, next.manifest);
+
+  // Once these two are durable, a later job can finish the move from wherever this one is killed.
+  save_checkpoint();
+  staging.write("manifest", next.sealed, next.metadata);
+  if (spec.verifies) read_back(staging.path_of("manifest"), next.sealed, key);
+  move_in(build.claim, build.tree.folder(), published, next.manifest, build.console);
+}
+
+void publish_whole(const TreeBuild& build, const NextManifest& next, const OutputKey& key) {
+  const OutputSpec& spec = build.claim.place().spec;
+  Staging& staging = build.claim.staging();
+  const Path partial = staging.partial();
+  build.claim.envelope().write_into(partial, key.envelope, next.metadata, false);
+  const Path path = manifest_path(partial);
+  naming(spec.path.native(), [&] {
+    write_whole(path, companion_of(path, "new"), bytes_of(next.sealed), next.metadata,
+                {.durable = spec.sync, .may_link = false});
+  });
+  if (spec.verifies) read_back(path, next.sealed, key);
+  close_folders(build.tree.folder(), next.manifest, spec.sync, [](std::uint64_t /*index*/) { return true; });
+  build.claim.envelope().publish_with(partial, {next.sealed.substr(0, cobblestone_header_bytes), path},
+                                      key.envelope, next.metadata, false,
+                                      [&] { staging.publish_as(spec.path, {.durable = spec.sync}); });
+}
+
+}  // namespace
+
+void commit_encrypted_tree(const TreeBuild& build, const OutputKey& key,
+                           const std::function<void()>& save_checkpoint) {
+  Reconciliation& reconciliation = build.plan.reconciliation;
+  const std::string& name = build.claim.place().spec.path.native();
+  remove_failed_files(build, {});
+  if (reconciliation.changes_nothing()) return;
+  if (reconciliation.call_off_deletions())
+    build.console.warn(fmt::format("warning: {}: nothing was deleted, since the job had failures", name));
+
+  const std::optional<Manifest> amended = reconciliation.next_manifest();
+  const Manifest& manifest = amended ? *amended : build.work.manifest;
+  // Whoever may list the tree may read its manifest.
+  const Entry& root = manifest.entries[0];
+  const NextManifest next{manifest,
+                          seal_manifest(manifest, key, "manifest"),
+                          {.mode = 0600 | (root.mode & 0044), .group = root.group}};
+
+  Staging& staging = build.claim.staging();
+  if (!manifest.complete) build.claim.save_key_record(key);
+  staging.keep_key(!manifest.complete || build.plan.adds_to_published);
+  build.plan.adds_to_published ? add_to_published(build, next, key, save_checkpoint)
+                               : publish_whole(build, next, key);
+  staging.keep_key(!manifest.complete);
+
+  if (!manifest.complete && build.work.failures.empty())
+    build.console.warn(
+        fmt::format("warning: {}: is still incomplete; --resume without --files-from, or with the list "
+                    "that it was made from, does what is left",
+                    name));
+}
+
+Manifest finish_interrupted_update(Claim& claim, const JobKey& key, Manifest published, Console& console) {
+  const Staging& staging = claim.staging();
+  if (!link_status_of(staging.path_of("manifest")) || !claim.has_stopped_job()) return published;
+  Manifest next = read_own_manifest(File::open(staging.path_of("manifest"), O_RDONLY), key);
+  move_in(claim, Folder(staging.partial_of(claim.stopped_job_id()), claim.place().spec.path), published, next,
+          console);
+  return next;
+}
+
+}  // namespace aes_cluster

@@ -1,0 +1,55 @@
+#include "tree/entry_maker.hpp"
+
+#include <fmt/core.h>
+
+#include "core/parallel.hpp"
+
+namespace aes_cluster {
+
+Entry EntryMaker::make(const std::string& path, const FileStatus& status) {
+  const std::string name = root_.name_of(path);
+  if (S_ISLNK(status.st_mode)) return make_link(path, status);
+  if (!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode)) {
+    throw Error(ErrorKind::unsupported, name, "is a special file (a pipe, a socket or a device)",
+                "move it out of the tree");
+  }
+  Entry entry = Entry::from(path, S_ISDIR(status.st_mode) ? EntryKind::folder : EntryKind::file, status);
+  Plan plan = cobblestone_layout(Direction::encrypt, 0);
+  set_input_size(plan, entry.size, name);  // refuses a file that the format cannot hold
+  hard_links_.add_if(!for_pack_ && entry.kind == EntryKind::file && status.st_nlink > 1, path);
+  return entry;
+}
+
+Entry EntryMaker::make_link(const std::string& path, const FileStatus& status) {
+  Entry entry = Entry::from(path, EntryKind::link, status);
+  entry.data = root_.read_link(path);
+  const Path target =
+      (real_root_ / parent_of(path) / entry.data).lexically_normal().lexically_relative(real_root_);
+  outside_links_.add_if(target.empty() || *target.begin() == "..", path);
+  return entry;
+}
+
+void EntryMaker::read_attributes(std::deque<Entry>& entries) {
+  std::vector<ExtendedAttributes> found(entries.size());
+  for_each_in_parallel(entries.size(), [&](std::uint64_t i) {
+    if (entries[i].kind != EntryKind::file && entries[i].kind != EntryKind::folder) return;
+    found[i] = root_.extended_attributes_of(entries[i].path, entries[i].mode);
+    entries[i].mode = found[i].safe_mode;
+  });
+  for (std::uint64_t i = 0; i < entries.size(); ++i) {
+    acls_.add_if(found[i].has_acl, entries[i].path);
+    attributes_.add_if(found[i].has_others, entries[i].path);
+  }
+}
+
+std::vector<std::string> EntryMaker::warnings() const {
+  std::vector<std::string> warnings;
+  for (const Tally* tally : {&outside_links_, &hard_links_, &acls_, &attributes_}) {
+    const std::string others = tally->count > 1 ? fmt::format(" and {} more", tally->count - 1) : "";
+    if (tally->count != 0)
+      warnings.push_back(fmt::format("warning: {}{}: {}", root_.name_of(tally->first), others, tally->what));
+  }
+  return warnings;
+}
+
+}  // namespace aes_cluster

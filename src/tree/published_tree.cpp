@@ -1,0 +1,199 @@
+#include "tree/published_tree.hpp"
+
+#include <fmt/core.h>
+
+#include "archive/encrypted_tree.hpp"
+#include "archive/manifest_file.hpp"
+#include "tree/commit.hpp"
+#include "tree/survey.hpp"
+#include "tree/update_guards.hpp"
+
+namespace aes_cluster {
+namespace {
+
+Error name_taken_error(const OutputPlace& place, bool may_update) {
+  const OutputSpec& spec = place.spec;
+  const char* const other_way = place.holds_plaintext ? ", or add some files to a folder with --files-from"
+                                : may_update          ? ", or bring a finished one up to date with --update"
+                                                      : "";
+  return {ErrorKind::exists, spec.path.native(), "already exists",
+          spec.updates ? "choose another name; --update changes only an encrypted tree"
+          : spec.resume
+              ? fmt::format("choose another name{}; --resume adds only to an incomplete tree that was made "
+                            "from this input",
+                            other_way)
+              : fmt::format(
+                    "choose another name, or complete an incomplete tree with --resume{}; not even --force "
+                    "replaces anything with a tree",
+                    other_way)};
+}
+
+bool may_add_to(const OutputPlace& place, bool has_list) {
+  const Path& tree = place.spec.path;
+  const Location found = identify(tree);
+  if (!place.holds_plaintext) return place.spec.resume && found.kind == PathKind::tree;
+  if (!found.is_folder() || has_list) return found.is_folder();
+  return place.spec.resume &&
+         (link_status_of(incomplete_mark_path(tree)) || Staging::has_traces_of_a_job(tree));
+}
+
+// What only a job that holds the lock can know of its output, and may do to it.
+struct Holding {
+  bool found_leftovers = false;  // a job on it was stopped or killed, perhaps after it had published
+  bool ignores_case = false;
+  bool opens_folders = false;
+  // Given the published manifest, returns the one that holds once the tree is fit to be added to.
+  std::function<Manifest(Manifest)> recover = [](Manifest published) { return published; };
+};
+
+Policy policy_of(const TreeJob& job, const Holding& holding) {
+  const OutputSpec& spec = job.place.spec;
+  return {.goal = job.place.holds_plaintext ? Goal::restore
+                  : spec.updates            ? Goal::update
+                                            : Goal::resume,
+          .force = spec.force,
+          .deletes = spec.deletes,
+          .authenticates_all = spec.updates && job.lists_checksums && job.work.failures.empty(),
+          .ignores_case = holding.ignores_case,
+          .output = spec.path};
+}
+
+// Throws unless the tree was made from this input. The next manifest then keeps the tree's identity. Returns
+// whether the input has moved.
+bool take_over_origin(const TreeJob& job, TreeOrigin origin) {
+  const OutputSpec& spec = job.place.spec;
+  std::string& input = job.work.manifest.entries[0].data;
+  const bool has_moved = origin.path != input;
+  if (has_moved && !(spec.updates && spec.force)) {
+    throw Error(
+        ErrorKind::usage, spec.path.native(),
+        fmt::format("cannot {}: it was made from {}", spec.updates ? "update" : "resume", origin.path),
+        spec.updates ? "choose another --output, or add --force if the input is that folder, and has moved"
+                     : "resume with that input, or choose another --output");
+  }
+  origin.path = input;
+  input = origin.text();
+  return has_moved;
+}
+
+void fail_folders_named_as_own_files(WorkList& work, const Path& tree) {
+  const auto& entries = work.manifest.entries;
+  for (const Path& own : {manifest_path(tree), envelope_inside(tree)}) {
+    const auto index = narrow<std::uint64_t>(
+        std::ranges::find(entries, own.filename().native(), &Entry::path) - entries.begin());
+    if (index != work.size() && work.is_wanted(index, EntryKind::folder) && name_exists(own))
+      work.fail(index, {ErrorKind::collision, work.name_of(index), "its name collides with " + own.native(),
+                        "rename it"});
+  }
+}
+
+// These two return nothing if the job is not to add to the tree.
+std::optional<TreePlan> plan_for_encrypted_tree(const TreeJob& job, const Holding& holding) {
+  const OutputSpec& spec = job.place.spec;
+  if (job.key_is_new) return std::nullopt;
+  Manifest manifest = read_own_manifest(open_manifest(spec.path), job.key);
+  if (manifest.complete && !spec.updates && !holding.found_leftovers) return std::nullopt;
+  const bool has_moved =
+      take_over_origin(job, TreeOrigin::of(manifest, identify(spec.path).first_header().bytes));
+  manifest = holding.recover(std::move(manifest));
+
+  fail_folders_named_as_own_files(job.work, spec.path);
+  if (spec.deletes) check_input_is_not_empty(job.work, manifest, spec.path);
+  if (spec.updates) check_the_list(job.work, manifest, spec.path, spec.deletes, job.console);
+  Published published = pair_up(job.work, std::move(manifest));
+  published.is_outdated = has_moved || holding.found_leftovers;
+  survey_encrypted_tree(Folder(spec.path), job.work, !spec.updates, holding.opens_folders, published);
+  return TreePlan{{job.work, std::move(published), policy_of(job, holding)}, true};
+}
+
+// With --files-from, a job may also add to a folder that has no mark. It then leaves the folders that it
+// finds as they were, and makes no mark.
+std::optional<TreePlan> plan_for_plain_tree(const TreeJob& job, const Holding& holding) {
+  const Path& path = job.place.spec.path;
+  const Path mark_path = incomplete_mark_path(path);
+  const std::optional<IncompleteMark> mark = IncompleteMark::read(mark_path, source_of_restore(job.work));
+  if (!mark && link_status_of(mark_path)) {
+    if (!job.has_list) return std::nullopt;
+    throw Error(ErrorKind::exists, path.native(),
+                "already exists, and is an incomplete tree from another input",
+                fmt::format("complete it first, or remove {} to add to it as it is", mark_path.native()));
+  }
+  if (!mark && !job.has_list && !holding.found_leftovers) return std::nullopt;
+
+  const Folder tree(path);
+  std::optional<FoundFolders> found;
+  if (!mark && job.has_list) found.emplace(job.work, job.key, path).add(0, tree.file().status());
+  Published published;
+  published.copies.resize(job.work.size());
+  for (std::uint64_t i = 1; i < job.work.size(); ++i) {
+    if (job.work.items[i].skipped()) continue;
+    const auto [copy, status] = survey_plain_entry(tree, job.work, i);
+    published.copies[i] = copy;
+    // Without a mark, the folder is ours only if a job was killed just after it had published all of it.
+    if (!mark && !found && copy != Copy::sound) return std::nullopt;
+    if (job.work.entry(i).kind != EntryKind::folder || copy == Copy::absent) continue;
+    if (copy == Copy::other) break;  // it may be a link, which must not be followed, and it ends the job
+    if (found) found->add(i, status);
+    // A folder's mode may shut its owner out. This opens it until the job ends.
+    if (!found && holding.opens_folders) tree.make_folder(job.work.entry(i).path);
+  }
+  return TreePlan{{job.work, std::move(published), policy_of(job, holding)},
+                  true,
+                  mark.value_or(IncompleteMark()),
+                  std::move(found)};
+}
+
+std::optional<TreePlan> plan(const TreeJob& job, const Holding& holding) {
+  if (!link_status_of(job.place.spec.path)) return TreePlan{{job.work, {}, policy_of(job, holding)}};
+  if (!may_add_to(job.place, job.has_list)) return std::nullopt;
+  return job.place.holds_plaintext ? plan_for_plain_tree(job, holding)
+                                   : plan_for_encrypted_tree(job, holding);
+}
+
+TreePlan announced(std::optional<TreePlan> plan, const TreeJob& job) {
+  if (!plan) throw name_taken_error(job.place, job.work.shape == Shape::plain_tree);
+  for (const std::string& warning : plan->reconciliation.warnings()) job.console.warn(warning);
+  return std::move(*plan);
+}
+
+}  // namespace
+
+void check_tree_name(const OutputPlace& place, const Path& input, bool has_list, bool may_update,
+                     const ProtectedPaths& paths) {
+  const Path& tree = place.spec.path;
+  paths.check(tree);
+  paths.check(incomplete_mark_path(tree));
+  try {
+    ProtectedPaths output;
+    output.add(tree, "the output");
+    output.check(input / ".");
+  } catch (const Error&) {
+    throw Error(ErrorKind::usage, input.native(), "the input lies inside the output, " + tree.native(),
+                "choose another --output");
+  }
+  if (link_status_of(tree) && !may_add_to(place, has_list)) throw name_taken_error(place, may_update);
+}
+
+TreePlan preview_tree(const TreeJob& job) { return announced(plan(job, {}), job); }
+
+TreePlan plan_tree(const TreeJob& job, Claim& claim) {
+  const Path& tree = job.place.spec.path;
+  Staging& staging = claim.staging();
+  if (!job.place.holds_plaintext) staging.keep_key(link_status_of(tree).has_value());
+  const auto recover = [&](Manifest published) {
+    claim.check_can_replace(manifest_path(tree));
+    return finish_interrupted_update(claim, job.key, std::move(published), job.console);
+  };
+  std::optional<TreePlan> found =
+      plan(job, {staging.found_leftovers(), staging.abilities().ignores_case, true, recover});
+  if (!found) claim.clear_useless_leftovers();
+  return announced(std::move(found), job);
+}
+
+Path incomplete_mark_path(const Path& tree) { return companion_of(tree, "incomplete"); }
+
+std::string source_of_restore(const WorkList& work) {
+  return TreeOrigin::of(work.manifest, work.header).first_header;
+}
+
+}  // namespace aes_cluster

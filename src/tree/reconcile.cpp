@@ -1,0 +1,231 @@
+#include "tree/reconcile.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "io/folder.hpp"
+#include "tree/name_collisions.hpp"
+
+namespace aes_cluster {
+namespace {
+
+// The names of a tree's own files depend on which of these folders it has.
+bool keeps_a_name_taken(const Entry& entry) {
+  return entry.kind == EntryKind::folder && parent_of(entry.path).empty() &&
+         (entry.path.starts_with("aes_cluster.manifest") || entry.path.starts_with("aes_cluster.key.age"));
+}
+
+bool holds_data(const Entry* listed) { return listed != nullptr && listed->kind != EntryKind::missing; }
+
+}  // namespace
+
+Published pair_up(WorkList& work, Manifest manifest) {
+  Published published{.listed = {}, .copies = {}, .sources = work.size(), .complete = manifest.complete};
+  published.listed.resize(work.size());
+  const auto numbers = work.manifest.index_by_path();
+  for (Entry& entry : manifest.entries) {
+    if (const auto found = numbers.find(entry.path); found != numbers.end()) {
+      published.listed[found->second] = std::move(entry);
+    } else {
+      work.add(entry, {Action::skip});
+      published.listed.emplace_back(std::move(entry));
+    }
+  }
+  return published;
+}
+
+Reconciliation::Reconciliation(WorkList& work, Published published, Policy policy)
+    : work_(work), published_(std::move(published)), policy_(std::move(policy)) {
+  const auto staying = folders_that_must_stay();
+  std::vector<std::pair<std::uint64_t, Refusal>> refusals;
+  for (std::uint64_t i = 0, count = work_.size(); i < count; ++i) {
+    const Facts facts = facts_of(i, staying);
+    const Verdict verdict = reconcile(facts, policy_);
+    apply(i, facts, verdict.action);
+    if (verdict.refusal != Refusal::none) refusals.emplace_back(i, verdict.refusal);
+  }
+
+  // A collision says more than that a name is taken, so those are looked for first.
+  const OutputNames names{policy_.goal != Goal::restore, policy_.ignores_case};
+  check_names_of_the_gone_are_not_needed(work_, names, gone_);
+  fail_colliding_names(work_, names, [&](std::uint64_t index) {
+    return work_.items[index].is_published() || holds_data(published_.listed_at(index));
+  });
+  for (const auto& [index, refusal] : refusals) refuse(index, refusal);
+
+  is_current_ = is_current();
+  for (Item& item : work_.items) {
+    if (is_current_ && item.action == Action::accept) item.action = Action::skip;
+  }
+}
+
+// They hold something that --files-from leaves out.
+std::set<std::string, std::less<>> Reconciliation::folders_that_must_stay() const {
+  std::set<std::string, std::less<>> folders;
+  for (const std::optional<Entry>& entry : published_.listed) {
+    if (!entry) continue;
+    if (keeps_a_name_taken(*entry)) folders.insert(entry->path);
+    if (work_.selection.includes(entry->path)) continue;
+    for (std::string_view above = parent_of(entry->path); !folders.contains(above); above = parent_of(above))
+      folders.emplace(above);
+  }
+  return folders;
+}
+
+Facts Reconciliation::facts_of(std::uint64_t index, const std::set<std::string, std::less<>>& staying) const {
+  const Entry& entry = work_.entry(index);
+  const bool is_source = index < published_.sources;
+  const bool is_left_out = is_source ? work_.items[index].skipped() : !work_.selection.includes(entry.path);
+  return {.original = is_left_out ? Original::left_out
+                      : is_source ? Original::wanted
+                                  : Original::gone,
+          .source = &entry,
+          .listed = published_.listed_at(index),
+          .copy = index < published_.copies.size() ? published_.copies[index] : Copy::absent,
+          .must_stay = staying.contains(entry.path)};
+}
+
+void Reconciliation::apply(std::uint64_t index, const Facts& facts, Action action) {
+  work_.items[index].action = action;
+  if (action == Action::compare || action == Action::authenticate) {
+    if (work_.items[index].state != State::failed) work_.items[index].state = State::written;
+    if (facts.listed != nullptr) work_.manifest.entries[index].data = facts.listed->data;
+  }
+  if (facts.listed == nullptr) return;
+
+  if (index < published_.sources) {
+    if (facts.listed->kind == EntryKind::missing) add_names_still_missing(index, *facts.listed);
+  } else if (facts.original == Original::left_out) {
+    // This job cannot tell whether what lies outside its list is sound, so it must not say so.
+    may_lack_unselected_paths_ = !published_.complete;
+  } else if (action == Action::forget && policy_.goal == Goal::resume) {
+    warnings_.push_back(fmt::format("warning: {}: was never encrypted, and is gone", work_.name_of(index)));
+  } else if (action != Action::forget && action != Action::skip && policy_.goal == Goal::update) {
+    gone_.insert(index);
+  }
+}
+
+// For an entry that an earlier job could not encrypt, and that the input still has.
+void Reconciliation::add_names_still_missing(std::uint64_t index, const Entry& listed) {
+  if (listed.data == work_.selection.digest()) return;
+  // The job that failed here was to take other paths, so all that this list leaves out is still missing.
+  if (Entry& now = work_.manifest.entries[index]; now.kind == EntryKind::missing) now.data.clear();
+  for (const std::string& path : work_.selection.passed_over_within(listed.path))
+    work_.add(Entry::from(path, EntryKind::missing, {}), {Action::skip});
+}
+
+void Reconciliation::refuse(std::uint64_t index, Refusal refusal) {
+  // A restore must not follow a link that has a folder's name, or files would land elsewhere.
+  const bool ends_the_job = policy_.goal == Goal::restore
+                                ? work_.entry(index).kind == EntryKind::folder
+                                : policy_.goal == Goal::resume && refusal == Refusal::other_kind;
+  if (ends_the_job) throw error_of(index, refusal);
+  work_.fail(index, error_of(index, refusal));
+}
+
+Error Reconciliation::error_of(std::uint64_t index, Refusal refusal) const {
+  const Entry& entry = work_.entry(index);
+  const std::string original = work_.name_of(entry);
+  const std::string copy =
+      policy_.output / (policy_.goal == Goal::restore ? entry.path : entry.encrypted_path());
+  if (policy_.goal == Goal::restore)
+    return {ErrorKind::exists, copy, "already exists, and is not what was decrypted", "move it away"};
+  if (refusal == Refusal::in_the_way) {
+    return {ErrorKind::exists, copy, "already exists, and is damaged or is not in the manifest",
+            "move it away, or add --force to replace it"};
+  }
+  if (refusal == Refusal::changed) {
+    return {ErrorKind::changed, original,
+            "has changed since it was encrypted, or its encrypted copy is damaged",
+            "add --force to replace that copy"};
+  }
+  if (refusal == Refusal::both_gone)
+    return {ErrorKind::missing, copy, "is missing or changed, and its original is gone", "restore either"};
+  if (policy_.goal == Goal::resume) {
+    return {ErrorKind::changed, original, "cannot resume: it has become another kind of file",
+            "rename it, or encrypt to another --output"};
+  }
+  return {ErrorKind::changed, original, "has become another kind of file",
+          "add --delete, with no --files-from, which removes what it was"};
+}
+
+bool Reconciliation::is_current() const {
+  if (policy_.goal != Goal::update || !published_.complete || published_.is_outdated ||
+      !work_.failures.empty())
+    return false;
+  return std::ranges::all_of(work_.items, [](Item item) {
+    return item.action == Action::authenticate || item.action == Action::accept ||
+           item.action == Action::keep || item.action == Action::skip;
+  });
+}
+
+std::optional<Error> Reconciliation::refusal_to_replace(std::uint64_t index, const Error& error) const {
+  if (work_.items[index].action == Action::authenticate) {
+    if (policy_.goal == Goal::update) return error.with_hint("if its original is sound, remove this copy");
+    return error.code() == ExitCode::damaged ? error_of(index, Refusal::both_gone) : error;
+  }
+  if (error.kind() != ErrorKind::cannot_resume) return error;
+  const bool may_replace = policy_.goal == Goal::update || (policy_.goal == Goal::resume && policy_.force);
+  return may_replace ? std::nullopt : std::optional(error_of(index, Refusal::changed));
+}
+
+bool Reconciliation::call_off_deletions() {
+  if (!policy_.deletes || may_delete()) return false;
+  bool any = !gone_.empty();
+  for (std::uint64_t i = 0; i < work_.size(); ++i) {
+    const Entry* const listed = published_.listed_at(i);
+    if (work_.items[i].skipped() || !holds_data(listed) || listed->kind == EntryKind::link ||
+        listed->kind == work_.entry(i).kind)
+      continue;
+    work_.items[i].state = State::failed;
+    any = true;
+  }
+  return any;
+}
+
+std::optional<Manifest> Reconciliation::next_manifest() const {
+  // Usually the list is the manifest as it stands, and a copy would double the job's memory.
+  if (work_.failures.empty() && work_.manifest.partial.empty() &&
+      std::ranges::none_of(work_.items, &Item::skipped))
+    return std::nullopt;
+
+  Manifest next{
+      .complete = work_.failures.empty() && !may_lack_unselected_paths_, .entries = {}, .partial = {}};
+  next.entries.push_back(work_.entry(0));
+  std::unordered_set<std::string_view> folders{""};
+  for (std::uint64_t i = 1; i < work_.size(); ++i) {
+    const Entry& entry = work_.entry(i);
+    const Item item = work_.items[i];
+    const bool goes = item.action == Action::forget || (item.action == Action::remove && may_delete());
+    if (goes || !folders.contains(parent_of(entry.path))) continue;
+
+    Entry& kept = next.entries.emplace_back(entry);
+    if (item.skipped() && holds_data(published_.listed_at(i))) {
+      kept = *published_.listed_at(i);
+    } else if (item.skipped() && entry.kind != EntryKind::missing) {
+      kept = Entry::from(entry.path, EntryKind::missing, {});
+    }
+    if (kept.kind == EntryKind::folder) folders.insert(entry.path);
+    if (kept.kind == EntryKind::missing) next.complete = false;
+  }
+  return next;
+}
+
+std::vector<TreeChange> Reconciliation::changes(bool before_the_work) const {
+  using Kind = TreeChange::Kind;
+  std::vector<TreeChange> changes;
+  for (std::uint64_t i = 1; policy_.goal == Goal::update && i < work_.size(); ++i) {
+    const auto report = [&](Kind kind) { changes.push_back({kind, work_.entry(i).path}); };
+    if (gone_.contains(i)) report(may_delete() ? Kind::remove : Kind::keep);
+    if (work_.items[i].skipped()) continue;
+    const Action action = work_.items[i].action;
+    if (action == Action::add) report(Kind::add);
+    if (action == Action::change) report(Kind::change);
+    if (action == Action::compare && before_the_work) report(Kind::compare);
+  }
+  return changes;
+}
+
+}  // namespace aes_cluster

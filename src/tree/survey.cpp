@@ -1,0 +1,57 @@
+#include "tree/survey.hpp"
+
+#include "archive/encrypted_tree.hpp"
+#include "archive/tree_differences.hpp"
+#include "core/parallel.hpp"
+
+namespace aes_cluster {
+namespace {
+
+// A name that the file system cannot have gives nothing. That item alone fails, when it is created.
+std::optional<FileStatus> status_if_possible(const Folder& tree, const std::string& path) try {
+  return tree.status_of(path);
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+Copy copy_of_file(const Folder& tree, const Entry& listed, bool reads_header) {
+  const auto status = tree.status_of(listed.encrypted_path());
+  if (!status) return Copy::absent;
+  const bool has_size = S_ISREG(status->st_mode) && size_of(*status) == listed.encrypted_size();
+  return has_size && (!reads_header || holds_file(tree, listed)) ? Copy::sound : Copy::other;
+}
+
+}  // namespace
+
+void survey_encrypted_tree(const Folder& tree, const WorkList& work, bool reads_headers, bool opens_folders,
+                           Published& published) {
+  published.copies.assign(work.size(), Copy::sound);
+  for (std::uint64_t i = 0; i < work.size(); ++i) {
+    const Entry* const listed = published.listed_at(i);
+    if (listed == nullptr || listed->kind != EntryKind::folder) continue;
+    const auto status = tree.status_of(listed->path);
+    if (status && S_ISDIR(status->st_mode) && (status->st_mode & 0500) == 0500) continue;
+    published.copies[i] = status ? Copy::other : Copy::absent;
+    published.is_outdated = true;  // the folder gets its permissions back with the next manifest
+    if (opens_folders) tree.make_folder(listed->path);
+  }
+  for_each_in_parallel(work.size(), [&](std::uint64_t i) {
+    if (const Entry* const listed = published.listed_at(i); listed != nullptr && listed->is_file()) {
+      published.copies[i] =
+          copy_of_file(tree, *listed, reads_headers && work.selection.includes(listed->path));
+    } else if (work.entry(i).is_file()) {
+      published.copies[i] =
+          status_if_possible(tree, work.entry(i).encrypted_path()) ? Copy::other : Copy::absent;
+    }
+  });
+}
+
+PlainCopy survey_plain_entry(const Folder& tree, WorkList& work, std::uint64_t index) {
+  const auto status = status_if_possible(tree, work.entry(index).path);
+  if (!status) return {};
+  if (work.entry(index).kind == EntryKind::hard_link) work.turn_into_file(index);
+  return {difference_of(tree, TreeSide::plain, work.entry(index), status) ? Copy::other : Copy::sound,
+          *status};
+}
+
+}  // namespace aes_cluster
