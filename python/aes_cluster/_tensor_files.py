@@ -11,6 +11,7 @@ from aes_cluster._errors import DamagedError, SafetensorError, UsageError, Wrong
 from aes_cluster._header import DTYPES, Saved, Stored, is_plain_safetensors, lay_out, read_header
 from aes_cluster._options import Name, ReadOptions, WriteOptions, for_reading, for_writing
 from aes_cluster._slices import select
+from aes_cluster._streams import only_stream
 
 Tensor = TypeVar("Tensor")
 
@@ -40,9 +41,11 @@ def save(
     tensors: Iterable[Saved],
     path: Name,
     metadata: Mapping[str, str] | None,
-    stream: int,
+    stream_of_gpu: Mapping[int, int],
     options: WriteOptions,
 ) -> None:
+    """Writes the tensors after the work that is queued on these streams."""
+    stream = only_stream(stream_of_gpu)
     _native.write_file(os.fsencode(path), for_writing(options), lay_out(tensors, metadata), stream)
 
 

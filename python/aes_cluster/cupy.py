@@ -9,7 +9,6 @@ from aes_cluster import _native
 from aes_cluster._header import Saved
 from aes_cluster._numpy_types import dtype_called
 from aes_cluster._options import Name, ReadOptions, WriteOptions
-from aes_cluster._streams import only_stream
 from aes_cluster._tensor_files import TensorFile, open_with, save
 
 __all__ = ["load_file", "safe_open", "save_file"]
@@ -68,7 +67,7 @@ def save_file(
     saved = [_saved(name, array) for name, array in tensors.items()]
     gpus = {array.device.id for array in tensors.values() if array.size}
     streams = {gpu: cupy.cuda.get_current_stream(gpu).ptr for gpu in gpus}
-    save(saved, filename, metadata, only_stream(streams), options)
+    save(saved, filename, metadata, streams, options)
 
 
 def load_file(

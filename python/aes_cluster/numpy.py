@@ -54,7 +54,7 @@ def save_file(
 ) -> None:
     """Writes the arrays, whole or not at all. One that is not contiguous is copied first."""
     wait_for_pinned(array.ctypes.data for array in tensor_dict.values() if isinstance(array, np.ndarray))
-    save([_saved(name, array) for name, array in tensor_dict.items()], filename, metadata, 0, options)
+    save([_saved(name, array) for name, array in tensor_dict.items()], filename, metadata, {}, options)
 
 
 def load_file(filename: Name, **options: Unpack[ReadOptions]) -> dict[str, Array]:

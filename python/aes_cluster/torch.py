@@ -10,7 +10,7 @@ from torch.utils.dlpack import to_dlpack
 from aes_cluster._errors import SafetensorError
 from aes_cluster._header import Saved
 from aes_cluster._options import Name, ReadOptions, WriteOptions
-from aes_cluster._streams import only_stream, wait_for_pinned
+from aes_cluster._streams import wait_for_pinned
 from aes_cluster._tensor_files import TensorFile, open_with, save
 
 __all__ = ["load_file", "safe_open", "save_file"]
@@ -107,7 +107,7 @@ def save_file(
         for device in devices
         if _is_within_reach(device)
     }
-    save(saved, filename, metadata, only_stream(streams), options)
+    save(saved, filename, metadata, streams, options)
 
 
 def load_file(
