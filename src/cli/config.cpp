@@ -3,18 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstdlib>
 #include <set>
 
 #include "cli/yaml_map.hpp"
-#include "core/stop.hpp"
 
 namespace aes_cluster {
 namespace {
 
 constexpr std::size_t most_config_bytes = 1 * mib;
-constexpr std::chrono::seconds named_pipe_wait{5};
 
 [[noreturn]] void refuse(std::string_view subject, std::string_view cause, std::string hint) {
   throw Error(ExitCode::usage, fmt::format("{}: {}", subject, cause), std::move(hint));
@@ -103,37 +100,11 @@ bool is_overruled(std::string_view name, const Arguments& command_line) {
          });
 }
 
-// A named pipe may never get a writer, so the wait for it is limited. The pipe of `<(COMMAND)` has no
-// canonical path. It does have a writer, which may take as long as it needs.
-std::size_t read_into(Bytes buffer, const Path& path) {
-  std::error_code ignored;
-  const bool is_named_pipe = std::filesystem::is_fifo(std::filesystem::canonical(path, ignored), ignored);
-  const auto deadline = std::chrono::steady_clock::now() + named_pipe_wait;
-  return File::open(path, O_RDONLY).read_next(buffer, [&] {
-    if (stop_requested()) throw stopped_error(path.native());
-    if (!is_named_pipe || std::chrono::steady_clock::now() < deadline) return;
-    throw Error(
-        ErrorKind::usage, path.native(),
-        fmt::format("no configuration came through this named pipe in {} seconds", named_pipe_wait.count()),
-        "start its writer first, or use --config <(COMMAND)");
-  });
-}
-
 }  // namespace
 
 std::string read_config(const Path& path) {
   std::vector<std::uint8_t> buffer(most_config_bytes + 1);
-  try {
-    buffer.resize(read_into(buffer, path));
-  } catch (const Error& error) {
-    if (error.code() == ExitCode::stopped) throw;
-    throw error.with_code(ExitCode::usage);
-  }
-  if (buffer.size() > most_config_bytes) {
-    throw Error(ErrorKind::usage, path.native(), "too large for a configuration: the limit is 1 MiB",
-                "check that this is the right file");
-  }
-  return std::string(text_of(buffer));
+  return std::string(text_of(read_small_file(path, buffer, "a configuration", ExitCode::usage)));
 }
 
 void apply_config(const std::string& yaml, const std::string& name, Arguments& arguments) {

@@ -128,9 +128,10 @@ TEST_F(Configs, NoneTakesMuchTimeOrMemory) {
     refused(2, command + endless, {"too large"});
 }
 
-TEST_F(Configs, ANamedPipeNeedsAWriter) {
+TEST_F(Configs, ANamedPipeIsAwaitedUntilItsWriterOrASignalComes) {
   ok("mkfifo ../pipe");
-  refused(2, "aes_cluster --input big.bin --config ../pipe", {"../pipe", "named pipe", "writer"});
+  refused(75, "timeout --preserve-status 2 aes_cluster --input big.bin --config ../pipe",
+          {"../pipe", "stopped"});
   ok("{ sleep 0.3; echo 'context: a' >../pipe; } & aes_cluster --input big.bin --config ../pipe");
   check_decrypts("big.bin.enc", "big.bin", "--context a");
 }

@@ -1,9 +1,7 @@
-"""Reads a YAML file in bounded time and memory, whatever it holds."""
+"""Parses a YAML file in bounded time and memory, whatever it holds."""
 
 import codecs
-import os
 import re
-import select
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +13,6 @@ from .errors import UsageError
 _MOST_BYTES = 256 * 1024
 _MOST_NODES = 10_000
 _MOST_DEPTH = 20
-_PIPE_WAIT_SECONDS = 5
 
 
 class _LimitedLoader(yaml.BaseLoader):
@@ -55,25 +52,12 @@ def _error_at(event: Any, problem: str) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
 
 
-def _read_bytes(path: Path) -> bytes:
-    # Without O_NONBLOCK, opening a named pipe that has no writer would wait for ever.
-    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
-        # The pipe of `<(COMMAND)` has no name to resolve to. It has a writer, which may take its time.
-        if path.resolve().is_fifo() and not select.select([file], [], [], _PIPE_WAIT_SECONDS)[0]:
-            raise UsageError(
-                f"{path}: nothing came through this named pipe in {_PIPE_WAIT_SECONDS} seconds;"
-                " start its writer first"
-            )
-        os.set_blocking(file.fileno(), True)
-        content = file.read(_MOST_BYTES + 1)
-    if len(content) > _MOST_BYTES:
-        raise UsageError(f"{path}: too large for a study: the limit is {_MOST_BYTES // 1024} KiB")
-    return content
-
-
 def _read_text(path: Path) -> str:
     try:
-        content = _read_bytes(path)
+        with path.open("rb") as file:
+            content = file.read(_MOST_BYTES + 1)
+        if len(content) > _MOST_BYTES:
+            raise UsageError(f"{path}: too large for a study: the limit is {_MOST_BYTES // 1024} KiB")
         is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         return content.decode("utf-16" if is_utf16 else "utf-8-sig")
     except OSError as error:

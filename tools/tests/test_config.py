@@ -161,11 +161,9 @@ def test_no_configuration_takes_much_time_or_memory(name: str) -> None:
         ("<(yes 'title: a' 2>&-)", "too large"),
         ("/dev/null", "it is empty"),
         (".", "Is a directory"),
-        ("pipe", "start its writer first"),
     ],
 )
 def test_what_is_not_a_file_is_named(config: str, cause: str) -> None:
-    os.mkfifo("pipe")
     assert cause in refusal_under_a_memory_cap(config)
 
 
@@ -174,6 +172,15 @@ def test_a_configuration_may_come_through_a_named_pipe() -> None:
     os.mkfifo("pipe")
     with subprocess.Popen(["sh", "-c", "sleep 0.2; cat c.yaml >pipe"]):
         assert read_study(Path("pipe")) == expected
+
+
+def test_a_signal_ends_the_wait_for_a_named_pipe() -> None:
+    os.mkfifo("pipe")
+    words = [sys.executable, "-m", "aes_cluster_study", "run", "pipe"]
+    # The writer's end opens only once the tool has opened its own.
+    with subprocess.Popen(words) as tool, Path("pipe").open("wb"):
+        tool.terminate()
+        assert tool.wait(timeout=10) == 75
 
 
 def test_inputs_that_cannot_fit_are_not_begun(study: Command) -> None:
