@@ -47,6 +47,12 @@ TEST_F(Configs, TextStaysText) {
   }
 }
 
+TEST_F(Configs, ABlockAtTheEndKeepsItsLineEnd) {
+  write("run.yaml", "input: big.bin\ncontext: |\n  run 7\n");
+  ok("aes_cluster --config run.yaml");
+  check_decrypts("big.bin.enc", "big.bin", R"(--context $'run 7\n')");
+}
+
 TEST_F(Configs, MistakesAreExit2AndNamed) {
   const std::map<std::string, std::string> mistakes{
       {"fragmentsize: 1M\n", "fragmentsize"},
@@ -57,6 +63,9 @@ TEST_F(Configs, MistakesAreExit2AndNamed) {
       {"fragment-size: huge\n", "fragment-size"},
       {"# saved long ago\rcontext: a\r", "CR alone"},
       {"# one line\rcontext: a\n", "CR alone"},
+      {"context: a\r", "CR alone"},
+      {" threads: 1\ncontext: a\n", "more than one YAML document"},
+      {"context: 'a\r\nthreads: 1\r\n\r\n  ", "ends inside quotes"},
       {"context:\xc2\xa0x\n", "no-break space"},
       {"- a list\n", "run.yaml"},
       {"context: \"unclosed\n  x: [\n", "run.yaml"},
@@ -105,8 +114,8 @@ TEST_F(Configs, NoneTakesMuchTimeOrMemory) {
       {"context: &a [*a]", "context: cannot be a YAML list"},
       {"&a {context: *a}", "context: cannot be a YAML map"},
       {"&a {*a : b}", "not a word"},
-      {repeated("[", 40000), "nested"},
-      {repeated("- "), "nested"},
+      {repeated("[", 40000), "not a YAML configuration"},
+      {repeated("- "), "not a YAML configuration"},
       {repeated("["), "brackets and commas"},
       {"{" + repeated("a,"), "brackets and commas"},
       {repeated("-\n"), "keys and values"},
@@ -136,9 +145,10 @@ TEST_F(Configs, ANamedPipeIsAwaitedUntilItsWriterOrASignalComes) {
   check_decrypts("big.bin.enc", "big.bin", "--context a");
 }
 
-TEST_F(Configs, MayBeUtf16) {
+TEST_F(Configs, Utf16IsNamed) {
   ok(R"(printf 'input: big.bin\r\ncontext: Z\xc3\xbcrich\r\n' | iconv -f utf-8 -t utf-16 >run.yaml)");
-  ok("aes_cluster --config run.yaml");
+  refused(2, "aes_cluster --config run.yaml", {"run.yaml", "UTF-16", "save it as UTF-8"});
+  ok("aes_cluster --config <(iconv -f utf-16 -t utf-8 run.yaml)");
   check_decrypts("big.bin.enc", "big.bin", "--context Z\xc3\xbcrich");
 }
 

@@ -1,7 +1,6 @@
 """Parses a YAML file in bounded time and memory, whatever it holds."""
 
 import codecs
-import re
 from pathlib import Path
 from typing import Any
 
@@ -67,12 +66,10 @@ def _read_text(path: Path) -> str:
 
 
 def _check_characters(path: Path, text: str) -> None:
-    """Names the characters that an editor does not show, and that YAML would misread or refuse."""
+    """Names the characters that an editor does not show, and that YAML would misread or misname."""
     if "\0" in text:
         raise UsageError(f"{path}: not UTF-8 text, for it holds NUL bytes; save it as UTF-8")
-    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
-        if found := yaml.reader.Reader.NON_PRINTABLE.search(line):
-            raise UsageError(f"{path}:{number}: remove the control character U+{ord(found[0]):04X}")
+    for number, line in enumerate(text.splitlines(), 1):
         # YAML does not count a no-break space as indentation, so its line would move to another section.
         if "\xa0" in line.partition("#")[0]:
             raise UsageError(f"{path}:{number}: replace the no-break space with an ordinary space")
@@ -82,9 +79,12 @@ def read_yaml(path: Path) -> yaml.Node:
     """Returns the root of the file's one document. Every failure is a UsageError that names the file."""
     text = _read_text(path)
     _check_characters(path, text)
-    loader = _LimitedLoader(text)
     try:
+        loader = _LimitedLoader(text)
         root = loader.get_single_node()
+    except yaml.reader.ReaderError as error:
+        line = len(text[: error.position + 1].splitlines())
+        raise UsageError(f"{path}:{line}: remove the control character U+{error.character:04X}") from error
     except yaml.MarkedYAMLError as error:
         mark = error.context_mark or error.problem_mark
         cause = ", ".join(filter(None, (error.context, error.problem)))
