@@ -10,10 +10,6 @@
 namespace aes_cluster {
 namespace {
 
-// Every value goes through CLI11 with this character in front, so that it comes out exactly as it was typed.
-// Otherwise "--name=" would take the next word as its value, and CLI11 2.7 would turn "[[aa]]" into "[a]".
-constexpr char value_mark = ':';
-
 [[noreturn]] void refuse_word(std::string_view word, std::string_view cause, std::string hint) {
   throw Error(ExitCode::usage, fmt::format("{}: {}", word, cause), std::move(hint));
 }
@@ -22,42 +18,18 @@ std::string see_help(Command command) {
   return fmt::format("aes_cluster {} --help lists the options", name_of(command));
 }
 
-// The option that "--name" or "--name=value" names, or null.
-const OptionSpec* option_in(std::string_view word) {
-  return word.starts_with("--") ? find_option(word.substr(2, word.find('=') - 2)) : nullptr;
+// Whether the word is "--name" or "--name=value", for an option of any command.
+bool is_option(std::string_view word) {
+  return word.starts_with("--") && find_option(word.substr(2, word.find('=') - 2)) != nullptr;
 }
 
-// The word after an option. CLI11 would accept another option there, so that "--output $UNSET --force" would
-// write a file named "--force".
-const std::string& value_after(const std::vector<std::string>& words, std::size_t position) {
-  const std::string& option = words[position];
-  if (position + 1 == words.size())
-    refuse_word(option, "has no value", "put its value after it; is a shell variable unset?");
-  const std::string& next = words[position + 1];
-  if (option_in(next) == nullptr) return next;
-  refuse_word(option, "has no value before " + next,
-              fmt::format("is a shell variable unset? If that is the value, write {}={}", option, next));
-}
-
-// Joins each option to its marked value. CLI11 takes the words in reverse order.
-std::vector<std::string> words_for_parser(const std::vector<std::string>& words) {
-  std::vector<std::string> joined;
-  for (std::size_t position = 0; position < words.size(); ++position) {
-    const std::string& word = words[position];
-    const OptionSpec* const spec = option_in(word);
-    const std::size_t equals = word.find('=');
-    if (spec == nullptr || (spec->is_switch() && equals == std::string::npos)) {
-      joined.push_back(word);
-    } else if (spec->is_switch()) {
-      refuse_word(word.substr(0, equals), "takes no value",
-                  fmt::format("write --{} alone to turn it on, or leave it out", spec->name));
-    } else {
-      const std::string value =
-          equals == std::string::npos ? value_after(words, position++) : word.substr(equals + 1);
-      joined.push_back(fmt::format("--{}={}{}", spec->name, value_mark, value));
-    }
+// CLI11 reads "--context=$UNSET decrypt" as "--context decrypt", and its result keeps no trace of that.
+void refuse_empty_values(const std::vector<std::string>& words) {
+  for (const std::string& word : words) {
+    if (is_option(word) && word.find('=') == word.size() - 1)
+      refuse_word(word, "the value is empty",
+                  "is a shell variable unset? For no context, write --context ''");
   }
-  return {joined.rbegin(), joined.rend()};
 }
 
 // The names of all commands, or of those that take `option`.
@@ -81,7 +53,7 @@ void declare_words(CLI::App& parser) {
   for (const OptionSpec& spec : option_table()) {
     if (&spec != find_option(spec.name)) continue;
     const std::string option = fmt::format("--{}", spec.name);
-    spec.is_switch() ? parser.add_flag(option) : parser.add_option(option);
+    spec.is_switch() ? parser.add_flag(option) : parser.add_option(option)->type_name("value");
   }
 }
 
@@ -111,6 +83,22 @@ void refuse_leftovers(const CLI::App& parser, Command command) {
   refuse_word(word, "unexpected word", hint_for_stray_word(parser, word, command));
 }
 
+void check_values(const OptionSpec& spec, const std::vector<std::string>& given) {
+  const std::string option = fmt::format("--{}", spec.name);
+  for (const std::string& value : given) {
+    if (spec.is_switch() && value != "true")
+      refuse_word(option, "takes no value",
+                  fmt::format("write {} alone to turn it on, or leave it out", option));
+    // Otherwise "--output $UNSET --force" would write a file named "--force".
+    if (is_option(value)) {
+      refuse_word(option, "has no value before " + value,
+                  "is a shell variable unset? If that is the value, give it in a --config file");
+    }
+    if (!spec.repeats && value != given.front())
+      refuse_word(option, "given twice, with different values", "give it once");
+  }
+}
+
 Arguments collect(const CLI::App& parser, Command command) {
   Arguments arguments{command, {}};
   for (const CLI::Option* const option : parser.parse_order()) {
@@ -123,11 +111,8 @@ Arguments collect(const CLI::App& parser, Command command) {
                                    fmt::join(command_names(name), ", ")));
     }
     const std::vector<std::string>& given = option->results();
-    if (!spec->repeats && std::ranges::count(given, given.back()) != std::ssize(given))
-      arguments.refuse(name, "given twice, with different values", "give it once");
-    Arguments::Value& value = arguments.values[name];
-    value = {spec->is_switch() ? given.back() : given.back().substr(1), "--" + name};
-    for (std::size_t i = 0; spec->repeats && i < given.size(); ++i) value.all.push_back(given[i].substr(1));
+    check_values(*spec, given);
+    arguments.values[name] = {given.back(), "--" + name, given};
   }
   return arguments;
 }
@@ -135,10 +120,11 @@ Arguments collect(const CLI::App& parser, Command command) {
 }  // namespace
 
 std::variant<Arguments, std::string> parse_command_line(const std::vector<std::string>& words) {
+  refuse_empty_values(words);
   CLI::App parser;
   declare_words(parser);
   try {
-    parser.parse(words_for_parser(words));
+    parser.parse(std::vector(words.rbegin(), words.rend()));  // CLI11 takes them in reverse order
   } catch (const CLI::ParseError& error) {
     throw Error(ExitCode::usage, error.what(), "aes_cluster --help shows how to use this program");
   }

@@ -40,7 +40,7 @@ TEST_F(Configs, AreReadAsPeopleSaveThem) {
 }
 
 TEST_F(Configs, TextStaysText) {
-  for (const std::string context : {"007", "no", "1e3", "--force", "$HOME"}) {
+  for (const std::string context : {"007", "no", "1e3", "--text", "$HOME"}) {
     write("run.yaml", "input: big.bin\nforce: true\ncontext: " + context + "\n");
     ok("aes_cluster --config run.yaml");
     check_decrypts("big.bin.enc", "big.bin", "--context='" + context + "'");

@@ -63,7 +63,7 @@ TEST_F(Help, ACommandListsExactlyTheOptionsThatItTakes) {
     for (const std::string& option : all) {
       const bool is_switch =
           option == "--salvage" || option == "--unpack" || std::ranges::count(switches, option) != 0;
-      const Outcome outcome = run("aes_cluster " + command + " " + option + (is_switch ? "" : "="));
+      const Outcome outcome = run("aes_cluster " + command + " " + option + (is_switch ? "" : " ''"));
       EXPECT_EQ(outcome.says("not an option of"), std::ranges::count(listed[command], option) == 0)
           << outcome.transcript();
     }

@@ -103,7 +103,7 @@ TEST_F(Json, InfoBenchAndTune) {
 
 TEST_F(Json, UsageErrors) {
   for (const std::string mistake : {"", "--frobnicate", "--input", "--input small --threads 0", "keygen",
-                                    "--input small --output -", "info --force", "--input small --json=true"})
+                                    "--input small --output -", "info --force", "--input small --json=false"})
     answer("aes_cluster " + mistake, 2, {"usage"});
   answer(mpirun(3) + "aes_cluster --frobnicate", 2, {"usage"});
   answer("SLURM_STEP_NUM_TASKS=2 aes_cluster --input small", 2, {"usage"});

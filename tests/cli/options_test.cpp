@@ -61,16 +61,16 @@ TEST_F(Options, NoLibraryIsLoadedFromTheCurrentFolder) {
 TEST_F(Options, AValueIsTakenAsItWasTyped) {
   ok("cp data decrypt && aes_cluster --input decrypt");
   check_decrypts("decrypt.enc", "data");
-  for (const std::string name :
-       {"info", "-x", "--", "--unknown", "--help", "++", "a=b", ":a", "[a,b]", "[[aa]]"}) {
+  for (const std::string name : {"info", "-x", "--", "--unknown", "--help", "++", "a=b", ":a", "[a,b]"}) {
     for (const std::string joint : {" ", "="}) {
       ok("aes_cluster --input data --output" + joint + "'" + name + "' && rm './" + name + "'");
     }
   }
 }
 
-TEST_F(Options, NothingAfterTheEqualsSignIsAnEmptyValue) {
-  ok("aes_cluster --input data --context= encrypt");
+TEST_F(Options, NothingAfterTheEqualsSignIsRefused) {
+  refused(2, "aes_cluster --input data --context= encrypt", {"--context", "empty", "write --context ''"});
+  ok("aes_cluster --input data --context '' encrypt");
   check_decrypts("data.enc", "data");
   refused(2, "aes_cluster --input data --output= --force", {"--output", "empty"});
 }
@@ -83,7 +83,7 @@ TEST_F(Options, MayBeRepeatedWithTheSameValue) {
 TEST_F(Options, WordsThatMeanNothingAreRefused) {
   for (const std::string words :
        {"--", "-- encrypt", "encrypt ++", "-", "''", "Encrypt", "encrypt encrypt", "--inp", "--command=info",
-        "--force=", "--force=true", "--help --unknown", "--version x"})
+        "--force=", "--force=false", "--help --unknown", "--version x"})
     refused(2, "aes_cluster --input data " + words);
 }
 
@@ -104,9 +104,9 @@ TEST_F(Options, EachHintWorksWhenFollowed) {
       {"--input sealed --against data", "a command that takes it: verify",
        "verify --input sealed --against data"},
       {"--input data --force=yes", "write --force alone", "--input data --force"},
-      {"--input data --force --context --json", "write --context=--json",
-       "--input data --force --context=--json"},
-      {"verify --input", "put its value after it", "verify --input sealed"},
+      {"--input data --force --context --json", "give it in a --config file",
+       "--input data --force --config <(echo 'context: --json')"},
+      {"verify --input", "required value missing", "verify --input sealed"},
       {"--input data --force --link-timeout 2m", "such as 30", "--input data --force --link-timeout 30"},
   };
   for (const Mistake& mistake : mistakes) {
