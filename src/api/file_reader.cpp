@@ -130,7 +130,7 @@ FileReader::FileReader(const FileSettings& settings)
                                       return data.first_header();
                                     });
   const Contents contents = archive_->list(key, console);
-  plan_ = archive_->layout_of(contents, 0);
+  plan_ = contents.plan;
   plan_.cipher = key.format->join(contents.header, Direction::decrypt, name_).plan.cipher;
 
   const Stores stores{.read_mode = ReadMode::automatic, .job_bytes = plan_.input_size()};

@@ -94,12 +94,11 @@ FileWriter::FileWriter(FileSettings settings, std::optional<std::uint64_t> size)
   if (const auto replaced = status_of(spec_.path)) metadata_.mode &= replaced->st_mode | 0600;
 
   const Message message = key_.format->begin();
+  header_ = message.header;
   plan_ = message.plan;
   set_input_size(plan_, size.value_or(0), name_);
   claim_.start_afresh();
-  file_
-      .emplace(claim_.partial(), message.header, MessageWriter::Shape{size ? plan_.output_size() : unbounded})
-      .create();
+  file_.emplace(claim_.partial(size ? plan_.output_size() : unbounded)).create();
 
   stores_ = {.read_mode = ReadMode::automatic,
              .write_mode = WriteMode::automatic,
@@ -167,7 +166,7 @@ void FileWriter::publish() {
   writer_->close();
   writer_.reset();
   if (settings_.should_stop && settings_.should_stop()) throw stopped_by_caller(name_);
-  claim_.publish(*file_, {spec_.path, plan_.output_size(), metadata_, key_.envelope});
+  claim_.publish(*file_, {spec_.path, header_, plan_.output_size(), metadata_, key_.envelope});
 }
 
 }  // namespace aes_cluster

@@ -34,6 +34,7 @@ class FileWriter {
   Claim claim_;
   OutputKey key_;
   Metadata metadata_;
+  std::string header_;
   Plan plan_;
   std::optional<MessageWriter> file_;
   Stores stores_;

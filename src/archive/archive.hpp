@@ -39,9 +39,7 @@ class Archive {
     return {};
   }
 
-  // These two are for a file, and any thread may call them. The first says where its chunks lie in what the
-  // second reads. It lacks the key.
-  [[nodiscard]] virtual Plan layout_of(const Contents& contents, std::uint64_t index) const = 0;
+  // Opens the ciphertext in which a file's layout places its chunks. Any thread may call this.
   [[nodiscard]] virtual std::unique_ptr<ItemReader> open(const Contents& contents, std::uint64_t index,
                                                          const StoreMaker& maker) const = 0;
 

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "core/serialize.hpp"
-
 namespace aes_cluster {
 namespace {
 
@@ -38,6 +36,18 @@ std::uint64_t Contents::data_bytes(std::uint64_t index) const {
   return extents != nullptr ? extents->data_bytes() : entry(first_name_of(index)).size;
 }
 
+Plan Contents::layout_of(std::uint64_t index) const {
+  if (shape == Shape::message) return plan;
+  if (shape != Shape::pack)
+    return cobblestone_layout(shape == Shape::plain_tree ? Direction::encrypt : Direction::decrypt,
+                              entry(index).size);
+  Plan own = plan;
+  own.window = extras.windows[first_name_of(index)];
+  // Every item needs a unit, and an empty window at the edge of a chunk would have none.
+  if (own.window.empty()) own.window = {1, 1};
+  return own;
+}
+
 const std::string& Contents::header_of(std::uint64_t index) const {
   if (shape != Shape::encrypted_tree) return header;
   return old_headers.empty() ? entry(index).data : old_headers.at(index);
@@ -63,28 +73,17 @@ void Contents::make_room_for_new_headers() {
   manifest.entries[0].data = TreeOrigin::of(manifest, "").path;
 }
 
-std::string Contents::describe() const {
-  std::map<std::uint64_t, std::vector<Range>> ranges;
-  for (const auto& [index, extents] : extras.extents) ranges.emplace(index, extents.ranges());
-  return serialize(header, old_headers, ranges, extras.first_names, extras.gives_owners);
-}
-
-void Contents::join(std::string_view description) {
-  std::map<std::uint64_t, std::vector<Range>> ranges;
-  deserialize(description, header, old_headers, ranges, extras.first_names, extras.gives_owners);
-  for (auto& [index, each] : ranges) extras.extents.emplace(index, std::move(each));
-}
-
-Contents contents_of_message(std::string name, std::string header) {
+Contents contents_of_message(std::string name, const Plan& plan, std::string header) {
   Contents contents;
   contents.name = std::move(name);
+  contents.plan = plan;
   contents.manifest.entries.push_back({.path = "", .kind = EntryKind::file, .data = header});
   contents.header = std::move(header);
   return contents;
 }
 
-Contents contents_of_message(const StoredMessage& stored, std::string header) {
-  Contents contents = contents_of_message(stored.path().native(), std::move(header));
+Contents contents_of_message(const StoredMessage& stored, const Plan& plan, std::string header) {
+  Contents contents = contents_of_message(stored.path().native(), plan, std::move(header));
   contents.stamp = stored.stamp();
   contents.metadata = stored.metadata();
   contents.has_writer = stored.had_writer();

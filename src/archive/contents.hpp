@@ -17,6 +17,7 @@ enum class Shape : std::uint8_t {
 
 // What a pack keeps besides its entries, by their numbers. For any other data it is empty.
 struct Extras {
+  std::vector<Range> windows;                // where the data of each lies in the tar
   std::map<std::uint64_t, Extents> extents;  // of the sparse files
   std::map<std::uint64_t, FileAttributes> attributes;
   std::map<std::uint64_t, std::uint64_t> first_names;  // for each hard link, the entry that has its data
@@ -33,6 +34,10 @@ struct Contents {
   std::string header;           // of encrypted data: that of its message, or of its manifest
   bool is_trusted = true;       // false if a stranger may have made it
   std::vector<Error> failures;  // each has cost only some of the entries
+
+  // Of a single message or a pack: how it is opened or, if it is plaintext, sealed. The key in it counts for
+  // nothing.
+  Plan plan;
 
   // These three are for a single message.
   std::string stamp;  // it changes whenever the data does
@@ -54,6 +59,8 @@ struct Contents {
   // The size less the holes.
   [[nodiscard]] std::uint64_t data_bytes(std::uint64_t index) const;
 
+  // The same as `plan`, for one file.
+  [[nodiscard]] Plan layout_of(std::uint64_t index) const;
   // Of the message that holds an entry's data.
   [[nodiscard]] const std::string& header_of(std::uint64_t index) const;
   [[nodiscard]] std::string name_of(const Entry& entry) const;
@@ -69,8 +76,10 @@ struct Contents {
   void make_room_for_new_headers();
 
   // What another rank needs besides the manifest.
-  [[nodiscard]] std::string describe() const;
-  void join(std::string_view description);
+  static auto fields(auto& self) {
+    return std::tie(self.header, self.plan, self.old_headers, self.extras.windows, self.extras.extents,
+                    self.extras.first_names, self.extras.gives_owners);
+  }
 };
 
 // The part of some data that a command takes.
@@ -81,8 +90,8 @@ struct Wanted {
 };
 
 // The contents of one message with this header.
-Contents contents_of_message(std::string name, std::string header);
-Contents contents_of_message(const StoredMessage& stored, std::string header);
+Contents contents_of_message(std::string name, const Plan& plan, std::string header = "");
+Contents contents_of_message(const StoredMessage& stored, const Plan& plan, std::string header = "");
 
 // Names the first of a fragment's damaged chunks.
 Error first_damage_error(Shape shape, std::string_view name, const Fragment& fragment,

@@ -29,9 +29,14 @@ bool has_header(const File& file, std::string_view header) {
   return first_bytes(file, header.size()) == header;
 }
 
+bool seems_to_hold(const Folder& tree, const Entry& entry) {
+  const auto status = entry.kind <= EntryKind::file ? tree.status_of(entry.encrypted_path()) : std::nullopt;
+  if (!status || !entry.is_file()) return status && S_ISDIR(status->st_mode);
+  return S_ISREG(status->st_mode) && size_of(*status) == entry.encrypted_size();
+}
+
 bool holds_file(const Folder& tree, const Entry& entry) {
-  const auto status = tree.status_of(entry.encrypted_path());
-  return status && S_ISREG(status->st_mode) && size_of(*status) == entry.encrypted_size() &&
+  return seems_to_hold(tree, entry) &&
          has_header(tree.open_as_owner(entry.encrypted_path(), O_RDONLY), entry.data);
 }
 

@@ -24,6 +24,8 @@ inline bool is_encrypted_file(std::string_view path, const FileStatus& status) {
 
 bool has_header(const File& file, std::string_view header);
 
+// Whether a tree has a file of the right size, or a folder, under the name of such an entry.
+bool seems_to_hold(const Folder& tree, const Entry& entry);
 // Whether a tree holds the very file that an entry describes, by its size and its header.
 bool holds_file(const Folder& tree, const Entry& entry);
 

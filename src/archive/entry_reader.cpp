@@ -8,7 +8,7 @@ EntryReader::EntryReader(const Archive& archive, const Contents& contents, std::
                          const Format& format)
     : shape_(contents.shape),
       name_(contents.name_of(index)),
-      plan_(archive.layout_of(contents, index)),
+      plan_(contents.layout_of(index)),
       extents_(contents.extents_of(index)),
       size_(contents.entry(contents.first_name_of(index)).size),
       reader_(archive.open(contents, index, posix_maker())) {

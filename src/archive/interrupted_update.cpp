@@ -24,9 +24,7 @@ std::optional<Manifest> read_next_manifest(const Folder& tree, const JobKey& key
 }
 
 bool is_there(const Folder& tree, const Entry& entry) try {
-  if (entry.kind == EntryKind::file) return holds_file(tree, entry);
-  const auto status = entry.kind == EntryKind::folder ? tree.status_of(entry.path) : std::nullopt;
-  return status && S_ISDIR(status->st_mode);
+  return entry.is_file() ? holds_file(tree, entry) : seems_to_hold(tree, entry);
 } catch (const Error&) {
   return false;
 }

@@ -1,6 +1,7 @@
 #include "archive/manifest_file.hpp"
 
 #include "engine/cpu_engine.hpp"
+#include "message/chunk_reader.hpp"
 
 namespace aes_cluster {
 
@@ -23,18 +24,10 @@ Manifest read_manifest(const File& file, const JobKey& key, std::string_view pur
   set_input_size(plan, size_of(file.status()), file.name());
   if (plan.truncated()) throw damaged_manifest(file.name());
 
-  // Chunk by chunk, so that memory is spent only on what is authentic.
-  std::string plaintext;
-  std::vector<std::uint8_t> sealed(sealed_chunk_bytes);
-  for (std::uint64_t chunk = 0; chunk < plan.units().end; ++chunk) {
-    const Fragment fragment = plan.fragment({chunk, chunk + 1});
-    const Bytes input = Bytes(sealed).first(fragment.input.size());
-    file.read_at(fragment.input.begin, input);
-    plaintext.resize(fragment.output.end);
-    if (!run_on_cpu(fragment.task, input, writable_bytes(plaintext).subspan(fragment.output.begin)).empty())
-      throw damaged_manifest(file.name());
-  }
-  return parse_manifest(plaintext, file.name(), most_entries);
+  ChunkReader chunks(std::bind_front(&File::read_at, &file), plan, file.name());
+  const std::optional<std::string> plaintext = chunks.first(chunks.size());
+  if (!plaintext || !chunks.opens(plan.units().end - 1)) throw damaged_manifest(file.name());
+  return parse_manifest(*plaintext, file.name(), most_entries);
 }
 
 Manifest read_own_manifest(const File& file, const JobKey& key) {

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include "archive/archive.hpp"
-#include "core/serialize.hpp"
 #include "engine/cpu_engine.hpp"
 #include "message/stored_message.hpp"
 
@@ -24,29 +23,18 @@ class MessageArchive final : public Archive {
     stored_.locate_parts(plan_.cipher);
     set_input_size(plan_, stored_.size(), name());
 
-    Contents contents = contents_of_message(stored_, message.header);
-    check_parts(contents, console);
+    const std::vector<Error> failures = check_parts(console);
     if (is_ecb(plan_.cipher.mode)) read_padding();
     check_range();
+
+    Contents contents = contents_of_message(stored_, plan_, message.header);
+    contents.failures = failures;
     contents.manifest.entries[0].size = plan_.output_size();
     return contents;
   }
 
-  [[nodiscard]] std::string describe() const override {
-    return serialize(stored_.describe(), plan_.describe());
-  }
-
-  bool join(const std::string& description) override {
-    std::string stored;
-    std::string plan;
-    deserialize(description, stored, plan);
-    plan_ = Plan::from_description(plan);
-    return stored_.join(stored);
-  }
-
-  [[nodiscard]] Plan layout_of(const Contents& /*contents*/, std::uint64_t /*index*/) const override {
-    return plan_;
-  }
+  [[nodiscard]] std::string describe() const override { return stored_.describe(); }
+  bool join(const std::string& description) override { return stored_.join(description); }
 
   [[nodiscard]] std::unique_ptr<ItemReader> open(const Contents& /*contents*/, std::uint64_t /*index*/,
                                                  const StoreMaker& maker) const override {
@@ -56,7 +44,8 @@ class MessageArchive final : public Archive {
  private:
   [[nodiscard]] const std::string& name() const { return stored_.path().native(); }
 
-  void check_parts(Contents& contents, Console& console) const {
+  std::vector<Error> check_parts(Console& console) const {
+    std::vector<Error> failures;
     const bool has_chunks = has_tags(plan_.cipher.mode);
     const Range needed = plan_.fragment(plan_.units()).input;
     for (const auto& [error, gap] : stored_.faults()) {
@@ -67,9 +56,10 @@ class MessageArchive final : public Archive {
       }
       // A gap shows as damaged chunks, but extra bytes would not, and they spoil the parts for cat.
       const bool is_failure = gap.empty() && reading_.verifies;
-      if (is_failure) contents.failures.push_back(error);
-      if (!is_failure || !is_stray) console.warn(fmt::format("warning: {}", error.what()));
+      if (is_failure) failures.push_back(error);
+      if (!is_failure || !is_stray) console.warn(error);
     }
+    return failures;
   }
 
   void read_padding() {

@@ -4,7 +4,6 @@
 
 #include "archive/archive.hpp"
 #include "archive/trust.hpp"
-#include "core/serialize.hpp"
 #include "message/stored_message.hpp"
 #include "pack/header_walk.hpp"
 
@@ -19,8 +18,7 @@ class PackArchive final : public Archive {
 
   bool starts_as_a_pack(const JobKey& key) {
     take_key(key);
-    const std::unique_ptr<Store> store = stored_.open_store(posix_maker());
-    return starts_a_pack(ChunkReader(*store, plan_, name()).from(0).value_or(""));
+    return starts_a_pack(chunk_reader().from(0).value_or(""));
   }
 
   // From the index, or else from the tar's own headers.
@@ -31,8 +29,7 @@ class PackArchive final : public Archive {
     contents.header = take_key(key);
     contents.is_trusted = !may_be_a_strangers(data_, key);
 
-    const std::unique_ptr<Store> store = stored_.open_store(posix_maker());
-    ChunkReader tar(*store, plan_, name());
+    ChunkReader tar = chunk_reader();
     std::uint64_t index_bytes = 0;
     std::optional<PackIndex> index = read_index(tar, index_bytes);
     if (!index) index = walk_headers(tar, index_bytes, contents.failures, console);
@@ -42,37 +39,20 @@ class PackArchive final : public Archive {
     return contents;
   }
 
-  [[nodiscard]] std::string describe() const override {
-    return serialize(stored_.describe(), plan_.describe(), windows_);
-  }
-
-  bool join(const std::string& description) override {
-    std::string stored;
-    std::string plan;
-    deserialize(description, stored, plan, windows_);
-    plan_ = Plan::from_description(plan);
-    return stored_.join(stored);
-  }
+  [[nodiscard]] std::string describe() const override { return stored_.describe(); }
+  bool join(const std::string& description) override { return stored_.join(description); }
 
   [[nodiscard]] std::vector<Fault> check(const Contents& contents, const Wanted& wanted,
                                          const JobKey& /*key*/, Console& console) const override {
     std::vector<Fault> faults = find_absent_files(contents, wanted);
     for (const auto& [error, gap] : stored_.faults()) {
       if (!gap.empty() || error.kind() == ErrorKind::missing) continue;
-      reading_.verifies ? faults.push_back({error}) : console.warn(fmt::format("warning: {}", error.what()));
+      reading_.verifies ? faults.push_back({error}) : console.warn(error);
     }
     if (reading_.verifies && wanted.everything) {
       if (const auto error = fault_between_files(contents)) faults.push_back({*error});
     }
     return faults;
-  }
-
-  [[nodiscard]] Plan layout_of(const Contents& contents, std::uint64_t index) const override {
-    Plan plan = plan_;
-    plan.window = windows_[contents.first_name_of(index)];
-    // Every item needs a unit, and an empty window at the edge of a chunk would have none.
-    if (plan.window.empty()) plan.window = {1, 1};
-    return plan;
   }
 
   // Opening the pack would cost a small file more than reading it does, so those share one store.
@@ -91,6 +71,11 @@ class PackArchive final : public Archive {
 
  private:
   [[nodiscard]] const std::string& name() const { return data_.path.native(); }
+
+  [[nodiscard]] ChunkReader chunk_reader() const {
+    return {std::bind_front(&Store::read, std::shared_ptr<Store>(stored_.open_store(posix_maker()))), plan_,
+            name()};
+  }
 
   // Returns the header.
   std::string take_key(const JobKey& key) {
@@ -155,11 +140,12 @@ class PackArchive final : public Archive {
     return std::move(walked.index);
   }
 
-  void take_entries(PackIndex index, Contents& contents) {
+  void take_entries(PackIndex index, Contents& contents) const {
     PackLayout& layout = index.layout;
-    for (const PackMember& member : layout.members) windows_.push_back(member.data);
+    contents.plan = plan_;
     contents.manifest = std::move(index.manifest);
-    contents.extras = {std::move(layout.extents), std::move(layout.attributes), {}, layout.root_name};
+    contents.extras = {{}, std::move(layout.extents), std::move(layout.attributes), {}, layout.root_name};
+    for (const PackMember& member : layout.members) contents.extras.windows.push_back(member.data);
 
     const auto& entries = contents.manifest.entries;
     if (std::ranges::count(entries, EntryKind::hard_link, &Entry::kind) == 0) return;
@@ -171,8 +157,8 @@ class PackArchive final : public Archive {
   }
 
   // The ciphertext that a file needs.
-  [[nodiscard]] Range sealed_bytes_of(const Contents& contents, std::uint64_t index) const {
-    const Plan plan = layout_of(contents, index);
+  static Range sealed_bytes_of(const Contents& contents, std::uint64_t index) {
+    const Plan plan = contents.layout_of(index);
     return plan.window.empty() ? Range() : plan.fragment(plan.units()).input;
   }
 
@@ -199,10 +185,9 @@ class PackArchive final : public Archive {
     RangeSet taken;
     for (std::uint64_t i = 0; i < contents.size(); ++i) {
       if (contents.entry(i).is_file() && contents.data_bytes(i) != 0)
-        taken.add(layout_of(contents, i).units());
+        taken.add(contents.layout_of(i).units());
     }
-    const std::unique_ptr<Store> store = stored_.open_store(posix_maker());
-    ChunkReader tar(*store, plan_, name());
+    ChunkReader tar = chunk_reader();
     for (const Range run : taken.missing_from(plan_.units()).ranges()) {
       if (auto absence = stored_.absence_of(plan_.fragment(run).input)) return absence;
       for (std::uint64_t chunk = run.begin; chunk < run.end; ++chunk) {
@@ -219,9 +204,9 @@ class PackArchive final : public Archive {
   Location data_;
   Reading reading_;
   StoredMessage stored_;
-  Plan plan_;                   // of the whole message
-  std::vector<Range> windows_;  // where each entry's data lies in the tar
-  Range listed_from_;           // the ciphertext that listing had to read
+  Plan plan_;  // of the whole message
+
+  Range listed_from_;  // the ciphertext that listing had to read
   mutable std::mutex mutex_;
   mutable std::shared_ptr<Store> shared_store_;
 };

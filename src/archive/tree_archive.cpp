@@ -75,7 +75,7 @@ class TreeArchive final : public Archive {
       const bool is_file = found.index && contents.entry(*found.index).is_file();
       // The manifest is all that it takes to restore a folder, and a stray file spoils no other.
       if (!is_file && (found.error.kind() == ErrorKind::missing || !reading_.verifies)) {
-        console.warn(fmt::format("warning: {}", found.error.what()));
+        console.warn(found.error);
       } else if (!is_file || (found.only_size && is_searched_at_any_size(contents.entry(*found.index)))) {
         faults.push_back({found.error});
       } else {
@@ -92,10 +92,6 @@ class TreeArchive final : public Archive {
       }
     }
     return faults;
-  }
-
-  [[nodiscard]] Plan layout_of(const Contents& contents, std::uint64_t index) const override {
-    return cobblestone_layout(Direction::decrypt, contents.entry(index).size);
   }
 
   [[nodiscard]] std::unique_ptr<ItemReader> open(const Contents& contents, std::uint64_t index,

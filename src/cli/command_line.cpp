@@ -23,12 +23,24 @@ bool is_option(std::string_view word) {
   return word.starts_with("--") && find_option(word.substr(2, word.find('=') - 2)) != nullptr;
 }
 
-// CLI11 reads "--context=$UNSET decrypt" as "--context decrypt", and its result keeps no trace of that.
-void refuse_empty_values(const std::vector<std::string>& words) {
-  for (const std::string& word : words) {
-    if (is_option(word) && word.find('=') == word.size() - 1)
+// Whether it is "[[...]]" with every character doubled.
+bool looks_escaped(std::string_view value) {
+  for (std::size_t i = 0; i + 1 < value.size(); i += 2) {
+    if (value[i] != value[i + 1]) return false;
+  }
+  return value.starts_with("[[") && value.ends_with("]]") && value.size() % 2 == 0;
+}
+
+// CLI11 reads "--context=$UNSET decrypt" as "--context decrypt" and, in version 2.7, "[[aa]]" as "[a]". Its
+// result keeps no trace of either.
+void refuse_what_is_misread(const std::vector<std::string>& words) {
+  for (const std::string_view word : words) {
+    const std::string_view value = is_option(word) ? word.substr(word.find('=') + 1) : word;
+    if (is_option(word) && value.empty())
       refuse_word(word, "the value is empty",
                   "is a shell variable unset? For no context, write --context ''");
+    if (looks_escaped(value))
+      refuse_word(word, "this value cannot be typed here", "give it in a --config file");
   }
 }
 
@@ -120,7 +132,7 @@ Arguments collect(const CLI::App& parser, Command command) {
 }  // namespace
 
 std::variant<Arguments, std::string> parse_command_line(const std::vector<std::string>& words) {
-  refuse_empty_values(words);
+  refuse_what_is_misread(words);
   CLI::App parser;
   declare_words(parser);
   try {

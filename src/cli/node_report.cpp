@@ -13,19 +13,14 @@ void visit_plain_members(Report& node, Visit& visit) {
   each(node.host, node.input, node.output, node.ran_to_its_end, node.preview.text, result.transport,
        result.working_ranks, result.files, result.bytes, result.backend, result.device, result.tuning,
        result.fragment_bytes, result.key_fingerprint, result.key_bits, result.recipients,
-       result.resumed_bytes);
+       result.resumed_bytes, result.envelope, result.failures, result.changes, node.lines);
 }
 
 std::string serialize_report(const NodeReport& node) {
   Serializer out;
   visit_plain_members(node, out);
-  out.add(node.result.envelope.native(), json_text(node.preview.json), node.error.has_value());
+  out.add(json_text(node.preview.json), node.error.has_value());
   if (node.error) out(*node.error);
-  out(node.result.failures);
-  out(node.result.changes.size());
-  for (const TreeChange& change : node.result.changes) out.add(change.kind, change.path);
-  out(node.lines.size());
-  for (const Console::Line& line : node.lines) out.add(line.is_finding, line.text);
   return out.take();
 }
 
@@ -33,14 +28,9 @@ NodeReport deserialize_report(const std::string& bytes) {
   Deserializer in(bytes);
   NodeReport node;
   visit_plain_members(node, in);
-  node.result.envelope = in.next<std::string>();
+
   node.preview.json = Json::parse(in.next<std::string>());
-  if (in.next<bool>()) node.error = in.next_error();
-  for (auto left = in.next<std::size_t>(); left > 0; --left) node.result.failures.push_back(in.next_error());
-  for (auto left = in.next<std::size_t>(); left > 0; --left)
-    node.result.changes.push_back({in.next<TreeChange::Kind>(), in.next<std::string>()});
-  for (auto left = in.next<std::size_t>(); left > 0; --left)
-    node.lines.push_back({in.next<bool>(), in.next<std::string>()});
+  if (in.next<bool>()) node.error = in.next<Error>();
   return node;
 }
 

@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 namespace aes_cluster {
@@ -61,6 +62,10 @@ class Error : public std::runtime_error {
     int system_cause = 0;  // an errno
     std::string path{};    // empty if the error is about no file
     std::string hint{};
+
+    static auto fields(auto& self) {
+      return std::tie(self.code, self.kind, self.system_cause, self.path, self.hint);
+    }
   };
 
   Error(const std::string& message, Details details)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <tuple>
 #include <vector>
 
 namespace aes_cluster {
@@ -60,6 +61,7 @@ class RangeSet {
   [[nodiscard]] RangeSet members(Range positions) const;
 
   bool operator==(const RangeSet&) const = default;
+  static auto fields(auto& self) { return std::tie(self.ends_, self.size_); }
 
  private:
   std::map<std::uint64_t, std::uint64_t> ends_;  // by begin

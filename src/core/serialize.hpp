@@ -1,12 +1,15 @@
 #pragma once
 
-// Values as bytes, for one rank to send to another. All ranks run one program, so layouts agree.
+// Values as bytes, for one rank to send to another. All ranks run one program, so layouts agree. A struct
+// that is not plain memory says what is sent of it in a member `static auto fields(auto& self)`, which
+// returns a std::tie.
 
 #include <cstring>
-#include <map>
-#include <set>
+#include <filesystem>
+#include <ranges>
 #include <stdexcept>
 #include <string>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -16,40 +19,45 @@
 
 namespace aes_cluster {
 
+template <class T>
+concept HasFields = requires(T& value) {
+  T::fields(value);
+};
+template <class T>
+concept IsPlain = std::is_trivially_copyable_v<T> && !HasFields<T>;
+template <class T>
+concept IsContainer = std::ranges::sized_range<T> && !IsPlain<T>;
+
 class Serializer {
  public:
-  template <class T>
-  requires std::is_trivially_copyable_v<T>
-  void operator()(const T& value) { append(&value, sizeof value); }
+  template <IsPlain T>
+  void operator()(const T& value) {
+    append(&value, sizeof value);
+  }
+  template <HasFields T>
+  void operator()(const T& value) {
+    std::apply([this](const auto&... fields) { add(fields...); }, T::fields(value));
+  }
+  template <IsContainer Values>
+  void operator()(const Values& values) {
+    (*this)(values.size());
+    for (const auto& value : values) (*this)(value);
+  }
+  template <class First, class Second>
+  void operator()(const std::pair<First, Second>& pair) {
+    add(pair.first, pair.second);
+  }
   void operator()(const std::string& text) {
     (*this)(text.size());
     bytes_ += text;
   }
-  template <class T>
-  void operator()(const std::vector<T>& values) {
-    (*this)(values.size());
-    for (const T& value : values) (*this)(value);
-  }
-  template <class Index, class T>
-  void operator()(const std::map<Index, T>& values) {
-    (*this)(values.size());
-    for (const auto& [index, value] : values) add(index, value);
-  }
-  template <class T>
-  void operator()(const std::set<T>& values) {
-    (*this)(std::vector<T>(values.begin(), values.end()));
-  }
-  void operator()(const RangeSet& set) { (*this)(set.ranges()); }
-  void operator()(const Error& error) {
-    add(std::string(error.what()), error.code(), error.kind(), error.system_cause(), error.path(),
-        error.hint());
-  }
+  void operator()(const std::filesystem::path& path) { (*this)(path.native()); }
+  void operator()(const Error& error) { add(std::string(error.what()), error.details()); }
 
   template <class... T>
   void add(const T&... values) {
     ((*this)(values), ...);
   }
-
   std::string take() { return std::move(bytes_); }
 
  private:
@@ -65,43 +73,37 @@ class Deserializer {
  public:
   explicit Deserializer(std::string_view bytes) : rest_(bytes) {}
 
-  template <class T>
-  requires std::is_trivially_copyable_v<T>
-  void operator()(T& value) { std::memcpy(&value, take(sizeof value).data(), sizeof value); }
-  void operator()(std::string& text) { text = take(next<std::size_t>()); }
-  template <class T>
-  void operator()(std::vector<T>& values) {
-    values.resize(next<std::size_t>());
-    for (T& value : values) (*this)(value);
+  template <IsPlain T>
+  void operator()(T& value) {
+    std::memcpy(&value, take(sizeof value).data(), sizeof value);
   }
-  template <class Index, class T>
-  void operator()(std::map<Index, T>& values) {
+  template <HasFields T>
+  void operator()(T& value) {
+    std::apply([this](auto&... fields) { ((*this)(fields), ...); }, T::fields(value));
+  }
+  template <IsContainer Values>
+  void operator()(Values& values) {
     values.clear();
-    for (auto count = next<std::size_t>(); count > 0; --count) (*this)(values[next<Index>()]);
+    for (auto left = next<std::size_t>(); left > 0; --left)
+      values.insert(values.end(), next<typename Values::value_type>());
   }
-  template <class T>
-  void operator()(std::set<T>& values) {
-    const auto all = next<std::vector<T>>();
-    values = {all.begin(), all.end()};
-  }
-  void operator()(RangeSet& set) {
-    std::vector<Range> ranges;
-    (*this)(ranges);
-    set = {};
-    for (const Range range : ranges) set.add(range);
-  }
+  void operator()(std::string& text) { text = take(next<std::size_t>()); }
+  void operator()(std::filesystem::path& path) { path = next<std::string>(); }
 
+  // Braces read their elements in order.
   template <class T>
   T next() {
-    T value{};
-    (*this)(value);
-    return value;
+    if constexpr (std::is_same_v<T, Error>) {
+      return {next<std::string>(), next<Error::Details>()};
+    } else if constexpr (requires { typename T::second_type; }) {
+      return {next<std::remove_const_t<typename T::first_type>>(), next<typename T::second_type>()};
+    } else {
+      T value{};
+      (*this)(value);
+      return value;
+    }
   }
-  Error next_error() {
-    const auto message = next<std::string>();
-    return {message,
-            {next<ExitCode>(), next<ErrorKind>(), next<int>(), next<std::string>(), next<std::string>()}};
-  }
+
   [[nodiscard]] bool empty() const { return rest_.empty(); }
 
  private:

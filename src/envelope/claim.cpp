@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "format/journal.hpp"
+#include "format/part_layout.hpp"
 #include "keys/key_source.hpp"
 
 namespace aes_cluster {
@@ -31,7 +32,7 @@ bool may_clear_leftovers(const OutputSpec& spec) {
 
 const OutputPlace& checked_before_locking(const OutputPlace& place, const ProtectedPaths& paths) {
   const OutputSpec& spec = place.spec;
-  if (place.form == Form::stream) paths.check(File::duplicate(STDOUT_FILENO, "standard output"));
+  if (place.form == Form::stream) paths.check_standard_output();
   if (place.form == Form::file && spec.named_as_folder) {
     paths.check(spec.path);
     check_vacant(spec.path, spec.force);
@@ -105,13 +106,16 @@ void Claim::clear_useless_leftovers() {
   if (!has_stopped_job()) start_afresh();
 }
 
-PartialOutput Claim::partial() const {
+PartialOutput Claim::partial(std::uint64_t size) const {
   return {.name = place_.spec.target(),
           .path = staging_.partial(),
-          .lock = std::make_shared<LockWatcher>(place_.spec.path, staging_.lock().holder()),
+          .lock = staging_.lock(),
           .in_order = in_order(),
+          .ignores_case = staging_.abilities().ignores_case,
           .durable = place_.spec.sync,
-          .holds_plaintext = place_.holds_plaintext};
+          .holds_plaintext = place_.holds_plaintext,
+          .size = size,
+          .part_chunks = place_.form == Form::parts ? chunks_per_part(place_.spec.split_bytes) : 0};
 }
 
 void Claim::check_can_replace(const Path& target) const {
@@ -135,7 +139,7 @@ void Claim::publish(const MessageWriter& writer, const FinishedMessage& message)
 
   // What had no size came from a pipe or from a caller's memory, and cannot be read again.
   const bool is_only_copy = !writer.has_size();
-  const FirstHeader header{writer.header(), message.target};
+  const FirstHeader header{message.header, message.target};
   try {
     envelope_.publish_with(partial, header, message.envelope, message.metadata, is_only_copy, [&] {
       staging_.publish_as(message.target, {.replace = place_.spec.force && place_.form == Form::file,

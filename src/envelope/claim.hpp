@@ -32,7 +32,7 @@ class Claim {
   // The same, unless --resume could still use it.
   void clear_useless_leftovers();
   // After a fresh start, or after a stopped job has been taken over.
-  [[nodiscard]] PartialOutput partial() const;
+  [[nodiscard]] PartialOutput partial(std::uint64_t size = unbounded) const;
 
   // Throws if `target` would have to be replaced, and its folder cannot do that.
   void check_can_replace(const Path& target) const;
@@ -41,6 +41,7 @@ class Claim {
 
   struct FinishedMessage {
     Path target;
+    std::string header;
     std::uint64_t size = 0;
     Metadata metadata;
     std::string_view envelope;

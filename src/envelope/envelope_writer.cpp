@@ -36,7 +36,7 @@ Path envelope_path_of(const OutputPlace& place) {
 void check_envelope_may_be_written(const OutputPlace& place, ProtectedPaths paths) {
   const Path outside = place_outside(place);
   if (!place.spec.recipients.given() || outside.empty()) return;
-  place.form == Form::stream ? paths.add(File::duplicate(STDOUT_FILENO, "standard output"), "the output")
+  place.form == Form::stream ? paths.add_open(STDOUT_FILENO, "the output")
                              : paths.add(place.spec.target(), "the output");
   paths.check(outside);
   check_vacant(outside, true);

@@ -37,7 +37,7 @@ class Inspector {
     if (!envelope_.empty() && !needs_passphrase(envelope_)) {
       for (const Path& path : identities_.paths()) try_identity(path);
     }
-    if (fitting_) measure(*fitting_);
+    if (fitting_) measure(*fitting_, header_.value());
     return found_;
   }
 
@@ -102,19 +102,26 @@ class Inspector {
     found_.keys.push_back(std::move(tried));
   }
 
-  void measure(const FoundKey& found) {
+  void measure(const FoundKey& found, const FirstHeader& header) {
     const JobKey key{found.key, spec_.context, make_cobblestone(found.key, spec_.context),
                      found.from_envelope};
     if (!data_.is_folder()) found_.kind = DataKind::file;
     if (data_.is_pipe()) return;
 
-    const Reading reading{.verifies = true};
-    const Contents contents =
-        (data_.is_tree() ? open_tree(data_, reading) : open_message(data_, reading))->list(key, console_);
+    if (!data_.is_tree()) {
+      Plan plan = key.format->join(header.bytes, Direction::decrypt, header.name).plan;
+      StoredMessage stored(data_.path, data_.is_parts());
+      stored.locate_parts_by_sizes(plan.cipher);
+      for (const StoredMessage::PartFault& fault : stored.faults()) console_.warn(fault.error);
+      set_input_size(plan, stored.size(), data_.path.native());
+      found_.plaintext_bytes = plan.available();
+      return;
+    }
+
+    const Contents contents = open_tree(data_, {})->list(key, console_);
     std::uint64_t bytes = 0;
     for (const Entry& entry : contents.manifest.entries) bytes += entry.size;
     found_.plaintext_bytes = bytes;
-    if (contents.is_message()) return;
     found_.files = std::ranges::count(contents.manifest.entries, EntryKind::file, &Entry::kind);
     found_.complete = contents.manifest.complete;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
-// What a path holds, and which keys open it. No more is read than a header, a manifest and a few chunks.
+// What a path holds, and which keys open it. Only a header and a manifest are read, unless the sizes of some
+// parts do not fit together.
 
 #include <algorithm>
 #include <array>

@@ -1,7 +1,5 @@
 #include "format/plan.hpp"
 
-#include "core/serialize.hpp"
-
 namespace aes_cluster {
 
 bool Plan::truncated() const { return opens(cipher.mode) && input_bytes % sealed_chunk_bytes < tag_bytes; }
@@ -47,17 +45,6 @@ std::uint64_t Plan::plaintext_bytes(const RangeSet& of_units) const {
   std::uint64_t bytes = 0;
   for (const Range range : of_units.ranges()) bytes += fragment(range).plaintext_bytes();
   return bytes;
-}
-
-std::string Plan::describe() const {
-  return serialize(input_start, output_start, input_bytes, padding, window, cipher.mode);
-}
-
-Plan Plan::from_description(std::string_view description) {
-  Plan plan;
-  deserialize(description, plan.input_start, plan.output_start, plan.input_bytes, plan.padding, plan.window,
-              plan.cipher.mode);
-  return plan;
 }
 
 }  // namespace aes_cluster

@@ -51,9 +51,11 @@ struct Plan {
   [[nodiscard]] std::uint64_t output_size() const { return fragment(units()).output.end; }
   [[nodiscard]] std::uint64_t plaintext_bytes(const RangeSet& of_units) const;
 
-  // The plan without its key, for another rank.
-  [[nodiscard]] std::string describe() const;
-  static Plan from_description(std::string_view description);
+  // No key is sent.
+  static auto fields(auto& self) {
+    return std::tie(self.cipher.mode, self.input_start, self.output_start, self.input_bytes, self.padding,
+                    self.window);
+  }
 };
 
 }  // namespace aes_cluster

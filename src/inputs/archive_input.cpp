@@ -37,9 +37,6 @@ class ArchiveInput final : public Input {
   [[nodiscard]] std::string describe() const override { return archive_->describe(); }
   bool join(const std::string& description) override { return open_archive().join(description); }
 
-  [[nodiscard]] Plan layout_of(const WorkList& work, std::uint64_t index) const override {
-    return archive_->layout_of(work, index);
-  }
   [[nodiscard]] std::unique_ptr<ItemReader> read(const WorkList& work, std::uint64_t index,
                                                  const StoreMaker& maker) override {
     return archive_->open(work, index, maker);

@@ -38,8 +38,6 @@ class Input {
 
   // Any rank that has listed or joined the input may call these, from any thread.
 
-  // How a file is sealed or, if it is encrypted, opened. The key in it counts for nothing.
-  [[nodiscard]] virtual Plan layout_of(const WorkList& work, std::uint64_t index) const = 0;
   [[nodiscard]] virtual std::unique_ptr<ItemReader> read(const WorkList& work, std::uint64_t index,
                                                          const StoreMaker& maker) = 0;
   // Null unless the input is one.

@@ -31,7 +31,8 @@ class PackingInput final : public Input {
     for (const std::string& warning : entries.warnings()) console.warn(warning);
     start_ = lay_out_pack(index_);
 
-    WorkList work(contents_of_message(path_.native(), ""));
+    WorkList work(
+        contents_of_message(path_.native(), cobblestone_layout(Direction::encrypt, index_.layout.tar_bytes)));
     work.stamp = "a pack" + sha256_hex(start_);  // the index has every entry's size and times
     return work;
   }
@@ -64,10 +65,6 @@ class PackingInput final : public Input {
       return false;
     });
   }
-  [[nodiscard]] Plan layout_of(const WorkList& /*work*/, std::uint64_t /*index*/) const override {
-    return cobblestone_layout(Direction::encrypt, index_.layout.tar_bytes);
-  }
-
   [[nodiscard]] Path stored_in(const WorkList& /*work*/, std::uint64_t /*index*/) const override {
     const auto largest = std::ranges::max_element(
         index_.layout.members, {}, [](const PackMember& member) { return member.data.size(); });

@@ -24,7 +24,7 @@ class PipeInput final : public Input {
     pipe_ = identify(spec_.path).open_pipe();
     if (spec_.range)
       throw Error(ErrorKind::usage, pipe_->name(), "--range cannot seek in a pipe", "name a file");
-    paths.add(*pipe_, "the input");
+    paths.add_open(pipe_->descriptor(), "the input");
     if (S_ISREG(pipe_->status().st_mode)) redirected_.emplace(*pipe_);
   }
 
@@ -43,7 +43,7 @@ class PipeInput final : public Input {
     plan_ =
         (is_plaintext_ ? key.format->begin() : key.format->join(header, Direction::decrypt, pipe_->name()))
             .plan;
-    layout_ = plan_;
+
     if (is_ecb(plan_.cipher.mode) && !is_plaintext_)
       throw Error(ErrorKind::usage, pipe_->name(), "ECB cannot be decrypted from a pipe",
                   "save it to a file first");
@@ -55,14 +55,14 @@ class PipeInput final : public Input {
     } else if (header.empty()) {
       check_start_ = [this](ConstBytes start) { refuse_if_foreign(pipe_->name(), text_of(start)); };
     }
-    WorkList work(contents_of_message(pipe_->name(), header));
+    WorkList work(contents_of_message(pipe_->name(), plan_, header));
     work.metadata.mode = output_mode_;
     return work;
   }
 
   void conclude(WorkList& work) override {
-    layout_.input_bytes = plan_.input_bytes;
-    layout_.padding = plan_.padding;
+    work.plan.input_bytes = plan_.input_bytes;
+    work.plan.padding = plan_.padding;
     if (digest_) digests_.after_header = digest_->finish();
     if (whole_digest_) digests_.whole = whole_digest_->finish();
     if (redirected_ && redirected_->has_changed()) throw changed_error(work.name);
@@ -72,10 +72,6 @@ class PipeInput final : public Input {
 
   [[nodiscard]] std::string describe() const override { return ""; }
   bool join(const std::string& /*description*/) override { return false; }
-  // Its size is 0 until the input has been concluded.
-  [[nodiscard]] Plan layout_of(const WorkList& /*work*/, std::uint64_t /*index*/) const override {
-    return layout_;
-  }
   [[nodiscard]] Path stored_in(const WorkList& /*work*/, std::uint64_t /*index*/) const override {
     return {};
   }
@@ -136,7 +132,6 @@ class PipeInput final : public Input {
   std::optional<Sha256> digest_;  // of what follows the header
   std::optional<Sha256> whole_digest_;
   PipeDigests digests_;
-  Plan layout_;
 
   Plan plan_;  // that of the job, whose size grows as the pipe is read
   std::uint64_t next_unit_ = 0;

@@ -1,4 +1,3 @@
-#include "core/serialize.hpp"
 #include "inputs/input.hpp"
 #include "message/stored_message.hpp"
 
@@ -17,26 +16,13 @@ class PlainFileInput final : public Input {
 
   WorkList list(const JobKey& key, Console& console) override {
     warn_if_encrypted_already(path_.native(), file_->first_bytes(), *key.format, console);
-    plan_ = key.format->begin().plan;
-    set_input_size(plan_, file_->size(), path_.native());
-    return WorkList(contents_of_message(*file_, ""));
+    Plan plan = key.format->begin().plan;
+    set_input_size(plan, file_->size(), path_.native());
+    return WorkList(contents_of_message(*file_, plan));
   }
 
-  [[nodiscard]] std::string describe() const override {
-    return serialize(file_->describe(), plan_.describe());
-  }
-
-  bool join(const std::string& description) override {
-    std::string file;
-    std::string plan;
-    deserialize(description, file, plan);
-    plan_ = Plan::from_description(plan);
-    return file_.emplace(path_, false).join(file);
-  }
-
-  [[nodiscard]] Plan layout_of(const WorkList& /*work*/, std::uint64_t /*index*/) const override {
-    return plan_;
-  }
+  [[nodiscard]] std::string describe() const override { return file_->describe(); }
+  bool join(const std::string& description) override { return file_.emplace(path_, false).join(description); }
 
   [[nodiscard]] std::unique_ptr<ItemReader> read(const WorkList& /*work*/, std::uint64_t /*index*/,
                                                  const StoreMaker& maker) override {
@@ -46,7 +32,6 @@ class PlainFileInput final : public Input {
  private:
   Path path_;
   std::optional<StoredMessage> file_;
-  Plan plan_;
 };
 
 }  // namespace

@@ -17,9 +17,6 @@ class PlainTreeInput final : public Input {
   [[nodiscard]] std::string describe() const override;
   bool join(const std::string& description) override;
 
-  [[nodiscard]] Plan layout_of(const WorkList& work, std::uint64_t index) const override {
-    return cobblestone_layout(Direction::encrypt, work.entry(index).size);
-  }
   [[nodiscard]] std::unique_ptr<ItemReader> read(const WorkList& work, std::uint64_t index,
                                                  const StoreMaker& maker) override;
   [[nodiscard]] std::vector<const Entry*> plain_files(const WorkList& work) const override;

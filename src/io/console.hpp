@@ -22,13 +22,15 @@ class Console {
 
   void note(std::string_view text);  // not under --quiet
   void warn(std::string_view text);
+  void warn(const Error& harmless) { warn(std::string("warning: ") + harmless.what()); }
   void report(const Error& error);
   void list(std::string_view line);  // a finding, bare, for scripts to read
 
   // Between these two, on any rank, those lines are kept and not shown.
   struct Line {
-    bool is_finding;
+    bool is_finding = false;
     std::string text;
+    static auto fields(auto& self) { return std::tie(self.is_finding, self.text); }
   };
   void hold_lines() { held_.emplace(); }
   std::vector<Line> release_lines();

@@ -50,7 +50,8 @@ class Folder {
   void remove(const std::string& path) const;
   // Returns false, and leaves it, if the folder holds anything.
   [[nodiscard]] bool remove_empty_folder(const std::string& path) const;
-  // Flushes the whole file system, which for many small files is far quicker than a sync of each.
+  // Flushes the whole file system, which for many small files is far quicker than a sync of each. It reports
+  // errors from Linux 5.8 on.
   void sync_all() const;
 
  private:

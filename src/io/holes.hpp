@@ -13,7 +13,8 @@ RangeSet data_ranges_of(const File& file, std::uint64_t size);
 class Extents {
  public:
   // The ranges are in order, and do not overlap.
-  explicit Extents(std::vector<Range> ranges);
+  explicit Extents(std::vector<Range> ranges = {});
+  static auto fields(auto& self) { return std::tie(self.ranges_, self.starts_); }
 
   [[nodiscard]] const std::vector<Range>& ranges() const { return ranges_; }
   [[nodiscard]] std::uint64_t data_bytes() const { return starts_.back(); }

@@ -159,7 +159,7 @@ std::optional<std::string> take(const Path& path, const std::string& line, const
 }  // namespace
 
 void LockWatcher::check() const {
-  if (confirmed_ns_ == 0 || now_ns() - confirmed_ns_ > confirmation_ns) check_now();
+  if (*confirmed_ns_ == 0 || now_ns() - *confirmed_ns_ > confirmation_ns) check_now();
 }
 
 void LockWatcher::check_now() const {
@@ -170,7 +170,7 @@ void LockWatcher::check_now() const {
                 "another job has taken it over, or its lock file was deleted",
                 "wait for that job to end; if there is none, run this one again with --resume");
   }
-  confirmed_ns_ = asked_ns;
+  *confirmed_ns_ = asked_ns;
 }
 
 JobLock::JobLock(const Path& output, bool patient)

@@ -11,6 +11,7 @@ namespace aes_cluster {
 // Lets any rank check that its job still holds the lock on an output.
 class LockWatcher {
  public:
+  LockWatcher() = default;
   LockWatcher(Path output, std::string holder) : output_(std::move(output)), holder_(std::move(holder)) {}
 
   // Throws if another job has taken the lock over, as it may while this one is suspended. It reads the lock
@@ -18,13 +19,13 @@ class LockWatcher {
   void check() const;
   void check_now() const;
 
-  [[nodiscard]] const Path& output() const { return output_; }
+  static auto fields(auto& self) { return std::tie(self.output_, self.holder_); }
   [[nodiscard]] const std::string& holder() const { return holder_; }
 
  private:
   Path output_;
   std::string holder_;
-  mutable std::atomic<std::uint64_t> confirmed_ns_ = 0;
+  std::shared_ptr<std::atomic<std::uint64_t>> confirmed_ns_ = std::make_shared<std::atomic<std::uint64_t>>(0);
 };
 
 // Keeps other jobs away from an output. flock is not enough for that: on cluster file systems it is often

@@ -1,6 +1,7 @@
 #include "io/protected_paths.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 namespace aes_cluster {
 namespace {
@@ -27,8 +28,9 @@ void ProtectedPaths::add(const Path& path, std::string role) {
   entries_.push_back({resolve(path), status_if_reachable(path), std::move(role)});
 }
 
-void ProtectedPaths::add(const File& file, std::string role) {
-  entries_.push_back({{}, file.status(), std::move(role)});
+void ProtectedPaths::add_open(int descriptor, std::string role) {
+  const auto status = status_at(descriptor, "", AT_EMPTY_PATH, role);
+  entries_.push_back({{}, status, std::move(role)});
 }
 
 const ProtectedPaths::Entry* ProtectedPaths::find(const Path& resolved,
@@ -52,11 +54,10 @@ void ProtectedPaths::check(const Path& written) const {
   }
 }
 
-void ProtectedPaths::check(const File& written) const {
-  const FileStatus status = written.status();
-  if (!S_ISREG(status.st_mode)) return;
-  if (const Entry* entry = find({}, status))
-    throw refusal(written.name(), "is the same file as", entry->role);
+void ProtectedPaths::check_standard_output() const {
+  const auto status = status_at(STDOUT_FILENO, "", AT_EMPTY_PATH, "standard output");
+  if (const Entry* entry = status && S_ISREG(status->st_mode) ? find({}, status) : nullptr)
+    throw refusal("standard output", "is the same file as", entry->role);
 }
 
 }  // namespace aes_cluster

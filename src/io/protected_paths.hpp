@@ -12,10 +12,11 @@ class ProtectedPaths {
  public:
   // `role` completes "it is ...", as in "the input".
   void add(const Path& path, std::string role);
-  void add(const File& file, std::string role);
+  // For what is open already. Closing even a copy of its descriptor would end the file on some file systems.
+  void add_open(int descriptor, std::string role);
 
   void check(const Path& written) const;
-  void check(const File& written) const;
+  void check_standard_output() const;
 
  private:
   struct Entry {

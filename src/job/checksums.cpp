@@ -5,6 +5,7 @@
 #include "io/file_version.hpp"
 #include "io/folder.hpp"
 #include "io/publish.hpp"
+#include "job/pass.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -156,27 +157,25 @@ class ChecksumWriter {
   std::vector<std::string> digest_all(std::uint64_t count, const Digester& digest_of) {
     std::vector<std::string> digests(count);
     const unsigned readers = job_.workers.readers();
-    const auto fill = [&](std::uint64_t first, std::uint64_t step) {
-      std::atomic<std::uint64_t> next = first;
-      const unsigned asked = spec_.engine.lanes.threads;
-      in_parallel(team_, asked != 0 ? asked : team_.communicator().cores(), [&](unsigned /*lane*/) {
-        for (std::uint64_t i = next.fetch_add(step); i < count; i = next.fetch_add(step)) {
-          try {
-            if (digests[i].empty()) digests[i] = digest_of(i);
-          } catch (const Error& error) {
-            if (team_.leads() || error.code() == ExitCode::stopped) throw;
-          }
-        }
-      });
+    const auto digest_one = [&](std::uint64_t i) {
+      try {
+        if (digests[i].empty()) digests[i] = digest_of(i);
+      } catch (const Error& error) {
+        if (team_.leads() || error.code() == ExitCode::stopped) throw;
+      }
+    };
+    const auto fill = [&](unsigned ranks) {
+      if (in_turn(team_, ranks, threads_for(job_, team_.communicator().cores()), count,
+                  digest_one)(unbounded))
+        return;
+      if (team_.halted()) throw Halted();
+      throw stopped_error(job_.work.name);
     };
     team_.reset_progress();
     job_.console.begin_progress("summing", unbounded);
+    team_.together([&] { fill(readers); }, [&](std::uint64_t bytes) { job_.console.show_progress(bytes); });
+
     const auto rank = narrow<unsigned>(team_.rank());
-    team_.together(
-        [&] {
-          if (rank < readers) fill(rank, readers);
-        },
-        [&](std::uint64_t bytes) { job_.console.show_progress(bytes); });
     std::map<std::uint64_t, std::string> own;
     for (std::uint64_t i = rank; rank != 0 && rank < readers && i < count; i += readers)
       own.emplace(i, digests[i]);
@@ -184,7 +183,7 @@ class ChecksumWriter {
       deserialize(report, own);
       for (auto& [i, digest] : own) digests.at(i) = std::move(digest);
     }
-    team_.lead([&] { fill(0, 1); });
+    team_.lead([&] { fill(1); });
     return digests;
   }
 

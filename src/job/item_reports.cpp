@@ -48,9 +48,9 @@ void ItemReports::apply(Deserializer& report, WorkList& work) {
       findings.doubtful.insert(index);
       return;
     case Kind::failed:
-      return work.fail(index, report.next_error());
+      return work.fail(index, report.next<Error>());
     case Kind::disproved:
-      findings.disproofs.emplace(index, report.next_error());
+      findings.disproofs.emplace(index, report.next<Error>());
       if (alive) item.state = State::disproved;
       return;
   }

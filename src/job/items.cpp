@@ -5,7 +5,7 @@ namespace aes_cluster {
 Plan Items::layout_of(std::uint64_t index) const {
   if (work.items[index].action == Action::authenticate)
     return cobblestone_layout(Direction::decrypt, work.entry(index).size);
-  const Plan plan = input.layout_of(work, index);
+  const Plan plan = work.layout_of(index);
   return spec.operation == Operation::rekey ? resealing_plan(plan, {}) : plan;
 }
 

@@ -13,8 +13,10 @@ std::shared_ptr<Destination> join_destination(const PreparedJob& job, const std:
   if (kind == OutputKind::original_file) return join_file_comparison(job.work, original, description);
   if (kind == OutputKind::original_tree) return join_tree_comparison(job.work, original, description);
   if (job.spec.output.dry_run || !job.traits.stored) return std::make_shared<Destination>();
-  if (kind == OutputKind::tree) return PartialTree::from_description(description, job.work);
-  return MessageWriter::from_description(description);
+  const PartialOutput& partial = job.output.partial;
+  if (!link_status_of(partial.path)) return nullptr;
+  if (kind == OutputKind::tree) return std::make_shared<PartialTree>(partial, job.work);
+  return std::make_shared<MessageWriter>(partial);
 }
 
 // Names a file that this rank does not share with rank 0, if there is one.
@@ -55,7 +57,7 @@ TransportChoice join(PreparedJob& job, Team& team) {
     input = job.input->describe();
     output = job.output.destination->describe();
   });
-  team.share(job.kinds, job.traits, input, output, job.work.shape, job.work.name);
+  team.share(job.kinds, job.traits, input, output, job.output.partial, job.work.shape, job.work.name);
   if (!team.leads()) job.make_input(team);
 
   const InputKind kind = job.kinds.input;
@@ -68,9 +70,7 @@ TransportChoice join(PreparedJob& job, Team& team) {
 
 void share_keys_and_contents(PreparedJob& job, Team& team) {
   WorkList& work = job.work;
-  std::string contents = team.leads() ? work.describe() : "";
-  team.share(contents);
-  if (!team.leads()) work.join(contents);
+  team.share<Contents>(work);
 
   if (job.spec.operation != Operation::encrypt)
     share_key(job.keys.input, job.spec.keys.format, work.shape == Shape::encrypted_tree ? "" : work.header,

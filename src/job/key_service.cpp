@@ -82,7 +82,7 @@ class RemoteKeys final : public KeyHolder {
     Answer answer;
     world_.receive(0, answer_tag, object_bytes(answer.key));
     Deserializer reply(text);
-    if (!reply.next<bool>()) throw reply.next_error();
+    if (!reply.next<bool>()) throw reply.next<Error>();
     reply(answer.flag);
     reply(answer.texts);
     return answer;

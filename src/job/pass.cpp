@@ -65,8 +65,9 @@ Plan Pass::plan_with(std::uint64_t index, const Cipher& cipher) const {
 }
 
 std::unique_ptr<ItemReader> Pass::open_input(std::uint64_t index, const Stores& stores) const {
-  return only_authenticates(index) ? destination().read_back(index, stores.for_reading())
-                                   : input.read(work, index, stores.for_reading());
+  return only_authenticates(index)
+             ? destination().read_back(index, work.entry(index).data, stores.for_reading())
+             : input.read(work, index, stores.for_reading());
 }
 
 std::unique_ptr<Writer> Pass::open_output(std::uint64_t index, const Stores& stores) const {
@@ -93,6 +94,27 @@ void Pass::check_input(std::uint64_t index, const ItemReader& reader) const {
 void Pass::close_output(std::uint64_t index, Writer& writer) const {
   writer.close();
   if (writer.is_doubtful()) reports.doubtful(index);
+}
+
+unsigned threads_for(const RunningJob& job, unsigned usual) {
+  const LaneSettings& lanes = job.spec.engine.lanes;
+  return !lanes.overlap ? 1 : lanes.threads != 0 ? lanes.threads : usual;
+}
+
+Round in_turn(Team& team, unsigned ranks, unsigned threads, std::uint64_t count,
+              std::function<void(std::uint64_t number)> action) {
+  const auto rank = narrow<unsigned>(team.rank());
+  const auto next = std::make_shared<std::atomic<std::uint64_t>>(rank < ranks ? rank : count);
+  return [=, &team, action = std::move(action)](std::uint64_t until_ns) {
+    in_parallel(team, threads, [&](unsigned /*lane*/) {
+      while (!team.halted() && !team.stopping()) {
+        const std::uint64_t number = next->fetch_add(ranks);
+        if (number < count) action(number);
+        if (number >= count || now_ns() >= until_ns) return;
+      }
+    });
+    return *next >= count && !team.stopping();
+  };
 }
 
 }  // namespace aes_cluster

@@ -50,6 +50,14 @@ struct Pass : RunningJob {
 // left.
 using Round = std::function<bool(std::uint64_t until_ns)>;
 
+// How many threads a rank uses for work outside the pipeline, if the user leaves it at `usual`.
+unsigned threads_for(const RunningJob& job, unsigned usual);
+
+// Calls `action` for each number below `count`. The first `ranks` take the numbers in turn, and the threads
+// of each share its own.
+Round in_turn(Team& team, unsigned ranks, unsigned threads, std::uint64_t count,
+              std::function<void(std::uint64_t number)> action);
+
 // Does this rank's share of a pass's small files: whole, on the CPU. The readers share `items` by size and
 // number.
 Round small_item_rounds(const Pass& pass, const std::vector<std::uint64_t>& items);

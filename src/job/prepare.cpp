@@ -1,6 +1,7 @@
 // How rank 0 sets a job up.
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "archive/trust.hpp"
 #include "job/checkpoint.hpp"
@@ -19,8 +20,7 @@ bool is_stored(OutputKind kind) { return kind == OutputKind::message || kind == 
 void claim_output(PreparedJob& job, ProtectedPaths& paths, Console& console) {
   const JobSpec& spec = job.spec;
   if (spec.operation == Operation::verify) {
-    if (is_standard(spec.input.against))
-      return paths.add(identify(spec.input.against).open_pipe(), "the original");
+    if (is_standard(spec.input.against)) return paths.add_open(STDIN_FILENO, "the original");
     if (!spec.input.against.empty()) paths.add(spec.input.against, "the original");
     return;
   }

@@ -37,7 +37,7 @@ void check_reports(const JobSpec& spec, ProtectedPaths paths) {
     for (const Path& path : {spec.output.target(), spec.output.salvage_target()})
       paths.add(path, "the output");
   } else if (is_standard(spec.output.path)) {
-    paths.add(File::duplicate(STDOUT_FILENO, "standard output"), "the output");
+    paths.add_open(STDOUT_FILENO, "the output");
   }
   const auto claim = [&](const Path& path, bool replace, const char* role) {
     if (path.empty()) return;

@@ -25,10 +25,11 @@ class Reversal {
       backward_.cipher = Cipher::resealing(backward_.cipher, forward_.cipher);
     Stores stores = pass.workers.stores();
     stores.through_mpi = nullptr;
-    stored_ = pass.destination().read_back(index, [reader = stores.for_reading()](File file) {
-      file.drop_cache();
-      return reader(std::move(file));
-    });
+    stored_ = pass.destination().read_back(index, pass.work.entry(index).data,
+                                           [reader = stores.for_reading()](File file) {
+                                             file.drop_cache();
+                                             return reader(std::move(file));
+                                           });
   }
 
   [[nodiscard]] const Plan& forward() const { return forward_; }
@@ -70,85 +71,26 @@ class Reversal {
   std::unique_ptr<ItemReader> stored_;
 };
 
-// The ranks take the pieces of all the files in turn, and each rank's threads share its pieces.
-class ReadBack {
- public:
-  explicit ReadBack(const Pass& pass) : pass_(pass) {}
-
-  bool run(std::uint64_t until_ns) {
-    Team& team = pass_.team;
-    if (std::cmp_greater_equal(team.rank(), pass_.workers.readers())) return true;
-    const LaneSettings& lanes = pass_.spec.engine.lanes;
-    const unsigned usual = std::clamp(team.communicator().cores(), 4U, most_reading_threads);
-    std::atomic<bool> exhausted = false;
-    in_parallel(team,
-                !lanes.overlap       ? 1
-                : lanes.threads != 0 ? lanes.threads
-                                     : usual,
-                [&](unsigned /*lane*/) {
-                  while (!team.halted() && !team.stopping()) {
-                    const std::optional<Piece> piece = next();
-                    if (!piece) exhausted = true;
-                    if (!piece) return;
-                    pass_.attempt(piece->index, [&] { compare(*piece); });
-                    if (now_ns() >= until_ns) return;
-                  }
-                });
-    return exhausted;
-  }
-
- private:
-  struct Piece {
-    std::uint64_t index;
-    Range units;
-  };
-
-  std::optional<Piece> next() {
-    const std::lock_guard lock(mutex_);
-    const WorkList& work = pass_.work;
-    for (; index_ < work.size(); ++index_, unit_ = 0) {
-      if (!listed_[index_]) continue;
-      const Plan plan = pass_.layout_of(index_);
-      const std::uint64_t step = piece_bytes / plain_unit_bytes(plan.cipher.mode);
-      while (unit_ < plan.units().end) {
-        const Range units{unit_, std::min(unit_ + step, plan.units().end)};
-        unit_ = units.end;
-        if (std::cmp_equal(pieces_++ % pass_.workers.readers(), pass_.team.rank()))
-          return Piece{index_, units};
-      }
-    }
-    return std::nullopt;
-  }
-
-  void compare(const Piece& piece) const {
-    const Reversal reversal(pass_, piece.index);
-    const Plan& plan = reversal.forward();
-    const std::unique_ptr<ItemReader> input = pass_.open_input(piece.index, {});
-    std::vector<std::uint8_t> buffer;
-    reversal.run(piece.units, [&](Range units, ConstBytes found) {
-      const Timed timed(pass_.team.trace(), Phase::read);
-      buffer.resize(task_buffer_bytes(plan.cipher.mode, units.size()));
-      const LoadedFragment loaded = read_stored(*input, plan, units, buffer);
-      if (text_of(Bytes(buffer).subspan(loaded.input_offset, found.size())) == text_of(found)) return;
-      pass_.check_input(piece.index, *input);
-      throw read_back_error(pass_.destination().name_of(piece.index));
-    });
-  }
-
-  // Rank 0 hears of failures between rounds, and the others do not. So all go by the list as it was at first.
-  [[nodiscard]] std::vector<bool> list() const {
-    std::vector<bool> listed(pass_.work.size());
-    for (std::uint64_t i = 0; i < listed.size(); ++i) listed[i] = is_read_back(pass_.work, i);
-    return listed;
-  }
-
-  const Pass& pass_;
-  std::vector<bool> listed_ = list();
-  std::mutex mutex_;
-  std::uint64_t index_ = 0;
-  std::uint64_t unit_ = 0;
-  std::uint64_t pieces_ = 0;
+// Some units of one file.
+struct Piece {
+  std::uint64_t index;
+  Range units;
 };
+
+void compare(const Pass& pass, const Piece& piece) {
+  const Reversal reversal(pass, piece.index);
+  const Plan& plan = reversal.forward();
+  const std::unique_ptr<ItemReader> input = pass.open_input(piece.index, {});
+  std::vector<std::uint8_t> buffer;
+  reversal.run(piece.units, [&](Range units, ConstBytes found) {
+    const Timed timed(pass.team.trace(), Phase::read);
+    buffer.resize(task_buffer_bytes(plan.cipher.mode, units.size()));
+    const LoadedFragment loaded = read_stored(*input, plan, units, buffer);
+    if (text_of(Bytes(buffer).subspan(loaded.input_offset, found.size())) == text_of(found)) return;
+    pass.check_input(piece.index, *input);
+    throw read_back_error(pass.destination().name_of(piece.index));
+  });
+}
 
 }  // namespace
 
@@ -157,8 +99,21 @@ bool is_read_back(const WorkList& work, std::uint64_t index) {
 }
 
 Round read_back_rounds(const Pass& pass) {
-  return
-      [reader = std::make_shared<ReadBack>(pass)](std::uint64_t until_ns) { return reader->run(until_ns); };
+  std::vector<Piece> pieces;
+  for (std::uint64_t i = 0; i < pass.work.size(); ++i) {
+    if (!is_read_back(pass.work, i)) continue;
+    const Plan plan = pass.layout_of(i);
+    const std::uint64_t step = piece_bytes / plain_unit_bytes(plan.cipher.mode);
+    for (std::uint64_t unit = 0; unit < plan.units().end; unit += step)
+      pieces.push_back({i, {unit, std::min(unit + step, plan.units().end)}});
+  }
+  const unsigned threads =
+      threads_for(pass, std::clamp(pass.team.communicator().cores(), 4U, most_reading_threads));
+  const std::uint64_t count = pieces.size();
+  return in_turn(pass.team, pass.workers.readers(), threads, count,
+                 [&pass, all = std::move(pieces)](std::uint64_t i) {
+                   pass.attempt(all[i].index, [&] { compare(pass, all[i]); });
+                 });
 }
 
 void read_back_pipe(const Pass& pass) {

@@ -46,9 +46,7 @@ class SmallItems {
       room = (cost > room ? batch_cost : room) - cost;
       batches_.back().push_back(index);
     }
-    const LaneSettings& lanes = pass.spec.engine.lanes;
-    const unsigned usual = std::min(pass.team.communicator().cores(), most_threads_by_default);
-    threads_ = !lanes.overlap ? 1 : lanes.threads != 0 ? lanes.threads : usual;
+    threads_ = threads_for(pass, std::min(pass.team.communicator().cores(), most_threads_by_default));
     // Threads that create files in one folder wait for each other, so each keeps to its own stretch of the
     // list.
     schedule_.emplace(RangeSet({0, batches_.size()}), batches_.size() / threads_ + 1);

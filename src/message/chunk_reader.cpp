@@ -11,7 +11,7 @@ bool ChunkReader::opens(std::uint64_t chunk) {
   chunk_ = unbounded;
   const Fragment fragment = plan_.fragment({chunk, chunk + 1});
   sealed_.resize(fragment.input.size());
-  store_.read(fragment.input.begin, sealed_);
+  read_(fragment.input.begin, sealed_);
   plaintext_.resize(fragment.task.output_bytes());
   intact_ = run_on_cpu(fragment.task, sealed_, writable_bytes(plaintext_)).empty();
   chunk_ = chunk;

@@ -8,9 +8,11 @@ namespace aes_cluster {
 // Reads single chunks of an encrypted message, on the CPU. It keeps the last one, and is not thread-safe.
 class ChunkReader {
  public:
-  // The store must outlive this. `name` is what errors call the message.
-  ChunkReader(Store& store, const Plan& plan, std::string name)
-      : store_(store), plan_(plan), name_(std::move(name)) {}
+  using Read = std::function<void(std::uint64_t offset, Bytes bytes)>;
+
+  // `name` is what errors call the message.
+  ChunkReader(Read read, const Plan& plan, std::string name)
+      : read_(std::move(read)), plan_(plan), name_(std::move(name)) {}
 
   [[nodiscard]] std::uint64_t size() const { return plan_.available(); }
   bool opens(std::uint64_t chunk);
@@ -22,7 +24,7 @@ class ChunkReader {
   std::optional<std::string> first(std::uint64_t count);
 
  private:
-  Store& store_;
+  Read read_;
   Plan plan_;
   std::string name_;
   std::uint64_t chunk_ = unbounded;

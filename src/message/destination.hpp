@@ -33,8 +33,10 @@ class Destination {
 
   // Returns null if the bytes are not wanted.
   [[nodiscard]] virtual std::unique_ptr<Writer> open(const WriteRequest& /*request*/) { return nullptr; }
-  // Opens what has been written of an encrypted item, so that it can be authenticated.
+  // Opens what has been written of an encrypted item, so that it can be authenticated. It must have this
+  // header.
   [[nodiscard]] virtual std::unique_ptr<ItemReader> read_back(std::uint64_t /*index*/,
+                                                              std::string_view /*header*/,
                                                               const StoreMaker& /*maker*/) {
     throw std::logic_error("this output cannot be read back");
   }
@@ -44,7 +46,7 @@ class Destination {
   virtual void sync() {}
 
   [[nodiscard]] virtual std::string name_of(std::uint64_t /*index*/) const { return ""; }
-  // What another rank needs to make the same destination.
+  // Of an original that is compared with: what another rank must find under its path.
   [[nodiscard]] virtual std::string describe() const { return ""; }
 };
 

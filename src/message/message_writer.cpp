@@ -1,25 +1,15 @@
 #include "message/message_writer.hpp"
 
-#include "core/serialize.hpp"
 #include "format/part_layout.hpp"
 #include "io/folder_abilities.hpp"
 #include "io/publish.hpp"
 
 namespace aes_cluster {
 
-std::unique_ptr<MessageWriter> MessageWriter::from_description(std::string_view description) {
-  std::string partial;
-  std::string header;
-  Shape shape;
-  deserialize(description, partial, header, shape);
-  return std::make_unique<MessageWriter>(PartialOutput::from_description(partial), header, shape);
-}
-
-std::string MessageWriter::describe() const { return serialize(partial_.describe(), header_, shape_); }
-
 // Without a size there are as many parts as can be numbered. Each is created when it is reached.
 PartEnds MessageWriter::ends() const {
-  return part_ends(shape_.part_chunks, has_size() ? shape_.size : largest_size_in_parts(shape_.part_chunks));
+  return part_ends(partial_.part_chunks,
+                   has_size() ? partial_.size : largest_size_in_parts(partial_.part_chunks));
 }
 
 // The file, or the folder of parts.
@@ -53,14 +43,14 @@ void MessageWriter::reopen() const {
 void MessageWriter::give_size() const {
   if (in_parts() || !has_size() || partial_.in_order) return;
   File file = open_whole(O_WRONLY);
-  file.resize(shape_.size);
+  file.resize(partial_.size);
   file.close();
 }
 
 std::unique_ptr<Writer> MessageWriter::open(const WriteRequest& request) {
   if (!in_parts()) {
     return partial_.open(
-        request, {has_size() ? shape_.size : 0, true}, [&](int flags, const StoreMaker& maker) {
+        request, {has_size() ? partial_.size : 0, true}, [&](int flags, const StoreMaker& maker) {
           return maker(open_whole(partial_.in_order && flags != O_RDONLY ? flags | O_TRUNC : flags));
         });
   }
@@ -72,20 +62,21 @@ std::unique_ptr<Writer> MessageWriter::open(const WriteRequest& request) {
   });
 }
 
-std::unique_ptr<ItemReader> MessageWriter::read_back(std::uint64_t /*index*/, const StoreMaker& maker) {
+std::unique_ptr<ItemReader> MessageWriter::read_back(std::uint64_t /*index*/, std::string_view header,
+                                                     const StoreMaker& maker) {
   std::unique_ptr<Store> store = in_parts()
                                      ? make_parts_store(partial_.path, partial_.name, ends(), {}, maker)
                                      : maker(open_whole(O_RDONLY));
-  std::string header(header_.size(), '\0');
-  if (!header.empty()) store->read(0, writable_bytes(header));
-  if (header != header_) throw read_back_error(partial_.name);
+  std::string found(header.size(), '\0');
+  if (!found.empty()) store->read(0, writable_bytes(found));
+  if (found != header) throw read_back_error(partial_.name);
   return std::make_unique<StoreReader>(std::move(store), unbounded, [] { return false; });
 }
 
 void MessageWriter::complete(std::uint64_t size, Metadata metadata,
                              const std::function<void()>& fill_folder) const {
   if (!in_parts()) return partial_.finish_file(open_whole(O_RDONLY), size, metadata, partial_.durable);
-  const PartEnds written = part_ends(shape_.part_chunks, size);
+  const PartEnds written = part_ends(partial_.part_chunks, size);
   for (std::size_t i = 0; i < written.size(); ++i)
     partial_.finish_file(open_part(part_name(i)), part_size(written, i), metadata, partial_.durable);
   fill_folder();

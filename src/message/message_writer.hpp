@@ -8,14 +8,7 @@ namespace aes_cluster {
 // Writes one message, or its plaintext, to a partial output: a file, or a folder of parts.
 class MessageWriter final : public Destination {
  public:
-  struct Shape {
-    std::uint64_t size = unbounded;  // with the header; unbounded if it is known only at the end
-    std::uint64_t part_chunks = 0;   // 0 for one file
-  };
-
-  MessageWriter(PartialOutput partial, std::string header, Shape shape)
-      : partial_(std::move(partial)), header_(std::move(header)), shape_(shape) {}
-  static std::unique_ptr<MessageWriter> from_description(std::string_view description);
+  explicit MessageWriter(PartialOutput partial) : partial_(std::move(partial)) {}
 
   // One rank calls one of these two first. The second takes up what a stopped job wrote.
   using FileCreator = std::function<void(const Path& path, const std::string& name)>;
@@ -23,27 +16,24 @@ class MessageWriter final : public Destination {
   void reopen() const;
 
   [[nodiscard]] std::unique_ptr<Writer> open(const WriteRequest& request) override;
-  [[nodiscard]] std::unique_ptr<ItemReader> read_back(std::uint64_t index, const StoreMaker& maker) override;
+  [[nodiscard]] std::unique_ptr<ItemReader> read_back(std::uint64_t index, std::string_view header,
+                                                      const StoreMaker& maker) override;
   [[nodiscard]] std::string name_of(std::uint64_t /*index*/) const override { return partial_.name; }
-  [[nodiscard]] std::string describe() const override;
 
   // That rank calls this last. It checks the size, and sets the metadata. `fill_folder` may add to a folder
   // of parts before that is closed to writing.
   void complete(std::uint64_t size, Metadata metadata, const std::function<void()>& fill_folder) const;
 
-  [[nodiscard]] const std::string& header() const { return header_; }
-  [[nodiscard]] bool has_size() const { return shape_.size != unbounded; }
+  [[nodiscard]] bool has_size() const { return partial_.size != unbounded; }
 
  private:
-  [[nodiscard]] bool in_parts() const { return shape_.part_chunks != 0; }
+  [[nodiscard]] bool in_parts() const { return partial_.part_chunks != 0; }
   [[nodiscard]] PartEnds ends() const;
   [[nodiscard]] File open_whole(int flags) const;
   [[nodiscard]] File open_part(const std::string& name) const;
   void give_size() const;
 
   PartialOutput partial_;
-  std::string header_;
-  Shape shape_;
 };
 
 }  // namespace aes_cluster

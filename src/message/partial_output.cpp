@@ -2,25 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "core/serialize.hpp"
 #include "io/file_system.hpp"
 
 namespace aes_cluster {
-
-std::string PartialOutput::describe() const {
-  return serialize(name, path, lock->output().native(), lock->holder(), in_order, durable, holds_plaintext);
-}
-
-PartialOutput PartialOutput::from_description(std::string_view description) {
-  PartialOutput partial;
-  std::string locked;
-  std::string holder;
-  deserialize(description, partial.name, partial.path, locked, holder, partial.in_order, partial.durable,
-              partial.holds_plaintext);
-  partial.lock = std::make_shared<LockWatcher>(locked, holder);
-  if (!link_status_of(partial.path)) throw file_error(partial.name, "find its partial output", ENOENT);
-  return partial;
-}
 
 std::unique_ptr<Writer> PartialOutput::open(const WriteRequest& request, WrittenFile written,
                                             const StoreOpener& open_store) const {
@@ -36,13 +20,13 @@ std::unique_ptr<Writer> PartialOutput::open(const WriteRequest& request, Written
   written.in_order = in_order;
   written.reads_too = guarded;
   const auto way = request.stores.for_writing(File::open(folder_of(path), O_PATH), written);
-  return make_store_writer(open_store(way.flags, way.maker), *lock, guarded ? request.mismatch : nullptr);
+  return make_store_writer(open_store(way.flags, way.maker), lock, guarded ? request.mismatch : nullptr);
 }
 
-void PartialOutput::finish_file(File file, std::uint64_t size, Metadata metadata, bool sync) const {
-  if (const std::uint64_t found = size_of(file.status()); found != size) {
+void PartialOutput::finish_file(File file, std::uint64_t written, Metadata metadata, bool sync) const {
+  if (const std::uint64_t found = size_of(file.status()); found != written) {
     throw Error(ErrorKind::failure, file.name(),
-                fmt::format("has {} bytes, though {} were written", found, size),
+                fmt::format("has {} bytes, though {} were written", found, written),
                 "something else changed it, or the file system lost a write; run the job again");
   }
   metadata.drops_inherited_acl = holds_plaintext;

@@ -10,14 +10,20 @@ namespace aes_cluster {
 struct PartialOutput {
   std::string name;  // the one that it will get, by which errors call it
   std::string path;
-  std::shared_ptr<const LockWatcher> lock;
-  bool in_order = false;  // its file system takes each file only from its start to its end
+  LockWatcher lock;
+  bool in_order = false;      // its file system takes each file only from its start to its end
+  bool ignores_case = false;  // that file system does
   bool durable = true;
   bool holds_plaintext = false;
 
-  [[nodiscard]] std::string describe() const;
-  // Throws if this rank does not find it.
-  static PartialOutput from_description(std::string_view description);
+  std::uint64_t size = unbounded;  // of a message, with its header, unless that is known only at the end
+  std::uint64_t part_chunks = 0;   // of a message in parts
+  bool adds_to_published = false;  // a tree has its name already
+
+  static auto fields(auto& self) {
+    return std::tie(self.name, self.path, self.lock, self.in_order, self.ignores_case, self.durable,
+                    self.holds_plaintext, self.size, self.part_chunks, self.adds_to_published);
+  }
 
   // Opens a store with these flags and this maker.
   using StoreOpener = std::function<std::unique_ptr<Store>(int flags, const StoreMaker& maker)>;
@@ -25,7 +31,7 @@ struct PartialOutput {
   [[nodiscard]] std::unique_ptr<Writer> open(const WriteRequest& request, WrittenFile written,
                                              const StoreOpener& open_store) const;
   // Checks a finished file's size, sets its metadata and closes it.
-  void finish_file(File file, std::uint64_t size, Metadata metadata, bool sync) const;
+  void finish_file(File file, std::uint64_t written, Metadata metadata, bool sync) const;
 };
 
 }  // namespace aes_cluster

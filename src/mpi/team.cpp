@@ -108,16 +108,6 @@ std::uint64_t Team::count(bool condition) {
   return total[0];
 }
 
-RangeSet Team::unite(const RangeSet& own) {
-  RangeSet all;
-  for (const std::string& serialized : communicator_->gather(serialize(own))) {
-    RangeSet each;
-    deserialize(serialized, each);
-    all.add(each);
-  }
-  return all;
-}
-
 void Team::share_failure(const std::optional<Error>& own) {
   const std::string where = leads() ? "" : fmt::format(" (on rank {})", communicator_->launched_rank());
   std::string serialized = own ? serialize(Error(own->what() + where, own->details())) : "";
@@ -127,7 +117,7 @@ void Team::share_failure(const std::optional<Error>& own) {
   communicator_->broadcast(serialized);
   halted_ = false;
   if (serialized.empty()) throw std::logic_error("the job halted with no cause");
-  throw SharedError(Deserializer(serialized).next_error());
+  throw SharedError(Deserializer(serialized).next<Error>());
 }
 
 }  // namespace aes_cluster

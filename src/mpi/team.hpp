@@ -53,9 +53,6 @@ class Team final : public Supervisor {
     communicator_->broadcast(serialized);
     if (!leads()) deserialize(serialized, values...);
   }
-  // On rank 0, the union of every rank's set.
-  RangeSet unite(const RangeSet& own);
-
   // These are called within a step, from any thread.
   void add_progress(std::uint64_t bytes) override { progress_ += bytes; }
   void halt() override { halted_ = true; }

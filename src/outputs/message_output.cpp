@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "format/part_layout.hpp"
 #include "outputs/output.hpp"
 
 namespace aes_cluster {
@@ -22,7 +21,7 @@ class MessagePublisher final : public Publisher {
     if (!writer_->has_size() && outcome.layout.input_bytes == 0)
       check_empty_pipe_replaces_no_data(target, size);
 
-    claim_.publish(*writer_, {target, size, work_.metadata, key_.envelope});
+    claim_.publish(*writer_, {target, work_.entry(0).data, size, work_.metadata, key_.envelope});
     if (!damage) return {};
     throw damage->with_hint(
         fmt::format("all that is intact is in {}, with zeros for the rest", target.native()));
@@ -50,11 +49,9 @@ class MessagePublisher final : public Publisher {
 
 Output make_message_output(Claim& claim, bool is_resumed, const WorkList& work, const OutputKey& key,
                            std::uint64_t size, const MessageWriter::FileCreator& create_file) {
-  const std::uint64_t split_bytes = claim.place().spec.split_bytes;
-  const MessageWriter::Shape shape{size, split_bytes != 0 ? chunks_per_part(split_bytes) : 0};
-  const auto writer = std::make_shared<MessageWriter>(claim.partial(), work.entry(0).data, shape);
+  const auto writer = std::make_shared<MessageWriter>(claim.partial(size));
   is_resumed ? writer->reopen() : writer->create(create_file);
-  return {writer, std::make_shared<MessagePublisher>(claim, writer, work, key)};
+  return {writer, std::make_shared<MessagePublisher>(claim, writer, work, key), claim.partial(size)};
 }
 
 }  // namespace aes_cluster

@@ -32,6 +32,7 @@ class Publisher {
 struct Output {
   std::shared_ptr<Destination> destination = std::make_shared<Destination>();
   std::shared_ptr<Publisher> publisher = std::make_shared<Publisher>();
+  PartialOutput partial{};  // if it is on a disk
 };
 
 // Rank 0 makes an output with one of these. Each argument must outlive it.

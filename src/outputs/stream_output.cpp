@@ -7,28 +7,18 @@
 namespace aes_cluster {
 namespace {
 
-// A stream cannot be read back. So when its input has to be read again, digests of the two readings are
-// compared.
-class StreamWriter final : public Writer {
+// Hands on each run of bytes, and then the end.
+class Relay final : public Writer {
  public:
-  using Send = std::function<void(std::uint64_t offset, ConstBytes)>;
+  Relay(std::function<void(std::uint64_t, ConstBytes)> put, std::function<void()> close)
+      : put_(std::move(put)), close_(std::move(close)) {}
 
-  // Either of the two may be null. `on_close` gets the digest of all the bytes.
-  StreamWriter(Send send, std::function<void(const std::string&)> on_close)
-      : send_(std::move(send)), on_close_(std::move(on_close)) {}
-
-  void put(std::uint64_t offset, ConstBytes bytes) override {
-    if (on_close_) digest_.add(bytes);
-    if (send_) send_(offset, bytes);
-  }
-  void close() override {
-    if (on_close_) on_close_(digest_.finish());
-  }
+  void put(std::uint64_t offset, ConstBytes bytes) override { put_(offset, bytes); }
+  void close() override { close_(); }
 
  private:
-  Send send_;
-  std::function<void(const std::string&)> on_close_;
-  Sha256 digest_;
+  std::function<void(std::uint64_t, ConstBytes)> put_;
+  std::function<void()> close_;
 };
 
 class StreamOutput final : public Destination, public Publisher {
@@ -39,20 +29,16 @@ class StreamOutput final : public Destination, public Publisher {
     envelope_.write_for_stream(key.envelope);
   }
 
+  // A stream cannot be read back. So when its input has to be read again, digests of the two readings are
+  // compared.
   [[nodiscard]] std::unique_ptr<Writer> open(const WriteRequest& request) override {
-    if (!request.only_reads()) {
-      const std::function<void(const std::string&)> keep = [this](const std::string& digest) {
-        digest_ = digest;
-      };
-      return std::make_unique<StreamWriter>(
-          [this](std::uint64_t offset, ConstBytes bytes) { send(offset, bytes); },
-          work_.has_writer ? keep : nullptr);
-    }
-    if (digest_.empty()) throw open_for_writing_error(work_.name);
-    return std::make_unique<StreamWriter>(nullptr,
-                                          [this, mismatch = request.mismatch](const std::string& digest) {
-                                            if (digest != digest_) throw mismatch(0);
-                                          });
+    if (!request.only_reads())
+      return std::make_unique<Relay>(std::bind_front(&StreamOutput::send, this), [] {});
+    if (!work_.has_writer) throw open_for_writing_error(work_.name);
+    return std::make_unique<Relay>([this](std::uint64_t /*offset*/, ConstBytes bytes) { reread_.add(bytes); },
+                                   [this, mismatch = request.mismatch] {
+                                     if (reread_.finish() != sent_.finish()) throw mismatch(0);
+                                   });
   }
 
   std::vector<TreeChange> publish(const Outcome& outcome) override {
@@ -66,6 +52,7 @@ class StreamOutput final : public Destination, public Publisher {
   // The reader may never see our exit code. So a sealed message gets its last byte only when it is published,
   // and one whose input has changed fails to verify.
   void send(std::uint64_t offset, ConstBytes bytes) {
+    if (work_.has_writer) sent_.add(bytes);
     const std::size_t held = layout_.sealing_ends_at(offset + bytes.size()) ? 1 : 0;
     held_back_.assign(bytes.last(held).begin(), bytes.end());
     stream_.write_next(bytes.first(bytes.size() - held));
@@ -77,7 +64,8 @@ class StreamOutput final : public Destination, public Publisher {
   EnvelopeWriter envelope_;
   std::vector<std::uint8_t> held_back_;
   File stream_ = File::duplicate(STDOUT_FILENO, "standard output");
-  std::string digest_;  // of what was written, if the input had a writer from the start
+  Sha256 sent_;
+  Sha256 reread_;
 };
 
 }  // namespace

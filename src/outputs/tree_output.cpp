@@ -35,13 +35,13 @@ class TreePublisher final : public Publisher {
 
 Output make_tree_output(Claim& claim, bool is_resumed, WorkList& work, const OutputKey& key, TreePlan plan,
                         Console& console) {
-  const PartialOutput partial = claim.partial();
+  PartialOutput partial = claim.partial();
+  partial.adds_to_published = plan.adds_to_published;
   if (!is_resumed && mkdir(partial.path.c_str(), 0700) != 0) throw file_error(partial.name, "create it");
-  const auto tree = std::make_shared<PartialTree>(partial, plan.adds_to_published,
-                                                  claim.staging().abilities().ignores_case, work);
+  const auto tree = std::make_shared<PartialTree>(partial, work);
   const auto publisher = std::make_shared<TreePublisher>(claim, tree, work, key, std::move(plan), console);
   prepare_partial_tree(publisher->build(), is_resumed);
-  return {tree, publisher};
+  return {tree, publisher, partial};
 }
 
 }  // namespace aes_cluster

@@ -1,7 +1,6 @@
 #include "tree/partial_tree.hpp"
 
 #include "archive/encrypted_tree.hpp"
-#include "core/serialize.hpp"
 #include "io/file_system.hpp"
 
 namespace aes_cluster {
@@ -15,7 +14,7 @@ class PartialTree::WholeFileWriter final : public Writer {
   }
 
   void put(std::uint64_t offset, ConstBytes bytes) override {
-    tree_.partial_.lock->check();
+    tree_.partial_.lock.check();
     file_.write_at(offset, bytes);
   }
   void close() override {
@@ -32,29 +31,14 @@ class PartialTree::WholeFileWriter final : public Writer {
   File file_;
 };
 
-PartialTree::PartialTree(PartialOutput partial, bool adds_to_published, bool ignores_case,
-                         const WorkList& work)
+PartialTree::PartialTree(PartialOutput partial, const WorkList& work)
     : partial_(std::move(partial)),
       work_(work),
-      names_{!partial_.holds_plaintext, ignores_case},
+      names_{!partial_.holds_plaintext, partial_.ignores_case},
       folder_(partial_.path, partial_.name),
       // A network file system need not pass syncfs on to its servers.
       syncs_each_(partial_.durable && !is_on_local_disk(folder_.file())) {
-  if (adds_to_published) published_.emplace(partial_.name);
-}
-
-std::string PartialTree::describe() const {
-  return serialize(partial_.describe(), published_.has_value(), names_.ignores_case);
-}
-
-std::unique_ptr<PartialTree> PartialTree::from_description(std::string_view description,
-                                                           const WorkList& work) {
-  std::string partial;
-  bool adds_to_published = false;
-  bool ignores_case = false;
-  deserialize(description, partial, adds_to_published, ignores_case);
-  return std::make_unique<PartialTree>(PartialOutput::from_description(partial), adds_to_published,
-                                       ignores_case, work);
+  if (partial_.adds_to_published) published_.emplace(partial_.name);
 }
 
 // With its holes.
@@ -62,9 +46,9 @@ std::uint64_t PartialTree::size_of_output(std::uint64_t index) const {
   return names_.is_encrypted ? work_.entry(index).encrypted_size() : work_.entry(index).size;
 }
 
-std::unique_ptr<ItemReader> PartialTree::read_back(std::uint64_t index, const StoreMaker& maker) {
-  return read_encrypted_file(open_written(index, O_RDONLY), work_.entry(index), work_.entry(index).data,
-                             maker, false);
+std::unique_ptr<ItemReader> PartialTree::read_back(std::uint64_t index, std::string_view header,
+                                                   const StoreMaker& maker) {
+  return read_encrypted_file(open_written(index, O_RDONLY), work_.entry(index), header, maker, false);
 }
 
 File PartialTree::create_file(std::uint64_t index, int flags) const try {

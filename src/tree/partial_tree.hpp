@@ -14,17 +14,16 @@ namespace aes_cluster {
 class PartialTree final : public Destination {
  public:
   // The partial tree must exist, and the list must outlive this.
-  PartialTree(PartialOutput partial, bool adds_to_published, bool ignores_case, const WorkList& work);
-  static std::unique_ptr<PartialTree> from_description(std::string_view description, const WorkList& work);
+  PartialTree(PartialOutput partial, const WorkList& work);
 
   [[nodiscard]] std::unique_ptr<Writer> open(const WriteRequest& request) override;
-  [[nodiscard]] std::unique_ptr<ItemReader> read_back(std::uint64_t index, const StoreMaker& maker) override;
+  [[nodiscard]] std::unique_ptr<ItemReader> read_back(std::uint64_t index, std::string_view header,
+                                                      const StoreMaker& maker) override;
   void finish(std::uint64_t index) override;
   void sync() override;
   [[nodiscard]] std::string name_of(std::uint64_t index) const override {
     return Path(partial_.name) / path_of(index);
   }
-  [[nodiscard]] std::string describe() const override;
 
   // The rest are for rank 0.
   [[nodiscard]] const Folder& folder() const { return folder_; }

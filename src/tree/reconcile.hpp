@@ -87,8 +87,10 @@ Published pair_up(WorkList& work, Manifest manifest);
 // What --update does to an entry, in the words of its report.
 struct TreeChange {
   enum class Kind : std::uint8_t { add, change, compare, remove, keep };
-  Kind kind;
+  Kind kind{};
   std::string path;
+
+  static auto fields(auto& self) { return std::tie(self.kind, self.path); }
 };
 
 constexpr std::array<std::string_view, 5> names_of(TreeChange::Kind /*kind*/) {

@@ -14,13 +14,6 @@ std::optional<FileStatus> status_if_possible(const Folder& tree, const std::stri
   return std::nullopt;
 }
 
-Copy copy_of_file(const Folder& tree, const Entry& listed, bool reads_header) {
-  const auto status = tree.status_of(listed.encrypted_path());
-  if (!status) return Copy::absent;
-  const bool has_size = S_ISREG(status->st_mode) && size_of(*status) == listed.encrypted_size();
-  return has_size && (!reads_header || holds_file(tree, listed)) ? Copy::sound : Copy::other;
-}
-
 }  // namespace
 
 void survey_encrypted_tree(const Folder& tree, const WorkList& work, bool reads_headers, bool opens_folders,
@@ -36,13 +29,12 @@ void survey_encrypted_tree(const Folder& tree, const WorkList& work, bool reads_
     if (opens_folders) tree.make_folder(listed->path);
   }
   for_each_in_parallel(work.size(), [&](std::uint64_t i) {
-    if (const Entry* const listed = published.listed_at(i); listed != nullptr && listed->is_file()) {
-      published.copies[i] =
-          copy_of_file(tree, *listed, reads_headers && work.selection.includes(listed->path));
-    } else if (work.entry(i).is_file()) {
-      published.copies[i] =
-          status_if_possible(tree, work.entry(i).encrypted_path()) ? Copy::other : Copy::absent;
-    }
+    const Entry* const listed = published.listed_at(i);
+    const bool is_listed = listed != nullptr && listed->is_file();
+    const bool reads_header = reads_headers && is_listed && work.selection.includes(listed->path);
+    if (!is_listed && !work.entry(i).is_file()) return;
+    if (is_listed && (reads_header ? holds_file(tree, *listed) : seems_to_hold(tree, *listed))) return;
+    published.copies[i] = status_if_possible(tree, work.entry(i).path + ".enc") ? Copy::other : Copy::absent;
   });
 }
 
