@@ -111,7 +111,7 @@ TEST_P(FileSystems, HoldFilesPartsPipesAndKeys) {
   ok("aes_cluster --input data --output there/file --fragment-size 64K --split 512K");
   ok("cat data | aes_cluster --input - --output there/pipe --fragment-size 64K");
   ok("cat data | aes_cluster --input - --output there/pipe --fragment-size 64K --split 512K");
-  ok("aes_cluster --input data --output - >there/stream");
+  ok("aes_cluster --input data --output - --timings stream.h5 >there/stream");
   ok("aes_cluster --input tree/nothing --output there/nothing");
   remount();
   for (const std::string name : {"file", "file.parts", "pipe", "pipe.parts", "stream"}) {
