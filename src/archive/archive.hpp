@@ -11,9 +11,10 @@ namespace aes_cluster {
 struct Reading {
   bool salvages = false;         // it takes what it can get
   bool verifies = false;         // it wants to hear of every fault
+  bool only_lists = false;       // it opens no entry, so nothing should come back from tape
   std::optional<Range> range{};  // of a single message: it needs no more than this
 
-  [[nodiscard]] bool goes_past_damage() const { return salvages || verifies; }
+  [[nodiscard]] bool goes_past_damage() const { return salvages || verifies || only_lists; }
 };
 
 // Something that is wrong with how an archive is stored.
@@ -50,13 +51,16 @@ class Archive {
   [[nodiscard]] virtual RangeSet parts_of_list() const { return {}; }
 };
 
-// A file or a folder of parts, whatever its plaintext is.
+// Whether encrypted data is a tree, a pack or any other message. It reads the first chunk of a message.
+Shape shape_of(const Location& data, const JobKey& key);
+
+// A pack may be opened as a message too, which then gives its tar.
+std::unique_ptr<Archive> open_archive(const Location& data, Shape shape, const Reading& reading);
+
+// Each shape has a source file of its own. A caller that takes only messages needs no libarchive.
 std::unique_ptr<Archive> open_message(const Location& data, const Reading& reading);
 std::unique_ptr<Archive> open_tree(const Location& data, const Reading& reading);
 std::unique_ptr<Archive> open_pack(const Location& data, const Reading& reading);
-
-// Whether a file or a folder of parts is a pack, as far as its first chunk can tell.
-bool holds_a_pack(const Location& data, const JobKey& key);
 
 // Reads any range of one entry's plaintext, on the calling thread. Several threads may use it at once.
 class EntryReader {
@@ -72,6 +76,7 @@ class EntryReader {
 
  private:
   [[nodiscard]] std::vector<std::uint8_t> read_data(Range stored) const;
+  [[nodiscard]] std::vector<std::uint8_t> open(const Plan& plan) const;
 
   Shape shape_;
   std::string name_;

@@ -8,6 +8,10 @@
 
 namespace aes_cluster {
 
+// Files of a tree up to this size are done whole, on the CPU, which finishes one sooner than a GPU can be
+// handed it.
+constexpr std::uint64_t largest_small_file_bytes = mib;
+
 enum class Shape : std::uint8_t {
   message,  // a file, parts or a pipe, plain or not. Its one entry has no path, and its failure is the job's
   plain_tree,
@@ -48,6 +52,9 @@ struct Contents {
   std::vector<std::string> old_headers;
 
   [[nodiscard]] bool is_message() const { return shape == Shape::message; }
+  [[nodiscard]] bool is_small(std::uint64_t index) const {
+    return !is_message() && data_bytes(index) <= largest_small_file_bytes;
+  }
   [[nodiscard]] std::uint64_t size() const { return manifest.entries.size(); }
   [[nodiscard]] const Entry& entry(std::uint64_t index) const { return manifest.entries[index]; }
 

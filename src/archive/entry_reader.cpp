@@ -13,6 +13,8 @@ EntryReader::EntryReader(const Archive& archive, const Contents& contents, std::
       size_(contents.entry(contents.first_name_of(index)).size),
       reader_(archive.open(contents, index, posix_maker())) {
   plan_.cipher = format.join(contents.header_of(index), Direction::decrypt, name_).plan.cipher;
+  // Only its last chunk proves where a message ends, and no read of an empty one would open that.
+  if (size_ == 0 && !plan_.window.empty()) static_cast<void>(open(plan_));
 }
 
 void EntryReader::read(std::uint64_t offset, Bytes bytes) const {
@@ -38,6 +40,10 @@ std::vector<std::uint8_t> EntryReader::read_data(Range stored) const {
   if (stored.empty()) return {};
   Plan plan = plan_;
   plan.window = {plan_.window.begin + stored.begin, plan_.window.begin + stored.end};
+  return open(plan);
+}
+
+std::vector<std::uint8_t> EntryReader::open(const Plan& plan) const {
   ComputedFragment opened = compute_on_cpu(*reader_, plan, plan.units());
   if (!opened.damaged.empty()) throw first_damage_error(shape_, name_, opened.fragment, opened.damaged);
   return std::move(opened.bytes);

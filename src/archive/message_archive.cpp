@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "archive/archive.hpp"
+#include "archive/trust.hpp"
 #include "engine/cpu_engine.hpp"
 #include "message/stored_message.hpp"
 
@@ -11,16 +12,16 @@ namespace {
 class MessageArchive final : public Archive {
  public:
   MessageArchive(const Location& data, const Reading& reading)
-      : reading_(reading), stored_(data.path, data.is_parts()) {}
+      : data_(data), reading_(reading), stored_(data.path, data.is_parts()) {}
 
   Contents list(const JobKey& key, Console& console) override {
-    stored_.watch();
+    if (!reading_.only_lists) stored_.watch();
     const std::string start = stored_.first_bytes();
     if (!key.format->recognises(start)) refuse_if_foreign(name(), start);
     const Message message = key.format->join(start, Direction::decrypt, name());
     plan_ = message.plan;
     if (reading_.range) plan_.window = *reading_.range;
-    stored_.locate_parts(plan_.cipher);
+    reading_.only_lists ? stored_.locate_parts_by_sizes(plan_.cipher) : stored_.locate_parts(plan_.cipher);
     set_input_size(plan_, stored_.size(), name());
 
     const std::vector<Error> failures = check_parts(console);
@@ -29,6 +30,7 @@ class MessageArchive final : public Archive {
 
     Contents contents = contents_of_message(stored_, plan_, message.header);
     contents.failures = failures;
+    contents.is_trusted = !may_be_a_strangers(data_, key);
     contents.manifest.entries[0].size = plan_.output_size();
     return contents;
   }
@@ -81,6 +83,7 @@ class MessageArchive final : public Archive {
                 "shorten the range; if the file should be longer, verify it");
   }
 
+  Location data_;
   Reading reading_;
   StoredMessage stored_;
   Plan plan_;

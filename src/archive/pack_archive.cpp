@@ -58,7 +58,7 @@ class PackArchive final : public Archive {
   // Opening the pack would cost a small file more than reading it does, so those share one store.
   [[nodiscard]] std::unique_ptr<ItemReader> open(const Contents& contents, std::uint64_t index,
                                                  const StoreMaker& maker) const override {
-    if (contents.data_bytes(index) > mib) return stored_.read(stored_.open_store(maker));
+    if (!contents.is_small(index)) return stored_.read(stored_.open_store(maker));
     const std::lock_guard lock(mutex_);
     if (!shared_store_) shared_store_ = stored_.open_store(posix_maker());
     return stored_.read(shared_store_);
@@ -218,8 +218,15 @@ std::unique_ptr<Archive> open_pack(const Location& data, const Reading& reading)
   return std::make_unique<PackArchive>(data, reading);
 }
 
-bool holds_a_pack(const Location& data, const JobKey& key) {
-  return (data.kind == PathKind::file || data.is_parts()) && PackArchive(data, {}).starts_as_a_pack(key);
+Shape shape_of(const Location& data, const JobKey& key) {
+  if (data.is_tree()) return Shape::encrypted_tree;
+  return !data.is_pipe() && PackArchive(data, {}).starts_as_a_pack(key) ? Shape::pack : Shape::message;
+}
+
+std::unique_ptr<Archive> open_archive(const Location& data, Shape shape, const Reading& reading) {
+  return (shape == Shape::message ? open_message
+          : shape == Shape::pack  ? open_pack
+                                  : open_tree)(data, reading);
 }
 
 }  // namespace aes_cluster

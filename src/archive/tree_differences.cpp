@@ -135,7 +135,7 @@ std::optional<TreeDifference> difference_of(const Folder& root, TreeSide side, c
         {kind, root.name_of(path_on(side, entry)), cause, encrypted ? hint : "keep the original"}};
   };
   if (!status) return difference(ErrorKind::missing, "is missing");
-  constexpr std::array<mode_t, 3> types{S_IFDIR, S_IFREG, S_IFLNK};
+  constexpr std::array<mode_t, 5> types{S_IFDIR, S_IFREG, S_IFLNK, 0, S_IFREG};  // by EntryKind
   if ((status->st_mode & S_IFMT) != types.at(static_cast<std::size_t>(entry.kind))) {
     const std::string cause = "is another kind of file than the manifest says";
     if (!S_ISLNK(status->st_mode)) return difference(ErrorKind::differs, cause);

@@ -6,7 +6,6 @@
 #include "cli/summary.hpp"
 #include "core/text.hpp"
 #include "envelope/key_chooser.hpp"
-#include "job/kinds.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -18,8 +17,7 @@ JobSpec list_spec(const Arguments& arguments) {
   spec.operation = Operation::decrypt;
   spec.input = {.path = arguments.path("input"),
                 .files_from = arguments.path("files-from"),
-                .salvage = arguments.has("salvage"),
-                .unpacks = true};
+                .salvage = arguments.has("salvage")};
   spec.keys.key_file = arguments.path("key-file");
   read_key_options(arguments, spec);
   return spec;
@@ -35,10 +33,12 @@ struct Listing {
 };
 
 Listing read_listing(const JobSpec& spec, Console& console) {
-  const bool is_pack = find_kinds(spec).input == InputKind::pack;
   const Location data = identify(spec.input.path);
-  std::unique_ptr<Archive> archive =
-      (is_pack ? open_pack : open_tree)(data, {.salvages = spec.input.salvage});
+  if (data.is_pipe())
+    throw Error(ErrorKind::usage, data.path.native(), "a pack's files cannot be picked out of a pipe",
+                "save it to a file first, or pipe decrypt --output - into tar");
+  std::unique_ptr<Archive> archive = open_archive(data, data.is_tree() ? Shape::encrypted_tree : Shape::pack,
+                                                  {.salvages = spec.input.salvage});
   const JobKey key = KeyChooser(spec.keys, spec.output, console).for_input(data, [&] {
     return data.first_header(spec.input.salvage);
   });

@@ -37,7 +37,7 @@ class Inspector {
     if (!envelope_.empty() && !needs_passphrase(envelope_)) {
       for (const Path& path : identities_.paths()) try_identity(path);
     }
-    if (fitting_) measure(*fitting_, header_.value());
+    if (fitting_) measure(*fitting_);
     return found_;
   }
 
@@ -102,26 +102,20 @@ class Inspector {
     found_.keys.push_back(std::move(tried));
   }
 
-  void measure(const FoundKey& found, const FirstHeader& header) {
+  void measure(const FoundKey& found) {
     const JobKey key{found.key, spec_.context, make_cobblestone(found.key, spec_.context),
                      found.from_envelope};
     if (!data_.is_folder()) found_.kind = DataKind::file;
     if (data_.is_pipe()) return;
 
-    if (!data_.is_tree()) {
-      Plan plan = key.format->join(header.bytes, Direction::decrypt, header.name).plan;
-      StoredMessage stored(data_.path, data_.is_parts());
-      stored.locate_parts_by_sizes(plan.cipher);
-      for (const StoredMessage::PartFault& fault : stored.faults()) console_.warn(fault.error);
-      set_input_size(plan, stored.size(), data_.path.native());
-      found_.plaintext_bytes = plan.available();
-      return;
-    }
-
-    const Contents contents = open_tree(data_, {})->list(key, console_);
+    const Shape shape = data_.is_tree() ? Shape::encrypted_tree : Shape::message;
+    const Contents contents = open_archive(data_, shape, {.only_lists = true})->list(key, console_);
+    // Without its last chunk, nothing tells how long a message was.
+    if (contents.plan.truncated()) return console_.warn(truncation_error(contents.name, contents.plan));
     std::uint64_t bytes = 0;
     for (const Entry& entry : contents.manifest.entries) bytes += entry.size;
     found_.plaintext_bytes = bytes;
+    if (contents.is_message()) return;
     found_.files = std::ranges::count(contents.manifest.entries, EntryKind::file, &Entry::kind);
     found_.complete = contents.manifest.complete;
   }

@@ -26,7 +26,7 @@ KeyChooser::KeyChooser(const KeySpec& spec, const OutputSpec& output, Console& c
 
 JobKey KeyChooser::for_input(const Location& data, const std::function<FirstHeader()>& first_header) {
   const auto own = [&] { return in_format(keys_.own_key(false), spec_.format, spec_.key_file); };
-  const Path envelope = spec_.envelope.empty() ? data.envelope() : spec_.envelope;
+  const Path envelope = spec_.envelope_of(data);
   if (spec_.format.kind == FormatKind::raw || (envelope.empty() && !keys_.has_identities())) return own();
 
   // What the user named goes first, and a fault in a key file is reported before one in the input.
@@ -94,7 +94,7 @@ OutputKey KeyChooser::for_update() {
   const Path& tree = output_.path;
   const RecipientSpec& named = output_.first_recipients;
   const FirstHeader header = identify(tree).first_header();
-  const Path usual = spec_.envelope.empty() ? envelope_inside(tree) : spec_.envelope;
+  const Path usual = spec_.envelope_of(identify(tree));
   const std::optional<Path> envelope = find_envelope(usual, header);
   if (!envelope && (named.given() || !spec_.envelope.empty())) {
     throw missing_envelope_error(usual, tree.native())

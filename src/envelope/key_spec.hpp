@@ -1,7 +1,6 @@
 #pragma once
 
-#include "format/format.hpp"
-#include "io/file.hpp"
+#include "archive/location.hpp"
 
 namespace aes_cluster {
 
@@ -13,6 +12,10 @@ struct KeySpec {
   Path envelope;      // of the input, or of a tree that is updated
   Path new_key_file;  // these two are for rekey
   std::string new_context;
+
+  [[nodiscard]] Path envelope_of(const Location& data) const {
+    return envelope.empty() ? data.envelope() : envelope;
+  }
 };
 
 }  // namespace aes_cluster

@@ -45,7 +45,7 @@ Rewrapped rewrap(const Path& input, const KeySpec& keys, const RecipientSpec& to
   const auto first_header = [&] { return input.empty() ? std::nullopt : std::optional(data.first_header()); };
   static_cast<void>(first_header());  // a mistyped name is reported before it gets a lock
 
-  Path envelope = keys.envelope.empty() ? data.envelope() : keys.envelope;
+  Path envelope = keys.envelope_of(data);
   const bool inside_data = keys.envelope.empty() && data.is_folder();
   // Replacing a link would leave the old envelope where it is. One that came with a tree is not followed.
   if (!inside_data && std::filesystem::is_symlink(envelope))

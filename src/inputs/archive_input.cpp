@@ -7,10 +7,12 @@ namespace {
 // Encrypted data that is to be decrypted, verified or rekeyed.
 class ArchiveInput final : public Input {
  public:
-  ArchiveInput(InputKind kind, const InputRequest& request)
-      : kind_(kind),
+  ArchiveInput(Shape shape, const InputRequest& request)
+      : shape_(shape),
         spec_(request.spec),
-        reading_{spec_.salvage, request.operation == Operation::verify, spec_.range} {}
+        reading_{.salvages = spec_.salvage,
+                 .verifies = request.operation == Operation::verify,
+                 .range = spec_.range} {}
 
   void open(ProtectedPaths& paths) override {
     const Location data = identify(spec_.path);
@@ -44,19 +46,16 @@ class ArchiveInput final : public Input {
   [[nodiscard]] const Archive* archive() const override { return archive_.get(); }
 
   [[nodiscard]] Path stored_in(const WorkList& work, std::uint64_t index) const override {
-    return kind_ == InputKind::encrypted_tree ? work.name_of(index) : work.name;
+    return shape_ == Shape::encrypted_tree ? work.name_of(index) : work.name;
   }
 
  private:
   Archive& open_archive() {
-    const auto open_as = kind_ == InputKind::message ? open_message
-                         : kind_ == InputKind::pack  ? open_pack
-                                                     : open_tree;
-    archive_ = open_as(identify(spec_.path), reading_);
+    archive_ = aes_cluster::open_archive(identify(spec_.path), shape_, reading_);
     return *archive_;
   }
 
-  InputKind kind_;
+  Shape shape_;
   const InputSpec& spec_;
   Reading reading_;
   std::unique_ptr<Archive> archive_;
@@ -64,8 +63,8 @@ class ArchiveInput final : public Input {
 
 }  // namespace
 
-std::unique_ptr<Input> make_archive_input(InputKind kind, const InputRequest& request) {
-  return std::make_unique<ArchiveInput>(kind, request);
+std::unique_ptr<Input> make_archive_input(Shape shape, const InputRequest& request) {
+  return std::make_unique<ArchiveInput>(shape, request);
 }
 
 }  // namespace aes_cluster

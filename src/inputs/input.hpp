@@ -88,7 +88,7 @@ std::unique_ptr<Input> make_input(InputKind kind, const InputRequest& request);
 std::unique_ptr<Input> make_pipe_input(const InputRequest& request);
 std::unique_ptr<Input> make_plain_file_input(const InputRequest& request);
 std::unique_ptr<Input> make_packing_input(const InputRequest& request);
-std::unique_ptr<Input> make_archive_input(InputKind kind, const InputRequest& request);
+std::unique_ptr<Input> make_archive_input(Shape shape, const InputRequest& request);
 
 void warn_if_encrypted_already(std::string_view name, std::string_view start, const Format& format,
                                Console& console);

@@ -64,10 +64,7 @@ void restore_message(const Items& items, const Journal& journal, const Format& f
   work.manifest.partial[0] = journal.done;
 }
 
-void restore_files(const Items& items, const Manifest& progress) {
-  WorkList& work = items.work;
-  const OutputSpec& output = items.spec.output;
-  const bool may_replace = writes_ciphertext(items.spec.operation) && (output.force || output.updates);
+void restore_files(WorkList& work, const Manifest& progress, bool may_replace) {
   const auto index = work.manifest.index_by_path();
   for (std::uint64_t i = 0; i < progress.entries.size(); ++i) {
     const Entry& recorded = progress.entries[i];
@@ -89,16 +86,19 @@ void restore_files(const Items& items, const Manifest& progress) {
   }
 }
 
-void restore(const Items& items, const JobKey& key, const Journal& journal, const Staging& staging) {
+void restore(const Items& items, const JobKey& key, const Journal& journal, const Staging& staging,
+             const TreePlan* tree) {
   const JobSpec& spec = items.spec;
   const WorkList& work = items.work;
   check_settings(spec, work, journal.settings);
   if (journal.input != input_stamp(work))
     throw resume_refusal(work.name, "it has changed since the job was stopped");
   try {
-    if (work.is_message()) return restore_message(items, journal, *key.format);
-    restore_files(items, read_manifest(File::open(staging.path_of("progress"), O_RDONLY), key,
-                                       "progress " + journal.id));
+    if (tree == nullptr) return restore_message(items, journal, *key.format);
+    restore_files(
+        items.work,
+        read_manifest(File::open(staging.path_of("progress"), O_RDONLY), key, "progress " + journal.id),
+        tree->reconciliation.policy().replaces());
   } catch (const Error& error) {
     if (error.code() != ExitCode::wrong_key) throw work.is_message() ? error : error.with_hint(start_afresh);
     throw Error(ErrorKind::wrong_key, spec.output.path.native(),
@@ -108,7 +108,8 @@ void restore(const Items& items, const JobKey& key, const Journal& journal, cons
   }
 }
 
-bool take_over_stopped_job(const Items& items, const JobKey& key, Claim& claim, Console& console) {
+bool take_over_stopped_job(const Items& items, const JobKey& key, Claim& claim, const TreePlan* tree,
+                           Console& console) {
   const OutputSpec& output = items.spec.output;
   Staging& staging = claim.staging();
   const bool has_recipients = output.recipients.given();
@@ -124,7 +125,7 @@ bool take_over_stopped_job(const Items& items, const JobKey& key, Claim& claim, 
   try {
     const Journal journal = parse_journal(*text, key.key, staging.path_of("journal").native());
     if (!staging.holds(journal.id)) return false;
-    restore(items, key, journal, staging);
+    restore(items, key, journal, staging, tree);
     staging.adopt(journal.id);
     return true;
   } catch (const Error& error) {
@@ -155,12 +156,12 @@ void save_checkpoint(const Items& items, const JobKeys& keys, Claim& claim) {
   staging.write("journal", write_journal(journal, keys.main().key));
 }
 
-bool resume_or_start_afresh(const Items& items, const JobKey& key, Claim& claim, bool adds_to_published,
+bool resume_or_start_afresh(const Items& items, const JobKey& key, Claim& claim, const TreePlan* tree,
                             Console& console) {
   try {
-    if (take_over_stopped_job(items, key, claim, console)) return true;
+    if (take_over_stopped_job(items, key, claim, tree, console)) return true;
   } catch (const Error&) {
-    if (!adds_to_published) throw;
+    if (tree == nullptr || !tree->adds_to_published) throw;
   }
   claim.start_afresh();
   return false;

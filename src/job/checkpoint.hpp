@@ -1,7 +1,7 @@
 #pragma once
 
-#include "envelope/claim.hpp"
 #include "job/items.hpp"
+#include "tree/published_tree.hpp"
 
 namespace aes_cluster {
 
@@ -14,8 +14,8 @@ void save_checkpoint(const Items& items, const JobKeys& keys, Claim& claim);
 // what earlier jobs left.
 //
 // The way out of such a refusal is to run without --resume, and that cannot add to a published tree. So a job
-// that `adds_to_published` starts afresh instead.
-bool resume_or_start_afresh(const Items& items, const JobKey& key, Claim& claim, bool adds_to_published,
+// that adds to one starts afresh instead. `tree` is null for a single message.
+bool resume_or_start_afresh(const Items& items, const JobKey& key, Claim& claim, const TreePlan* tree,
                             Console& console);
 
 Error resume_refusal(std::string_view input, std::string_view cause);

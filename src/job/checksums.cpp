@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "envelope/envelope_file.hpp"
 #include "io/file_version.hpp"
 #include "io/folder.hpp"
 #include "io/publish.hpp"
@@ -39,7 +40,8 @@ struct NamedFiles {
 
 class ChecksumWriter {
  public:
-  explicit ChecksumWriter(const RunningJob& job) : job_(job), spec_(job.spec), team_(job.team) {}
+  ChecksumWriter(const RunningJob& job, Path envelope)
+      : job_(job), spec_(job.spec), team_(job.team), envelope_(std::move(envelope)) {}
 
   void run() {
     const bool writes = writes_ciphertext(spec_.operation);
@@ -70,12 +72,11 @@ class ChecksumWriter {
     NamedFiles files;
     for (const Path& file : data.stored_files()) files.add(file);
 
-    Path envelope = !spec_.output.recipients.given() ? Path()
-                    : !spec_.output.envelope.empty() ? spec_.output.envelope
-                                                     : data.envelope();
-    if (envelope.empty() && spec_.operation != Operation::rekey) envelope = spec_.keys.envelope;
-    if (envelope.empty() && !writes) envelope = data.envelope();
-    if (name_exists(envelope) && std::ranges::count(files.names, envelope.native()) == 0) files.add(envelope);
+    // A job that writes has just made the envelope, unless it is an update.
+    const Path envelope = !writes || (spec_.output.updates && envelope_.empty())
+                              ? find_envelope(spec_.keys.envelope_of(data), data.first_header()).value_or("")
+                              : envelope_;
+    if (!envelope.empty() && std::ranges::count(files.names, envelope.native()) == 0) files.add(envelope);
     return files;
   }
 
@@ -199,16 +200,17 @@ class ChecksumWriter {
   const RunningJob& job_;
   const JobSpec& spec_;
   Team& team_;
+  Path envelope_;
 };
 
 }  // namespace
 
-void write_checksums(const RunningJob& job) {
+void write_checksums(const RunningJob& job, const Path& new_envelope) {
   if (job.spec.checksums.empty() && job.spec.plaintext_checksums.empty()) return;
   if (job.team.count(!job.work.failures.empty()) != 0)
     return job.console.warn("warning: no checksums were written, since the job had failures");
   try {
-    ChecksumWriter(job).run();
+    ChecksumWriter(job, new_envelope).run();
   } catch (const SharedError& error) {
     const Error plain = error.code() != ExitCode::stopped
                             ? Error(error)

@@ -107,7 +107,7 @@ void tell_of_keys(const PreparedJob& job, JobResult& result) {
   result.key_fingerprint = fingerprint_of(keys.main().key);
   if (job.spec.operation == Operation::rekey) result.old_key_fingerprint = fingerprint_of(keys.input.key);
   result.key_bits = 8 * keys.main().key.size();
-  result.envelope = envelope_path_of(job.place());
+
   result.recipients = keys.output.recipients;
   result.key_record = keys.output.record;
 }
@@ -120,7 +120,8 @@ void run(PreparedJob& job, Team& team, Console& console, const Gpus& gpus, JobRe
   const RunningJob running{job.items(), job.keys, job.output, job.traits,
                            team,        console,  workers,    digest ? &*digest : nullptr};
   result.resumed_bytes = run_items(running, job);
-  write_checksums(running);
+  team.lead([&] { result.envelope = envelope_path_of(job.place()); });
+  write_checksums(running, result.envelope);
 
   result.backend = workers.backend();
   result.device = workers.device();

@@ -48,6 +48,7 @@ JobSpec verification_of(const JobSpec& job, Team& team) {
   if (job.operation == Operation::encrypt) {
     std::swap(spec.input.path, spec.input.against);
     spec.keys.identities.clear();
+    spec.keys.envelope = job.output.envelope;  // for the checksums
   }
   spec.output = {};
   spec.output.dry_run = job.output.dry_run;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "archive/trust.hpp"
 #include "job/checkpoint.hpp"
 #include "job/prepared_job.hpp"
 #include "job/protection.hpp"
@@ -75,9 +74,8 @@ void choose_keys(PreparedJob& job, KeyChooser& chooser) {
 void turn_into_rekey(PreparedJob& job, Console& console) {
   WorkList& work = job.work;
   if (work.shape == Shape::encrypted_tree) return work.make_room_for_new_headers();
-  const Location data = identify(job.spec.input.path);
-  if (job.spec.output.recipients.given() || !may_be_a_strangers(data, job.keys.input) ||
-      !holds_a_pack(data, job.keys.input))
+  if (job.spec.output.recipients.given() || work.is_trusted ||
+      shape_of(identify(job.spec.input.path), job.keys.input) != Shape::pack)
     return;
   console.warn(fmt::format(
       "warning: {}: under your own key, this pack is trusted with set-ID bits, ACLs and owners when it "
@@ -89,7 +87,7 @@ void list_work(PreparedJob& job, const Supervisor& supervisor, Console& console)
   const JobSpec& spec = job.spec;
   // The checksums of a pack's plaintext are those of its files.
   if (job.kinds.output == OutputKind::nothing && !spec.plaintext_checksums.empty() &&
-      holds_a_pack(identify(spec.input.path), job.keys.input)) {
+      shape_of(identify(spec.input.path), job.keys.input) == Shape::pack) {
     job.kinds.input = InputKind::pack;
     job.make_input(supervisor);
   }
@@ -135,7 +133,7 @@ Output make_comparison(PreparedJob& job) {
   if (job.kinds.output == OutputKind::original_pipe)
     return make_pipe_comparison(job.work, identify(original));
   if (job.kinds.output == OutputKind::original_tree)
-    return make_tree_comparison(job.work, original, has_list(job.spec), job.spec.output.dry_run);
+    return make_tree_comparison(job.work, original, job.spec.output.dry_run);
   return {};
 }
 
@@ -148,11 +146,10 @@ Output make_output(PreparedJob& job, const Team& team, Console& console) {
   Claim& claim = *job.claim;
   if (job.kinds.output == OutputKind::tree) {
     TreePlan plan = plan_tree(tree_job(job, console), claim);
-    const bool is_resumed =
-        resume_or_start_afresh(items, job.keys.main(), claim, plan.adds_to_published, console);
+    const bool is_resumed = resume_or_start_afresh(items, job.keys.main(), claim, &plan, console);
     return make_tree_output(claim, is_resumed, job.work, job.keys.output, std::move(plan), console);
   }
-  const bool is_resumed = resume_or_start_afresh(items, job.keys.main(), claim, false, console);
+  const bool is_resumed = resume_or_start_afresh(items, job.keys.main(), claim, nullptr, console);
   return make_message_output(claim, is_resumed, job.work, job.keys.output,
                              items.is_pipe ? unbounded : items.layout_of(0).output_size(),
                              striped_creator(job.spec.storage, team));

@@ -120,8 +120,7 @@ class TreeComparison final : public Destination {
 class OriginalWatcher final : public Publisher {
  public:
   // The folder must outlive this.
-  OriginalWatcher(WorkList& work, const Folder& root, bool has_list)
-      : work_(work), root_(root), has_list_(has_list) {
+  OriginalWatcher(WorkList& work, const Folder& root) : work_(work), root_(root) {
     for (std::uint64_t i = 0; i < work_.size(); ++i) versions_.push_back(version_of(i));
   }
 
@@ -136,7 +135,7 @@ class OriginalWatcher final : public Publisher {
  private:
   [[nodiscard]] std::size_t version_of(std::uint64_t index) const try {
     const Entry& entry = work_.entry(index);
-    if (work_.items[index].skipped() || (entry.kind == EntryKind::folder && has_list_)) return 0;
+    if (work_.items[index].skipped() || !work_.selection.takes_all_of(entry.path)) return 0;
     const auto status = root_.status_of(entry.path);
     return status ? std::hash<std::string>()(stamp_of(*status)) : 0;
   } catch (const Error&) {
@@ -145,7 +144,7 @@ class OriginalWatcher final : public Publisher {
 
   WorkList& work_;
   const Folder& root_;
-  bool has_list_;
+
   std::vector<std::size_t> versions_;  // of each entry of the original, before the work
 };
 
@@ -157,9 +156,9 @@ Output make_file_comparison(const WorkList& work, const Path& original) {
   return {comparison, comparison};
 }
 
-Output make_tree_comparison(WorkList& work, const Path& original, bool has_list, bool examines_files) {
+Output make_tree_comparison(WorkList& work, const Path& original, bool examines_files) {
   const auto comparison = std::make_shared<TreeComparison>(work, original);
-  const auto watcher = std::make_shared<OriginalWatcher>(work, comparison->root(), has_list);
+  const auto watcher = std::make_shared<OriginalWatcher>(work, comparison->root());
   for (const TreeDifference& found :
        find_differences(comparison->root(), TreeSide::plain, work, work.wanted()))
     work.failures.push_back(found.error);

@@ -48,7 +48,7 @@ Output make_stream_output(const OutputPlace& place, const WorkList& work, const 
 // last may examine each file at once, and not only when its turn comes.
 Output make_file_comparison(const WorkList& work, const Path& original);
 Output make_pipe_comparison(const WorkList& work, const Location& original);
-Output make_tree_comparison(WorkList& work, const Path& original, bool has_list, bool examines_files);
+Output make_tree_comparison(WorkList& work, const Path& original, bool examines_files);
 
 // For the other ranks: null if what they find is not what rank 0 has described.
 std::shared_ptr<Destination> join_file_comparison(const WorkList& work, const Path& original,

@@ -167,8 +167,7 @@ std::optional<Error> Reconciliation::refusal_to_replace(std::uint64_t index, con
     return error.code() == ExitCode::damaged ? error_of(index, Refusal::both_gone) : error;
   }
   if (error.kind() != ErrorKind::cannot_resume) return error;
-  const bool may_replace = policy_.goal == Goal::update || (policy_.goal == Goal::resume && policy_.force);
-  return may_replace ? std::nullopt : std::optional(error_of(index, Refusal::changed));
+  return policy_.replaces() ? std::nullopt : std::optional(error_of(index, Refusal::changed));
 }
 
 bool Reconciliation::call_off_deletions() {

@@ -25,6 +25,9 @@ struct Policy {
   bool authenticates_all = false;
   bool ignores_case = false;  // the output's file system does
   Path output{};              // for errors
+
+  // Whether a published file that turns out to differ from its original may be written again.
+  [[nodiscard]] bool replaces() const { return goal == Goal::update || (goal == Goal::resume && force); }
 };
 
 // ---- One entry
@@ -103,6 +106,7 @@ class Reconciliation {
   // Gives each item of the list its action, or fails it. The list must outlive this.
   Reconciliation(WorkList& work, Published published, Policy policy);
 
+  [[nodiscard]] const Policy& policy() const { return policy_; }
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
   // A published file has failed its proof with `error`. Returns its failure, or nothing if it may be

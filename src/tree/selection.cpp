@@ -157,10 +157,14 @@ std::vector<std::string> Selection::passed_over_within(const std::string& folder
 }
 
 bool Selection::includes(std::string_view path) const {
-  if (everything() || path.empty()) return true;
+  if (path.empty() || takes_all_of(path)) return true;
   const std::string folder = std::string(path) + "/";
-  if (const auto next = picked_.lower_bound(folder); next != picked_.end() && next->starts_with(folder))
-    return true;
+  const auto next = picked_.lower_bound(folder);
+  return next != picked_.end() && next->starts_with(folder);
+}
+
+bool Selection::takes_all_of(std::string_view path) const {
+  if (everything()) return true;
   for (; !path.empty(); path = parent_of(path)) {
     if (picked_.contains(path)) return true;
   }

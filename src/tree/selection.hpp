@@ -22,6 +22,8 @@ class Selection {
   [[nodiscard]] bool everything() const { return picked_.empty() || picked_.contains(""); }
   // Whether a path is picked, or is a folder on the way to something that is.
   [[nodiscard]] bool includes(std::string_view path) const;
+  // Whether it is picked with all that is in it.
+  [[nodiscard]] bool takes_all_of(std::string_view path) const;
   void mark_found(const std::string& path) { unfound_.erase(path); }
   // An error for each listed path that was not found in `place`. The tree's own path is `root`.
   [[nodiscard]] std::vector<Error> unfound_errors(const Path& root, std::string_view place,

@@ -14,7 +14,9 @@ void check_input_is_not_empty(const WorkList& work, const Manifest& published, c
                                [](const Entry& entry) { return entry.kind != EntryKind::folder; });
   };
   if (!has_files(published)) return;
-  if (work.selection.everything() ? has_files(work.manifest) : !names_in(input).empty()) return;
+  const auto is_data = [](const std::string& name) { return name != "lost+found"; };
+  if (work.selection.everything() ? has_files(work.manifest) : std::ranges::any_of(names_in(input), is_data))
+    return;
   throw Error(
       ErrorKind::missing, input.native(),
       fmt::format("is empty, so nothing was deleted from {}", output.native()),

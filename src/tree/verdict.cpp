@@ -1,4 +1,5 @@
-// The verdict on one entry of a tree. A new reason to write a file, or to leave it, belongs here.
+// The verdict on one entry of a tree. What the job takes at all has been settled before, by its Selection and
+// its scan.
 
 #include "tree/reconcile.hpp"
 

@@ -5,11 +5,7 @@
 
 namespace aes_cluster {
 
-// Files of a tree up to this size are done whole, on the CPU, which finishes one sooner than a GPU can be
-// handed it.
-constexpr std::uint64_t largest_small_file_bytes = mib;
-
-// What a job is to do about an entry. Only `reconcile` chooses any but the first and the last.
+// What a job is to do about an entry. For a tree that is published already, `reconcile` chooses it.
 enum class Action : std::uint8_t {
   add,     // it is written, and the output has nothing of it
   change,  // it is written, in place of what is published
@@ -71,9 +67,6 @@ struct WorkList : Contents {
   }
   [[nodiscard]] bool is_pending_file(std::uint64_t index) const {
     return is_wanted(index, EntryKind::file) && items[index].state != State::done;
-  }
-  [[nodiscard]] bool is_small(std::uint64_t index) const {
-    return !is_message() && data_bytes(index) <= largest_small_file_bytes;
   }
   // Whether it is a file of which this job, or a stopped one, has written something to the partial output.
   [[nodiscard]] bool has_partial_output(std::uint64_t index) const;

@@ -137,6 +137,15 @@ TEST_F(ChangingInput, FailsTheComparisonOfATreeEvenInAFileThatIsDone) {
   EXPECT_TRUE(outcome.says("tree/other: changed")) << outcome.transcript();
 }
 
+TEST_F(ChangingInput, FailsTheComparisonOfAListedFolderThatGainsAFile) {
+  ok("mkdir tree/sub && aes_cluster --input tree --output sealed && printf 'data\\nsub\\n' >../list");
+  const std::string verify = "aes_cluster verify --input sealed --against tree --files-from ../list";
+  EXPECT_EQ(run_with([&] { write("tree/unlisted", "it is left out"); }, verify).status, 0);
+  const Outcome outcome = run_with([&] { write("tree/sub/new", "never encrypted"); }, verify);
+  EXPECT_EQ(outcome.status, 4);
+  EXPECT_TRUE(outcome.says("tree/sub: changed")) << outcome.transcript();
+}
+
 TEST_F(ChangingInput, FailsWhenItIsRedirectedToStandardInput) {
   const auto check = [&](const std::function<void()>& change) {
     Process job = start(with_fault("call=write file=partial after=300000 hold=../held") +

@@ -40,6 +40,14 @@ TEST_P(ChecksumTeams, ListEveryKindOfOutputAndItsOriginal) {
   }
 }
 
+TEST_F(Checksums, ListTheEnvelopeThatAKilledJobLeftUnderItsSpareName) {
+  ok("aes_cluster --input data --output a" + for_recipient("partner"));
+  ok("mv a.key.age a.key.age.aes_cluster-for-$(head -c 56 a | sha256sum | cut -c -16) && echo old "
+     ">a.key.age");
+  ok("aes_cluster verify --input a --checksums sealed.sum" + as_recipient("partner"));
+  check_lists("sealed.sum", "a a.key.age.aes_cluster-for-*");
+}
+
 TEST_F(Checksums, NameWhatDecryptingWouldGiveWhenThereIsNoOriginal) {
   seal_inputs();
   for (const std::string sealed : {"data.enc", "tree.enc", "tree.tar.enc"}) {

@@ -63,6 +63,14 @@ TEST_F(Inspect, NamesWhatIsNotOursAndWhatIsUnfinished) {
   refused(1, "aes_cluster inspect --input absent", {"absent"});
 }
 
+TEST_F(Inspect, NamesMissingPartsAndGivesNoSizeWithoutTheLast) {
+  ok("head -c 100000 /dev/zero >plain && aes_cluster --input plain --split 17K && rm plain.enc.parts/000002");
+  EXPECT_TRUE(ok("aes_cluster inspect --input plain.enc.parts").says("000002: this part is missing"));
+  EXPECT_EQ(inspect("--input plain.enc.parts")["bytes"], 100000);
+  ok("rm plain.enc.parts/000006");
+  EXPECT_TRUE(inspect("--input plain.enc.parts")["bytes"].is_null());
+}
+
 TEST_F(Inspect, GivesTheFingerprintThatTheTimingLogHas) {
   const std::string fingerprint = inspect("")["keys"][0]["fingerprint"];
   EXPECT_EQ(ok(mpirun(2) + "aes_cluster inspect").out,

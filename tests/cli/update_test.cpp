@@ -90,6 +90,8 @@ TEST_F(Update, DeletesNothingIfAFolderCannotBeReadOrTheInputIsEmpty) {
   check_current();
   ok("rm -r tree/* && mkdir tree/lost+found");
   refused(4, update + " --delete --force", {"tree: is empty", "mounted"});
+  ok("echo sub >../list");
+  refused(4, update + " --delete --files-from ../list", {"tree: is empty"});
 }
 
 TEST_F(Update, KeepsTheOldCopyOfAFileThatFails) {

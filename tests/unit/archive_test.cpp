@@ -98,8 +98,16 @@ TEST_F(Archives, GiveAnyRangeOfAFileOrItsParts) {
        {encrypt("tree/sub/large", "a", false), encrypt("tree/sub/large", "b", false, 40 * kib)}) {
     const auto archive = open_message(data, {});
     check_ranges(*archive, archive->list(key_, console_), 0, files_["sub/large"]);
-    EXPECT_FALSE(holds_a_pack(data, key_));
+    EXPECT_EQ(shape_of(data, key_), Shape::message);
   }
+}
+
+TEST_F(Archives, DoNotTakeWhatIsCutShortForAnEmptyFile) {
+  const Location data = encrypt("data", "out", false);
+  std::filesystem::resize_file(data.path, cobblestone_header_bytes + tag_bytes);
+  const auto archive = open_message(data, {});
+  const Contents contents = archive->list(key_, console_);
+  EXPECT_ERROR(EntryReader(*archive, contents, 0, *key_.format), 4, "fails authentication");
 }
 
 TEST_F(Archives, GiveAnyRangeOfAnyFileOfATree) {
@@ -108,7 +116,7 @@ TEST_F(Archives, GiveAnyRangeOfAnyFileOfATree) {
 
 TEST_F(Archives, GiveAnyRangeOfAnyFileOfAPack) {
   for (const Location& data : {encrypt("tree", "a", true), encrypt("tree", "b", true, 100 * kib)}) {
-    EXPECT_TRUE(holds_a_pack(data, key_));
+    EXPECT_EQ(shape_of(data, key_), Shape::pack);
     check_every_file(*open_pack(data, {}));
   }
 }
