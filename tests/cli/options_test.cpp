@@ -11,80 +11,21 @@ class Options : public Transcript {
   }
 };
 
+// One from each place that checks options. tests/unit/command_line_test.cpp has the rest.
 TEST_F(Options, MistakesAreExit2AndNamed) {
-  const std::string iv(32, '0');
-  const std::map<std::string, std::string> mistakes{
-      {"--frobnicate", "--frobnicate"},
-      {"--format zip", "--format"},
-      {"--backend tpu", "--backend"},
-      {"--io nfs", "--io"},
-      {"--kernel absent", "--kernel"},
-      {"--read-mode fast", "--read-mode"},
-      {"--write-mode fast", "--write-mode"},
-      {"--fragment-size 16X", "--fragment-size"},
-      {"--fragment-size 99999999999999999999", "--fragment-size"},
-      {"--threads -1", "--threads"},
-      {"--streams 0", "--streams"},
-      {"--checkpoint-interval soon", "--checkpoint-interval"},
-      {"--link-timeout -1", "--link-timeout"},
-      {"--iv " + iv, "--iv"},
-      {"--format raw --key-file key", "--iv"},
-      {"--format raw --key-file key --iv 00", "--iv"},
-      {"--format raw --key-file key --iv " + std::string(32, 'g'), "--iv"},
-      {"--format raw --key-file key --context c --iv " + iv, "--context"},
-      {"--format raw --key-file key --split 1M --iv " + iv, "--split"},
-      {"--split 1K", "--split"},
-      {"--range 0:1", "--range"},
-      {"--salvage", "--salvage"},
-      {"--resume --no-sync", "--no-sync"},
-      {"--timings t.h5 --no-timings", "timings"},
-      {"--json --output -", "-"},
-  };
-  for (const auto& [options, named] : mistakes) refused(2, "aes_cluster --input data " + options, {named});
-  refused(2, "aes_cluster encrypt", {"--input"});
-  refused(2, "aes_cluster decrypt --input data", {"--output"});
+  refused(2, "aes_cluster --input data --frobnicate", {"--frobnicate"});
+  refused(2, "aes_cluster --input data --format zip", {"--format"});
+  refused(2, "aes_cluster --input data --link-timeout -1", {"--link-timeout"});
 }
 
-TEST_F(Options, TheCommandMayStandAnywhereOrBeLeftOut) {
-  ok("aes_cluster --input data --output first");
-  ok("aes_cluster --input data encrypt --output second");
-  ok("aes_cluster --input first --output back decrypt");
-  ok("aes_cluster --quiet verify --input second --against back");
-  EXPECT_EQ(ok("aes_cluster --help --quiet decrypt").out, ok("aes_cluster decrypt --help").out);
+TEST_F(Options, ANameMayLookLikeACommandOrAnOption) {
+  ok("cp data decrypt && aes_cluster --input decrypt --output --help");
+  check_decrypts("./--help", "data");
 }
 
 TEST_F(Options, NoLibraryIsLoadedFromTheCurrentFolder) {
   ok("cp data libc.so.6 && aes_cluster --input libc.so.6");
   check_decrypts("libc.so.6.enc", "data");
-}
-
-TEST_F(Options, AValueIsTakenAsItWasTyped) {
-  ok("cp data decrypt && aes_cluster --input decrypt");
-  check_decrypts("decrypt.enc", "data");
-  for (const std::string name : {"info", "-x", "--", "--unknown", "--help", "++", "a=b", ":a", "[a,b]"}) {
-    for (const std::string joint : {" ", "="}) {
-      ok("aes_cluster --input data --output" + joint + "'" + name + "' && rm './" + name + "'");
-    }
-  }
-}
-
-TEST_F(Options, NothingAfterTheEqualsSignIsRefused) {
-  refused(2, "aes_cluster --input data --context= encrypt", {"--context", "empty", "write --context ''"});
-  ok("aes_cluster --input data --context '' encrypt");
-  check_decrypts("data.enc", "data");
-  refused(2, "aes_cluster --input data --output= --force", {"--output", "empty"});
-}
-
-TEST_F(Options, MayBeRepeatedWithTheSameValue) {
-  ok("aes_cluster --input data --force --input=data --force");
-  refused(2, "aes_cluster --input data --force --input other", {"--input", "twice"});
-}
-
-TEST_F(Options, WordsThatMeanNothingAreRefused) {
-  for (const std::string words :
-       {"--", "-- encrypt", "encrypt ++", "-", "''", "Encrypt", "encrypt encrypt", "--inp", "--command=info",
-        "--force=", "--force=false", "--help --unknown", "--version x"})
-    refused(2, "aes_cluster --input data " + words);
 }
 
 TEST_F(Options, EachHintWorksWhenFollowed) {

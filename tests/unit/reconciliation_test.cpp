@@ -7,8 +7,6 @@
 namespace aes_cluster {
 namespace {
 
-using Words = std::vector<std::string>;
-
 // "a/" is a folder, "a?" is missing, and "a" is a file. "a+" is that file once it has grown.
 Manifest tree_of(const Words& names, const std::string& header) {
   Manifest manifest;
