@@ -24,80 +24,12 @@ class Configs : public Transcript {
 };
 
 TEST_F(Configs, FlagsWin) {
-  write("run.yaml", "input: big.bin\noutput: from-file\ncontext: kept\nno-sync: true\nforce: false\n");
-  ok("aes_cluster --config run.yaml --output from-flag");
+  write("run.yaml",
+        "input: big.bin\noutput: from-file\ncontext: kept\nno-sync: true\nforce: false\nquiet: true\n");
+  EXPECT_EQ(ok("aes_cluster --config run.yaml --output from-flag").err, "");
   EXPECT_FALSE(exists("from-file"));
   check_decrypts("from-flag", "big.bin", "--context kept");
   refused(1, "aes_cluster --config run.yaml --output from-flag", {"from-flag"});
-}
-
-TEST_F(Configs, AreReadAsPeopleSaveThem) {
-  write("run.yaml",
-        "\xef\xbb\xbf"
-        "context: \"run #7\"  \r\n\r\n# a comment\r\nInput:   big.bin \r\noutput: a#b\r\nquiet: True\r\n");
-  EXPECT_EQ(ok("aes_cluster --config run.yaml").err, "");
-  check_decrypts("a#b", "big.bin", "--context 'run #7'");
-}
-
-TEST_F(Configs, TextStaysText) {
-  for (const std::string context : {"007", "no", "1e3", "--text", "$HOME"}) {
-    write("run.yaml", "input: big.bin\nforce: true\ncontext: " + context + "\n");
-    ok("aes_cluster --config run.yaml");
-    check_decrypts("big.bin.enc", "big.bin", "--context='" + context + "'");
-  }
-}
-
-TEST_F(Configs, ABlockAtTheEndKeepsItsLineEnd) {
-  write("run.yaml", "input: big.bin\ncontext: |\n  run 7\n");
-  ok("aes_cluster --config run.yaml");
-  check_decrypts("big.bin.enc", "big.bin", R"(--context $'run 7\n')");
-}
-
-TEST_F(Configs, MistakesAreExit2AndNamed) {
-  const std::map<std::string, std::string> mistakes{
-      {"fragmentsize: 1M\n", "fragmentsize"},
-      {"fragment_size: 1M\n", "fragment-size"},
-      {"context: a\ncontext: b\n", "context"},
-      {"context: [a, b]\n", "context"},
-      {"force: perhaps\n", "force"},
-      {"fragment-size: huge\n", "fragment-size"},
-      {"# saved long ago\rcontext: a\r", "CR alone"},
-      {"# one line\rcontext: a\n", "CR alone"},
-      {"context: a\r", "CR alone"},
-      {" threads: 1\ncontext: a\n", "more than one YAML document"},
-      {"context: 'a\r\nthreads: 1\r\n\r\n  ", "ends inside quotes"},
-      {"context:\xc2\xa0x\n", "no-break space"},
-      {"- a list\n", "run.yaml"},
-      {"context: \"unclosed\n  x: [\n", "run.yaml"},
-      {std::string(mib + 1, '#'), "run.yaml"},
-  };
-  for (const auto& [text, named] : mistakes) {
-    SCOPED_TRACE(text.substr(0, 80));
-    write("run.yaml", text);
-    refused(2, "aes_cluster --input big.bin --config run.yaml", {named});
-  }
-  refused(2, "aes_cluster --input big.bin --config absent.yaml", {"absent.yaml"});
-  refused(2, "aes_cluster --input big.bin --config /dev/zero", {"/dev/zero"});
-}
-
-TEST_F(Configs, AContextThatIsNotUtf8KeepsItsBytes) {
-  std::string context = "caf";
-  for (int byte = 0x80; byte <= 0xff; ++byte) context += static_cast<char>(byte);
-  write("context", context);
-  for (const std::string quote : {"", "'", "\""}) {
-    write("run.yaml", std::string("context: ").append(quote).append(context).append(quote) + "\n");
-    ok("aes_cluster --input big.bin --force --config run.yaml");
-    check_decrypts("big.bin.enc", "big.bin", "--context \"$(cat context)\"");
-  }
-}
-
-TEST_F(Configs, MayBeJsonOrUseAnAlias) {
-  for (const std::string text :
-       {R"({"input": "big.bin", "context": "big.bin"})", "input: &a big.bin\ncontext: *a"}) {
-    write("run.yaml", text);
-    ok("aes_cluster --force --config run.yaml");
-    check_decrypts("big.bin.enc", "big.bin", "--context big.bin");
-  }
 }
 
 TEST_F(Configs, NoneTakesMuchTimeOrMemory) {

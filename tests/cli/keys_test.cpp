@@ -90,36 +90,13 @@ TEST_F(Keys, NotEvenTheDefaultKeyWhileAnotherIsInUse) {
   EXPECT_EQ(read(default_key), before);
 }
 
-TEST_F(Keys, AreReadAsPeopleSaveThem) {
-  const std::string hex = key_hex(128);
-  check_key(hex, hex);
-  check_key(hex + "\r\n", hex);
-  check_key("\xef\xbb\xbf" + hex + "\r\n\r\n", hex);
-  check_key(" 00010203 04050607\n08090A0B 0C0D0E0F \n", hex);
-}
-
-TEST_F(Keys, RawBytesAreTakenIntact) {
-  for (const std::string& key : Words{"\n\x80\x01 raw\r\n\xff key\x02\n", std::string(31, '\xfe') + "\n"}) {
-    check_key(key, to_hex(key));
-  }
-}
-
-TEST_F(Keys, AreNeverPaddedOrCut) {
-  std::string utf16 = "\xff\xfe";
-  for (const char digit : key_hex(128)) utf16 += {digit, '\0'};
-  for (const std::string& text :
-       Words{"abcd", "", "\n", key_hex() + "0", key_hex() + "00", key_hex().substr(1), "0x" + key_hex(),
-             "a passphrase of 32 characters...", std::string(33, '\xfe'), utf16}) {
-    SCOPED_TRACE(testing::PrintToString(text));
-    write("bad.key", text);
-    refused(2, "aes_cluster --input data --key-file bad.key", {"bad.key"});
-  }
-}
-
-TEST_F(Keys, AnOversizeFileIsRefusedAtOnce) {
-  write("padded", key_hex() + std::string(4 * kib, ' '));
-  refused(2, "aes_cluster --input data --key-file padded", {"padded"});
-  refused(2, "aes_cluster --input data --key-file /dev/zero", {"/dev/zero"});
+// tests/unit/key_file_test.cpp has the other ways to write one, and to get it wrong.
+TEST_F(Keys, AreReadInHexOrAsRawBytesAndNeverPadded) {
+  check_key(key_hex(128) + "\r\n", key_hex(128));
+  const std::string raw = std::string(31, '\xfe') + "\n";
+  check_key(raw, to_hex(raw));
+  write("bad.key", "abcd");
+  refused(2, "aes_cluster --input data --force --key-file bad.key", {"bad.key"});
 }
 
 TEST_F(Keys, MayComeThroughAPipeThatOneRankReads) {

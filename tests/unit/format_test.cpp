@@ -1,39 +1,10 @@
 #include "format/format.hpp"
 
 #include "format/journal.hpp"
-#include "keys/key_file.hpp"
 #include "support.hpp"
 
 namespace aes_cluster {
 namespace {
-
-std::string key_in(const std::string& content) { return to_hex(parse_key(bytes_of(content), "key").bytes()); }
-
-TEST(KeyFiles, AreReadAsPeopleSaveThem) {
-  const std::string digits = "000102030405060708090a0b0c0d0e0f";
-  for (const std::string& content :
-       {digits, digits + "\r\n", "\xef\xbb\xbf" + digits, " \t" + digits + "\n\n",
-        std::string("00010203 04050607\r\n08090A0B 0C0D0E0F"), std::string(text_of(unhex(digits)))}) {
-    EXPECT_EQ(key_in(content), digits);
-  }
-}
-
-TEST(KeyFiles, AreNeverPaddedCutOrTakenFromAPassphrase) {
-  EXPECT_ERROR(key_in("abcd"), 2, "4 hex digits");
-  EXPECT_ERROR(key_in("0123456789abcdef"), 2, "16 hex digits");
-  EXPECT_ERROR(key_in(std::string(65, 'a')), 2, "65 hex digits");
-  EXPECT_ERROR(key_in("correct horse battery staple 123"), 2, "passphrase");
-  EXPECT_ERROR(key_in("gr\xc3\xbc\xc3\x9f"
-                      "e aus wien"),
-               2, "passphrase");
-  EXPECT_ERROR(key_in(std::string(32, '\x01') + "\n"), 2, "line end");
-  EXPECT_ERROR(key_in(std::string("\xff\xfe"
-                                  "a\0b\0c\0d\0e\0f\0"
-                                  "0\0",
-                                  16)),
-               2, "UTF-16");
-  EXPECT_ERROR(key_in(""), 2, "empty");
-}
 
 TEST(Cobblestone, CommitsToKeyAndContextWithANewSaltEachTime) {
   const Key key(seeded_bytes(32, 1));
