@@ -1,7 +1,7 @@
 // Anyone can encrypt to a public key, so these packs authenticate, and yet no aes_cluster wrote them.
 
+#include "../manifest_bytes.hpp"
 #include "harness/envelopes.hpp"
-#include "harness/manifest_bytes.hpp"
 
 namespace aes_cluster::test {
 namespace {
@@ -38,27 +38,12 @@ class StrangersPack : public Envelopes {
       "aes_cluster decrypt --unpack --output there/out --input gift" + as_recipient("partner");
 };
 
-TEST_F(StrangersPack, CannotReachOutsideOrMakeADevice) {
+// tests/unit/strangers_test.cpp has the other ways to try.
+TEST_F(StrangersPack, CannotReachOutside) {
   write_pack(3, entry("a", folder) + entry("a/x", file, "", 5), plain_member + plain_member);
   ok(unpack + " && test $(cat there/out/a/x) = wwwww && rm -r there/out");
-  for (const std::string& entries :
-       {entry("..", folder) + entry("../x", file), entry("a", folder) + entry(path("outside/y"), file),
-        entry("a", symbolic_link, path("outside")) + entry("a/y", file),
-        entry("x", symbolic_link, path("outside/x")) + entry("x", file),
-        entry("a", folder) + entry("h", hard_link, "../../outside/x"),
-        entry("a", symbolic_link, path("outside")) + entry("h", hard_link, "a/x"),
-        entry("a", symbolic_link, path("outside/x")) + entry("h", hard_link, "a"),
-        entry("a", folder) + entry("a/null", device)}) {
-    write_pack(3, entries, plain_member + plain_member);
-    refused(4, unpack, {"gift", "restored safely"});
-  }
-  const std::string extent_past_the_end =
-      number(512) + number(1) + number(1) + number(0) + number(6) + number(0);
-  const std::string trusted_attribute = number(512) + number(0) + number(1) + text("trusted.x") + text("y");
-  for (const std::string& member : {extent_past_the_end, trusted_attribute}) {
-    write_pack(2, entry("x", file, "", 5), member);
-    refused(4, unpack, {"gift", "restored safely"});
-  }
+  write_pack(3, entry("a", symbolic_link, path("outside")) + entry("a/y", file), plain_member + plain_member);
+  refused(4, unpack, {"gift", "restored safely"});
 }
 
 TEST_F(StrangersPack, CannotDoSoThroughItsTarHeadersEither) {

@@ -1,8 +1,8 @@
 // Anyone can encrypt to a public key, so these trees authenticate, and yet no aes_cluster wrote their
 // manifests.
 
+#include "../manifest_bytes.hpp"
 #include "harness/envelopes.hpp"
-#include "harness/manifest_bytes.hpp"
 #include "harness/oracles.hpp"
 
 namespace aes_cluster::test {
@@ -41,18 +41,12 @@ class StrangersTree : public Envelopes {
                           "aes_cluster rekey --output there/out --new-context c --new-key-file key" + gift};
 };
 
-TEST_F(StrangersTree, CannotWriteOutsideOrMakeADevice) {
+// tests/unit/strangers_test.cpp has the other ways to try.
+TEST_F(StrangersTree, CannotWriteOutside) {
   write_manifest(2, words_at("x"));
   ok(decrypt + " && test $(cat there/out/x) = words && rm -r there/out");
-  for (const std::string& entries :
-       {entry("..", folder) + words_at("../x"), entry("a", folder) + words_at(path("outside/x")),
-        entry("a", symbolic_link, path("outside")) + words_at("a/x"),
-        entry("x", symbolic_link, path("outside/x")) + words_at("x"),
-        entry("a", folder) + entry("a/null", device), words_at("x") + entry("h", hard_link, "x"),
-        entry("a", folder) + entry("b", symbolic_link, std::string("a\0b", 3))}) {
-    write_manifest(3, entries);
-    check_refused("damaged");
-  }
+  write_manifest(3, entry("a", symbolic_link, path("outside")) + words_at("a/x"));
+  check_refused("damaged");
 }
 
 TEST_F(StrangersTree, LosesItsSetIdBitsAndIsToldOnForItsLinks) {
