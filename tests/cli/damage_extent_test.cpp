@@ -1,4 +1,5 @@
-// Damage to a part, or to a file of a tree, costs only what it touches.
+// Damage to a part, or to a file of a tree, costs only what it touches. The cases that need no process are in
+// tests/unit/part_damage_test.cpp and tree_damage_test.cpp.
 
 #include "harness/transcript.hpp"
 
@@ -24,8 +25,7 @@ class DamagedParts : public Transcript {
   }
 
   // Every part but those in `spoilt` comes back by --range and by --salvage, and verify blames none of them.
-  void check_others_survive(const std::set<std::uint64_t>& spoilt,
-                            const std::string& program = "aes_cluster") {
+  void check_others_survive(const std::set<std::uint64_t>& spoilt, const std::string& program) {
     const Outcome verified = run(program + " verify --input bad.parts");
     EXPECT_EQ(verified.status, 4) << verified.transcript();
     for (const std::string& line : verified.lines("damaged: ")) {
@@ -53,41 +53,8 @@ class DamagedParts : public Transcript {
     EXPECT_TRUE(ok(ranges).out == expected);
   }
 
-  // Spoils each part in turn. A folder of two or three parts shows least of how it was cut.
-  void sweep(const std::string& command, std::uint64_t first = 0) {
-    for (const std::uint64_t count : {2U, 3U, 4U}) {
-      make_parts(count);
-      for (std::uint64_t index = first; index < count; ++index) {
-        SCOPED_TRACE(command + " " + part(index) + " of " + to_string(count));
-        spoil(command + " " + part(index));
-        check_others_survive({index});
-      }
-    }
-  }
-
   std::string plain;
 };
-
-TEST_F(DamagedParts, AMissingOneSpoilsNoOther) { sweep("rm", 1); }
-TEST_F(DamagedParts, AnEmptyOneSpoilsNoOther) { sweep("truncate -s 0", 1); }
-TEST_F(DamagedParts, AShortOneSpoilsNoOther) { sweep("truncate -s 20000"); }
-TEST_F(DamagedParts, OneThatLacksAWholeChunkSpoilsNoOther) { sweep("truncate -s -16400"); }
-TEST_F(DamagedParts, ALongOneSpoilsNoOther) { sweep("truncate -s +7"); }
-TEST_F(DamagedParts, OneWithAWholeChunkTooManySpoilsNoOther) { sweep("truncate -s +16400"); }
-
-TEST_F(DamagedParts, SeveralSpoilNoOther) {
-  make_parts(5);
-  spoil("rm " + part(1) + " && truncate -s 100 " + part(0) + " && echo >>" + part(3));
-  check_others_survive({0, 1, 3});
-  spoil("truncate -s -16400 " + part(1) + " " + part(2));
-  check_others_survive({1, 2});
-  // The parts that were cut alike outnumber those that are whole.
-  spoil("truncate -s -16400 " + part(0) + " " + part(1) + " " + part(2));
-  check_others_survive({0, 1, 2});
-  // The longest part is the one that holds no data.
-  spoil("head -c 99999 /dev/zero >" + part(1) + " && truncate -s 100 " + part(0) + " && rm " + part(2));
-  check_others_survive({0, 1, 2});
-}
 
 TEST_F(DamagedParts, SpoilNoOtherOnSeveralRanks) {
   make_parts(5);
@@ -95,31 +62,6 @@ TEST_F(DamagedParts, SpoilNoOtherOnSeveralRanks) {
   for (const std::string io : {"posix", "scatter"}) {
     check_others_survive({1, 3}, mpirun(2) + "aes_cluster --fragment-size 32K --io " + io);
     ok("rm out.salvaged");
-  }
-}
-
-TEST_F(DamagedParts, AreNamedAndNeverPassForData) {
-  make_parts(5);
-  spoil("rm " + part(1) + " && truncate -s 100 " + part(2) + " && echo >>" + part(3));
-  const Outcome verified = fails(4, "aes_cluster verify --input bad.parts");
-  for (const std::uint64_t index : {1U, 2U, 3U})
-    EXPECT_TRUE(verified.says(part(index))) << verified.transcript();
-  refused(4, "aes_cluster decrypt --input bad.parts --output out", {part(1), "missing"});
-  refused(4, "aes_cluster decrypt --input bad.parts --output out --range 0:" + to_string(part_bytes + 1),
-          {part(1)});
-  ok("rm " + part(0));
-  refused(4, "aes_cluster decrypt --input bad.parts --output out --salvage", {part(0), "header"});
-}
-
-TEST_F(DamagedParts, AStrayOneIsNamedAndCostsNothing) {
-  for (const std::uint64_t count : {1U, 2U, 4U}) {
-    make_parts(count);
-    for (const std::string& stray : {part(count), std::string("bad.parts/999999")}) {
-      spoil("cp whole.parts/000000 " + stray);
-      EXPECT_TRUE(lists(4, "aes_cluster verify --input bad.parts", {stray}).lines("damaged: ").empty());
-      EXPECT_NE(ok("aes_cluster decrypt --input bad.parts --output out").err.find(stray), std::string::npos);
-      EXPECT_TRUE(read("out") == plain);
-    }
   }
 }
 
