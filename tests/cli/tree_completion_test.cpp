@@ -1,4 +1,5 @@
-// Completing a published tree replaces nothing unasked, and calls no tree whole that is not.
+// Completing a published tree replaces nothing unasked, and calls no tree whole that is not. The cases that
+// need no process are in tests/unit/tree_completion_test.cpp.
 
 #include "harness/tree_resume.hpp"
 
@@ -15,56 +16,12 @@ class TreeResumeOnAList : public TreeResume {
   }
 };
 
-TEST_F(TreeResumeOnAList, CompletesATreeThatWasMadeFromThatList) {
-  write("list", "a\nlate\n");
-  ok("mkfifo data/late");
-  lists(1, encrypt + " --files-from list", {"data/late"});
-  ok("rm data/late && echo late >data/late");
-  lists(0, "echo late | " + encrypt + " --resume --files-from -", {"the list that it was made from"});
-  ok(encrypt + " --resume --files-from list");
-  ok("aes_cluster verify --input data.enc --against data --files-from list && aes_cluster verify --input "
-     "data.enc");
-  EXPECT_EQ(files("data.enc"), (Names{"a.enc", "aes_cluster.manifest", "late.enc"}));
-}
-
 TEST_F(TreeResumeOnAList, DoesNotHideTheRestOfAFolderThatWasNeverListed) {
   ok("echo d >data/sub/d && chmod 0 data/sub");
   lists(1, unprivileged() + encrypt, {"data/sub"});
   ok("chmod 755 data/sub");
   lists(0, "echo sub/c | " + encrypt + " --resume --files-from -", {"still incomplete"});
   check_stays_incomplete();
-  check_encrypted();
-}
-
-TEST_F(TreeResumeOnAList, DoesNotHideAFileThatWasNeverEncrypted) {
-  encrypt_all_but_one();
-  check_stays_incomplete();
-  check_encrypted();
-}
-
-TEST_F(TreeResumeOnAList, DoesNotHideAChangedFile) {
-  encrypt_all_but_one();
-  change_quietly("data/a");
-  lists(4, encrypt + " --resume", {"data/a"});
-  check_stays_incomplete();
-  check_encrypted();
-}
-
-TEST_F(TreeResumeOnAList, DoesNotHideADamagedCopy) {
-  encrypt_all_but_one();
-  change_quietly("data.enc/a.enc");
-  lists(4, encrypt + " --resume", {"data/a"});
-  check_stays_incomplete();
-  check_encrypted();
-}
-
-TEST_F(TreeResumeOnAList, DoesNotHideADamagedCopyWhoseOriginalIsGone) {
-  encrypt_all_but_one();
-  ok("mv data/a ..");
-  change_quietly("data.enc/a.enc");
-  lists(4, encrypt + " --resume", {"original is gone"});
-  lists(0, "echo b | " + encrypt + " --resume --files-from -", {"still incomplete"});
-  ok("mv ../a data && " + encrypt + " --resume --force");
   check_encrypted();
 }
 
@@ -85,28 +42,6 @@ TEST_F(TreeResumeOnAList, DoesNotHideAFileThatAppearedDuringTheJob) {
   EXPECT_EQ(job.wait().status, 4);
   check_stays_incomplete();
   check_encrypted();
-}
-
-TEST_F(TreeResumeOnAList, KeepsTheMarkUntilEveryFileIsDecrypted) {
-  ok(encrypt + " && mv data.enc/a.enc data.enc/sub/c.enc ..");
-  lists(4, decrypt, {"2 failures"});
-  ok("mv ../a.enc data.enc && mv ../c.enc data.enc/sub");
-  for (const std::string name : {"b", "a"}) {
-    lists(0, "echo " + name + " | " + decrypt + " --resume --files-from -", {"still incomplete"});
-    EXPECT_TRUE(exists("back.aes_cluster-incomplete")) << name;
-  }
-  ok("echo sub | " + decrypt + " --resume --files-from -");
-  check_decrypted();
-}
-
-TEST_F(TreeResumeOnAList, KeepsTheMarkOfATreeThatCameFromAnIncompleteOne) {
-  encrypt_all_but_one();
-  lists(4, decrypt, {"late"});
-  lists(0, "echo a | " + decrypt + " --resume --files-from -", {"still incomplete"});
-  ok(encrypt + " --resume");
-  lists(0, "echo a | " + decrypt + " --resume --files-from -", {"still incomplete"});
-  ok(decrypt + " --resume");
-  check_decrypted();
 }
 
 TEST_F(TreeResumeOnAList, DoesNotHideTheRestOfAFolderEvenIfItNamesAllElse) {
@@ -135,14 +70,6 @@ TEST_F(TreeResumeOnAList, CompletesATreeWhoseListTakesAPartOfTheFolderThatFailed
 
 using TreeCompletion = TreeResume;
 
-TEST_F(TreeCompletion, TakesNoOtherEncryptedTreeOfTheSameFolder) {
-  decrypt_all_but_one();
-  ok("echo a | " + encrypt + " --files-from - --output some.enc");
-  refused(1, "aes_cluster decrypt --input some.enc --output back --resume", {"already exists"});
-  ok(decrypt + " --resume");
-  check_decrypted();
-}
-
 TEST_F(TreeCompletion, TakesNoFolderThatAppearedAfterTheJobWasStopped) {
   ok(encrypt);
   stop(decrypt);
@@ -151,29 +78,6 @@ TEST_F(TreeCompletion, TakesNoFolderThatAppearedAfterTheJobWasStopped) {
   EXPECT_EQ(ok("stat -c %a back && ls back").out, "700\nmine\n");
   ok("rm -r back && " + decrypt + " --resume");
   check_decrypted();
-}
-
-TEST_F(TreeCompletion, LeavesClosedATreeThatTheUserHasClosed) {
-  ok("chmod 755 data");
-  decrypt_all_but_one();
-  EXPECT_EQ(ok("chmod 700 back && " + decrypt + " --resume && stat -c %a back").out, "700\n");
-}
-
-TEST_F(TreeCompletion, ReplacesADamagedOrUnlistedFileOnlyByForce) {
-  encrypt_all_but_one();
-  ok("echo more >>data.enc/a.enc && : >data/a && echo other >data.enc/late.enc");
-  const std::string damaged = read("data.enc/a.enc");
-  for (int round = 0; round < 2; ++round)
-    lists(1, encrypt + " --resume", {"a.enc: already", "late.enc: already", "--force"});
-  EXPECT_TRUE(read("data.enc/a.enc") == damaged && read("data.enc/late.enc") == "other\n");
-  ok(encrypt + " --resume --force");
-  check_encrypted();
-}
-
-TEST_F(TreeCompletion, NamesWhatWasNeverEncryptedAndIsGone) {
-  encrypt_all_but_one();
-  lists(0, "rm data/late && " + encrypt + " --resume", {"data/late: was never encrypted"});
-  check_encrypted();
 }
 
 TEST_F(TreeCompletion, HasOneLockUnderEveryNameOfTheTree) {

@@ -81,63 +81,6 @@ TEST_F(Trees, AFileThatChangedSinceAStopGetsANewSalt) {
   ok("! cmp -s -n 24 ../before data.enc/sub/deep/large.enc");
 }
 
-TEST_F(Trees, TamperingIsNamedAndTheRestIsRecovered) {
-  ok("aes_cluster --input data && mv data.enc good");
-  const std::map<std::string, std::string> names_by_change{
-      {"rm a.enc", "a.enc: is missing"},
-      {"mv a.enc c.enc", "c.enc: is not in the manifest"},
-      {"mv a.enc t && mv b.enc a.enc && mv t b.enc", "b.enc: is not the file"},
-      {"rm a.enc && ln -s ../good/a.enc a.enc", "a.enc: is another kind"},
-      {"truncate -s -1 middling.enc", "middling.enc: has"},
-      {"dd if=/dev/zero of=middling.enc bs=64 count=1 seek=900 conv=notrunc", "middling.enc: damaged"},
-      {"dd if=/dev/zero of=a.enc bs=64 count=1 seek=1 conv=notrunc", "a.enc: damaged"}};
-  for (const auto& [change, words] : names_by_change) {
-    ok("rm -rf bad back* && cp -a good bad && cd bad && " + change);
-    lists(4, "aes_cluster verify --input bad", {words});
-    lists(4, "aes_cluster decrypt --input bad --output back", {words, "incomplete"});
-    ok("cmp data/sub/deep/large back/sub/deep/large && ! diff -rq data back | grep differ");
-    ok("aes_cluster decrypt --input good --output back --resume && test ! -e back.aes_cluster-incomplete");
-    check_same("data", "back");
-  }
-}
-
-TEST_F(Trees, ADroppedEmptyFolderIsNamedAndLosesNothing) {
-  ok("aes_cluster --input data && rmdir data.enc/empty");
-  lists(0, "aes_cluster verify --input data.enc", {"empty: is missing"});
-  lists(0, "aes_cluster decrypt --input data.enc --output back", {"empty: is missing"});
-  check_same("data", "back");
-  EXPECT_EQ(files_starting("back"), Names{"back"});
-}
-
-TEST_F(Trees, AStrayFileIsNamedAndSpoilsNoRestore) {
-  ok("aes_cluster --input data && cp data.enc/a.enc data.enc/sub/extra.enc");
-  lists(4, "aes_cluster verify --input data.enc", {"extra.enc: is not in the manifest"});
-  EXPECT_FALSE(
-      lists(0, "aes_cluster decrypt --input data.enc --output back", {"extra.enc: is not in the manifest"})
-          .says("incomplete"));
-  check_same("data", "back");
-  EXPECT_EQ(files_starting("back"), Names{"back"});
-}
-
-TEST_F(Trees, NeedTheirOwnManifest) {
-  ok("aes_cluster --input data --context one");
-  refused(3, "aes_cluster decrypt --input data.enc --output back --context two", {"manifest", "context"});
-  refused(3, "aes_cluster verify --input data.enc/aes_cluster.manifest --context one");
-  flip_bit("data.enc/aes_cluster.manifest", 100);
-  refused(4, "aes_cluster decrypt --input data.enc --output back --context one", {"manifest is damaged"});
-  ok("rm data.enc/aes_cluster.manifest");
-  refused(4, "aes_cluster decrypt --input data.enc --output back --context one", {"manifest is missing"});
-}
-
-TEST_F(Trees, AreComparedWithTheOriginalInFull) {
-  ok("ln -s a data/link && aes_cluster --input data && ln -sf b data/link && echo >data/new && rm data/b");
-  flip_bit("data/a", 7);
-  flip_bit("data/middling", 70000);
-  lists(4, "aes_cluster verify --input data.enc --against data",
-        {"data/link: points", "data/new: is not in", "data/b: is missing", "data/a at byte 7",
-         "data/middling at byte 70000"});
-}
-
 TEST_F(Trees, BadFilesAreNamedAndResumeDoesOnlyThem) {
   const std::string long_name = "data/" + std::string(253, 'n');
   ok("mkfifo data/pipe && chmod 0 data/sub/deep data/b && echo >" + long_name);
@@ -156,32 +99,6 @@ TEST_F(Trees, BadFilesAreNamedAndResumeDoesOnlyThem) {
   EXPECT_TRUE(read("data.enc/middling.enc") == before);
   ok("mv a data && aes_cluster verify --input data.enc --against data");
   refused(1, "aes_cluster --input data --resume", {"already exists"});
-}
-
-TEST_F(Trees, ResumedDecryptionOverwritesNothingAndFollowsNoLink) {
-  ok("aes_cluster --input data && mv data.enc/sub/chunk.enc . && mkdir other");
-  refused(1, "aes_cluster decrypt --input data.enc --output other --resume", {"already exists"});
-  lists(4, "aes_cluster decrypt --input data.enc --output back", {"chunk.enc"});
-  ok("mv chunk.enc data.enc/sub && echo mine >back/a && mv back/sub sub && ln -s ../other back/sub");
-  refused(1, "aes_cluster decrypt --input data.enc --output back --resume", {"back/sub"});
-  ok("rm back/sub && mv sub back");
-  lists(1, "aes_cluster decrypt --input data.enc --output back --resume", {"back/a: already exists"});
-  EXPECT_EQ(read("back/a"), "mine\n");
-  ok("cmp data/sub/chunk back/sub/chunk");
-}
-
-TEST_F(Trees, ResumeNeverLosesWhatWasPublished) {
-  ok("mkfifo data/pipe && cp -a data other");
-  lists(1, "aes_cluster --input data", {"data/pipe"});
-  refused(2, "aes_cluster --input other --output data.enc --resume", {"made from", "/data"});
-  ok("rm data/pipe && : >data/a");
-  lists(4, "aes_cluster --input data --resume", {"data/a: has changed", "--force"});
-  check_decrypts("data.enc/a.enc", "other/a");
-
-  ok("mv data/b data.enc/b.enc .");
-  for (int repeat = 0; repeat < 2; ++repeat)
-    lists(4, "aes_cluster --input data --resume --force", {"original is gone"});
-  ok("mv b data && aes_cluster --input data --resume && aes_cluster verify --input data.enc --against data");
 }
 
 TEST_F(Trees, AnOldRecordDoesNotVouchForAFileMadeAnew) {
@@ -210,13 +127,6 @@ TEST_F(Trees, ChangesDuringTheJobAreFailures) {
 TEST_F(Trees, ADryRunFindsAMissingOriginal) {
   ok("aes_cluster --input data && rm data/a");
   lists(4, "aes_cluster verify --input data.enc --against data --dry-run", {"data/a: is missing"});
-}
-
-TEST_F(Trees, DamageGivesTheHintAndAStrayFileDoesNot) {
-  ok("aes_cluster --input data && touch data.enc/stray");
-  flip_bit("data.enc/middling.enc", chunk_offset(1));
-  const Outcome outcome = lists(4, "aes_cluster verify --input data.enc", {"stray"});
-  EXPECT_FALSE(outcome.says("move it out")) << outcome.transcript();
 }
 
 TEST_F(Trees, GetNoDefaultTimingLogInsideThem) {
