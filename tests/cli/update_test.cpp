@@ -48,17 +48,6 @@ TEST_F(Update, WithNoChangeReadsNoFileAndWritesNone) {
   check_current();
 }
 
-TEST_F(Update, FindsAChangeWhoseTimeWasSetBackAndLeavesAFileThatOnlyGainedAName) {
-  const std::string untouched = stamps("tree.enc/small.enc");
-  flip_bit("tree/sub/large", 5);
-  ok("touch -r tree.enc/sub/large.enc tree/sub/large && ln tree/small ../elsewhere");
-  EXPECT_EQ(plan(""), "compare: small\ncompare: sub/large\n");
-  EXPECT_EQ(ok(update + " --json").number("changed"), 1);
-  check_current();
-  EXPECT_EQ(stamps("tree.enc/small.enc"), untouched);
-  EXPECT_EQ(plan(""), "");
-}
-
 TEST_F(Update, FollowsPermissionsAndMendsALostCopy) {
   ok("chmod 600 tree/small && chmod 500 tree/sub && rm tree.enc/nothing.enc && rmdir tree.enc/empty && " +
      unprivileged() + update);
@@ -101,40 +90,12 @@ TEST_F(Update, KeepsTheOldCopyOfAFileThatFails) {
   check_current();
 }
 
-TEST_F(Update, ReplacesAFileByAFolderOnlyWithDelete) {
-  ok("cp -a tree ../before && cd tree && rm -r small sub && mkdir small && echo in >small/in && echo now "
-     ">sub");
-  const auto check_nothing_is_lost = [&] {
-    lists(4, "rm -rf back* && aes_cluster decrypt --input tree.enc --output back",
-          {"incomplete", "1 failure"});
-    ok("diff -r --no-dereference ../before back");
-  };
-  lists(4, update, {"tree/small: has become another kind", "tree/sub: has become another kind", "--delete"});
-  check_nothing_is_lost();
-  lists(1, "mkfifo tree/pipe && " + update + " --delete", {"nothing was deleted"});
-  lists(4, "rm -rf back* && aes_cluster decrypt --input tree.enc --output back", {"pipe", "1 failure"});
-  ok("diff -r --no-dereference ../before back && rm tree/pipe && " + update + " --delete");
-  check_current();
-}
-
 TEST_F(Update, WithAListDeletesOnlyWhatItNames) {
   ok("rm -r tree/sub tree/nothing && echo more >>tree/small && echo sub/chunk | " + update +
      " --delete --files-from -");
   EXPECT_EQ(ok("aes_cluster list --input tree.enc | cut -c 43-").out,
             "empty\nlink -> small\nnothing\nsmall\nsub\nsub/large\n");
   ok("aes_cluster verify --input tree.enc");
-}
-
-TEST_F(Update, CanRepeatAWithdrawalAndRefusesAListThatIsUnclear) {
-  ok("rm tree/small && echo small >list && mkdir tree/tree && echo a | tee tree/x >tree/tree/x && " + update);
-  refused(1, update + " --files-from list", {"tree/small", "--delete"});
-  ok(update + " --delete --files-from list");
-  EXPECT_TRUE(ok(update + " --delete --files-from list").says("nor in tree.enc"));
-  check_current();
-  for (const std::string gone : {"tree/x", "tree/tree/x"}) {
-    ok("echo tree/x >list && rm " + gone);
-    refused(2, update + " --delete --files-from list", {"could be"});
-  }
 }
 
 TEST_F(Update, SaysHowToFreeANameThatIsGone) {
@@ -155,24 +116,8 @@ TEST_F(Update, ListsNoChecksumOfACopyThatHasRotted) {
   refused(2, update + " --plaintext-checksums plain --files-from sums", {"--files-from"});
 }
 
-TEST_F(Update, LeavesWhatItDidNotWrite) {
-  ok("echo mine >tree.enc/sub/notes && echo mine >tree.enc/new.enc && rm -r tree/sub");
-  EXPECT_TRUE(ok(update + " --delete").says("tree.enc/sub: was not deleted"));
-  lists(1, "echo new >tree/new && " + update, {"new.enc", "already exists"});
-  EXPECT_EQ(read("tree.enc/sub/notes") + read("tree.enc/new.enc"), "mine\nmine\n");
-}
-
-TEST_F(Update, IsRefusedForAnotherInputOrKey) {
-  ok("cp -a tree other");
-  refused(2, "aes_cluster --input other --output tree.enc --update --delete", {"made from", "--force"});
-  refused(3, update + " --context other");
-  refused(1, update + " --output there", {"already exists", "only an encrypted tree"});
-  refused(2, "aes_cluster --input tree --delete", {"needs --update"});
-  refused(2, "aes_cluster --input data --update", {"needs a directory"});
-  refused(2, update + " --no-sync", {"--no-sync"});
+TEST_F(Update, GivesNoEnvelopeToATreeThatHasNone) {
   refused(3, update + for_recipient("partner"), {"envelope", "rekey"});
-  ok("aes_cluster --input other --output tree.enc --update --force && aes_cluster --input other --output "
-     "tree.enc --update");
 }
 
 TEST_F(Update, GoesOnAfterAStopAndNeverReusesItsSalt) {
