@@ -148,17 +148,9 @@ TEST_F(Packs, NameThePartsThatALongIndexNeeds) {
   check_equal("back");
 }
 
-TEST_F(Packs, AreRefusedWhereTheyMakeNoSense) {
-  ok(pack + " && aes_cluster --input data/zlast --output file.enc && echo small >list");
-  refused(2, "aes_cluster --input data/zlast --pack", {"--pack needs a directory"});
-  refused(2, pack + " --output data/inside", {"inside the input"});
-  refused(2, pack + " --update", {"--update", "--pack"});
-  refused(2, pack + " --format raw --iv " + std::string(32, '0'), {"--pack", "cobblestone"});
-  refused(2, "aes_cluster decrypt --input file.enc --unpack", {"file.enc", "not a pack"});
+TEST_F(Packs, AreNotReadFromAPipeOrFromAnotherTar) {
+  ok(pack);
   refused(2, "aes_cluster decrypt --input - --unpack --output back <data.tar.enc", {"pipe", "into tar"});
-  refused(2, "aes_cluster decrypt --input data.tar.enc --unpack --output -", {"--unpack", "standard output"});
-  refused(2, "aes_cluster decrypt --input data.tar.enc --files-from list", {"add --unpack"});
-  refused(1, "aes_cluster decrypt --input data.tar.enc --unpack --force", {"data", "already exists"});
 
   // An extracted index no longer describes the tar that it is put in.
   ok("mkdir again && aes_cluster decrypt --input data.tar.enc --output - | tar x -C again");

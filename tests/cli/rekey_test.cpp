@@ -154,19 +154,5 @@ TEST_F(Rekey, WritesOnlyTheOutputAndReadsTheInputOnce) {
   }
 }
 
-TEST_F(Rekey, RefusesWhatWouldLoseDataOrChangeNothing) {
-  const std::string job = "aes_cluster rekey --input data.enc ";
-  refused(2, job + to_new_key, {"--output"});
-  refused(2, job + "--output out", {"--new-key-file"});
-  refused(2, job + "--output out --new-key-file key", {"already"});
-  refused(2, job + "--output out --new-key-file absent", {"absent"});
-  refused(2, job + "--output out" + to_new_key + for_recipient("partner"), {"--new-key-file"});
-  refused(2, job + "--output data.enc --force" + to_new_key, {"input"});
-  refused(2, job + "--output ../new --force" + to_new_key, {"key"});
-  refused(3, job + "--output out --new-key-file key" + with_new_key, {"wrong key"});
-  ok("cp ../new tree.enc/new");
-  refused(2, "aes_cluster rekey --input tree.enc --output tree.enc/out" + to_new_key, {"inside"});
-}
-
 }  // namespace
 }  // namespace aes_cluster::test

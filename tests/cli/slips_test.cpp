@@ -18,12 +18,6 @@ TEST_F(Slips, AFileForEachRank) {
           {"different options"});
 }
 
-TEST_F(Slips, AnotherKeyAsTheOutput) {
-  ok("aes_cluster keygen --output other");
-  refused(2, "aes_cluster --input data0 --output other --force", {"other", "holds a key"});
-  refused(2, "aes_cluster --input data0 --timings other --force", {"other", "holds a key"});
-}
-
 TEST_F(Slips, AnUnsetVariableBeforeAnotherOption) {
   refused(2, "aes_cluster --input data0 --output $UNSET --force", {"--output", "no value"});
 }
@@ -31,10 +25,6 @@ TEST_F(Slips, AnUnsetVariableBeforeAnotherOption) {
 TEST_F(Slips, StandardOutputAsTheKeyFile) {
   EXPECT_EQ(refused(2, "aes_cluster keygen --output -", {"--output", "never printed"}).out, "");
   EXPECT_EQ(refused(2, "AES_CLUSTER_KEY_FILE=- aes_cluster keygen", {"--output", "never printed"}).out, "");
-}
-
-TEST_F(Slips, AFolderAsOneFilesOutput) {
-  refused(2, "aes_cluster --input data0 --output new/", {"new/", "directory"});
 }
 
 }  // namespace

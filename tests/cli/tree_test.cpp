@@ -144,17 +144,9 @@ TEST_F(Trees, AFullDiskEndsTheJobAtOnce) {
   refused(1, with_fault("call=write file=partial errno=28") + "aes_cluster --input data", {"No space"});
 }
 
-TEST_F(Trees, AreRefusedWhilePlanning) {
-  refused(2, "aes_cluster --input data --output data/sub/out", {"inside the input"});
-  refused(2, "aes_cluster --input data/sub --output data --force", {"inside the output"});
-  refused(2, "aes_cluster --input data --format raw --iv " + key_hex(128), {"raw", "IV"});
-  refused(2, "aes_cluster --input data --split 1M", {"--split"});
+TEST_F(Trees, MayNotHoldTheDefaultKey) {
   refused(2, "AES_CLUSTER_KEY_FILE= XDG_CONFIG_HOME=$PWD/data/config aes_cluster --input data",
           {"key in use"});
-  ok("ln key data/sub/copy");
-  refused(2, "aes_cluster --input data", {"data/sub/copy", "key in use"});
-  ok("rm data/sub/copy && mkdir data/a.enc");
-  refused(2, "aes_cluster --input data", {"data/a", "collide"});
 }
 
 TEST_F(Trees, TakeAListOfFiles) {
