@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "archive/archive.hpp"
 #include "archive/trust.hpp"
 #include "engine/cpu_engine.hpp"
@@ -21,7 +23,7 @@ class MessageArchive final : public Archive {
     const Message message = key.format->join(start, Direction::decrypt, name());
     plan_ = message.plan;
     if (reading_.range) plan_.window = *reading_.range;
-    reading_.only_lists ? stored_.locate_parts_by_sizes(plan_.cipher) : stored_.locate_parts(plan_.cipher);
+    locate_parts();
     set_input_size(plan_, stored_.size(), name());
 
     const std::vector<Error> failures = check_parts(console);
@@ -45,6 +47,17 @@ class MessageArchive final : public Archive {
 
  private:
   [[nodiscard]] const std::string& name() const { return stored_.path().native(); }
+
+  // A part of the wrong size may be the last one, and then those after it are strays. Only its chunks can
+  // tell.
+  void locate_parts() {
+    const auto is_missing = [](const StoredMessage::PartFault& fault) {
+      return fault.error.kind() == ErrorKind::missing;
+    };
+    if (reading_.only_lists) stored_.locate_parts_by_sizes(plan_.cipher);
+    if (!reading_.only_lists || !std::ranges::all_of(stored_.faults(), is_missing))
+      stored_.locate_parts(plan_.cipher);
+  }
 
   std::vector<Error> check_parts(Console& console) const {
     std::vector<Error> failures;

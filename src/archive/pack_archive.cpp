@@ -173,9 +173,11 @@ class PackArchive final : public Archive {
       const std::optional<Error> absence = stored_.absence_of(sealed);
       const std::uint64_t absent = stored_.absent_bytes_of(sealed);
       if (!absence || (reading_.salvages && absent < sealed.size() && absent <= most_zeros)) continue;
+      const std::string hint = absence->kind() == ErrorKind::missing
+                                   ? "recall it; list names the parts that hold each file"
+                                   : absence->hint();
       faults.push_back(
-          {{absence->kind(), contents.name_of(i), fmt::format("needs {}", absence->what()), absence->hint()},
-           i});
+          {{absence->kind(), contents.name_of(i), fmt::format("needs {}", absence->what()), hint}, i});
     }
     return faults;
   }

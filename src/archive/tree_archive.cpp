@@ -1,5 +1,8 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <set>
+
 #include "archive/archive.hpp"
 #include "archive/interrupted_update.hpp"
 #include "archive/tree_differences.hpp"

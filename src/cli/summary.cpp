@@ -209,6 +209,7 @@ void tell_summary(Console& console, const Summarised& job, const Gathered& all, 
 Error sum_of(const JobSpec& spec, const std::vector<Error>& failures) {
   const Error sum = sum_of_failures(spec.input.path.native(), "", failures);
   Error::Details worst = sum.details();
+  worst.path = spec.input.path;
   std::string message = sum.what();
   if (!spec.output.has_name() || spec.output.dry_run) return {message, worst};
   message += fmt::format("; {} holds the rest, and is incomplete", spec.output.path.native());

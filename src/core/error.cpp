@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include <system_error>
 
 namespace aes_cluster {
@@ -104,8 +106,7 @@ Error sum_of_failures(std::string_view path, std::string_view lead, const std::v
   const auto rank = [](const Error& error) {
     return std::pair(error.code(), error.kind() != ErrorKind::unlisted);
   };
-  Error::Details worst = std::ranges::max_element(failures, {}, rank)->details();
-  worst.path = path;
+  const Error::Details& worst = std::ranges::max_element(failures, {}, rank)->details();
   return {fmt::format("{}: {}{} failure{}", path, lead, failures.size(), failures.size() == 1 ? "" : "s"),
           worst};
 }

@@ -95,7 +95,7 @@ Error file_error(std::string_view path, std::string_view action, int cause = err
 // Any exception as an Error; those from libraries become ExitCode::failure.
 Error as_error(const std::exception_ptr& thrown);
 
-// "PATH: LEAD3 failures", with the exit code, the kind and the hint of the worst. There must be at least one.
+// "PATH: LEAD3 failures", with the details of the worst. There must be at least one.
 Error sum_of_failures(std::string_view path, std::string_view lead, const std::vector<Error>& failures);
 
 // The same error with `name`, unless that is empty, in front of it.

@@ -36,7 +36,7 @@ class Serializer {
   }
   template <HasFields T>
   void operator()(const T& value) {
-    std::apply([this](const auto&... fields) { add(fields...); }, T::fields(value));
+    std::apply([this](const auto&... fields) { this->add(fields...); }, T::fields(value));
   }
   template <IsContainer Values>
   void operator()(const Values& values) {

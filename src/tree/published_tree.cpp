@@ -53,7 +53,7 @@ Policy policy_of(const TreeJob& job, const Holding& holding) {
                                             : Goal::resume,
           .force = spec.force,
           .deletes = spec.deletes,
-          .authenticates_all = spec.updates && job.lists_checksums && job.work.failures.empty(),
+          .authenticates_all = spec.updates && job.lists_checksums,
           .ignores_case = holding.ignores_case,
           .output = spec.path};
 }

@@ -57,7 +57,12 @@ Reconciliation::Reconciliation(WorkList& work, Published published, Policy polic
 
   is_current_ = is_current();
   for (Item& item : work_.items) {
-    if (is_current_ && item.action == Action::accept) item.action = Action::skip;
+    // A job with failures lists no checksums, so it need not vouch for anything.
+    const bool is_needless =
+        item.action == Action::accept
+            ? is_current_
+            : item.action == Action::authenticate && policy_.authenticates_all && !work_.failures.empty();
+    if (is_needless) item.action = Action::skip;
   }
 }
 

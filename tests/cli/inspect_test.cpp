@@ -67,7 +67,9 @@ TEST_F(Inspect, NamesMissingPartsAndGivesNoSizeWithoutTheLast) {
   ok("head -c 100000 /dev/zero >plain && aes_cluster --input plain --split 17K && rm plain.enc.parts/000002");
   EXPECT_TRUE(ok("aes_cluster inspect --input plain.enc.parts").says("000002: this part is missing"));
   EXPECT_EQ(inspect("--input plain.enc.parts")["bytes"], 100000);
-  ok("rm plain.enc.parts/000006");
+  ok("cp plain.enc.parts/000001 plain.enc.parts/000099");
+  EXPECT_EQ(inspect("--input plain.enc.parts")["bytes"], 100000);
+  ok("rm plain.enc.parts/0000{06,99}");
   EXPECT_TRUE(inspect("--input plain.enc.parts")["bytes"].is_null());
 }
 

@@ -60,7 +60,9 @@ TEST_F(Packs, AreNotMadeOfWhatCannotBeReadAndNameAllOfIt) {
   ok("mkfifo data/pipe && chmod 0 data/zlast data/empty");
   lists(1, unprivileged() + pack,
         {"data/pipe", "data/zlast", "data/empty", "no pack was made, because of 3 failures"});
-  ok("rm data/pipe && chmod 700 data/zlast data/empty");
+  ok("chmod 700 data/zlast data/empty");
+  EXPECT_TRUE(run(pack + " --json").out.find(R"("path":"data/pipe")") != std::string::npos);
+  ok("rm data/pipe");
   lists(4, pack + " 3>>data/zlast", {"data/zlast", "open for writing"});
   EXPECT_EQ(files_starting("data.tar"), Names{});
 }

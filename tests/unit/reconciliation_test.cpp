@@ -102,6 +102,15 @@ TEST_F(Reconciliations, DeleteNothingOnceAnythingHasFailed) {
   EXPECT_EQ(next(), (Words{"a=old", "c?", "x=old", "b=old", "incomplete"}));
 }
 
+TEST_F(Reconciliations, ReadUnchangedCopiesOnlyForChecksumsThatWillBeListed) {
+  policy_.authenticates_all = true;
+  reconciled({"a", "b"}, {"a", "b"});
+  EXPECT_EQ(work_.items[1].action, Action::authenticate);
+  reconciled({"a", "b/"}, {"a", "b"});
+  EXPECT_EQ(work_.items[1].action, Action::skip);
+  EXPECT_EQ(next(), (Words{"a=old", "b=old", "incomplete"}));
+}
+
 TEST_F(Reconciliations, WithAListDeleteOnlyWhatItNames) {
   policy_.deletes = true;
   reconciled({}, {"d/", "d/a", "d/b", "e"}, "d/a\n");
