@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <future>
+
 #include "core/stop.hpp"
 #include "job/checksums.hpp"
 #include "job/other_nodes.hpp"
@@ -135,7 +137,13 @@ void run(PreparedJob& job, Team& team, Console& console, const Gpus& gpus, JobRe
 }
 
 JobResult prepare_and_run(PreparedJob& job, Team& team, Console& console, const Gpus& gpus, KeyHolder* keys) {
+  // Where a GPU is sure to be used, its driver starts while rank 0 lists the work. Workers reports any
+  // failure.
+  std::future<GpuList> driver;
+  if (job.spec.engine.backend == Backend::gpu && !job.spec.output.dry_run)
+    driver = std::async([&] { return gpus.list(); });
   team.lead([&] { prepare(job, team, console, keys); });
+
   const TransportChoice choice = join(job, team);
   tell_of_choice(job, choice, team, console);
 
