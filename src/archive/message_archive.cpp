@@ -67,7 +67,7 @@ class MessageArchive final : public Archive {
       const bool is_stray = error.kind() == ErrorKind::unlisted;
       if (!is_stray) {
         if (reading_.range && has_chunks && overlap(gap, needed).empty()) continue;
-        if (!reading_.goes_past_damage() || !has_chunks) throw error;
+        if (!reading_.goes_past_damage() || !has_chunks) throw Error(error);
       }
       // A gap shows as damaged chunks, but extra bytes would not, and they spoil the parts for cat.
       const bool is_failure = gap.empty() && reading_.verifies;
