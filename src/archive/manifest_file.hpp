@@ -8,6 +8,7 @@ namespace aes_cluster {
 
 // `purpose` is "manifest", or "progress ID" for the progress of a stopped job.
 std::string seal_manifest(const Manifest& manifest, const JobKey& key, std::string_view purpose);
+// A stop signal does not interrupt this, since a commit that has begun reads manifests.
 Manifest read_manifest(const File& file, const JobKey& key, std::string_view purpose,
                        std::uint64_t most_entries = unbounded);
 

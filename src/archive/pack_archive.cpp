@@ -4,6 +4,7 @@
 
 #include "archive/archive.hpp"
 #include "archive/trust.hpp"
+#include "core/stop.hpp"
 #include "message/stored_message.hpp"
 #include "pack/header_walk.hpp"
 
@@ -72,9 +73,14 @@ class PackArchive final : public Archive {
  private:
   [[nodiscard]] const std::string& name() const { return data_.path.native(); }
 
+  // A walk through the headers of a large pack takes long, so a signal stops it.
   [[nodiscard]] ChunkReader chunk_reader() const {
-    return {std::bind_front(&Store::read, std::shared_ptr<Store>(stored_.open_store(posix_maker()))), plan_,
-            name()};
+    const std::shared_ptr<Store> store = stored_.open_store(posix_maker());
+    const auto read = [this, store](std::uint64_t offset, Bytes bytes) {
+      if (stop_requested()) throw stopped_error(name());
+      store->read(offset, bytes);
+    };
+    return {read, plan_};
   }
 
   // Returns the header.

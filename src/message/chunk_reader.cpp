@@ -1,13 +1,11 @@
 #include "message/chunk_reader.hpp"
 
-#include "core/stop.hpp"
 #include "engine/cpu_engine.hpp"
 
 namespace aes_cluster {
 
 bool ChunkReader::opens(std::uint64_t chunk) {
   if (chunk == chunk_) return intact_;
-  if (stop_requested()) throw stopped_error(name_);
   chunk_ = unbounded;
   const Fragment fragment = plan_.fragment({chunk, chunk + 1});
   sealed_.resize(fragment.input.size());

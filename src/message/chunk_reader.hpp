@@ -10,9 +10,7 @@ class ChunkReader {
  public:
   using Read = std::function<void(std::uint64_t offset, Bytes bytes)>;
 
-  // `name` is what errors call the message.
-  ChunkReader(Read read, const Plan& plan, std::string name)
-      : read_(std::move(read)), plan_(plan), name_(std::move(name)) {}
+  ChunkReader(Read read, const Plan& plan) : read_(std::move(read)), plan_(plan) {}
 
   [[nodiscard]] std::uint64_t size() const { return plan_.available(); }
   bool opens(std::uint64_t chunk);
@@ -26,7 +24,6 @@ class ChunkReader {
  private:
   Read read_;
   Plan plan_;
-  std::string name_;
   std::uint64_t chunk_ = unbounded;
   std::vector<std::uint8_t> sealed_;
   std::string plaintext_;

@@ -2,6 +2,10 @@
 
 #include "archive/archive.hpp"
 
+#include <csignal>
+
+#include "archive/manifest_file.hpp"
+#include "core/stop.hpp"
 #include "jobs.hpp"
 
 namespace aes_cluster {
@@ -119,6 +123,24 @@ TEST_F(Archives, GiveAnyRangeOfAnyFileOfAPack) {
     EXPECT_EQ(shape_of(data, key_), Shape::pack);
     check_every_file(*open_pack(data, {}));
   }
+}
+
+// A commit reads manifests, and has to run to its end. A request to stop cannot be taken back, so it is made
+// in a child process.
+TEST_F(Archives, StopListingAPackOnASignalButFinishReadingAManifest) {
+  const Location tree = encrypt("tree", "out", false);
+  const Location pack = encrypt("tree", "pack", true);
+  const auto read_both_after_a_signal = [&] {
+    catch_signals();
+    if (std::raise(SIGTERM) != 0 || read_own_manifest(open_manifest(tree.path), key_).entries.empty())
+      _exit(1);
+    try {
+      static_cast<void>(open_pack(pack, {})->list(key_, console_));
+    } catch (const Error& error) {
+      _exit(static_cast<int>(error.code()));
+    }
+  };
+  EXPECT_EXIT(read_both_after_a_signal(), testing::ExitedWithCode(static_cast<int>(ExitCode::stopped)), "");
 }
 
 TEST_F(Archives, LoseOnlyWhatAMissingPartHeld) {
