@@ -53,7 +53,7 @@ File Location::open_pipe() const {
 }
 
 void Location::check_exists() const {
-  if (is_parts()) static_cast<void>(list_parts(path));
+  if (is_parts() && !status_of(path / part_name(0))) static_cast<void>(list_parts(path));  // which says so
   if (kind != PathKind::nothing) return;
   const Path parts = Path(path) += ".parts";
   if (status_of(parts))

@@ -93,8 +93,9 @@ OutputKey KeyChooser::for_rekey(Resuming resuming) {
 OutputKey KeyChooser::for_update() {
   const Path& tree = output_.path;
   const RecipientSpec& named = output_.first_recipients;
-  const FirstHeader header = identify(tree).first_header();
-  const Path usual = spec_.envelope_of(identify(tree));
+  const Location data = identify(tree);
+  const FirstHeader header = data.first_header();
+  const Path usual = spec_.envelope_of(data);
   const std::optional<Path> envelope = find_envelope(usual, header);
   if (!envelope && (named.given() || !spec_.envelope.empty())) {
     throw missing_envelope_error(usual, tree.native())

@@ -18,7 +18,8 @@ class ArchiveInput final : public Input {
     const Location data = identify(spec_.path);
     data.check_exists();
     paths.add(data.path, "the input");
-    if (name_exists(data.envelope())) paths.add(data.envelope(), "the input's envelope");
+    if (const Path envelope = data.envelope(); name_exists(envelope))
+      paths.add(envelope, "the input's envelope");
     if (!data.is_parts()) return;
     for (const auto& [part, status] : list_parts(data.path))
       paths.add(data.path / part_name(part), "a part of the input");

@@ -142,7 +142,7 @@ void save_checkpoint(const Items& items, const JobKeys& keys, Claim& claim) {
   const WorkList& work = items.work;
   Staging& staging = claim.staging();
   if (claim.place().form == Form::parts)
-    sync_folder(File::open(staging.partial(), O_RDONLY | O_DIRECTORY, claim.partial().name));
+    sync_folder(File::open(staging.partial(), O_RDONLY | O_DIRECTORY, claim.place().spec.target()));
   claim.save_key_record(keys.output);
 
   Journal journal{staging.id(), settings_of(items.spec), "", input_stamp(work), {}};

@@ -49,9 +49,10 @@ class MessagePublisher final : public Publisher {
 
 Output make_message_output(Claim& claim, bool is_resumed, const WorkList& work, const OutputKey& key,
                            std::uint64_t size, const MessageWriter::FileCreator& create_file) {
-  const auto writer = std::make_shared<MessageWriter>(claim.partial(size));
+  const PartialOutput partial = claim.partial(size);
+  const auto writer = std::make_shared<MessageWriter>(partial);
   is_resumed ? writer->reopen() : writer->create(create_file);
-  return {writer, std::make_shared<MessagePublisher>(claim, writer, work, key), claim.partial(size)};
+  return {writer, std::make_shared<MessagePublisher>(claim, writer, work, key), partial};
 }
 
 }  // namespace aes_cluster
