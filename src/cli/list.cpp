@@ -17,6 +17,7 @@ JobSpec list_spec(const Arguments& arguments) {
   spec.operation = Operation::decrypt;
   spec.input = {.path = arguments.path("input"),
                 .files_from = arguments.path("files-from"),
+                .exclusions = {arguments.paths("exclude-from"), arguments.texts("exclude")},
                 .salvage = arguments.has("salvage")};
   spec.keys.key_file = arguments.path("key-file");
   read_key_options(arguments, spec);
@@ -27,7 +28,7 @@ JobSpec list_spec(const Arguments& arguments) {
 struct Listing {
   Location data;
   std::unique_ptr<Archive> archive;
-  WorkList work;  // the entries that --files-from leaves out are skipped
+  WorkList work;  // the entries that are not selected are skipped
 
   [[nodiscard]] Range parts_of(std::uint64_t index) const { return archive->parts_of(work, index); }
 };
@@ -43,7 +44,7 @@ Listing read_listing(const JobSpec& spec, Console& console) {
     return data.first_header(spec.input.salvage);
   });
   WorkList work(archive->list(key, console));
-  select_entries(work, spec.input.files_from, "");
+  select_entries(work, spec.input.files_from, spec.input.exclusions, "");
   return {data, std::move(archive), std::move(work)};
 }
 

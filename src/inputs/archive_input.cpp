@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "archive/trust.hpp"
 #include "inputs/input.hpp"
 
@@ -10,6 +12,7 @@ class ArchiveInput final : public Input {
   ArchiveInput(Shape shape, const InputRequest& request)
       : shape_(shape),
         spec_(request.spec),
+        rekeys_(request.operation == Operation::rekey),
         reading_{.salvages = spec_.salvage,
                  .verifies = request.operation == Operation::verify,
                  .range = spec_.range} {}
@@ -30,7 +33,11 @@ class ArchiveInput final : public Input {
   WorkList list(const JobKey& key, Console& console) override {
     WorkList work(open_archive().list(key, console));
     if (!reading_.verifies) limit_rights(work, console);
-    select_entries(work, spec_.files_from, spec_.against);
+    select_entries(work, spec_.files_from, spec_.exclusions, spec_.against);
+    if (const std::uint64_t count = rekeys_ && spec_.exclusions.given() ? drop_excluded_entries(work) : 0) {
+      console.warn(fmt::format("warning: {}: the new tree will lack {} excluded {} that this one has",
+                               work.name, count, count == 1 ? "entry" : "entries"));
+    }
     give_data_to_hard_links(work, reading_.verifies);  // an original is compared under every name
     for (const Fault& fault : archive_->check(work, work.wanted(), key, console))
       fault.lost_entry ? work.fail(*fault.lost_entry, fault.error) : work.failures.push_back(fault.error);
@@ -58,6 +65,7 @@ class ArchiveInput final : public Input {
 
   Shape shape_;
   const InputSpec& spec_;
+  bool rekeys_;
   Reading reading_;
   std::unique_ptr<Archive> archive_;
 };

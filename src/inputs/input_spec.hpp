@@ -6,6 +6,7 @@
 #include "core/names.hpp"
 #include "core/range.hpp"
 #include "io/file.hpp"
+#include "tree/exclusions.hpp"
 
 namespace aes_cluster {
 
@@ -23,7 +24,9 @@ constexpr bool writes_ciphertext(Operation operation) {
 struct InputSpec {
   Path path;
   Path files_from{};
-  Path against{};  // for verify: the original
+  ExclusionSpec exclusions{};
+  bool follows_links = false;  // in a plaintext tree, be it the input or the original
+  Path against{};              // for verify: the original
   std::optional<Range> range{};
   bool salvage = false;
   bool packs = false;    // the tree is encrypted as one tar

@@ -25,9 +25,11 @@ void PlainTreeInput::open(ProtectedPaths& paths) {
   root_.emplace(spec_.path);
   paths.add(spec_.path, "the input");
   std::error_code absent;
-  selection_ = Selection::read(spec_.files_from, spec_.path, [&](const std::string& path) {
+  const Selection::Exists exists = [&](const std::string& path) {
     return std::filesystem::exists(std::filesystem::symlink_status(spec_.path / path, absent));
-  });
+  };
+  selection_ = Selection::read(spec_.files_from, spec_.path, exists);
+  selection_.exclude(Exclusions::read(spec_.exclusions), spec_.path, exists);
   // By its path here, for a default key that is yet to be created, and by its identity in the scan.
   if (const auto inside = key_path_within(spec_.path, key_file_); inside && selection_.includes(*inside))
     throw key_inside_error(key_path(key_file_).native(), spec_.path);

@@ -12,7 +12,9 @@ class PlainTreeInput final : public Input {
 
   void open(ProtectedPaths& paths) override;
   WorkList list(const JobKey& key, Console& console) override;
-  void conclude(WorkList& work) override { find_later_changes(*root_, work, !spec_.files_from.empty()); }
+  void conclude(WorkList& work) override {
+    find_later_changes(*root_, work, !spec_.files_from.empty() || spec_.exclusions.given());
+  }
 
   [[nodiscard]] std::string describe() const override;
   bool join(const std::string& description) override;

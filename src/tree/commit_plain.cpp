@@ -77,6 +77,7 @@ IncompleteMark next_mark(const WorkList& work, const IncompleteMark& mark) {
   if (!work.manifest.complete && (work.selection.everything() || mark.covers(""))) next.add("");
   for (std::uint64_t i = 0; i < work.size(); ++i) {
     const std::string& path = work.entry(i).path;
+    if (work.selection.excludes(path)) continue;
     if (work.items[i].skipped() && (work.selection.includes(path) || mark.covers(path))) next.add(path);
   }
   if (next.empty() && !work.failures.empty()) next.add_nameless_failure();

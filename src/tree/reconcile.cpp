@@ -19,6 +19,11 @@ bool keeps_a_name_taken(const Entry& entry) {
 
 bool holds_data(const Entry* listed) { return listed != nullptr && listed->kind != EntryKind::missing; }
 
+// It could not be encrypted, and now it is not wanted.
+bool is_no_longer_missed(const Entry& listed, const Selection& selection) {
+  return listed.kind == EntryKind::missing && selection.excludes(listed.path);
+}
+
 }  // namespace
 
 Published pair_up(WorkList& work, Manifest manifest) {
@@ -29,6 +34,7 @@ Published pair_up(WorkList& work, Manifest manifest) {
     if (const auto found = numbers.find(entry.path); found != numbers.end()) {
       published.listed[found->second] = std::move(entry);
     } else {
+      if (entry.kind == EntryKind::folder) work.selection.note_folder(entry.path);
       work.add(entry, {Action::skip});
       published.listed.emplace_back(std::move(entry));
     }
@@ -66,13 +72,13 @@ Reconciliation::Reconciliation(WorkList& work, Published published, Policy polic
   }
 }
 
-// They hold something that --files-from leaves out.
+// They hold something that is not selected.
 std::set<std::string, std::less<>> Reconciliation::folders_that_must_stay() const {
   std::set<std::string, std::less<>> folders;
   for (const std::optional<Entry>& entry : published_.listed) {
     if (!entry) continue;
     if (keeps_a_name_taken(*entry)) folders.insert(entry->path);
-    if (work_.selection.includes(entry->path)) continue;
+    if (work_.selection.includes(entry->path) || is_no_longer_missed(*entry, work_.selection)) continue;
     for (std::string_view above = parent_of(entry->path); !folders.contains(above); above = parent_of(above))
       folders.emplace(above);
   }
@@ -82,7 +88,9 @@ std::set<std::string, std::less<>> Reconciliation::folders_that_must_stay() cons
 Facts Reconciliation::facts_of(std::uint64_t index, const std::set<std::string, std::less<>>& staying) const {
   const Entry& entry = work_.entry(index);
   const bool is_source = index < published_.sources;
-  const bool is_left_out = is_source ? work_.items[index].skipped() : !work_.selection.includes(entry.path);
+  const bool is_left_out =
+      is_source ? work_.items[index].skipped()
+                : !work_.selection.includes(entry.path) && !is_no_longer_missed(entry, work_.selection);
   return {.original = is_left_out ? Original::left_out
                       : is_source ? Original::wanted
                                   : Original::gone,
@@ -104,9 +112,10 @@ void Reconciliation::apply(std::uint64_t index, const Facts& facts, Action actio
     if (facts.listed->kind == EntryKind::missing) add_names_still_missing(index, *facts.listed);
   } else if (facts.original == Original::left_out) {
     // This job cannot tell whether what lies outside its list is sound, so it must not say so.
-    may_lack_unselected_paths_ = !published_.complete;
+    if (!work_.selection.excludes(facts.listed->path)) may_lack_unselected_paths_ = !published_.complete;
   } else if (action == Action::forget && policy_.goal == Goal::resume) {
-    warnings_.push_back(fmt::format("warning: {}: was never encrypted, and is gone", work_.name_of(index)));
+    warnings_.push_back(fmt::format("warning: {}: was never encrypted, and is {}", work_.name_of(index),
+                                    work_.selection.excludes(facts.listed->path) ? "left out now" : "gone"));
   } else if (action != Action::forget && action != Action::skip && policy_.goal == Goal::update) {
     gone_.insert(index);
   }

@@ -16,7 +16,10 @@ void add_new_names(const Folder& root, WorkList& work, const std::set<std::uint6
   for (const std::uint64_t folder : folders) {
     try {
       for (const std::string& path : root.list(work.entry(folder).path)) {
-        if (known.contains(path) || !work.selection.includes(path)) continue;
+        if (known.contains(path)) continue;
+        if (const auto status = root.status_of(path); status && S_ISDIR(status->st_mode))
+          work.selection.note_folder(path);
+        if (!work.selection.includes(path)) continue;
         work.add(Entry::from(path, EntryKind::missing, {}));
         work.fail(work.size() - 1, {ErrorKind::changed, root.name_of(path), "appeared while the job ran",
                                     "wait until nothing writes to the tree"});
@@ -37,7 +40,7 @@ WorkList scan_tree(const Folder& root, Selection selection, const Path& key_file
   work.add(entries.make("", root.file().status()));
 
   const auto on_fault = [&](const std::string& path, const Error& error) {
-    if (!work.selection.includes(path)) return work.selection.pass_over(path);
+    if (!work.selection.meet(path, false)) return;
     work.selection.mark_found(path);
     // A folder that cannot be listed is the entry just added.
     if (work.manifest.entries.back().path != path) work.add(Entry::from(path, EntryKind::missing, {}));
@@ -48,10 +51,7 @@ WorkList scan_tree(const Folder& root, Selection selection, const Path& key_file
   const std::optional<FileStatus> key_status = status_of(key_path(key_file));
   const auto visit = [&](const std::string& path, const FileStatus& status) {
     if (stop_requested()) throw stopped_error(work.name);
-    if (!work.selection.includes(path)) {
-      work.selection.pass_over(path);
-      return false;
-    }
+    if (!work.selection.meet(path, S_ISDIR(status.st_mode))) return false;
     if (key_status && same_file(status, *key_status)) throw key_inside_error(root.name_of(path), work.name);
     try {
       work.add(entries.make(path, status));

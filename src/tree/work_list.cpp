@@ -54,25 +54,31 @@ bool WorkList::has_any(State state) const {
   return std::ranges::any_of(items, [&](const Item& item) { return item.state == state && !item.skipped(); });
 }
 
+bool WorkList::has_any(Action action) const { return std::ranges::count(items, action, &Item::action) != 0; }
+
 Wanted WorkList::wanted() const {
   return {[this](std::uint64_t index) { return !items[index].skipped(); },
-          [this](std::string_view path) { return selection.includes(path); }, selection.everything()};
+          [this](std::string_view path) { return selection.includes(path); },
+          selection.everything() && !has_any(Action::skip)};
 }
 
-void select_entries(WorkList& work, const Path& files_from, const Path& original) {
-  if (!files_from.empty()) {
+void select_entries(WorkList& work, const Path& files_from, const ExclusionSpec& exclusions,
+                    const Path& original) {
+  if (!files_from.empty() || exclusions.given()) {
     const Path plain_root = !original.empty() ? original
                             : work.shape == Shape::pack
                                 ? Path(work.extras.root_name)
                                 : Path(folder_of(Path(work.name) / "")).replace_extension();
-    work.selection = Selection::read(
-        files_from, plain_root,
-        [index = work.manifest.index_by_path()](const std::string& path) { return index.contains(path); });
+    const Selection::Exists exists = [index = work.manifest.index_by_path()](const std::string& path) {
+      return index.contains(path);
+    };
+    work.selection = Selection::read(files_from, plain_root, exists);
+    work.selection.exclude(Exclusions::read(exclusions), plain_root, exists);
   }
   for (std::uint64_t i = 0; i < work.size(); ++i) {
     const Entry& entry = work.entry(i);
     work.selection.mark_found(entry.path);
-    if (!work.selection.includes(entry.path)) {
+    if (i != 0 && !work.selection.meet(entry.path, entry.kind == EntryKind::folder)) {
       work.items[i].action = Action::skip;
     } else if (entry.kind == EntryKind::missing) {
       work.fail(i,
@@ -85,6 +91,12 @@ void select_entries(WorkList& work, const Path& files_from, const Path& original
   if (!work.manifest.complete && work.selection.everything() && work.failures.empty())
     work.failures.emplace_back(ErrorKind::incomplete, work.name,
                                "is incomplete: the job that encrypted it had failures", complete_it);
+}
+
+std::uint64_t drop_excluded_entries(WorkList& work) {
+  std::erase_if(work.items, [](Item item) { return item.action == Action::skip; });
+  return std::erase_if(work.manifest.entries,
+                       [&](const Entry& entry) { return !work.selection.includes(entry.path); });
 }
 
 void give_data_to_hard_links(WorkList& work, bool to_all) {

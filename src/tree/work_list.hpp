@@ -71,13 +71,19 @@ struct WorkList : Contents {
   // Whether it is a file of which this job, or a stopped one, has written something to the partial output.
   [[nodiscard]] bool has_partial_output(std::uint64_t index) const;
   [[nodiscard]] bool has_any(State state) const;
+  [[nodiscard]] bool has_any(Action action) const;
   // It refers to this list.
   [[nodiscard]] Wanted wanted() const;
 };
 
-// Skips what the list of files leaves out of an archive, and fails what is wanted but was never encrypted.
-// The list's paths may lead through `original`, if that is not empty.
-void select_entries(WorkList& work, const Path& files_from, const Path& original);
+// Skips what the list of files and the patterns leave out of an archive, and fails what is wanted but was
+// never encrypted. The list's paths may lead through `original`, if that is not empty.
+void select_entries(WorkList& work, const Path& files_from, const ExclusionSpec& exclusions,
+                    const Path& original);
+
+// For a job that writes a new manifest, which is to have no trace of what is excluded. Returns how many
+// entries have gone.
+std::uint64_t drop_excluded_entries(WorkList& work);
 
 // Where a file is wanted only under its later names, the first of those gets the data. With `to_all`, each
 // does.
