@@ -55,6 +55,9 @@ std::optional<std::string> value_of(const OptionSpec& spec, const YAML::Node& va
     refuse(origin, value.IsMap() ? "cannot be a YAML map" : "cannot be a YAML list",
            hint_for_several_values(spec));
   std::string text = value.Scalar();
+  // YAML takes a word that starts with ! for a tag.
+  if (spec.value == "PATTERN" && value.Tag().starts_with('!') && value.Tag() != "!")
+    refuse(origin, "has a pattern that starts with ! and is not in quotes", "put it in quotes");
   if (text.find('\0') != std::string::npos) refuse(origin, "holds a NUL character", "remove it");
   if (spec.is_switch()) {
     bool on = false;
@@ -118,6 +121,10 @@ void apply_config(const std::string& yaml, const std::string& name, Arguments& a
     if (values.empty() || !spec.serves(arguments.command)) continue;
     if (!is_overruled(spec.name, command_line)) {
       arguments.values[std::string(spec.name)] = {values.back(), origin, values};
+    } else if (spec.name.starts_with("exclude")) {
+      // One more pattern on the command line must not let in what the configuration keeps out.
+      std::vector<std::string>& all = arguments.values[std::string(spec.name)].all;
+      all.insert(all.begin(), values.begin(), values.end());
     } else if (spec.name.starts_with("recipient")) {
       // It may name an escrow key, whose absence nobody would notice until it was needed.
       refuse(origin, "the command line would replace these recipients", "name all of them in one place");

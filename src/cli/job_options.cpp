@@ -58,9 +58,11 @@ void read_archive_options(const Arguments& arguments, JobSpec& spec) {
   if (spec.input.unpacks && is_standard(arguments.text("output")))
     arguments.refuse("unpack", "cannot write a folder to standard output",
                      "drop it to get the tar, or name a folder");
-  if (spec.operation == Operation::verify)
-    arguments.refuse_together("checksums", "files-from",
-                              "it lists all of the input, so all of that must be verified");
+  for (const char* name : {"files-from", "exclude", "exclude-from"}) {
+    if (spec.operation == Operation::verify)
+      arguments.refuse_together("checksums", name,
+                                "it lists all of the input, so all of that must be verified");
+  }
   if (spec.output.updates)
     arguments.refuse_together(
         "plaintext-checksums", "files-from",
@@ -76,6 +78,7 @@ void read_paths(const Arguments& arguments, JobSpec& spec) {
   spec.input.path = arguments.path("input");
   spec.input.against = arguments.path("against");
   spec.input.files_from = arguments.path("files-from");
+  spec.input.exclusions = {arguments.paths("exclude-from"), arguments.texts("exclude")};
   spec.keys.key_file = arguments.path("key-file");
   spec.config = arguments.path("config");
   if (is_standard(spec.input.path) && is_standard(spec.input.against))
@@ -153,6 +156,8 @@ void check_suits_each_node(const Arguments& arguments, const JobSpec& spec) {
       arguments.refuse(name, "with --per-node, it cannot be standard input or output",
                        "name a file or a named pipe");
   }
+  if (std::ranges::any_of(spec.input.exclusions.files, is_standard_input))
+    arguments.refuse("exclude-from", "with --per-node, it cannot be standard input", "name a file");
   if (spec.operation == Operation::encrypt && spec.keys.format.kind == FormatKind::raw)
     arguments.refuse("per-node", "--format raw would use one IV on every node", "use the default format");
 }

@@ -30,8 +30,8 @@ const char* secret_option(const Arguments& arguments) {
   if (!arguments.has("key-file") && is_standard_input(environment_key_path().value_or(""))) return "key-file";
   if (!arguments.has("identity") && is_standard_input(environment_identity_path().value_or("")))
     return "identity";
-  return option_on_standard_input(arguments,
-                                  {"key-file", "new-key-file", "identity", "config", "files-from"});
+  return option_on_standard_input(
+      arguments, {"key-file", "new-key-file", "identity", "config", "files-from", "exclude-from"});
 }
 
 // A task that gets no copy has /dev/null. One that is a script may have given this process a pipe of its own.

@@ -69,6 +69,10 @@ constexpr auto options = std::to_array<OptionSpec>({
     {everyday, "files-from", "FILE", decrypt,
      "of a folder or a pack, take only the paths that FILE lists, one on each line or separated by NUL. They may be "
      "added to a folder that exists, where nothing is replaced"},
+    {everyday, "exclude", "PATTERN", jobs | list,
+     "of a folder or a pack, leave out what matches, as in .gitignore: '*.tmp' at any depth, /scratch at the top, "
+     "cache/ for folders; may be repeated", true},
+    {everyday, "exclude-from", "FILE", jobs | list, "a list of such patterns, one on each line; may be repeated", true},
     {everyday, "force", "", writers, "replace an existing file, but never a key or a folder"},
     {everyday, "dry-run", "", writers, "show the plan and the space that it needs, and write nothing"},
     {everyday, "dry-run", "", verify, "show the plan, and stop there"},
@@ -110,7 +114,7 @@ constexpr auto options = std::to_array<OptionSpec>({
     {archives, "unpack", "", decrypt, "restore the folder in a pack; without this, the output is its tar"},
     {archives, "update", "", encrypt,
      "encrypt only what is new or changed since the output folder was written; --dry-run lists that"},
-    {archives, "delete", "", encrypt, "with --update, also remove what has gone from the input"},
+    {archives, "delete", "", encrypt, "with --update, also remove what has gone from the input, unless it is excluded"},
     {archives, "checksums", "FILE", encrypt | verify | rekey,
      "write the SHA-256 of each encrypted file or part to FILE, for sha256sum -c"},
     {archives, "plaintext-checksums", "FILE", encrypt | verify, "the same for each original file"},

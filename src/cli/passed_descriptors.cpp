@@ -31,7 +31,7 @@ void PassedDescriptors::check(const Arguments& arguments) const {
     check_path(arguments.text("key-file", environment_key_path().value_or("").native()), ExitCode::usage,
                pipe_it);
   check_path(arguments.text("new-key-file"), ExitCode::usage, pipe_it);
-  for (const char* name : {"key-file", "identity", "recipients-file"}) {
+  for (const char* name : {"key-file", "identity", "recipients-file", "exclude-from"}) {
     for (const Path& path : arguments.paths(name)) check_path(path, ExitCode::usage, pipe_it);
   }
   if (find_option("identity", arguments.command) != nullptr && !arguments.has("identity"))

@@ -21,7 +21,7 @@ void check_suits_a_tree(const JobSpec& spec) {
 bool wants_the_tree_in_a_pack(const JobSpec& spec, const Location& original) {
   if (spec.operation != Operation::verify || spec.keys.format.kind == FormatKind::raw)
     return spec.input.unpacks;
-  return original.is_folder() || !spec.input.files_from.empty();
+  return original.is_folder() || !spec.input.files_from.empty() || spec.input.exclusions.given();
 }
 
 InputKind input_kind(const JobSpec& spec, const Location& input, const Location& original) {
@@ -45,9 +45,16 @@ InputKind input_kind(const JobSpec& spec, const Location& input, const Location&
     if (is_standard(original.path)) refuse("--against - takes one file", "name the original folder");
     return InputKind::pack;
   }
-  if (!spec.input.files_from.empty())
-    refuse("--files-from needs a directory tree as the input",
-           spec.operation == Operation::decrypt ? "name one, or add --unpack if this is a pack" : "name one");
+  if (!spec.input.files_from.empty() || (spec.input.exclusions.given() && input.kind != PathKind::nothing)) {
+    refuse(fmt::format("--{} needs a directory tree as the input",
+                       !spec.input.files_from.empty()           ? "files-from"
+                       : spec.input.exclusions.patterns.empty() ? "exclude-from"
+                                                                : "exclude"),
+           spec.operation == Operation::decrypt ? "name one, or add --unpack if this is a pack"
+           : spec.operation == Operation::rekey
+               ? "a pack is rekeyed whole; to leave files out, unpack it and pack it again"
+               : "name one");
+  }
   if (input.is_pipe()) return InputKind::pipe;
   return is_plaintext ? InputKind::plain_file : InputKind::message;
 }

@@ -44,7 +44,11 @@ bool may_have_finished(const JobSpec& spec, const Error& error) {
 JobSpec verification_of(const JobSpec& job, Team& team) {
   JobSpec spec = job;
   spec.operation = Operation::verify;
-  spec.input = {.path = job.input.path, .files_from = job.input.files_from, .against = job.output.target()};
+  spec.input = {.path = job.input.path,
+                .files_from = job.input.files_from,
+                .exclusions = job.input.exclusions,
+                .follows_links = job.input.follows_links,
+                .against = job.output.target()};
   if (job.operation == Operation::encrypt) {
     std::swap(spec.input.path, spec.input.against);
     spec.keys.identities.clear();

@@ -25,6 +25,7 @@ bool holds_checksums(const Path& path) {
 ProtectedPaths protected_settings(const JobSpec& spec) {
   ProtectedPaths paths = protected_keys(spec.keys, spec.output.recipients);
   if (!spec.input.files_from.empty()) paths.add(spec.input.files_from, "the list of files");
+  for (const Path& path : spec.input.exclusions.files) paths.add(path, "a list of patterns");
   if (!spec.config.empty()) paths.add(spec.config, "the configuration");
   return paths;
 }
