@@ -1,0 +1,60 @@
+"""A tree or a pack on the disk, together with what the model says that it holds."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from forecast import States, check_allowed
+from snapshot import Snapshot, as_a_strangers_pack_keeps, as_a_tree_keeps, take_snapshot, with_numbered_inodes
+from world import Fault, Words, World, remove
+
+from keys import Key
+
+
+@dataclass(frozen=True)
+class Archive:
+    path: Path
+    key: Key
+    # For a pack these have all the metadata, of which its key decides how much comes back.
+    states: States
+    is_pack: bool = False
+    may_be_incomplete: bool = False
+
+    def in_folder(self, folder: Path) -> "Archive":
+        return replace(self, path=folder / self.path.name)
+
+    def as_input(self) -> Words:
+        return ["--input", self.path, *self.key.to_open()]
+
+    def to_restore(self, output: Path) -> Words:
+        return ["decrypt", *self.as_input(), *(["--unpack"] if self.is_pack else []), "--output", output]
+
+    def check_restored(self, folder: Path, what: str) -> Snapshot:
+        found = take_snapshot(folder)
+        if not self.is_pack:
+            found = as_a_tree_keeps(found)
+            check_allowed(found, self.states, what)
+            return found
+        keep = as_a_strangers_pack_keeps if self.key.has_envelope else with_numbered_inodes
+        packed = keep({path: entry for path, (entry,) in self.states.items() if entry})
+        check_allowed(keep(found), {path: {entry} for path, entry in packed.items()}, what)
+        return found
+
+    def check(self, world: World, what: str) -> Snapshot:
+        """Restores the archive, holds the result against the model, and returns it."""
+        output = empty_folder(world, "check") / "restored"
+        code = world.run(world.program, *self.to_restore(output), "--quiet", "--no-sync").code
+        world.counts["checks"]["pack" if self.is_pack else "tree"] += 1
+        if code != 0 and not (code == 4 and self.may_be_incomplete):
+            raise Fault(f"{what} does not decrypt")
+        return self.check_restored(output, what)
+
+    def verify(self, world: World, what: str, *options: str | Path) -> None:
+        if world.run(world.program, "verify", *self.as_input(), *options, "--quiet").code != 0:
+            raise Fault(f"{what} does not verify")
+
+
+def empty_folder(world: World, name: str) -> Path:
+    folder = world.folder / name
+    remove(folder)
+    folder.mkdir()
+    return folder

@@ -1,0 +1,53 @@
+"""What holds for every job: when it may fail, and that one which was cut short can be completed."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from disturbances import run_job
+from forecast import Refusal
+from snapshot import take_snapshot
+from world import Fault, Outcome, Words, World
+
+
+def judge(world: World, name: str, outcome: Outcome, refusals: Sequence[Refusal]) -> None:
+    """A job must fail if a refusal is certain. Unless it was disturbed, it must not fail without one."""
+    if outcome.code == 0:
+        for refusal in refusals:
+            if refusal.is_certain:
+                raise Fault(f"{name} exits 0, but must refuse: {refusal.reason}")
+    elif not outcome.was_disturbed:
+        reasons = [refusal.reason for refusal in refusals if outcome.code in refusal.codes]
+        if not reasons:
+            raise Fault(f"an undisturbed {name} exits {outcome.code}", *map(str, refusals))
+        world.counts["foreseen refusals"][reasons[0]] += 1
+
+
+def see_through(
+    world: World,
+    name: str,
+    arguments: Words,
+    output: Path,
+    after_a_failure: Callable[[], object] = lambda: None,
+) -> Outcome:
+    """Runs a job until its output is there, disturbing the first attempts. The caller checks the output."""
+    outcome = run_job(world, name, arguments, 0.5)
+    judge(world, name, outcome, [])
+    for chance_of_disturbance in (0.3, 0):
+        if outcome.code == 0:
+            break
+        after_a_failure()
+        is_published = output.exists() and "--force" not in arguments
+        resume = world.sometimes(1 if is_published else 0.8, "--resume")
+        outcome = run_job(world, name, [*arguments, *resume], chance_of_disturbance)
+        judge(world, name, outcome, [Refusal("the job was done", (1,), False)] if is_published else [])
+    return outcome
+
+
+def check_checksums(world: World, folder: Path) -> None:
+    """The file `sums` must be right, and have a line for each file in `folder`."""
+    if world.run("sha256sum", "--check", "--strict", "--quiet", "sums").code != 0:
+        raise Fault("the checksums are wrong")
+    files = sum(entry.kind == "file" for entry in take_snapshot(folder).values())
+    lines = (world.folder / "sums").read_bytes().count(b"\n")
+    if lines != files:
+        raise Fault("the checksums list other files than there are", f"{lines} lines for {files} files")
