@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from forecast import States, check_allowed
+from forecast import States, check_allowed, exactly
 from snapshot import Snapshot, as_a_strangers_pack_keeps, as_a_tree_keeps, take_snapshot, with_numbered_inodes
 from world import Fault, Words, World, remove
 
@@ -22,6 +22,13 @@ class Archive:
     def in_folder(self, folder: Path) -> "Archive":
         return replace(self, path=folder / self.path.name)
 
+    def is_known(self) -> bool:
+        return not self.may_be_incomplete and all(len(states) == 1 for states in self.states.values())
+
+    def contents(self) -> Snapshot:
+        """Only for an archive whose state is known."""
+        return {path: entry for path, (entry,) in self.states.items() if entry}
+
     def as_input(self) -> Words:
         return ["--input", self.path, *self.key.to_open()]
 
@@ -35,8 +42,7 @@ class Archive:
             check_allowed(found, self.states, what)
             return found
         keep = as_a_strangers_pack_keeps if self.key.has_envelope else with_numbered_inodes
-        packed = keep({path: entry for path, (entry,) in self.states.items() if entry})
-        check_allowed(keep(found), {path: {entry} for path, entry in packed.items()}, what)
+        check_allowed(keep(found), exactly(keep(self.contents())), what)
         return found
 
     def check(self, world: World, what: str) -> Snapshot:
@@ -51,6 +57,27 @@ class Archive:
     def verify(self, world: World, what: str, *options: str | Path) -> None:
         if world.run(world.program, "verify", *self.as_input(), *options, "--quiet").code != 0:
             raise Fault(f"{what} does not verify")
+
+    def check_that_differences_show(self, world: World) -> None:
+        """If a file's original has other contents by now, `verify --against` must say so."""
+        stored = self.contents()
+        if any(
+            path in stored and entry.kind == "file" and stored[path].contents != entry.contents
+            for path, entry in take_snapshot(world.data).items()
+        ):
+            world.counts["checks"]["that a difference shows"] += 1
+            if world.run(world.program, "verify", *self.as_input(), "--against", "data").code == 0:
+                raise Fault("verify --against misses a difference")
+
+
+def whichever_opens(world: World, old: Archive, new: Archive) -> Archive:
+    """For a job that replaces one by the other in a single step, and was cut short."""
+    try:
+        old.check(world, "the old archive")
+    except Fault:
+        new.check(world, "what a disturbed job has left in an archive's place")
+        return new
+    return old
 
 
 def empty_folder(world: World, name: str) -> Path:

@@ -125,6 +125,14 @@ class Forecast:
         if not any(entry.kind in ("file", "link") for entry in self.update.choice.of(self.source).values()):
             self.refusals.append(Refusal("the input is empty", (4,), False))
 
+    def after_a_disturbance(self) -> States:
+        """Each path is old or new. What changes its kind is deleted and then added, so it may be absent."""
+        states = either(self.before, self.after)
+        for path, possible in states.items():
+            if self.update.deletes and len({state.kind for state in possible if state}) > 1:
+                states[path] = possible | {None}
+        return states
+
     def after_a_refusal(self) -> States:
         """The other files may have been stored, but nothing is deleted."""
         states = either(self.before, self.after)

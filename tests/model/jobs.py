@@ -1,12 +1,16 @@
 """What holds for every job: when it may fail, and that one which was cut short can be completed."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from choice import choose
 from disturbances import run_job
-from forecast import Refusal
+from forecast import Refusal, exactly
 from snapshot import take_snapshot
 from world import Fault, Outcome, Words, World
+
+from archive import Archive, empty_folder
 
 
 def judge(world: World, name: str, outcome: Outcome, refusals: Sequence[Refusal]) -> None:
@@ -41,6 +45,16 @@ def see_through(
         outcome = run_job(world, name, [*arguments, *resume], chance_of_disturbance)
         judge(world, name, outcome, [Refusal("the job was done", (1,), False)] if is_published else [])
     return outcome
+
+
+def restore_some(world: World, archive: Archive) -> None:
+    """Unlike Archive.check, this is disturbed, and may take only some of the files."""
+    choice = choose(world, archive.contents())
+    output = empty_folder(world, "next") / "restored"
+    name = "unpack" if archive.is_pack else "decrypt"
+    see_through(world, name, archive.to_restore(output) + choice.options(world), output)
+    chosen = replace(archive, states=exactly(choice.of(archive.contents())))
+    chosen.check_restored(output, f"the output of {name}")
 
 
 def check_checksums(world: World, folder: Path) -> None:

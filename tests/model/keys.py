@@ -20,6 +20,10 @@ class Key:
 KEYS = [Key("one.key", False), Key("two.key", False), Key("ann", True), Key("bob", True)]
 
 
+def other_recipient(key: Key) -> Key:
+    return next(other for other in KEYS if other.has_envelope and other != key)
+
+
 def make_keys(world: World) -> None:
     for key in KEYS:
         if key.has_envelope:

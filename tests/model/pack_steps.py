@@ -1,18 +1,18 @@
 """What a user does with a pack. To add a step, write a method and give it a weight in `steps`."""
 
-import contextlib
 from collections.abc import Callable
 from dataclasses import replace
 
 from changes import change
-from choice import choose
-from forecast import exactly, refusals_of_input
+from choice import Choice, choose
+from disturbances import run_job
+from forecast import Refusal, exactly, refusals_of_input
 from remote import Remote
 from snapshot import take_snapshot
-from world import Fault, Words, World, remove
+from world import Words, World, remove
 
-from archive import Archive, empty_folder
-from jobs import check_checksums, see_through
+from archive import Archive, empty_folder, whichever_opens
+from jobs import check_checksums, judge, restore_some, see_through
 from keys import KEYS
 
 NAME = "data.tar.enc"
@@ -27,9 +27,8 @@ class PackSteps:
         self.remote = Remote(world, "remote-packs")
 
     def steps(self) -> dict[Callable[[], None], float]:
-        if not self.pack:
-            return {self.make_pack: 2}
-        return {self.make_pack: 2, self.unpack: 1.5, self.rekey_pack: 1, self.sync_pack: 1}
+        steps = {self.make_pack: 2, self.resume_after_a_change: 0.5}
+        return steps | {self.unpack: 1.5, self.rekey_pack: 1, self.sync_pack: 1} if self.pack else steps
 
     def make_pack(self) -> None:
         change(self.world, self.random.choice([0, 1, 4]))
@@ -47,10 +46,8 @@ class PackSteps:
 
         def check_old_or_new() -> None:
             if old:
-                with contextlib.suppress(Fault):
-                    old.check(self.world, "the old pack")
-                    return
-            if old or path.exists():
+                whichever_opens(self.world, old, new)
+            elif path.exists():
                 new.check(self.world, "the pack after a disturbed job")
 
         arguments: Words = ["--input", "data", "--pack", "--output", self.folder / NAME, *new.key.to_seal()]
@@ -65,11 +62,26 @@ class PackSteps:
         if "--checksums" in arguments and outcome.code == 0 and not outcome.was_disturbed:
             check_checksums(self.world, self.folder)
 
+    def resume_after_a_change(self) -> None:
+        """The pack must not be a mixture of the folder as it was and as it is."""
+        path, key = empty_folder(self.world, "next") / NAME, self.random.choice(KEYS)
+        arguments: Words = ["--input", "data", "--pack", "--output", path, *key.to_seal()]
+        arguments += ["--fragment-size", "16K", "--threads", "1"]
+        run_job(self.world, "pack", arguments, 1)
+        if path.exists():
+            return
+        change(self.world, 1)
+        source = Choice().of(take_snapshot(self.world.data))
+        outcome = run_job(self.world, "pack", [*arguments, "--resume"], 0)
+        refusals = [Refusal("the input has changed", (4,), False), *refusals_of_input(source)]
+        judge(self.world, "pack", outcome, refusals)
+        if outcome.code == 0:
+            Archive(path, key, exactly(source), is_pack=True).check(self.world, "a resumed pack")
+
     def unpack(self) -> None:
         assert self.pack
-        output = empty_folder(self.world, "next") / "restored"
-        see_through(self.world, "unpack", self.pack.to_restore(output), output)
-        self.pack.check_restored(output, "an unpacked folder")
+        restore_some(self.world, self.pack)
+        self.pack.check_that_differences_show(self.world)
 
     def rekey_pack(self) -> None:
         assert self.pack

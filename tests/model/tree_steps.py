@@ -11,9 +11,9 @@ from remote import Remote
 from snapshot import as_a_tree_keeps, take_snapshot
 from world import Fault, Words, World, remove
 
-from archive import Archive, empty_folder
-from jobs import check_checksums, judge, see_through
-from keys import KEYS
+from archive import Archive, empty_folder, whichever_opens
+from jobs import check_checksums, judge, restore_some, see_through
+from keys import KEYS, other_recipient
 
 
 class TreeSteps:
@@ -34,8 +34,10 @@ class TreeSteps:
         steps = {self.update: 14.0, self.sync: 3, self.encrypt_afresh: 0.5}
         if self.older_copies:
             steps[self.put_back_an_older_copy] = 6 if self.unfinished else 1
-        if not self.tree.may_be_incomplete:
+        if self.tree.is_known():
             steps |= {self.keep_a_copy: 3, self.rekey: 1.5, self.restore: 1.5, self.damage_and_mend: 1}
+        if self.tree.is_known() and self.tree.key.has_envelope:
+            steps[self.rewrap] = 1
         return steps
 
     def manifest(self) -> bytes:
@@ -64,7 +66,7 @@ class TreeSteps:
         key = self.tree.key
         words: Words = ["--input", "data", "--output", self.tree.path, "--update", *key.to_open()]
         if update.has_other_recipients:
-            words += next(other for other in KEYS if other.has_envelope and other != key).to_seal()
+            words += other_recipient(key).to_seal()
         elif key.has_envelope:
             words += self.world.sometimes(0.5 if self.tree.path.exists() else 1, *key.to_seal())
         words += ["--delete"] * update.deletes + ["--force"] * update.is_forced
@@ -84,7 +86,7 @@ class TreeSteps:
             if has_special and not outcome.was_disturbed and "warning" not in outcome.messages:
                 raise Fault("a socket or a pipe is left out without a warning")
         elif outcome.was_disturbed:
-            self.after_failure(either(forecast.before, forecast.after), "a disturbed update")
+            self.after_failure(forecast.after_a_disturbance(), "a disturbed update")
             earlier = self.unfinished.get(manifest, self.tree.states)
             self.unfinished[manifest] = either(earlier, self.tree.states)
             self.last_unfinished = update
@@ -103,6 +105,7 @@ class TreeSteps:
         if may_be_incomplete:
             return
         self.tree.verify(self.world, what, *(["--against", "data"] if found == forecast.source else []))
+        self.tree.check_that_differences_show(self.world)
         if has_checksums:
             check_checksums(self.world, self.tree.path)
 
@@ -153,10 +156,16 @@ class TreeSteps:
         self.tree.check(self.world, "the input of a rekey")
         self.replace_tree(replace(new, states=exactly(new.check(self.world, "a rekeyed tree"))))
 
+    def rewrap(self) -> None:
+        old = self.tree
+        new = replace(old, key=other_recipient(old.key))
+        outcome = run_job(self.world, "rewrap", ["rewrap", *old.as_input(), *new.key.to_seal()], 0.5)
+        judge(self.world, "rewrap", outcome, [])
+        self.tree = new if outcome.code == 0 else whichever_opens(self.world, old, new)
+        self.tree.check(self.world, "the tree after a rewrap")
+
     def restore(self) -> None:
-        output = empty_folder(self.world, "next") / "restored"
-        see_through(self.world, "decrypt", self.tree.to_restore(output), output)
-        self.tree.check_restored(output, "a restored tree")
+        restore_some(self.world, self.tree)
 
     def sync(self) -> None:
         self.remote.sync(self.tree.path)
