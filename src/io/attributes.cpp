@@ -3,6 +3,7 @@
 #include <endian.h>
 #include <linux/posix_acl.h>
 #include <linux/posix_acl_xattr.h>
+#include <sys/statvfs.h>
 #include <sys/xattr.h>
 
 #include <algorithm>
@@ -38,11 +39,37 @@ void change_mode(const File& file, mode_t mode) {
     throw file_error(file.name(), "set its permissions");
 }
 
+bool is_unsupported(int cause) { return cause == EOPNOTSUPP || cause == ENOSYS; }
+
+// Whether trying again could never set these attributes. EINVAL is for an ID that a container does not know.
+bool is_refusal(const File& file, const FileAttributes& attributes, int cause) {
+  if (cause != ENOSPC)
+    return is_owner_refusal(cause) || cause == E2BIG || cause == ERANGE ||
+           lacks_attributes(file.descriptor_path(), cause);
+  // ext4 keeps all of a file's attributes in one block, and calls the disk full if they do not fit.
+  constexpr std::size_t overhead_bytes = 32;  // of the block, and of each attribute
+  std::size_t bytes = overhead_bytes;
+  for (const auto& [name, value] : attributes) bytes += overhead_bytes + name.size() + value.size();
+  struct statvfs disk {};
+  return fstatvfs(file.descriptor(), &disk) == 0 && disk.f_bavail != 0 && bytes > disk.f_bsize;
+}
+
 }  // namespace
 
+// rclone answers EIO for a file, as a failing disk does. Only for a folder does it say that it has none.
+bool lacks_attributes(const Path& path, int cause) {
+  if (cause != EIO) return is_unsupported(cause);
+  std::error_code unreachable;
+  const Path folder = std::filesystem::canonical(path, unreachable).parent_path();
+  return listxattr(folder.c_str(), nullptr, 0) < 0 && is_unsupported(errno);
+}
+
 FileAttributes read_attributes(const File& file) {
-  // File systems without attributes answer with several errors, EIO among them.
-  if (flistxattr(file.descriptor(), nullptr, 0) <= 0) return {};
+  if (const ssize_t size = flistxattr(file.descriptor(), nullptr, 0); size <= 0) {
+    const int cause = errno;
+    if (size == 0 || lacks_attributes(file.descriptor_path(), cause)) return {};
+    throw file_error(file.name(), "list its attributes", cause);
+  }
   std::string names(largest_attribute_bytes, '\0');
   const ssize_t size = flistxattr(file.descriptor(), names.data(), names.size());
   if (size < 0) throw file_error(file.name(), "list its attributes");
@@ -64,7 +91,7 @@ std::optional<Error> restore_attributes(const File& file, const FileAttributes& 
     if (fsetxattr(file.descriptor(), name.c_str(), value.data(), value.size(), 0) == 0) return;
     const int cause = errno;
     const Error error = file_error(file.name(), "set its attribute " + name, cause);
-    if (cause == EIO) throw Error(error);
+    if (!is_refusal(file, attributes, cause)) throw Error(error);
     if (!refusal) refusal = error;
   };
   const FileStatus status = file.status();

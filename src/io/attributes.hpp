@@ -21,12 +21,15 @@ inline bool belongs_to_the_data(std::string_view name) {
   return is_user_attribute(name) || is_acl(name) || name == "security.capability";
 }
 
+// Whether a call on a file's attributes failed, with `cause`, only because its file system has none.
+bool lacks_attributes(const Path& path, int cause);
+
 // Those that belong to the data.
 FileAttributes read_attributes(const File& file);
 
 // For a file that has its owner and its permissions already. `group` is whom an ACL's group rights were meant
 // for. If the file system or the user's rights do not allow some attribute, the others are still set, and the
-// refusal is returned.
+// refusal is returned. Any other fault is thrown.
 [[nodiscard]] std::optional<Error> restore_attributes(const File& file, const FileAttributes& attributes,
                                                       gid_t group);
 

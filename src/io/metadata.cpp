@@ -19,20 +19,27 @@ mode_t with_bits(mode_t mode, mode_t group, mode_t other) {
 
 bool give_to_group(const File& file, gid_t group) {
   if (file.status().st_gid == group) return true;
-  // Some file systems report success and change nothing.
-  return fchown(file.descriptor(), static_cast<uid_t>(-1), group) == 0 && file.status().st_gid == group;
+  if (fchown(file.descriptor(), static_cast<uid_t>(-1), group) != 0 && !is_owner_refusal(errno) &&
+      errno != EDQUOT)
+    throw file_error(file.name(), "set its group");
+  return file.status().st_gid == group;  // some file systems report success and change nothing
 }
 
 // A new file inherits its folder's default ACL, and the group's bits would then apply to everyone in that.
 bool drop_acl(const File& file) {
-  return fremovexattr(file.descriptor(), access_acl_name) == 0 ||
-         fgetxattr(file.descriptor(), access_acl_name, nullptr, 0) <= 0;
+  if (fremovexattr(file.descriptor(), access_acl_name) == 0) return true;
+  const int cause = errno;
+  if (cause == ENODATA || lacks_attributes(file.descriptor_path(), cause)) return true;
+  if (!is_metadata_refusal(cause)) throw file_error(file.name(), "remove the ACL that it inherited", cause);
+  return fgetxattr(file.descriptor(), access_acl_name, nullptr, 0) < 0 &&
+         (errno == ENODATA || errno == EOPNOTSUPP);
 }
 
 mode_t safe_mode_of(const Path& path, mode_t mode) {
   std::string acl(64 * kib, '\0');  // the most that an attribute holds
   const ssize_t size = getxattr(path.c_str(), access_acl_name, acl.data(), acl.size());
-  return size < 0 ? with_bits(mode, 0, 0) : mode_without_acl(acl.substr(0, narrow<std::size_t>(size)), mode);
+  if (size < 0) throw file_error(path.native(), "read its ACL");
+  return mode_without_acl(acl.substr(0, narrow<std::size_t>(size)), mode);
 }
 
 }  // namespace
@@ -64,10 +71,14 @@ void set_metadata(const File& file, const Metadata& metadata) {
 
 ExtendedAttributes extended_attributes_of(const Path& path, mode_t mode) {
   ExtendedAttributes found{.safe_mode = mode};
-  // File systems without attributes answer with several errors, EIO among them.
-  if (listxattr(path.c_str(), nullptr, 0) <= 0) return found;
+  if (const ssize_t size = listxattr(path.c_str(), nullptr, 0); size <= 0) {
+    const int cause = errno;
+    if (size == 0 || cause == ENOENT || lacks_attributes(path, cause)) return found;
+    throw file_error(path.native(), "list its attributes", cause);
+  }
   std::string names(64 * kib, '\0');
   const ssize_t size = listxattr(path.c_str(), names.data(), names.size());
+  if (size < 0) throw file_error(path.native(), "list its attributes");
   for (std::size_t at = 0; std::cmp_less(at, size); at += std::strlen(&names[at]) + 1) {
     const std::string_view name = &names[at];
     if (name == access_acl_name) found.safe_mode = safe_mode_of(path, mode);
