@@ -11,7 +11,45 @@ namespace aes_cluster {
 namespace {
 
 constexpr std::string_view manifest_title = "aes_cluster manifest ";
-constexpr std::string_view manifest_first_line = "aes_cluster manifest 1\n";
+constexpr std::string_view first_version = "aes_cluster manifest 1\n";
+constexpr std::string_view second_version = "aes_cluster manifest 2\n";
+
+constexpr std::uint64_t mount_point_flag = 1;
+constexpr std::uint64_t doubted_flag = 2;
+
+Encoder encode_entries(const Manifest& manifest, std::string_view first_line) {
+  Encoder out{std::string(first_line)};
+  out.number(manifest.complete);
+  out.number(manifest.entries.size());
+  for (std::size_t i = 0; i < manifest.entries.size(); ++i) {
+    const Entry& entry = manifest.entries[i];
+    out.text(entry.path);
+    out.number(entry.kind);
+    for (const std::uint32_t word : {entry.mode, entry.owner, entry.group}) out.number(word);
+    out.number(entry.size);
+    out.time(entry.modified);
+    out.time(entry.changed);
+    out.text(entry.data);
+    const auto partial = manifest.partial.find(i);
+    const auto ranges = partial == manifest.partial.end() ? std::vector<Range>() : partial->second.ranges();
+    out.number(ranges.size());
+    for (const Range range : ranges) {
+      out.number(range.begin);
+      out.number(range.end);
+    }
+  }
+  return out;
+}
+
+void parse_notes(Decoder& in, Manifest& manifest) {
+  manifest.previous = in.text();
+  for (Entry& entry : manifest.entries) {
+    entry.inode = in.number();
+    const std::uint64_t flags = in.number(mount_point_flag | doubted_flag);
+    entry.is_mount_point = (flags & mount_point_flag) != 0;
+    entry.is_doubted = (flags & doubted_flag) != 0;
+  }
+}
 
 }  // namespace
 
@@ -38,8 +76,16 @@ std::unique_ptr<Format> manifest_format(const Key& key, std::string_view purpose
 
 Entry Entry::from(std::string path, EntryKind kind, const FileStatus& status) {
   const std::uint64_t size = kind == EntryKind::file ? narrow<std::uint64_t>(status.st_size) : 0;
-  return {std::move(path), kind, status.st_mode & 07777, status.st_uid, status.st_gid, size, status.st_mtim,
-          status.st_ctim,  ""};
+  return {std::move(path),
+          kind,
+          status.st_mode & 07777,
+          status.st_uid,
+          status.st_gid,
+          size,
+          status.st_mtim,
+          status.st_ctim,
+          "",
+          kind == EntryKind::file ? status.st_ino : 0};
 }
 
 bool Entry::same_version(const Entry& other) const {
@@ -58,36 +104,26 @@ std::unordered_map<std::string_view, std::uint64_t> Manifest::index_by_path() co
 }
 
 std::string encode_manifest(const Manifest& manifest) {
-  Encoder out{std::string(manifest_first_line)};
-  out.number(manifest.complete);
-  out.number(manifest.entries.size());
-  for (std::size_t i = 0; i < manifest.entries.size(); ++i) {
-    const Entry& entry = manifest.entries[i];
-    out.text(entry.path);
-    out.number(entry.kind);
-    for (const std::uint32_t word : {entry.mode, entry.owner, entry.group}) out.number(word);
-    out.number(entry.size);
-    out.time(entry.modified);
-    out.time(entry.changed);
-    out.text(entry.data);
-    const auto partial = manifest.partial.find(i);
-    const auto ranges = partial == manifest.partial.end() ? std::vector<Range>() : partial->second.ranges();
-    out.number(ranges.size());
-    for (const Range range : ranges) {
-      out.number(range.begin);
-      out.number(range.end);
-    }
+  Encoder out = encode_entries(manifest, second_version);
+  out.text(manifest.previous);
+  for (const Entry& entry : manifest.entries) {
+    out.number(entry.inode);
+    out.number((entry.is_mount_point ? mount_point_flag : 0) | (entry.is_doubted ? doubted_flag : 0));
   }
   return std::move(out.bytes);
 }
 
+std::string encode_manifest_for_pack(const Manifest& manifest) {
+  return encode_entries(manifest, first_version).bytes;
+}
+
 Manifest parse_manifest(std::string_view bytes, std::string_view name, std::uint64_t most_entries) {
   if (!bytes.starts_with(manifest_title)) throw damaged_manifest(name);
-  if (!bytes.starts_with(manifest_first_line)) {
+  if (!bytes.starts_with(first_version) && !bytes.starts_with(second_version)) {
     throw Error(ErrorKind::unsupported, name, "the manifest is of an unknown version",
                 "use a newer aes_cluster");
   }
-  Decoder in{bytes.substr(manifest_first_line.size()), damaged_manifest(name)};
+  Decoder in{bytes.substr(first_version.size()), damaged_manifest(name)};
   Manifest manifest;
   manifest.complete = in.number(1) != 0;
   const std::uint64_t count = in.number(in.rest.size());
@@ -104,6 +140,7 @@ Manifest parse_manifest(std::string_view bytes, std::string_view name, std::uint
       manifest.partial[i].add(range);
     }
   }
+  if (bytes.starts_with(second_version)) parse_notes(in, manifest);
   if (!in.rest.empty()) throw damaged_manifest(name);
   return manifest;
 }

@@ -42,6 +42,10 @@ struct Entry {
   // A file's header, a link's target, or the root's TreeOrigin. For a missing entry, it is the digest of the
   // list of the job that failed on it, and empty if that job wanted all of it.
   std::string data;
+  // The rest serve the next update of a tree. A pack and a manifest of version 1 have none of them.
+  std::uint64_t inode = 0;      // of a file. Renaming a folder changes no time of the files in it
+  bool is_mount_point = false;  // of a folder
+  bool is_doubted = false;      // a job failed on this file and left its old copy, which may be damaged
 
   static Entry from(std::string path, EntryKind kind, const FileStatus& status);
   // Whether a file is as it was when this entry was made, by its size and times.
@@ -55,16 +59,18 @@ struct Entry {
 
 // What a tree holds, every folder before its contents. A stopped job's progress has the same form.
 //
-//   "aes_cluster manifest 1\n"  complete  count  ENTRY...
+//   "aes_cluster manifest 2\n"  complete  count  ENTRY...  previous  NOTES...
 //   ENTRY: path kind mode owner group size modified.s modified.ns changed.s changed.ns
 //          data count (begin end)...
+//   NOTES, one for each entry: inode flags
 //
-// encoding.hpp says how each field is written.
+// Version 1 ends after the entries. encoding.hpp says how each field is written.
 struct Manifest {
   bool complete = true;
   std::deque<Entry> entries;
   // Only in a job's progress: the durable chunks of each unfinished file, by the number of its entry.
   std::map<std::uint64_t, RangeSet> partial;
+  std::string previous{};  // the header of the manifest that this one was made to replace, if any
 
   // Valid while no entry's path changes.
   [[nodiscard]] std::unordered_map<std::string_view, std::uint64_t> index_by_path() const;
@@ -83,6 +89,8 @@ struct TreeOrigin {
 };
 
 std::string encode_manifest(const Manifest& manifest);
+// In version 1, whose bytes do not depend on how a mount numbers its inodes.
+std::string encode_manifest_for_pack(const Manifest& manifest);
 // `name` is what errors call the file.
 Manifest parse_manifest(std::string_view bytes, std::string_view name,
                         std::uint64_t most_entries = unbounded);

@@ -41,7 +41,7 @@ WorkList PlainTreeInput::list(const JobKey& key, Console& console) {
   WorkList work = scan(entries);
   listed_ = work.size();
   work.manifest.entries[0].data = real_root;
-  entries.read_attributes(work.manifest.entries);
+  entries.examine(work);
   for (const std::string& warning : entries.warnings()) console.warn(warning);
   warn_of_ciphertext(work, *root_, *key.format, console);
   return work;

@@ -37,6 +37,17 @@ bool is_on_volatile_storage(const File& file) {
 
 bool is_in_proc(const File& file) { return is_on(file, {PROC_SUPER_MAGIC}); }
 
+bool is_mount_point(int folder, const std::string& path, std::string_view name) {
+  struct statx found {};
+  if (statx(folder, path.c_str(), 0, 0, &found) != 0) throw file_error(name, "examine it");
+  if ((found.stx_attributes_mask & STATX_ATTR_MOUNT_ROOT) != 0)
+    return (found.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+  // Linux before 5.8 does not say, and a bind mount within one file system cannot be told there.
+  const auto own = status_at(folder, path.c_str(), 0, name);
+  const auto above = status_at(folder, (path + "/..").c_str(), 0, name);
+  return own && above && own->st_dev != above->st_dev;
+}
+
 // mincore would be simpler, but it calls every page cached unless the user owns the file or may write to it.
 bool is_mostly_uncached(const File& file) {
   constexpr std::uint64_t samples = 16;

@@ -13,6 +13,8 @@ bool may_be_shared(const Path& path);
 // On tmpfs or a container's overlay, which a reboot or the container's end wipes.
 bool is_on_volatile_storage(const File& file);
 bool is_in_proc(const File& file);
+// Whether a file system is mounted on this folder. `path` is as for openat, and errors call it `name`.
+bool is_mount_point(int folder, const std::string& path, std::string_view name);
 
 // Whether most of a file's bytes would have to come from the disk, judged by a sample. False where the file
 // system cannot tell.

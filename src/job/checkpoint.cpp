@@ -27,6 +27,12 @@ std::string input_stamp(const WorkList& work) {
   return work.is_message() ? work.stamp : "a tree" + sha256_hex(work.header);
 }
 
+// A stamp begins with the inode's number, which some file systems draw anew at each mount. The proof of the
+// finished work does not need it.
+bool is_the_same_input(std::string_view recorded, std::string_view now) {
+  return recorded.substr(recorded.find(' ') + 1) == now.substr(now.find(' ') + 1);
+}
+
 Manifest progress_of(const WorkList& work) {
   Manifest progress;
   for (std::uint64_t i = 0; i < work.size(); ++i) {
@@ -91,7 +97,7 @@ void restore(const Items& items, const JobKey& key, const Journal& journal, cons
   const JobSpec& spec = items.spec;
   const WorkList& work = items.work;
   check_settings(spec, work, journal.settings);
-  if (journal.input != input_stamp(work))
+  if (!is_the_same_input(journal.input, input_stamp(work)))
     throw resume_refusal(work.name, "it has changed since the job was stopped");
   try {
     if (tree == nullptr) return restore_message(items, journal, *key.format);

@@ -19,7 +19,7 @@ class TreePublisher final : public Publisher {
 
   std::vector<TreeChange> publish(const Outcome& outcome) override {
     tree_->names().is_encrypted ? commit_encrypted_tree(build_, key_, outcome.save_checkpoint)
-                                : commit_plain_tree(build_);
+                                : commit_plain_tree(build_, outcome.save_checkpoint);
     build_.claim.staging().discard();
     return plan_.reconciliation.changes(false);
   }

@@ -95,7 +95,7 @@ const FileAttributes& PackLayout::attributes_of(std::uint64_t index) const {
 std::string lay_out_pack(PackIndex& index) {
   Encoder body;
   body.text(index.layout.root_name);
-  body.text(encode_manifest(index.manifest));
+  body.text(encode_manifest_for_pack(index.manifest));
   for (std::uint64_t i = 0; i < index.layout.members.size(); ++i) encode_member(body, index.layout, i);
   Encoder start{std::string(index_first_line)};
   start.number(body.bytes.size());

@@ -1,5 +1,7 @@
 #include "tree/commit.hpp"
 
+#include <fmt/core.h>
+
 #include <unordered_set>
 
 #include "io/file_system.hpp"
@@ -62,6 +64,9 @@ void restart_file(const TreeBuild& build, std::uint64_t index, const Error& erro
   if (item.is_published()) {
     if (const auto refusal = build.plan.reconciliation.refusal_to_replace(index, error))
       return work.fail(index, *refusal);
+    if (item.action == Action::authenticate)
+      build.console.warn(fmt::format("warning: {}: is damaged, so it is written again from its original",
+                                     build.tree.name_of(index)));
     item.action = Action::change;
   }
   item.state = State::waiting;

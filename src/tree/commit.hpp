@@ -27,11 +27,11 @@ void restart_file(const TreeBuild& build, std::uint64_t index, const Error& erro
 void commit_encrypted_tree(const TreeBuild& build, const OutputKey& key,
                            const std::function<void()>& save_checkpoint);
 // If the tree lacks anything, the mark OUTPUT.aes_cluster-incomplete stands beside it afterwards.
-void commit_plain_tree(const TreeBuild& build);
+void commit_plain_tree(const TreeBuild& build, const std::function<void()>& save_checkpoint);
 
-// Finishes the commit of a job that was killed while it moved files into a published tree, if there was one.
-// Returns the manifest that the tree has then.
-Manifest finish_interrupted_update(Claim& claim, const JobKey& key, Manifest published, Console& console);
+// Gives a tree whose update was killed the manifest that lists it as it is, so that it no longer needs that
+// job's.
+void settle_interrupted_update(Claim& claim, const JobKey& key, const Manifest& manifest);
 
 // ---- What the two commits share
 

@@ -23,8 +23,12 @@ void read_back(const Path& manifest, const std::string& sealed, const JobKey& ke
   static_cast<void>(read_own_manifest(file, key));
 }
 
-// Deletes what the next manifest leaves out, and moves the new files in, and then that manifest. All of it
-// can be done again after a kill.
+void replace_manifest(Claim& claim) {
+  publish(claim.staging().path_of("manifest"), manifest_path(claim.place().spec.path),
+          {.replace = true, .irrevocable = true});
+}
+
+// Deletes what the next manifest leaves out, and moves the new files in, and then that manifest.
 void move_in(Claim& claim, const Folder& partial, const Manifest& published, const Manifest& next,
              Console& console) {
   const OutputSpec& spec = claim.place().spec;
@@ -35,13 +39,18 @@ void move_in(Claim& claim, const Folder& partial, const Manifest& published, con
     if (entry.is_file() && holds_file(partial, entry)) partial.move(entry.encrypted_path(), tree, true);
   }
   close_folders(tree, next, spec.sync, [](std::uint64_t index) { return index != 0; });
-  publish(claim.staging().path_of("manifest"), manifest_path(spec.path),
-          {.replace = true, .irrevocable = true});
+  replace_manifest(claim);
   close_folders(tree, next, spec.sync, [](std::uint64_t index) { return index == 0; });
 }
 
 // A tree's next manifest, ready to be written.
 struct NextManifest {
+  // Whoever may list the tree may read its manifest.
+  NextManifest(const Manifest& next, const JobKey& key)
+      : manifest(next),
+        sealed(seal_manifest(next, key, "manifest")),
+        metadata{.mode = 0600 | (next.entries[0].mode & 0044), .group = next.entries[0].group} {}
+
   const Manifest& manifest;
   std::string sealed;
   Metadata metadata;
@@ -56,7 +65,8 @@ void add_to_published(const TreeBuild& build, const NextManifest& next, const Ou
   const Manifest published = read_own_manifest(open_manifest(spec.path), key);
   if (!build.plan.reconciliation.may_delete()) check_deletes_nothing(published, next.manifest);
 
-  // Once these two are durable, a later job can finish the move from wherever this one is killed.
+  // Once these two are durable, a later job can tell how far the move came, and need not encrypt the rest
+  // again.
   save_checkpoint();
   staging.write("manifest", next.sealed, next.metadata);
   if (spec.verifies) read_back(staging.path_of("manifest"), next.sealed, key);
@@ -91,13 +101,10 @@ void commit_encrypted_tree(const TreeBuild& build, const OutputKey& key,
   if (reconciliation.call_off_deletions())
     build.console.warn(fmt::format("warning: {}: nothing was deleted, since the job had failures", name));
 
-  const std::optional<Manifest> amended = reconciliation.next_manifest();
-  const Manifest& manifest = amended ? *amended : build.work.manifest;
-  // Whoever may list the tree may read its manifest.
-  const Entry& root = manifest.entries[0];
-  const NextManifest next{manifest,
-                          seal_manifest(manifest, key, "manifest"),
-                          {.mode = 0600 | (root.mode & 0044), .group = root.group}};
+  std::optional<Manifest> amended = reconciliation.next_manifest();
+  Manifest& manifest = amended ? *amended : build.work.manifest;
+  if (build.plan.adds_to_published) manifest.previous = identify(name).first_header().bytes;
+  const NextManifest next(manifest, key);
 
   Staging& staging = build.claim.staging();
   if (!manifest.complete) build.claim.save_key_record(key);
@@ -113,13 +120,11 @@ void commit_encrypted_tree(const TreeBuild& build, const OutputKey& key,
                     name));
 }
 
-Manifest finish_interrupted_update(Claim& claim, const JobKey& key, Manifest published, Console& console) {
-  const Staging& staging = claim.staging();
-  if (!link_status_of(staging.path_of("manifest")) || !claim.has_stopped_job()) return published;
-  Manifest next = read_own_manifest(File::open(staging.path_of("manifest"), O_RDONLY), key);
-  move_in(claim, Folder(staging.partial_of(claim.stopped_job_id()), claim.place().spec.path), published, next,
-          console);
-  return next;
+void settle_interrupted_update(Claim& claim, const JobKey& key, const Manifest& manifest) {
+  const NextManifest next(manifest, key);
+  claim.staging().write("manifest", next.sealed, next.metadata);
+  open_up_folder(claim.place().spec.path);
+  replace_manifest(claim);
 }
 
 }  // namespace aes_cluster

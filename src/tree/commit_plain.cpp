@@ -100,17 +100,19 @@ void publish_with_mark(const TreeBuild& build) {
 
 }  // namespace
 
-void commit_plain_tree(const TreeBuild& build) {
+void commit_plain_tree(const TreeBuild& build, const std::function<void()>& save_checkpoint) {
   WorkList& work = build.work;
   const Folder& partial = build.tree.folder();
   const std::optional<Folder>& published = build.tree.published();
   const Folder& tree = published ? *published : partial;
   const std::optional<FoundFolders>& found = build.plan.found_folders;
 
-  const std::vector<std::string> salvaged = rename_salvaged_files(work, partial);
-  remove_failed_files(build, salvaged);
   PackExtras extras(work);
   restore_attributes_of_files(build, extras);
+  const std::vector<std::string> salvaged = rename_salvaged_files(work, partial);
+  remove_failed_files(build, salvaged);
+  // If the rest fails, the next job must learn from the working files which folders are not finished.
+  if (published) save_checkpoint();
   if (published) move_in(work, partial, tree, salvaged);
   make_links(work, tree);
   finish_folders(

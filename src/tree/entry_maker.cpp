@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <mutex>
+
 #include "core/parallel.hpp"
+#include "io/file_system.hpp"
 
 namespace aes_cluster {
 
@@ -29,13 +32,27 @@ Entry EntryMaker::make_link(const std::string& path, const FileStatus& status) {
   return entry;
 }
 
-void EntryMaker::read_attributes(std::deque<Entry>& entries) {
+void EntryMaker::examine(WorkList& work) {
+  std::deque<Entry>& entries = work.manifest.entries;
   std::vector<ExtendedAttributes> found(entries.size());
+  std::map<std::uint64_t, Error> errors;
+  std::mutex mutex;
   for_each_in_parallel(entries.size(), [&](std::uint64_t i) {
-    if (entries[i].kind != EntryKind::file && entries[i].kind != EntryKind::folder) return;
-    found[i] = root_.extended_attributes_of(entries[i].path, entries[i].mode);
-    entries[i].mode = found[i].safe_mode;
+    Entry& entry = entries[i];
+    if (entry.kind != EntryKind::file && entry.kind != EntryKind::folder) return;
+    try {
+      found[i] = root_.extended_attributes_of(entry.path, entry.mode);
+      entry.mode = found[i].safe_mode;
+      entry.is_mount_point =
+          entry.kind == EntryKind::folder &&
+          is_mount_point(root_.file().descriptor(), i == 0 ? "." : entry.path, root_.name_of(entry.path));
+    } catch (const Error& error) {
+      if (i == 0) throw;
+      const std::lock_guard lock(mutex);
+      errors.emplace(i, error);
+    }
   });
+  for (const auto& [i, error] : errors) work.fail(i, error);
   for (std::uint64_t i = 0; i < entries.size(); ++i) {
     acls_.add_if(found[i].has_acl, entries[i].path);
     attributes_.add_if(found[i].has_others, entries[i].path);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "format/manifest.hpp"
 #include "io/folder.hpp"
+#include "tree/work_list.hpp"
 
 namespace aes_cluster {
 
@@ -13,8 +13,9 @@ class EntryMaker {
 
   // Throws for what no entry can hold: a special file, or one that is too large.
   Entry make(const std::string& path, const FileStatus& status);
-  // An ACL is dropped, so this narrows each mode until it gives nobody more than the ACL did.
-  void read_attributes(std::deque<Entry>& entries);
+  // Finds the mount points and the ACLs. An ACL is dropped, so this narrows each mode until it gives nobody
+  // more than the ACL did. An entry that cannot be examined fails.
+  void examine(WorkList& work);
   // One for each kind of thing that is not kept.
   [[nodiscard]] std::vector<std::string> warnings() const;
 

@@ -19,24 +19,45 @@ Error collision_error(const WorkList& work, OutputNames names, std::uint64_t ind
               : "decrypt to a file system that tells them apart, or pick one with --files-from"};
 }
 
+// On an input that tells the cases apart, "A" may have been deleted and an unrelated "a" made.
+bool is_renamed_to(const Entry& old, const Entry& now) {
+  if (old.kind != now.kind) return false;
+  return !old.is_file() || Path(old.path).filename() == Path(now.path).filename() ||
+         (old.size == now.size && same_time(old.modified, now.modified));
+}
+
 }  // namespace
 
-void check_names_of_the_gone_are_not_needed(const WorkList& work, OutputNames names,
-                                            const std::set<std::uint64_t>& gone) {
-  const auto key_of = [&](std::uint64_t index) { return names.key_of(names.path_of(work.entry(index))); };
-  const auto has_a_name = [&](std::uint64_t index) { return work.entry(index).kind <= EntryKind::file; };
-  std::unordered_map<std::string, std::uint64_t> taken;
+Displaced find_displaced(const WorkList& work, OutputNames names,
+                         const std::function<bool(std::uint64_t index)>& is_gone) {
+  std::vector<std::uint64_t> gone;
+  for (std::uint64_t i = 1; i < work.size(); ++i) {
+    if (is_gone(i)) gone.push_back(i);
+  }
+  // Links have no names in an encrypted tree, so they get keys that no file or folder has.
+  const auto key_of = [&](const Entry& entry) {
+    return (entry.kind <= EntryKind::file ? "" : "/") + names.key_of(names.path_of(entry));
+  };
+  std::unordered_map<std::string, std::uint64_t> wanted;
+  for (std::uint64_t i = 1; !gone.empty() && i < work.size(); ++i) {
+    if (!work.items[i].skipped()) wanted.emplace(key_of(work.entry(i)), i);
+  }
+
+  Displaced displaced;
+  std::unordered_map<std::string_view, std::uint64_t> successors_of_folders;
   for (const std::uint64_t index : gone) {
-    if (has_a_name(index)) taken.emplace(key_of(index), index);
+    const Entry& entry = work.entry(index);
+    const auto heir = wanted.find(key_of(entry));
+    const auto above = successors_of_folders.find(parent_of(entry.path));
+    const bool loses_its_name = heir != wanted.end() && entry.kind <= EntryKind::file;
+    if (!loses_its_name && above == successors_of_folders.end()) continue;
+    const std::uint64_t successor = heir != wanted.end() ? heir->second : above->second;
+    displaced.gone.emplace(index, successor);
+    displaced.successors.insert(successor);
+    if (heir != wanted.end() && is_renamed_to(entry, work.entry(successor))) displaced.renamed.insert(index);
+    if (entry.kind == EntryKind::folder) successors_of_folders.emplace(entry.path, successor);
   }
-  for (std::uint64_t i = 1; !taken.empty() && i < work.size(); ++i) {
-    if (!has_a_name(i) || work.items[i].skipped() || gone.contains(i)) continue;
-    const auto owner = taken.find(key_of(i));
-    if (owner == taken.end()) continue;
-    throw Error(ErrorKind::collision, work.name_of(i),
-                fmt::format("needs the name that the copy of {} still has", work.name_of(owner->second)),
-                "first delete that alone, with --update --delete and a --files-from that lists it");
-  }
+  return displaced;
 }
 
 void fail_colliding_names(WorkList& work, OutputNames names,

@@ -20,10 +20,16 @@ struct OutputNames {
   }
 };
 
-// What is gone from the input keeps its name in the output until the end of the job. This throws if another
-// entry needs that name.
-void check_names_of_the_gone_are_not_needed(const WorkList& work, OutputNames names,
-                                            const std::set<std::uint64_t>& gone);
+// What is gone from the input keeps its name in the output until the end of the job. These are the entries
+// that have to go then, because others need their names.
+struct Displaced {
+  std::map<std::uint64_t, std::uint64_t>
+      gone;  // each with the entry that takes its name, or a folder's above it
+  std::set<std::uint64_t> successors;
+  std::set<std::uint64_t> renamed;  // those of `gone` that the input still has, under a name in another case
+};
+Displaced find_displaced(const WorkList& work, OutputNames names,
+                         const std::function<bool(std::uint64_t index)>& is_gone);
 
 // Fails each entry whose name in the output would be another's, with an error that names both. An entry for
 // which `is_published` holds keeps its name, and otherwise the first one does.

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include "archive/encrypted_tree.hpp"
+#include "archive/interrupted_update.hpp"
 #include "archive/manifest_file.hpp"
+#include "core/text.hpp"
 #include "tree/commit.hpp"
 #include "tree/survey.hpp"
 #include "tree/update_guards.hpp"
@@ -41,9 +43,8 @@ bool may_add_to(const OutputPlace& place, bool has_list) {
 struct Holding {
   bool found_leftovers = false;  // a job on it was stopped or killed, perhaps after it had published
   bool ignores_case = false;
-  bool opens_folders = false;
-  // Given the published manifest, returns the one that holds once the tree is fit to be added to.
-  std::function<Manifest(Manifest)> recover = [](Manifest published) { return published; };
+
+  Claim* claim = nullptr;  // none in a dry run
 };
 
 Policy policy_of(const TreeJob& job, const Holding& holding) {
@@ -93,17 +94,31 @@ std::optional<TreePlan> plan_for_encrypted_tree(const TreeJob& job, const Holdin
   if (job.key_is_new) return std::nullopt;
   Manifest manifest = read_own_manifest(open_manifest(spec.path), job.key);
   if (manifest.complete && !spec.updates && !holding.found_leftovers) return std::nullopt;
-  const bool has_moved =
-      take_over_origin(job, TreeOrigin::of(manifest, identify(spec.path).first_header().bytes));
-  manifest = holding.recover(std::move(manifest));
+  const std::string header = identify(spec.path).first_header().bytes;
+  const TreeOrigin origin = TreeOrigin::of(manifest, header);
+  const bool has_moved = take_over_origin(job, origin);
+  if (holding.claim != nullptr) holding.claim->check_can_replace(manifest_path(spec.path));
+
+  // A list may still name what a killed job has deleted, so it is held against the manifest that that job
+  // began with.
+  if (spec.updates) check_the_list(job.work, manifest, spec.path, spec.deletes);
+  const Folder tree(spec.path);
+  std::optional<Manifest> present = manifest_after_interruption(tree, job.key, manifest, header);
+  if (present) {
+    manifest = std::move(*present);
+    manifest.entries[0].data = origin.text();
+    manifest.previous = header;
+    if (holding.claim != nullptr) settle_interrupted_update(*holding.claim, job.key, manifest);
+  }
 
   fail_folders_named_as_own_files(job.work, spec.path);
-  if (spec.deletes) check_input_is_not_empty(job.work, manifest, spec.path);
-  if (spec.updates) check_the_list(job.work, manifest, spec.path, spec.deletes, job.console);
   Published published = pair_up(job.work, std::move(manifest));
-  published.is_outdated = has_moved || holding.found_leftovers;
-  survey_encrypted_tree(Folder(spec.path), job.work, !spec.updates, holding.opens_folders, published);
-  return TreePlan{{job.work, std::move(published), policy_of(job, holding)}, true};
+  published.is_outdated = has_moved || holding.found_leftovers || present;
+  if (spec.deletes && job.has_list) warn_of_gone_files_outside_the_list(job.work, published, job.console);
+  survey_encrypted_tree(tree, job.work, !spec.updates, holding.claim != nullptr, published);
+  TreePlan plan{{job.work, std::move(published), policy_of(job, holding)}, true};
+  if (!spec.force) check_deletions(job.work, plan.reconciliation);
+  return plan;
 }
 
 // With --files-from, a job may also add to a folder that has no mark. It then leaves the folders that it
@@ -135,7 +150,7 @@ std::optional<TreePlan> plan_for_plain_tree(const TreeJob& job, const Holding& h
     if (copy == Copy::other) break;  // it may be a link, which must not be followed, and it ends the job
     if (found) found->add(i, status);
     // A folder's mode may shut its owner out. This opens it until the job ends.
-    if (!found && holding.opens_folders) tree.make_folder(job.work.entry(i).path);
+    if (!found && holding.claim != nullptr) tree.make_folder(job.work.entry(i).path);
   }
   return TreePlan{{job.work, std::move(published), policy_of(job, holding)},
                   true,
@@ -174,18 +189,19 @@ void check_tree_name(const OutputPlace& place, const Path& input, bool has_list,
   if (link_status_of(tree) && !may_add_to(place, has_list)) throw name_taken_error(place, may_update);
 }
 
-TreePlan preview_tree(const TreeJob& job) { return announced(plan(job, {}), job); }
+TreePlan preview_tree(const TreeJob& job) {
+  const Path& tree = job.place.spec.path;
+  const bool ignores_case = identify(tree).kind == PathKind::tree &&
+                            name_exists(tree / upper_case(manifest_path(tree).filename().native()));
+  return announced(plan(job, {.ignores_case = ignores_case}), job);
+}
 
 TreePlan plan_tree(const TreeJob& job, Claim& claim) {
   const Path& tree = job.place.spec.path;
   Staging& staging = claim.staging();
   if (!job.place.holds_plaintext) staging.keep_key(link_status_of(tree).has_value());
-  const auto recover = [&](Manifest published) {
-    claim.check_can_replace(manifest_path(tree));
-    return finish_interrupted_update(claim, job.key, std::move(published), job.console);
-  };
   std::optional<TreePlan> found =
-      plan(job, {staging.found_leftovers(), staging.abilities().ignores_case, true, recover});
+      plan(job, {staging.found_leftovers(), staging.abilities().ignores_case, &claim});
   if (!found) claim.clear_useless_leftovers();
   return announced(std::move(found), job);
 }

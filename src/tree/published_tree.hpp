@@ -36,7 +36,7 @@ void check_tree_name(const OutputPlace& place, const Path& input, bool has_list,
 
 // For a dry run: it changes nothing.
 TreePlan preview_tree(const TreeJob& job);
-// This first finishes an update that was killed, and opens the published folders to their owner.
+// This first settles an update that was killed, and opens the published folders to their owner.
 TreePlan plan_tree(const TreeJob& job, Claim& claim);
 
 Path incomplete_mark_path(const Path& tree);

@@ -6,7 +6,6 @@
 #include <unordered_set>
 
 #include "io/folder.hpp"
-#include "tree/name_collisions.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -45,6 +44,11 @@ Published pair_up(WorkList& work, Manifest manifest) {
 Reconciliation::Reconciliation(WorkList& work, Published published, Policy policy)
     : work_(work), published_(std::move(published)), policy_(std::move(policy)) {
   const auto staying = folders_that_must_stay();
+  const OutputNames names{policy_.goal != Goal::restore, policy_.ignores_case};
+  if (policy_.goal == Goal::update)
+    displaced_ = find_displaced(work_, names, [&](std::uint64_t index) { return is_gone(index); });
+  check_may_displace(staying);
+
   std::vector<std::pair<std::uint64_t, Refusal>> refusals;
   for (std::uint64_t i = 0, count = work_.size(); i < count; ++i) {
     const Facts facts = facts_of(i, staying);
@@ -54,21 +58,49 @@ Reconciliation::Reconciliation(WorkList& work, Published published, Policy polic
   }
 
   // A collision says more than that a name is taken, so those are looked for first.
-  const OutputNames names{policy_.goal != Goal::restore, policy_.ignores_case};
-  check_names_of_the_gone_are_not_needed(work_, names, gone_);
   fail_colliding_names(work_, names, [&](std::uint64_t index) {
-    return work_.items[index].is_published() || holds_data(published_.listed_at(index));
+    return !displaced_.gone.contains(index) &&
+           (work_.items[index].is_published() || holds_data(published_.listed_at(index)));
   });
   for (const auto& [index, refusal] : refusals) refuse(index, refusal);
+  skip_needless_work();
+}
 
-  is_current_ = is_current();
+bool Reconciliation::is_gone(std::uint64_t index) const {
+  return index >= published_.sources && holds_data(published_.listed_at(index)) &&
+         work_.selection.includes(work_.entry(index).path);
+}
+
+// Whether the entry takes the place of a published file or folder of another kind.
+bool Reconciliation::changes_kind(std::uint64_t index) const {
+  const Entry* const listed = published_.listed_at(index);
+  return !work_.items[index].skipped() && holds_data(listed) && listed->kind != EntryKind::link &&
+         listed->kind != work_.entry(index).kind;
+}
+
+void Reconciliation::check_may_displace(const std::set<std::string, std::less<>>& staying) const {
+  for (const auto& [index, successor] : displaced_.gone) {
+    const bool must_stay = staying.contains(work_.entry(index).path);
+    if (!must_stay && (policy_.deletes || displaced_.renamed.contains(index))) continue;
+    throw Error(ErrorKind::collision, work_.name_of(successor),
+                fmt::format("needs a name in {} that is taken by the copy of {}", policy_.output.native(),
+                            work_.name_of(index)),
+                must_stay ? "that folder holds what this job leaves out; update all of it, with --delete"
+                          : "add --delete, which removes that copy");
+  }
+}
+
+void Reconciliation::skip_needless_work() {
+  // A job with failures lists no checksums, so it need not vouch for anything.
+  if (policy_.authenticates_all && !work_.failures.empty()) {
+    for (Item& item : work_.items) {
+      if (item.action == Action::authenticate) item.action = Action::skip;
+    }
+  }
+  // A copy that is read may turn out to be damaged, and then its folders are needed.
+  if (!changes_nothing() || std::ranges::count(work_.items, Action::authenticate, &Item::action) != 0) return;
   for (Item& item : work_.items) {
-    // A job with failures lists no checksums, so it need not vouch for anything.
-    const bool is_needless =
-        item.action == Action::accept
-            ? is_current_
-            : item.action == Action::authenticate && policy_.authenticates_all && !work_.failures.empty();
-    if (is_needless) item.action = Action::skip;
+    if (item.action == Action::accept) item.action = Action::skip;
   }
 }
 
@@ -91,13 +123,16 @@ Facts Reconciliation::facts_of(std::uint64_t index, const std::set<std::string, 
   const bool is_left_out =
       is_source ? work_.items[index].skipped()
                 : !work_.selection.includes(entry.path) && !is_no_longer_missed(entry, work_.selection);
+  // What a successor finds under its name is the copy that it displaces.
+  const bool is_name_taken = index < published_.copies.size() && !displaced_.successors.contains(index);
   return {.original = is_left_out ? Original::left_out
                       : is_source ? Original::wanted
                                   : Original::gone,
           .source = &entry,
           .listed = published_.listed_at(index),
-          .copy = index < published_.copies.size() ? published_.copies[index] : Copy::absent,
-          .must_stay = staying.contains(entry.path)};
+          .copy = is_name_taken ? published_.copies[index] : Copy::absent,
+          .must_stay = staying.contains(entry.path),
+          .is_displaced = displaced_.gone.contains(index)};
 }
 
 void Reconciliation::apply(std::uint64_t index, const Facts& facts, Action action) {
@@ -105,6 +140,7 @@ void Reconciliation::apply(std::uint64_t index, const Facts& facts, Action actio
   if (action == Action::compare || action == Action::authenticate) {
     if (work_.items[index].state != State::failed) work_.items[index].state = State::written;
     if (facts.listed != nullptr) work_.manifest.entries[index].data = facts.listed->data;
+    work_.manifest.entries[index].is_doubted = false;  // unless it fails, and `next_manifest` sees to that
   }
   if (facts.listed == nullptr) return;
 
@@ -155,8 +191,16 @@ Error Reconciliation::error_of(std::uint64_t index, Refusal refusal) const {
             "has changed since it was encrypted, or its encrypted copy is damaged",
             "add --force to replace that copy"};
   }
-  if (refusal == Refusal::both_gone)
-    return {ErrorKind::missing, copy, "is missing or changed, and its original is gone", "restore either"};
+  if (refusal == Refusal::both_gone && !work_.selection.includes(entry.path)) {
+    return {ErrorKind::missing, copy, "is missing or damaged, and this job leaves its original out",
+            "run an update that takes the original, or restore the copy"};
+  }
+  if (refusal == Refusal::both_gone) {
+    return {ErrorKind::missing, copy, "is missing or damaged, and its original is gone",
+            policy_.goal == Goal::update
+                ? "restore either; or give it up with --delete, and a --files-from that lists only it"
+                : "restore either"};
+  }
   if (policy_.goal == Goal::resume) {
     return {ErrorKind::changed, original, "cannot resume: it has become another kind of file",
             "rename it, or encrypt to another --output"};
@@ -165,7 +209,7 @@ Error Reconciliation::error_of(std::uint64_t index, Refusal refusal) const {
           "add --delete, with no --files-from, which removes what it was"};
 }
 
-bool Reconciliation::is_current() const {
+bool Reconciliation::changes_nothing() const {
   if (policy_.goal != Goal::update || !published_.complete || published_.is_outdated ||
       !work_.failures.empty())
     return false;
@@ -177,21 +221,44 @@ bool Reconciliation::is_current() const {
 
 std::optional<Error> Reconciliation::refusal_to_replace(std::uint64_t index, const Error& error) const {
   if (work_.items[index].action == Action::authenticate) {
-    if (policy_.goal == Goal::update) return error.with_hint("if its original is sound, remove this copy");
-    return error.code() == ExitCode::damaged ? error_of(index, Refusal::both_gone) : error;
+    const bool is_damaged = error.code() == ExitCode::damaged || error.system_cause() == EIO;
+    if (!is_damaged) return error;
+    return index < published_.sources ? std::nullopt : std::optional(error_of(index, Refusal::both_gone));
   }
   if (error.kind() != ErrorKind::cannot_resume) return error;
   return policy_.replaces() ? std::nullopt : std::optional(error_of(index, Refusal::changed));
 }
 
+std::vector<const Entry*> Reconciliation::deletions() const {
+  std::vector<const Entry*> entries;
+  for (std::uint64_t i = 0; may_delete() && i < work_.size(); ++i) {
+    if (changes_kind(i) || (work_.items[i].action == Action::remove && !displaced_.renamed.contains(i)))
+      entries.push_back(published_.listed_at(i));
+  }
+  return entries;
+}
+
+std::vector<std::uint64_t> Reconciliation::lost_mounts() const {
+  std::unordered_set<std::string_view> above_the_gone;
+  for (const std::uint64_t index : gone_) {
+    std::string_view folder = parent_of(work_.entry(index).path);
+    while (above_the_gone.insert(folder).second) folder = parent_of(folder);
+  }
+  std::vector<std::uint64_t> folders;
+  for (std::uint64_t i = 0; !gone_.empty() && i < work_.size(); ++i) {
+    const Entry* const listed = published_.listed_at(i);
+    const bool is_mounted = i < published_.sources && work_.entry(i).is_mount_point;
+    if (listed != nullptr && listed->is_mount_point && !is_mounted && above_the_gone.contains(listed->path))
+      folders.push_back(i);
+  }
+  return folders;
+}
+
 bool Reconciliation::call_off_deletions() {
-  if (!policy_.deletes || may_delete()) return false;
+  if (!wants_to_delete() || may_delete()) return false;
   bool any = !gone_.empty();
   for (std::uint64_t i = 0; i < work_.size(); ++i) {
-    const Entry* const listed = published_.listed_at(i);
-    if (work_.items[i].skipped() || !holds_data(listed) || listed->kind == EntryKind::link ||
-        listed->kind == work_.entry(i).kind)
-      continue;
+    if (!changes_kind(i) && !displaced_.successors.contains(i)) continue;
     work_.items[i].state = State::failed;
     any = true;
   }
@@ -200,13 +267,20 @@ bool Reconciliation::call_off_deletions() {
 
 std::optional<Manifest> Reconciliation::next_manifest() const {
   // Usually the list is the manifest as it stands, and a copy would double the job's memory.
-  if (work_.failures.empty() && work_.manifest.partial.empty() &&
+  if (work_.failures.empty() && work_.manifest.partial.empty() && gone_.empty() &&
       std::ranges::none_of(work_.items, &Item::skipped))
     return std::nullopt;
 
   Manifest next{
       .complete = work_.failures.empty() && !may_lack_unselected_paths_, .entries = {}, .partial = {}};
-  next.entries.push_back(work_.entry(0));
+  // For as long as the files of a lost mount are kept, a later --delete must know where they came from.
+  const auto unmounted = policy_.deletes && may_delete() ? std::vector<std::uint64_t>() : lost_mounts();
+  const auto add = [&](std::uint64_t index) -> Entry& {
+    Entry& added = next.entries.emplace_back(work_.entry(index));
+    if (std::ranges::binary_search(unmounted, index)) added.is_mount_point = true;
+    return added;
+  };
+  add(0);
   std::unordered_set<std::string_view> folders{""};
   for (std::uint64_t i = 1; i < work_.size(); ++i) {
     const Entry& entry = work_.entry(i);
@@ -214,9 +288,10 @@ std::optional<Manifest> Reconciliation::next_manifest() const {
     const bool goes = item.action == Action::forget || (item.action == Action::remove && may_delete());
     if (goes || !folders.contains(parent_of(entry.path))) continue;
 
-    Entry& kept = next.entries.emplace_back(entry);
+    Entry& kept = add(i);
     if (item.skipped() && holds_data(published_.listed_at(i))) {
       kept = *published_.listed_at(i);
+      if (kept.is_file() && item.state == State::failed) kept.is_doubted = true;
     } else if (item.skipped() && entry.kind != EntryKind::missing) {
       kept = Entry::from(entry.path, EntryKind::missing, {});
     }
@@ -231,9 +306,14 @@ std::vector<TreeChange> Reconciliation::changes(bool before_the_work) const {
   std::vector<TreeChange> changes;
   for (std::uint64_t i = 1; policy_.goal == Goal::update && i < work_.size(); ++i) {
     const auto report = [&](Kind kind) { changes.push_back({kind, work_.entry(i).path}); };
-    if (gone_.contains(i)) report(may_delete() ? Kind::remove : Kind::keep);
-    if (work_.items[i].skipped()) continue;
     const Action action = work_.items[i].action;
+    if (gone_.contains(i) && action == Action::remove && may_delete()) {
+      report(Kind::remove);
+    } else if (gone_.contains(i) && work_.items[i].state != State::failed &&
+               published_.copies[i] == Copy::sound) {
+      report(Kind::keep);
+    }
+    if (work_.items[i].skipped()) continue;
     if (action == Action::add) report(Kind::add);
     if (action == Action::change) report(Kind::change);
     if (action == Action::compare && before_the_work) report(Kind::compare);

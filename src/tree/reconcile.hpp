@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "tree/name_collisions.hpp"
 #include "tree/work_list.hpp"
 
 namespace aes_cluster {
@@ -50,7 +51,8 @@ struct Facts {
   const Entry* source = nullptr;  // for an original that is wanted
   const Entry* listed = nullptr;  // in the published manifest, if it is
   Copy copy = Copy::absent;
-  bool must_stay = false;  // the listed folder holds something that is left out
+  bool must_stay = false;     // the listed folder holds something that is left out
+  bool is_displaced = false;  // it is gone, and another entry takes its name in the output
 };
 
 enum class Refusal : std::uint8_t {
@@ -58,7 +60,7 @@ enum class Refusal : std::uint8_t {
   in_the_way,  // something unknown has its name
   changed,     // the published file may be the only copy of what the original held before
   other_kind,  // a file has become a folder, or the like
-  both_gone,   // there is neither an original nor a sound copy
+  both_gone,   // the job has neither an original nor a sound copy
 };
 
 struct Verdict {
@@ -109,15 +111,21 @@ class Reconciliation {
   [[nodiscard]] const Policy& policy() const { return policy_; }
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
+  // The listed entries that the job is to delete, apart from those that only change the case of a name.
+  [[nodiscard]] std::vector<const Entry*> deletions() const;
+  // The folders that were mount points and no longer are, and that held something which is gone.
+  [[nodiscard]] std::vector<std::uint64_t> lost_mounts() const;
+  [[nodiscard]] const Published& published() const { return published_; }
+
   // A published file has failed its proof with `error`. Returns its failure, or nothing if it may be
   // replaced.
   [[nodiscard]] std::optional<Error> refusal_to_replace(std::uint64_t index, const Error& error) const;
 
   // The rest go by the list as it is now, so they allow for what has failed since.
   // Not even the manifest has to be written.
-  [[nodiscard]] bool changes_nothing() const { return is_current_ && work_.failures.empty(); }
-  [[nodiscard]] bool may_delete() const { return policy_.deletes && work_.failures.empty(); }
-  // Fails the entries that were to take the place of another kind, unless `may_delete`. Returns whether that
+  [[nodiscard]] bool changes_nothing() const;
+  [[nodiscard]] bool may_delete() const { return wants_to_delete() && work_.failures.empty(); }
+  // Fails the entries that were to take the place of another, unless `may_delete`. Returns whether that
   // leaves anything undeleted.
   bool call_off_deletions();
   // Nothing if it is the list's own. An entry that failed keeps what was published of it, and is otherwise
@@ -132,14 +140,18 @@ class Reconciliation {
   void add_names_still_missing(std::uint64_t index, const Entry& listed);
   void refuse(std::uint64_t index, Refusal refusal);
   [[nodiscard]] Error error_of(std::uint64_t index, Refusal refusal) const;
-  [[nodiscard]] bool is_current() const;
+  [[nodiscard]] bool wants_to_delete() const { return policy_.deletes || !displaced_.gone.empty(); }
+  [[nodiscard]] bool is_gone(std::uint64_t index) const;
+  [[nodiscard]] bool changes_kind(std::uint64_t index) const;
+  void check_may_displace(const std::set<std::string, std::less<>>& staying) const;
+  void skip_needless_work();
 
   WorkList& work_;
   Published published_;
   Policy policy_;
   std::set<std::uint64_t> gone_;  // what the input no longer has, and an update may delete
   bool may_lack_unselected_paths_ = false;
-  bool is_current_ = false;
+  Displaced displaced_;
   std::vector<std::string> warnings_;
 };
 

@@ -6,42 +6,69 @@
 #include <unordered_set>
 
 namespace aes_cluster {
+namespace {
 
-void check_input_is_not_empty(const WorkList& work, const Manifest& published, const Path& output) {
-  const Path input = work.name;
-  const auto has_files = [](const Manifest& manifest) {
-    return std::ranges::any_of(manifest.entries,
-                               [](const Entry& entry) { return entry.kind != EntryKind::folder; });
-  };
-  if (!has_files(published)) return;
-  const auto is_data = [](const std::string& name) { return name != "lost+found"; };
-  if (work.selection.everything() ? has_files(work.manifest) : std::ranges::any_of(names_in(input), is_data))
-    return;
-  throw Error(
-      ErrorKind::missing, input.native(),
-      fmt::format("is empty, so nothing was deleted from {}", output.native()),
-      "check that its file system is mounted; if it should be empty, remove the encrypted tree yourself");
+bool is_surely_gone(const Folder& input, const Entry& entry) try {
+  return !input.status_of(entry.path);
+} catch (const Error&) {
+  return false;  // the job was not asked to look there
 }
 
-void check_the_list(WorkList& work, const Manifest& published, const Path& output, bool deletes,
-                    Console& console) {
+}  // namespace
+
+void check_deletions(const WorkList& work, const Reconciliation& update) {
+  const std::string& output = update.policy().output.native();
+  const std::vector<const Entry*> deletions = update.deletions();
+  if (deletions.empty()) return;
+  if (const auto lost = update.lost_mounts(); !lost.empty()) {
+    throw Error(ErrorKind::missing, work.name_of(lost.front()),
+                fmt::format("the file system that was mounted here is gone, so {} was left as it is", output),
+                "mount it; or, if its files should be deleted from the encrypted tree, add --force");
+  }
+  const auto files = std::ranges::count_if(update.published().listed,
+                                           [](const auto& entry) { return entry && entry->is_file(); });
+  const auto deleted = std::ranges::count_if(deletions, &Entry::is_file);
+  if (2 * deleted <= files) return;
+  throw Error(ErrorKind::missing, work.name,
+              fmt::format("--delete would remove {} of the {} files in {}, so that was left as it is",
+                          deleted, files, output),
+              "check that the input is whole and mounted; --dry-run --force lists those files, and --force "
+              "deletes them");
+}
+
+void check_the_list(WorkList& work, const Manifest& published, const Path& output, bool deletes) {
   if (work.selection.everything()) return;
-  const Path input = work.name;
   std::unordered_set<std::string> names;
   for (const Entry& entry : published.entries) {
     work.selection.check_is_not_meant(entry.path);
     names.insert(work.name_of(entry));
   }
   std::unordered_set<std::string> messages;
-  for (const Error& error : work.selection.unfound_errors(
-           input, "the tree", "correct the list, or add --delete to remove it from the encrypted tree")) {
-    if (!deletes) throw Error(error);
-    // An earlier run may have deleted it.
+  for (const Error& error : work.selection.unfound_errors(work.name, "the tree", "correct the list")) {
     if (!names.contains(error.path()))
-      console.warn(fmt::format("warning: {}, nor in {}", error.what(), output.native()));
+      throw error.with_hint(fmt::format("{}; {} does not have it either", error.hint(), output.native()));
+    if (!deletes)
+      throw error.with_hint("correct the list, or add --delete to remove it from the encrypted tree");
     messages.insert(error.what());
   }
   std::erase_if(work.failures, [&](const Error& error) { return messages.contains(error.what()); });
+}
+
+void warn_of_gone_files_outside_the_list(const WorkList& work, const Published& published, Console& console) {
+  const Folder input(work.name);
+  std::uint64_t count = 0;
+  std::uint64_t first = 0;
+  for (std::uint64_t i = published.sources; i < work.size(); ++i) {
+    const Entry& entry = work.entry(i);
+    if (entry.is_file() && !work.selection.includes(entry.path) && !work.selection.excludes(entry.path) &&
+        is_surely_gone(input, entry) && count++ == 0)
+      first = i;
+  }
+  if (count == 0) return;
+  console.warn(fmt::format(
+      "warning: {}{}: gone from the input, but kept, since --delete removes only what the list names; "
+      "to leave files out of a whole update, use --exclude in place of the list",
+      work.name_of(first), count > 1 ? fmt::format(" and {} more", count - 1) : ""));
 }
 
 }  // namespace aes_cluster

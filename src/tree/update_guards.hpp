@@ -3,17 +3,20 @@
 // What an update refuses before it changes anything.
 
 #include "io/console.hpp"
-#include "tree/work_list.hpp"
+#include "tree/reconcile.hpp"
 
 namespace aes_cluster {
 
-// Throws if the update would delete a whole tree because its input is empty. A file system that is not
-// mounted looks like that, and so does a new one with only its lost+found.
-void check_input_is_not_empty(const WorkList& work, const Manifest& published, const Path& output);
+// Throws if the deletions look like an accident: a file system is no longer mounted in the input, or more
+// than half of the tree's files would go.
+void check_deletions(const WorkList& work, const Reconciliation& update);
 
 // A path that is gone from the input is how --files-from names what to delete, so with `deletes` that is no
-// failure. Any other slip in the list is thrown, so that it does not leave a sound tree marked as incomplete.
-void check_the_list(WorkList& work, const Manifest& published, const Path& output, bool deletes,
-                    Console& console);
+// failure if the tree has it. Any other slip in the list is thrown, so that it does not leave a sound tree
+// marked as incomplete.
+void check_the_list(WorkList& work, const Manifest& published, const Path& output, bool deletes);
+
+// With a list, --delete removes only what that names. This tells of the other files whose originals are gone.
+void warn_of_gone_files_outside_the_list(const WorkList& work, const Published& published, Console& console);
 
 }  // namespace aes_cluster

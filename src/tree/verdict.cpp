@@ -7,7 +7,8 @@ namespace aes_cluster {
 namespace {
 
 bool has_same_metadata(const Entry& a, const Entry& b) {
-  return a.mode == b.mode && a.owner == b.owner && a.group == b.group && same_time(a.modified, b.modified);
+  return a.mode == b.mode && a.owner == b.owner && a.group == b.group && same_time(a.modified, b.modified) &&
+         a.is_mount_point == b.is_mount_point;
 }
 
 Verdict for_a_restore(const Facts& facts) {
@@ -17,10 +18,11 @@ Verdict for_a_restore(const Facts& facts) {
   return {facts.source->is_file() ? Action::compare : Action::accept};
 }
 
-// `action` is what stands for leaving it alone.
+// `action` is what stands for leaving it alone. An update never passes over a copy that is in doubt.
 Verdict left_alone(const Facts& facts, const Policy& policy, Action action) {
-  const bool is_read = policy.authenticates_all && facts.listed != nullptr && facts.listed->is_file();
-  return {is_read ? Action::authenticate : action};
+  if (policy.goal != Goal::update || facts.listed == nullptr || !facts.listed->is_file()) return {action};
+  if (facts.copy != Copy::sound) return {Action::authenticate, Refusal::both_gone};
+  return {policy.authenticates_all || facts.listed->is_doubted ? Action::authenticate : action};
 }
 
 // What is gone from the input may have been deleted because it was safe in the tree.
@@ -31,7 +33,8 @@ Verdict for_what_is_gone(const Facts& facts, const Policy& policy) {
     return {Action::authenticate, facts.copy == Copy::sound ? Refusal::none : Refusal::both_gone};
   }
   if (facts.must_stay) return {Action::skip};
-  return policy.deletes ? Verdict{Action::remove} : left_alone(facts, policy, Action::keep);
+  return policy.deletes || facts.is_displaced ? Verdict{Action::remove}
+                                              : left_alone(facts, policy, Action::keep);
 }
 
 // A new file takes only a name that is free, or that of the copy which an update replaces.
@@ -67,7 +70,9 @@ Verdict for_an_update(const Facts& facts, const Policy& policy) {
   if (!now.is_file()) return {looks_the_same ? Action::accept : Action::touch};
   if (!looks_the_same) return written(facts, policy);
   // If only its inode's time has moved, the cause may be a new hard link, or a write whose time was set back.
-  return now.same_version(old) ? left_alone(facts, policy, Action::skip) : Verdict{Action::compare};
+  // If only the inode's number has, it may be a new mount, or another file that came with a renamed folder.
+  const bool is_the_same = now.same_version(old) && now.inode == old.inode;
+  return is_the_same ? left_alone(facts, policy, Action::skip) : Verdict{Action::compare};
 }
 
 }  // namespace
