@@ -6,7 +6,8 @@
 
 namespace aes_cluster {
 
-// The parts of a file that are no holes. Where the file system cannot tell, that is all of it.
+// The parts of a file that are no holes. GPFS and ZFS have both reported holes where there was data, so this
+// reads every hole, and adds what it finds there.
 RangeSet data_ranges_of(const File& file, std::uint64_t size);
 
 // Where a sparse file's data lies.
@@ -20,7 +21,6 @@ class Extents {
   [[nodiscard]] std::uint64_t data_bytes() const { return starts_.back(); }
   // Where some of the stored bytes lie in the file, in order.
   [[nodiscard]] std::vector<Range> in_file(Range stored) const;
-  [[nodiscard]] RangeSet holes(std::uint64_t size) const;
   // How many of the stored bytes lie before this offset of the file.
   [[nodiscard]] std::uint64_t stored_before(std::uint64_t offset) const;
 
@@ -29,12 +29,15 @@ class Extents {
   std::vector<std::uint64_t> starts_{0};  // of each range among the stored bytes, and then their end
 };
 
-// Takes a sparse file's stored bytes, and puts them in their places. It also puts zeros in `zeros`, which lie
-// within the holes. Bytes that come in order go on in order. `extents` must outlive it.
+// Takes the stored bytes of a sparse file whose size is `size`, and puts them in their places. With
+// `fills_holes`, it puts zeros between them. Bytes that come in order go on in order. `extents` must outlive
+// it.
 std::unique_ptr<Writer> make_sparse_writer(std::unique_ptr<Writer> writer, const Extents& extents,
-                                           const RangeSet& zeros);
+                                           std::uint64_t size, bool fills_holes);
 
-// The holes in which this file, whose size is `size`, may have other bytes than zeros.
-RangeSet holes_to_compare(const File& file, const Extents& extents, std::uint64_t size);
+// The same for a writer that compares with `file`. Where the holes should be, that is read, and must have
+// zeros.
+std::unique_ptr<Writer> make_sparse_comparison(std::unique_ptr<Writer> comparing, const Extents& extents,
+                                               std::uint64_t size, const File& file);
 
 }  // namespace aes_cluster

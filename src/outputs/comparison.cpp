@@ -98,8 +98,7 @@ class TreeComparison final : public Destination {
     const DifferenceError difference = difference_between(work_.name_of(request.index), file.name());
     std::unique_ptr<Writer> comparing = make_comparing_writer(std::move(store), entry.size, difference);
     if (const Extents* const extents = work_.extents_of(request.index))
-      comparing =
-          make_sparse_writer(std::move(comparing), *extents, holes_to_compare(file, *extents, entry.size));
+      comparing = make_sparse_comparison(std::move(comparing), *extents, entry.size, file);
     return std::make_unique<OriginalWriter>(std::move(comparing), check, true);
   } catch (const Error& error) {
     return std::make_unique<OriginalWriter>(error);

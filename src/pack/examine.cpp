@@ -46,6 +46,7 @@ class Examiner {
       try {
         action(i);
       } catch (const Error& error) {
+        if (error.kind() == ErrorKind::stopped) throw;
         const std::lock_guard lock(mutex_);
         failures_.emplace(i, error);
       }

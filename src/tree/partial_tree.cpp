@@ -69,12 +69,10 @@ std::unique_ptr<Writer> PartialTree::open(const WriteRequest& request) {
   const Extents* const extents = work_.extents_of(index);
   if (extents == nullptr) return writer;
   const std::uint64_t size = work_.entry(index).size;
+  if (request.only_reads())
+    return make_sparse_comparison(std::move(writer), *extents, size, open_written(index, O_RDONLY));
   // A file that must be written in order cannot have holes.
-  const RangeSet zeros = request.only_reads()
-                             ? holes_to_compare(open_written(index, O_RDONLY), *extents, size)
-                         : partial_.in_order ? extents->holes(size)
-                                             : RangeSet();
-  return make_sparse_writer(std::move(writer), *extents, zeros);
+  return make_sparse_writer(std::move(writer), *extents, size, partial_.in_order);
 }
 
 std::unique_ptr<Writer> PartialTree::open_file(const WriteRequest& request) {
