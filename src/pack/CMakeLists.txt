@@ -9,7 +9,7 @@ aes_cluster_part(pack
 
 # Only the program makes packs, or walks their headers.
 if(AES_CLUSTER_PACKS AND AES_CLUSTER_PROGRAM)
-  find_package(LibArchive 3.4)
+  find_package(LibArchive 3.4.1) # the first with the option xattrheader
 endif()
 if(NOT LibArchive_FOUND)
   message(STATUS "Building without libarchive: packs can be opened, but not made")
@@ -29,7 +29,7 @@ if(AES_CLUSTER_STATIC_LIBARCHIVE AND EXISTS "${static_libarchive}")
       return archive_write_set_format_pax(archive_write_new()) + archive_read_support_format_tar(archive_read_new());
     }]] AES_CLUSTER_STATIC_LIBARCHIVE_LINKS)
 endif()
-target_sources(aes_cluster_pack PRIVATE tar_header.cpp)
+target_sources(aes_cluster_pack PRIVATE pax_records.cpp tar_header.cpp)
 target_include_directories(aes_cluster_pack SYSTEM PRIVATE ${LibArchive_INCLUDE_DIRS})
 if(AES_CLUSTER_STATIC_LIBARCHIVE AND AES_CLUSTER_STATIC_LIBARCHIVE_LINKS)
   target_link_libraries(aes_cluster_pack PRIVATE ${static_libarchive})

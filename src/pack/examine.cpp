@@ -87,7 +87,10 @@ class Examiner {
       entry.size = 0;
       entry.data = target.path;
       index_.layout.extents.erase(linked_[i].entry);
-      index_.layout.attributes.erase(linked_[i].entry);
+      // Some readers of a tar give a file the mode of its last name, so each name needs the ACL.
+      if (const auto found = index_.layout.attributes.find(linked_[i].entry);
+          found != index_.layout.attributes.end())
+        std::erase_if(found->second, [](const auto& each) { return each.first != access_acl_name; });
     }
   }
 

@@ -9,6 +9,7 @@
 #include <memory>
 
 #include "pack/pack_index.hpp"
+#include "pack/pax_records.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -16,16 +17,8 @@ namespace {
 using Archive = std::unique_ptr<archive, int (*)(archive*)>;
 using ArchiveEntry = std::unique_ptr<archive_entry, void (*)(archive_entry*)>;
 
-// Linux's number for each, and libarchive's.
-constexpr std::array<std::pair<unsigned, int>, 6> acl_tags{{{ACL_USER_OBJ, ARCHIVE_ENTRY_ACL_USER_OBJ},
-                                                            {ACL_USER, ARCHIVE_ENTRY_ACL_USER},
-                                                            {ACL_GROUP_OBJ, ARCHIVE_ENTRY_ACL_GROUP_OBJ},
-                                                            {ACL_GROUP, ARCHIVE_ENTRY_ACL_GROUP},
-                                                            {ACL_MASK, ARCHIVE_ENTRY_ACL_MASK},
-                                                            {ACL_OTHER, ARCHIVE_ENTRY_ACL_OTHER}}};
-
-int acl_type_of(std::string_view name) {
-  return name == access_acl_name ? ARCHIVE_ENTRY_ACL_TYPE_ACCESS : ARCHIVE_ENTRY_ACL_TYPE_DEFAULT;
+std::string_view acl_keyword_of(std::string_view name) {
+  return name == access_acl_name ? "SCHILY.acl.access" : "SCHILY.acl.default";
 }
 
 template <class Pointer>
@@ -54,14 +47,42 @@ bool is_plain_attribute(const FileAttributes::value_type& attribute) {
   });
 }
 
-void add_acl(archive_entry* header, int type, std::string_view acl, const Entry& entry) {
-  for (const AclEntry& each : parse_acl(acl)) {
-    const auto* const tag = std::ranges::find(acl_tags, each.tag, &std::pair<unsigned, int>::first);
-    if (tag == acl_tags.end() ||
-        archive_entry_acl_add_entry(header, type, narrow<int>(each.rights), tag->second,
-                                    static_cast<int>(each.id), nullptr) != ARCHIVE_OK)
-      throw Error(ErrorKind::unsupported, entry.path, "a tar header cannot hold its ACL", "remove the ACL");
+// A reader that drops the ACL must give nobody more access by that.
+mode_t mode_in_header(const TarMember& member) {
+  const auto acl = member.attributes.find(access_acl_name);
+  return acl == member.attributes.end() ? member.entry.mode
+                                        : mode_without_acl(acl->second, member.entry.mode);
+}
+
+// The mode that Linux shows for a file with this ACL.
+mode_t mode_with_acl(std::string_view acl, mode_t mode) {
+  for (const AclEntry& entry : parse_acl(acl)) {
+    if (entry.tag == ACL_USER || entry.tag == ACL_GROUP) continue;
+    // The mask comes after the group's own entry, and takes its place.
+    const unsigned shift = entry.tag == ACL_USER_OBJ ? 6 : entry.tag == ACL_OTHER ? 0 : 3;
+    mode = (mode & ~(7U << shift)) | entry.rights << shift;
   }
+  return mode;
+}
+
+// This only makes libarchive write the ACL's record, which `correct_records` then fills. Given the real ACL,
+// it would put the group's own rights in the mode, whatever the mask, and write IDs from 2^31 on as root's.
+void reserve_acl(archive_entry* header, std::string_view name) {
+  const int type = name == access_acl_name ? ARCHIVE_ENTRY_ACL_TYPE_ACCESS : ARCHIVE_ENTRY_ACL_TYPE_DEFAULT;
+  if (archive_entry_acl_add_entry(header, type, 0, ARCHIVE_ENTRY_ACL_MASK, -1, nullptr) != ARCHIVE_OK)
+    throw std::bad_alloc();
+}
+
+void correct_records(std::string& header, const TarMember& member) {
+  for (const auto& [name, value] : member.attributes) {
+    if (is_acl(name)) replace_pax_value(header, acl_keyword_of(name), acl_as_text(value));
+  }
+  if (!member.extents) return;
+  // libarchive cuts a long name short here if it is not ASCII.
+  replace_pax_value(header, "GNU.sparse.name", member.entry.path);
+  // It adds this for 8 GiB of data, though the member's own header has the size too. Python's tarfile would
+  // take it for the file's size, and lose its place in the tar.
+  remove_pax_record(header, "size");
 }
 
 ArchiveEntry describe(const TarMember& member) {
@@ -72,7 +93,7 @@ ArchiveEntry describe(const TarMember& member) {
   archive_entry_set_filetype(header, entry.kind == EntryKind::folder ? AE_IFDIR
                                      : entry.kind == EntryKind::link ? AE_IFLNK
                                                                      : AE_IFREG);
-  archive_entry_set_perm(header, entry.mode);
+  archive_entry_set_perm(header, mode_in_header(member));
   archive_entry_set_uid(header, entry.owner);
   archive_entry_set_gid(header, entry.group);
   archive_entry_set_size(header, narrow<la_int64_t>(entry.size));
@@ -84,7 +105,7 @@ ArchiveEntry describe(const TarMember& member) {
   for (const Range range : member.extents.value_or(std::vector<Range>()))
     archive_entry_sparse_add_entry(header, narrow<la_int64_t>(range.begin), narrow<la_int64_t>(range.size()));
   for (const auto& [name, value] : member.attributes) {
-    is_acl(name) ? add_acl(header, acl_type_of(name), value, entry)
+    is_acl(name) ? reserve_acl(header, name)
                  : archive_entry_xattr_add_entry(header, name.c_str(), value.data(), value.size());
   }
   return described;
@@ -99,24 +120,24 @@ FileAttributes attributes_in(archive_entry* header) {
        archive_entry_xattr_next(header, &name, &value, &size) == ARCHIVE_OK;) {
     if (belongs_to_the_data(name)) attributes[name].assign(static_cast<const char*>(value), size);
   }
-  for (const char* acl : {access_acl_name, default_acl_name}) {
-    std::vector<AclEntry> entries;
-    int type = 0;
-    int rights = 0;
-    int tag = 0;
-    int id = 0;
-    if (archive_entry_acl_reset(header, acl_type_of(acl)) == 0) continue;
-    while (archive_entry_acl_next(header, acl_type_of(acl), &type, &rights, &tag, &id, &name) == ARCHIVE_OK) {
-      const auto* const known = std::ranges::find(acl_tags, tag, &std::pair<unsigned, int>::second);
-      if (known != acl_tags.end())
-        entries.push_back({known->first, static_cast<unsigned>(rights) & 7, static_cast<std::uint32_t>(id)});
-    }
-    attributes[acl] = encode_acl(entries);
-  }
   return attributes;
 }
 
-std::optional<TarMember> member_in(archive_entry* header) {
+// libarchive reads no ID from 2^31 on, and ignores the mask. Returns false for an ACL that no pack has.
+bool read_acls(std::string_view bytes, TarMember& member) {
+  for (const std::string_view name : {access_acl_name, default_acl_name}) {
+    const std::optional<std::string_view> text = pax_value(bytes, acl_keyword_of(name));
+    if (!text) continue;
+    const std::optional<std::string> acl = acl_from_text(*text);
+    if (!acl) return false;
+    member.attributes[std::string(name)] = *acl;
+    if (name == access_acl_name) member.entry.mode = mode_with_acl(*acl, member.entry.mode);
+  }
+  return true;
+}
+
+// `bytes` are those from which libarchive has read `header`.
+std::optional<TarMember> member_in(archive_entry* header, std::string_view bytes) {
   const char* const path = archive_entry_pathname(header);
   const char* const first_name = archive_entry_hardlink(header);
   const char* const target = first_name != nullptr ? first_name : archive_entry_symlink(header);
@@ -131,7 +152,8 @@ std::optional<TarMember> member_in(archive_entry* header) {
 
   TarMember member;
   Entry& entry = member.entry;
-  entry.path = path;
+  // In a pack of an earlier release, only this record has the whole name of a sparse file.
+  entry.path = pax_value(bytes, "path").value_or(path);
   entry.kind = kind;
   entry.mode = archive_entry_perm(header) & 07777;
   entry.owner = static_cast<std::uint32_t>(archive_entry_uid(header));
@@ -140,6 +162,7 @@ std::optional<TarMember> member_in(archive_entry* header) {
   entry.modified = {archive_entry_mtime(header), archive_entry_mtime_nsec(header)};
   if (target != nullptr) entry.data = target;
   member.attributes = attributes_in(header);
+  if (!read_acls(bytes, member)) return std::nullopt;
   if (entry.path.ends_with('/')) entry.path.pop_back();
   if (archive_entry_sparse_reset(header) == 0) return member;
   std::vector<Range>& extents = member.extents.emplace();
@@ -185,6 +208,7 @@ std::string write_tar_header(const TarMember& member) {
   checked(archive_write_open(tar.get(), &sink, nullptr, take, nullptr));
   checked(archive_write_header(tar.get(), describe(member).get()));
   if (member.extents) checked(archive_write_data(tar.get(), "", 0));  // which writes the map of its holes
+  naming(member.entry.path, [&] { correct_records(sink.bytes, member); });
   return std::move(sink.bytes);
 }
 
@@ -192,6 +216,7 @@ ReadHeader read_tar_header(const TarSource& source, std::uint64_t offset) {
   struct Cursor {
     const TarSource& source;
     std::uint64_t offset;
+    std::string given{};
     std::exception_ptr failure{};
   } cursor{source, offset};
   const auto give = [](archive* /*tar*/, void* client, const void** bytes) -> la_ssize_t {
@@ -199,6 +224,7 @@ ReadHeader read_tar_header(const TarSource& source, std::uint64_t offset) {
     try {
       const std::string_view next = own.source(own.offset);
       own.offset += next.size();
+      own.given += next;
       *bytes = next.data();
       return static_cast<la_ssize_t>(next.size());
     } catch (...) {
@@ -215,7 +241,7 @@ ReadHeader read_tar_header(const TarSource& source, std::uint64_t offset) {
   if (result == ARCHIVE_EOF) return {ReadHeader::Found::end};
   // A warning says that a name is not text in this locale. Its bytes are given all the same.
   std::optional<TarMember> member =
-      result == ARCHIVE_OK || result == ARCHIVE_WARN ? member_in(header) : std::nullopt;
+      result == ARCHIVE_OK || result == ARCHIVE_WARN ? member_in(header, cursor.given) : std::nullopt;
   if (!member) return {};
   return {ReadHeader::Found::member, std::move(*member),
           in_whole_blocks(narrow<std::uint64_t>(archive_filter_bytes(tar.get(), 0)))};
