@@ -31,7 +31,8 @@ FoundKey LocalKeys::new_key() {
 
 Key LocalKeys::key_in(const std::string& envelope, const std::string& name) {
   const std::lock_guard lock(mutex_);
-  if (!opened_.contains(envelope)) opened_.emplace(envelope, open_envelope(envelope, name, identities_));
+  if (!opened_.contains(envelope))
+    opened_.emplace(envelope, open_envelope(envelope, name, identities_, warn_));
   return opened_.at(envelope);
 }
 

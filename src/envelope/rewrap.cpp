@@ -66,10 +66,10 @@ Rewrapped rewrap(const Path& input, const KeySpec& keys, const RecipientSpec& to
   }
 
   Identities identities(keys.identities);
-  const Key key = open_envelope(read_envelope(envelope), envelope.native(), identities);
+  const Warn warn = [&](std::string_view text) { console.warn(text); };
+  const Key key = open_envelope(read_envelope(envelope), envelope.native(), identities, warn);
   if (header && !header->fits(key, keys.format.context)) throw mismatched_envelope_error(envelope, *header);
-  const std::string bytes =
-      seal_envelope(key, recipients, [&](std::string_view text) { console.warn(text); });
+  const std::string bytes = seal_envelope(key, recipients, warn);
   lock.check_now();
   replace_envelope(envelope, bytes, inside_data);
   return {envelope, recipients.size(), fingerprint_of(key)};

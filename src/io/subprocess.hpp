@@ -30,9 +30,14 @@ struct StandardFiles {
   MemoryFile errors{};
 };
 
+// Gets each line that a program writes to standard error, as soon as it is written.
+using LineListener = std::function<void(std::string_view line)>;
+
 // Runs a program from the PATH, with no shell, and returns whether it exited with 0. A signal that stops this
-// process ends the program too.
-[[nodiscard]] bool run_program(std::vector<std::string> words, const StandardFiles& files);
+// process ends the program too, and leaves the terminal as it was. Unless `has_terminal`, the program finds
+// none.
+[[nodiscard]] bool run_program(std::vector<std::string> words, const StandardFiles& files,
+                               const LineListener& listener);
 
 // Whether a program that is run could ask the user something.
 bool has_terminal();

@@ -13,11 +13,12 @@ using Warn = std::function<void(std::string_view)>;
 
 constexpr std::size_t envelope_limit = 4 * mib;  // room for 2,000 post-quantum recipients
 
-// With no recipients, age asks for a passphrase. `warn` gets whatever else it has to say.
+// With no recipients, age asks for a passphrase. `warn` gets its warnings.
 std::string seal_envelope(const Key& key, const std::vector<std::string>& recipients, const Warn& warn);
 
 // `name` is what errors call the envelope. Throws ErrorKind::wrong_key if nothing that is at hand opens it.
-Key open_envelope(std::string_view envelope, std::string_view name, Identities& identities,
+// An identity that cannot be used is only warned of, if another opens it.
+Key open_envelope(std::string_view envelope, std::string_view name, Identities& identities, const Warn& warn,
                   KeyUse use = KeyUse::aes);
 
 // These go by a file's first bytes, in age's binary form or in its armour.

@@ -26,7 +26,7 @@ void make_durable_if_new(const Path& path) {
 }
 
 // The start is read into memory that is wiped. Only an envelope has more, and that is no secret.
-FoundKey read_key_or_envelope(const Path& path, KeyUse use, Identities& identities) try {
+FoundKey read_key_or_envelope(const Path& path, KeyUse use, Identities& identities, const Warn& warn) try {
   const auto check_for_stop = [&] {
     if (stop_requested()) throw stopped_error(path.native());
   };
@@ -40,15 +40,16 @@ FoundKey read_key_or_envelope(const Path& path, KeyUse use, Identities& identiti
   }
   std::vector<std::uint8_t> rest(envelope_limit);
   rest.resize(file.read_next(rest, check_for_stop));
-  return {open_envelope(std::string(text_of(start)).append(text_of(rest)), path.native(), identities, use),
-          true};
+  return {
+      open_envelope(std::string(text_of(start)).append(text_of(rest)), path.native(), identities, warn, use),
+      true};
 } catch (const Error& error) {
   if (error.system_cause() == 0) throw;
   throw error.with_code(ExitCode::usage);
 }
 
 FoundKey read_and_check_access(const Path& path, KeyUse use, Identities& identities, const Warn& warn) {
-  const FoundKey key = read_key_or_envelope(path, use, identities);
+  const FoundKey key = read_key_or_envelope(path, use, identities, warn);
   const auto status = status_of(path);
   if (!key.from_envelope && status && S_ISREG(status->st_mode) && (status->st_mode & 044) != 0)
     warn(

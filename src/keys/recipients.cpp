@@ -76,15 +76,14 @@ Identities::Identities(std::vector<Path> given) : paths_(std::move(given)) {
   if (const auto path = environment_identity_path(); path && paths_.empty()) paths_.push_back(*path);
 }
 
-const std::vector<std::string>& Identities::options() {
-  while (options_.size() < paths_.size())
-    options_.push_back("--identity=" + path_for_age(paths_[options_.size()]).native());
-  return options_;
+const Path& Identities::path_for_age(const Path& path) {
+  if (!prepared_.contains(path)) prepared_.emplace(path, prepare_for_age(path));
+  return prepared_.at(path);
 }
 
 // age gets the file itself where it can read it, since its prompts name the file, and it may look for a .pub
 // beside it.
-Path Identities::path_for_age(const Path& path) {
+Path Identities::prepare_for_age(const Path& path) {
   Secret<identity_file_limit + 1> buffer(identity_file_limit + 1);
   const ConstBytes content = read_small_file(path, buffer.bytes(), "an identity", ExitCode::usage);
   const std::string_view text = saved_text(content, path.native());

@@ -3,6 +3,7 @@
 // Whom an envelope is for, and the identities with which they open it.
 
 #include <deque>
+#include <map>
 
 #include "io/subprocess.hpp"
 
@@ -29,14 +30,14 @@ class Identities {
 
   [[nodiscard]] const std::vector<Path>& paths() const { return paths_; }
   [[nodiscard]] bool empty() const { return paths_.empty(); }
-  // The options that pass them to age.
-  const std::vector<std::string>& options();
+  // Where age can read one of them. Throws if it is no identity.
+  const Path& path_for_age(const Path& path);
 
  private:
-  Path path_for_age(const Path& path);
+  Path prepare_for_age(const Path& path);
 
   std::vector<Path> paths_;
-  std::vector<std::string> options_;
+  std::map<Path, Path> prepared_;
   std::deque<MemoryFile> copies_;
 };
 
