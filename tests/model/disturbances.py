@@ -19,11 +19,11 @@ WRITING_CALLS = {
     "utimensat": 8,
     "setxattr,lsetxattr,fsetxattr": 2,
 }
+# lseek is not among these: if it fails, a pack rightly stores a file's holes as zeros.
 READING_CALLS = {
     "pread64,preadv": 20,
     "getdents64": 12,
     "statx": 60,
-    "lseek": 6,
     "readlinkat": 2,
     "getxattr,lgetxattr,fgetxattr": 8,
     "listxattr,llistxattr,flistxattr": 12,
