@@ -160,6 +160,9 @@ aes_cluster_status aes_cluster_writer_append(aes_cluster_writer* writer, const v
 /* Gives the file its name, unless an append has failed. Either way it frees the writer and sets it to NULL.
  */
 aes_cluster_status aes_cluster_writer_finish(aes_cluster_writer** writer);
+/* The same for data that may not be whole. The file takes `path`, a free name on the same file system, with
+ * any envelope beside it. What has the name that the writer was opened with stays as it is. */
+aes_cluster_status aes_cluster_writer_finish_as(aes_cluster_writer** writer, const char* path);
 /* Frees the writer, and leaves nothing on the disk. Takes NULL too. */
 void aes_cluster_writer_abandon(aes_cluster_writer* writer);
 

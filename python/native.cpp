@@ -114,6 +114,11 @@ class Writer {
     aes_cluster_writer* writer = writer_.release();
     run([&] { return aes_cluster_writer_finish(&writer); });
   }
+  void finish_as(const nb::bytes& path) {
+    const char* const name = c_string(path);
+    aes_cluster_writer* writer = writer_.release();
+    run([&] { return aes_cluster_writer_finish_as(&writer, name); });
+  }
   void abandon() { writer_.reset(); }
 
  private:
@@ -220,6 +225,7 @@ NB_MODULE(_native, module) {
       .def(nb::init<Text, const Options&>())
       .def("append", &Writer::append, "source"_a.noconvert())
       .def("finish", &Writer::finish)
+      .def("finish_as", &Writer::finish_as)
       .def("abandon", &Writer::abandon);
   nb::class_<Reader>(module, "Reader")
       .def(nb::init<Text, const Options&>())

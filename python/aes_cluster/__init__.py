@@ -13,12 +13,13 @@ from aes_cluster._errors import (
     UsageError,
     WrongKeyError,
 )
-from aes_cluster._file_objects import EncryptedWriter, open
+from aes_cluster._file_objects import EncryptedReader, EncryptedWriter, open
 from aes_cluster._options import ReadOptions, WriteOptions
 from aes_cluster._tensor_files import TensorFile, TensorSlice, safe_open
 
 __all__ = [
     "DamagedError",
+    "EncryptedReader",
     "EncryptedWriter",
     "Error",
     "FileError",

@@ -1,21 +1,26 @@
 """An encrypted file as one of Python's own."""
 
+import codecs
 import errno
 import io
 import os
+import secrets
+import sys
 import threading
 import warnings
+from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING, BinaryIO, Literal, Unpack, cast, overload
+from typing import TYPE_CHECKING, BinaryIO, Literal, Self, Unpack, cast, overload
 
 from aes_cluster import _native
-from aes_cluster._errors import UsageError
+from aes_cluster._errors import Error, UsageError
 from aes_cluster._options import Name, ReadOptions, WriteOptions, for_reading, for_writing
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer, WriteableBuffer
 
 _BUFFER_BYTES = 64 * 1024
+_LONGEST_STEM_BYTES = 200  # leaves room in a name for ".unclosed-ID.key.age"
 _CLOSED = "I/O operation on closed file"
 
 
@@ -25,9 +30,6 @@ def check_end(reader: _native.Reader) -> None:
 
 
 class _RawReader(io.RawIOBase):
-    # It has no `name`, since some libraries would open that instead and find ciphertext.
-    mode = "rb"
-
     def __init__(self, reader: _native.Reader) -> None:
         self._reader: _native.Reader | None = reader
         self._position = 0
@@ -61,18 +63,69 @@ class _RawReader(io.RawIOBase):
         self._position += len(wanted)
         return len(wanted)
 
-    def readall(self) -> bytes:
-        rest = bytearray(max(self._opened().size - self._position, 0))
-        self.readinto(rest)
-        return bytes(rest)
-
     def close(self) -> None:
         self._reader = None
         super().close()
 
 
+class EncryptedReader(io.BufferedIOBase):
+    """A file that can seek, and gives only bytes that have been authenticated."""
+
+    # Some libraries would open a `name` instead, and find ciphertext. And NumPy before 1.24.4 takes any
+    # io.BufferedReader for a file with a descriptor, so this only holds one.
+    mode = "rb"
+
+    def __init__(self, reader: _native.Reader) -> None:
+        self._size = reader.size
+        self._buffered = io.BufferedReader(_RawReader(reader), _BUFFER_BYTES)
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._buffered.tell()
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
+        return self._buffered.seek(offset, whence)
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        # Given a size, the buffer reads straight into its result. The extra byte makes it check the end.
+        if size is None or size < 0:
+            size = max(self._size - self.tell(), 0) + 1
+        return self._buffered.read(size)
+
+    def read1(self, size: int = -1, /) -> bytes:
+        return self._buffered.read1(size)
+
+    def readinto(self, buffer: "WriteableBuffer", /) -> int:
+        return self._buffered.readinto(buffer)
+
+    def readline(self, size: int | None = -1, /) -> bytes:
+        return self._buffered.readline(size)
+
+    def peek(self, size: int = 0, /) -> bytes:
+        return self._buffered.peek(size)
+
+    def close(self) -> None:
+        self._buffered.close()
+        super().close()
+
+
+def _unclosed_name(path: Name) -> bytes:
+    whole = Path(os.fsdecode(path)).absolute()
+    stem = os.fsencode(whole.name)[:_LONGEST_STEM_BYTES]
+    return b"%b/%b.unclosed-%b" % (bytes(whole.parent), stem, secrets.token_hex(4).encode())
+
+
 class EncryptedWriter(io.BufferedIOBase):
-    """A file that gets its name when it is closed. If its `with` block raises, it leaves nothing."""
+    """A file that gets its name only when its writer has shown that it is whole.
+
+    That is when its `with` block ends without an exception or, if it has none, when it is closed. After an
+    exception in the block it leaves nothing. Where there is doubt, it is kept as NAME.unclosed-ID.
+    """
 
     mode = "wb"
 
@@ -80,7 +133,13 @@ class EncryptedWriter(io.BufferedIOBase):
         self._writer: _native.Writer | None = None
         self._lock = threading.Lock()
         self._path = os.fsdecode(path)
+        self._unclosed_name = _unclosed_name(path)
+        self._process = os.getpid()
         self._position = 0
+        self._open_blocks = 0
+        self._wrapper_was_dropped = False
+        # The file may be written while an exception is handled, as a last checkpoint is.
+        self._earlier_exception = sys.exception()
         self._writer = _native.Writer(os.fsencode(path), for_writing(options))
 
     def writable(self) -> bool:
@@ -95,49 +154,92 @@ class EncryptedWriter(io.BufferedIOBase):
     def write(self, buffer: "ReadableBuffer", /) -> int:
         view = memoryview(buffer)
         with self._lock:
-            if self._writer is None:
+            if self._writer is None or self.closed:
                 raise ValueError(_CLOSED)
             if view.nbytes:
                 self._writer.append(view.cast("B"))
             self._position += view.nbytes
         return view.nbytes
 
-    def _take(self) -> _native.Writer | None:
-        with self._lock:
-            writer, self._writer = self._writer, None
-        super().close()
-        return writer
-
     def close(self) -> None:
-        if writer := self._take():
-            writer.finish()
+        # A wrapper closes its file whatever has happened, so this call alone proves little.
+        exception = sys.exception()
+        if self._open_blocks:
+            super().close()
+        elif self._wrapper_was_dropped:
+            self._set_aside("was never closed")
+        elif exception is not None and exception is not self._earlier_exception:
+            self._set_aside(f"was closed while {type(exception).__name__} was being handled")
+        else:
+            self._publish()
 
     def abandon(self) -> None:
         """Closes it, and leaves whatever had its name as it was."""
         if writer := self._take():
             writer.abandon()
 
+    def __enter__(self) -> Self:
+        super().__enter__()
+        self._open_blocks += 1
+        return self
+
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
+        self._open_blocks -= 1
         if kind is None:
-            self.close()
+            super().close() if self._open_blocks else self._publish()
+        elif issubclass(kind, SystemExit | GeneratorExit):  # the program may still report success
+            self._set_aside(f"was left by {kind.__name__}")
         else:
             self.abandon()
 
     def __del__(self) -> None:
-        # Nothing shows that all of it was written, and it might replace a file that is whole.
         if self._writer is not None:
-            self.abandon()
-            warnings.warn(f"{self._path} was never closed, so it was not saved", RuntimeWarning, stacklevel=2)
+            self._set_aside("was never closed")
+
+    def _dealloc_warn(self, _wrapper: object) -> None:
+        """The wrappers of `io` call this before they close a file only because they are being collected."""
+        self._wrapper_was_dropped = True
+
+    def _take(self) -> _native.Writer | None:
+        with self._lock:
+            writer, self._writer = self._writer, None
+        self._earlier_exception = None
+        super().close()
+        return writer
+
+    def _publish(self) -> None:
+        if writer := self._take():
+            writer.finish()
+
+    def _set_aside(self, cause: str) -> None:
+        writer = self._take()
+        if writer is None or self._process != os.getpid():  # a forked child leaves the file to its parent
+            return
+        try:
+            writer.finish_as(self._unclosed_name)
+            outcome = f"What was written is in {os.fsdecode(self._unclosed_name)}; rename that if it is whole"
+        except Error as error:
+            outcome = f"What was written could not be kept either: {error}"
+        warnings.warn(f"{self._path} {cause}, so it was not saved. {outcome}", RuntimeWarning, stacklevel=3)
 
 
 class _TextWriter(io.TextIOWrapper):
-    """A plain TextIOWrapper would save its file even after an exception, and when it is dropped."""
+    """Its `with` block counts as that of its file."""
 
-    def __init__(self, writer: EncryptedWriter) -> None:
+    def __init__(
+        self, writer: EncryptedWriter, encoding: str, errors: str | None, newline: str | None
+    ) -> None:
         self._writer = writer
-        super().__init__(cast(BinaryIO, writer), "utf-8", newline="", write_through=True)
+        super().__init__(cast(BinaryIO, writer), encoding, errors, newline, write_through=True)
+        # Python leaves out their byte-order mark where a file cannot seek, and then cannot read the text.
+        if codecs.lookup(encoding).name in ("utf-16", "utf-32"):
+            writer.write("".encode(encoding))
+
+    def __enter__(self) -> Self:
+        self._writer.__enter__()
+        return self
 
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
@@ -145,11 +247,11 @@ class _TextWriter(io.TextIOWrapper):
         self._writer.__exit__(kind, error, trace)
 
     def __del__(self) -> None:
-        """The writer's own finalizer abandons it."""
+        """The writer's own finalizer sets it aside, unless the caller still has that as `buffer`."""
 
 
 @overload
-def open(path: Name, mode: Literal["rb"] = "rb", **options: Unpack[ReadOptions]) -> io.BufferedReader: ...
+def open(path: Name, mode: Literal["rb"] = "rb", **options: Unpack[ReadOptions]) -> EncryptedReader: ...
 
 
 @overload
@@ -157,16 +259,38 @@ def open(path: Name, mode: Literal["wb"], **options: Unpack[WriteOptions]) -> En
 
 
 @overload
-def open(path: Name, mode: Literal["rt", "wt"], **options: Unpack[WriteOptions]) -> io.TextIOWrapper: ...
+def open(
+    path: Name,
+    mode: Literal["rt", "wt"],
+    *,
+    encoding: str | None = None,
+    errors: str | None = None,
+    newline: str | None = "",
+    **options: Unpack[WriteOptions],
+) -> io.TextIOWrapper: ...
 
 
-def open(path: Name, mode: str = "rb", **options: Unpack[WriteOptions]) -> io.IOBase:
-    """Opens an encrypted file. One that is read can seek. One that is written replaces the old one."""
+def open(
+    path: Name,
+    mode: str = "rb",
+    *,
+    encoding: str | None = None,
+    errors: str | None = None,
+    newline: str | None = "",
+    **options: Unpack[WriteOptions],
+) -> io.IOBase:
+    """Opens an encrypted file. One that is read can seek. One that is written replaces the old one.
+
+    By default text is UTF-8, and its line ends are not translated, so it comes back as it was written.
+    """
     if mode not in ("rb", "wb", "rt", "wt"):
         raise UsageError(f"the mode must be 'rb' or 'wb', or 'rt' or 'wt' for text, and not {mode!r}")
+    if mode.endswith("b") and (encoding is not None or errors is not None or newline):
+        raise UsageError("encoding, errors and newline are for text; use the mode 'rt' or 'wt'")
+    encoding = "utf-8" if encoding is None else encoding
+    io.TextIOWrapper(io.BytesIO(), encoding, errors, newline)  # it refuses bad ones before a file is begun
     if mode.startswith("w"):
         writer = EncryptedWriter(path, options)
-        return writer if mode == "wb" else _TextWriter(writer)
-    raw = _RawReader(_native.Reader(os.fsencode(path), for_reading(options)))
-    reader = io.BufferedReader(raw, _BUFFER_BYTES)
-    return reader if mode == "rb" else io.TextIOWrapper(reader, "utf-8-sig")
+        return writer if mode == "wb" else _TextWriter(writer, encoding, errors, newline)
+    reader = EncryptedReader(_native.Reader(os.fsencode(path), for_reading(options)))
+    return reader if mode == "rb" else io.TextIOWrapper(cast(BinaryIO, reader), encoding, errors, newline)

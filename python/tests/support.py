@@ -1,9 +1,36 @@
-"""What the tests know of the formats."""
+"""What the tests share, and what they know of the formats."""
 
 import json
+import os
+import shutil
+import subprocess
 from pathlib import Path
 
+import pytest
+
+import aes_cluster
+
 CHUNK = 16384
+
+needs_age = pytest.mark.skipif(
+    not shutil.which("age") and "AES_CLUSTER_NO_SKIPS" not in os.environ, reason="needs age"
+)
+
+
+def make_identity():
+    """Makes the identity ../me, and returns its public key."""
+    subprocess.run(["age-keygen", "-o", "../me"], check=True, capture_output=True)
+    return subprocess.check_output(["age-keygen", "-y", "../me"], text=True).strip()
+
+
+def write(path, data, **options):
+    with aes_cluster.open(path, "wb", **options) as file:
+        file.write(data)
+
+
+def read(path, **options):
+    with aes_cluster.open(path, "rb", **options) as file:
+        return file.read()
 
 
 def flip_bit(path, plaintext_offset):

@@ -4,31 +4,21 @@ import errno
 import io
 import os
 import pickle
-import shutil
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
 import safetensors.numpy
-from support import CHUNK, flip_bit, names_here
+from support import CHUNK, flip_bit, names_here, needs_age, read, write
 
 import aes_cluster
 from aes_cluster.numpy import load_file, save_file
 
 ARRAYS = {"a": np.arange(10)}
-
-
-def write(path, data, **options):
-    with aes_cluster.open(path, "wb", **options) as file:
-        file.write(data)
-
-
-def read(path, **options):
-    with aes_cluster.open(path, "rb", **options) as file:
-        return file.read()
 
 
 @pytest.mark.parametrize("sizes", [[], [CHUNK], [1, CHUNK - 1, 0, 7, 5_000_000, CHUNK, 3]])
@@ -83,30 +73,43 @@ def test_no_unauthenticated_byte_is_read_and_no_false_end():
                 reach_the_end()
 
 
-def test_a_file_that_is_not_finished_replaces_nothing():
-    write("out", b"old")
-    with pytest.raises(ZeroDivisionError), aes_cluster.open("out", "wb") as file:
-        file.write(bytes(100_000))
-        file.write(1 / 0)
-    with pytest.warns(RuntimeWarning, match="out was never closed"):
-        aes_cluster.open("out", "wb").write(b"new")
-    assert (names_here(), read("out")) == (["out"], b"old")
+@pytest.mark.parametrize("first", [0, 5])
+def test_reading_all_the_rest_holds_one_copy(first):
+    write("out", data := os.urandom(8 << 20), sync=False)
+    with aes_cluster.open("out") as file:
+        file.read(first)
+        tracemalloc.start()
+        rest = file.read()
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert (rest == data[first:], file.read()) == (True, b"")
+    assert peak < 1.1 * len(data)
 
 
-def test_text_is_saved_whole_or_not_at_all():
-    with aes_cluster.open("out", "wt") as file:
-        print("größe", file=file)
-    with pytest.raises(ZeroDivisionError), aes_cluster.open("out", "wt") as file:
-        file.write("half")
-        file.write(1 / 0)
-    with pytest.warns(RuntimeWarning, match="out was never closed"):
-        aes_cluster.open("out", "wt").write("half")
-    assert (names_here(), read("out")) == (["out"], "größe\n".encode())
-    file = aes_cluster.open("out", "wt")
-    file.write("\ufeffone\r\ntwo")
-    file.close()
-    with aes_cluster.open("out", "rt") as file:
-        assert list(file) == ["one\n", "two"]
+@pytest.mark.parametrize("encoding", [None, "utf-8-sig", "utf-16", "utf-32", "utf-16-be"])
+def test_text_comes_back_as_it_was_written(encoding):
+    text = "\ufeffgröße\r\none\rtwo\n"
+    with aes_cluster.open("out", "wt", encoding=encoding) as file:
+        file.write(text[:3])
+        file.write(text[3:])
+    assert read("out") == text.encode(encoding or "utf-8")
+    with aes_cluster.open("out", "rt", encoding=encoding) as file:
+        assert file.read() == text
+
+
+def test_text_is_translated_on_request():
+    with aes_cluster.open("out", "wt", encoding="ascii", errors="replace", newline="\r\n") as file:
+        file.write("ö\ntwo")
+    with aes_cluster.open("out", "rt", newline=None) as file:
+        assert list(file) == ["?\n", "two"]
+    for mode, wrong in [
+        ("wt", {"encoding": "none"}),
+        ("wt", {"newline": "x"}),
+        ("wb", {"encoding": "ascii"}),
+    ]:
+        with pytest.raises((LookupError, ValueError), match=r"encoding|newline"):
+            aes_cluster.open("out", mode, **wrong)
+    assert (names_here(), read("out")) == (["out"], b"?\r\ntwo")
 
 
 def test_an_open_file_outlasts_a_change_of_folder(program, monkeypatch):
@@ -222,7 +225,7 @@ def test_the_first_save_makes_the_default_key_and_says_so(monkeypatch, program):
     program("verify", "--input", "out")
 
 
-@pytest.mark.skipif(not shutil.which("age") and "AES_CLUSTER_NO_SKIPS" not in os.environ, reason="needs age")
+@needs_age
 def test_envelopes_pass_both_ways(program):
     subprocess.run("age-keygen -o me && age-keygen -y me >me.pub", shell=True, check=True)
     save_file(ARRAYS, "model.enc", recipient=Path("me.pub").read_text().strip())

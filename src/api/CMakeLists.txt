@@ -1,5 +1,6 @@
 aes_cluster_part(api
-  SOURCES dispatcher.cpp file_lanes.cpp file_reader.cpp file_writer.cpp keyring.cpp sliced_message.cpp
+  SOURCES dispatcher.cpp file_lanes.cpp file_reader.cpp file_writer.cpp keyring.cpp saved_access.cpp
+          sliced_message.cpp
   PUBLIC aes_cluster::core aes_cluster::engine aes_cluster::cuda aes_cluster::envelope)
 
 # The exported functions. The Python package has them linked in.

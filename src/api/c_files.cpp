@@ -91,6 +91,14 @@ std::span<Byte> span_from(Pointer* data, std::size_t size) {
   return {static_cast<Byte*>(data), size};
 }
 
+std::unique_ptr<aes_cluster_writer> take_over(aes_cluster_writer** writer) {
+  aes_cluster_writer& own =
+      given(std::exchange(given(writer, "the place of the writer"), nullptr), "the writer");
+  if (own.process != getpid())
+    throw Error(ExitCode::usage, "a forked process cannot use its parent's writer");
+  return std::unique_ptr<aes_cluster_writer>(&own);
+}
+
 }  // namespace
 
 aes_cluster_status aes_cluster_write_file(const char* path, const aes_cluster_file_options* options,
@@ -123,12 +131,14 @@ aes_cluster_status aes_cluster_writer_append(aes_cluster_writer* writer, const v
 }
 
 aes_cluster_status aes_cluster_writer_finish(aes_cluster_writer** writer) {
+  return guarded([&] { take_over(writer)->file.finish(); });
+}
+
+aes_cluster_status aes_cluster_writer_finish_as(aes_cluster_writer** writer, const char* path) {
   return guarded([&] {
-    aes_cluster_writer& own =
-        given(std::exchange(given(writer, "the place of the writer"), nullptr), "the writer");
-    if (own.process != getpid())
-      throw Error(ExitCode::usage, "a forked process cannot use its parent's writer");
-    std::unique_ptr<aes_cluster_writer>(&own)->file.finish();
+    const auto own = take_over(writer);
+    if (given(path, "the path") == '\0') throw Error(ExitCode::usage, "the path is empty");
+    own->file.finish_as(full_path(path));
   });
 }
 

@@ -1,20 +1,11 @@
 #include "api/file_writer.hpp"
 
-#include <fstream>
-
+#include "api/saved_access.hpp"
+#include "archive/tree_member.hpp"
 #include "pipeline/schedule.hpp"
 
 namespace aes_cluster {
 namespace {
-
-// That of any new file. Asking umask() would change it for a moment, for every thread.
-mode_t mode_of_a_new_file() {
-  std::ifstream status("/proc/self/status");
-  mode_t mask = 077;
-  for (std::string word; status >> word && word != "Umask:";) continue;
-  if (status) status >> std::oct >> mask;
-  return 0666 & ~mask;
-}
 
 // The two ends of the pipeline, for some chunks that one device seals.
 class Sealing final : public Source, public Sink {
@@ -73,6 +64,13 @@ std::map<int, RangeSet> chunks_by_device(const Pieces<ConstBytes>& pieces, Range
   return chunks;
 }
 
+// This comes before the claim, whose lock would lie in the tree.
+OutputPlace place_of(const FileSettings& settings) {
+  for (const Path& path : {settings.output.path, settings.output.envelope})
+    check_outside_trees(path, nullptr);
+  return {.spec = settings.output, .key_file = settings.keys.key_file};
+}
+
 OutputKey choose_key(const FileSettings& settings, Console& console) {
   if (settings.key) return {settings.in_format(*settings.key)};
   KeyChooser keys(settings.keys, settings.output, console);
@@ -86,13 +84,9 @@ OutputKey choose_key(const FileSettings& settings, Console& console) {
 FileWriter::FileWriter(FileSettings settings, std::optional<std::uint64_t> size)
     : settings_(std::move(settings)),
       console_(settings_.warn),
-      claim_(OutputPlace{.spec = spec_, .key_file = settings_.keys.key_file},
-             protected_keys(settings_.keys, spec_.recipients), console_),
-      key_(choose_key(settings_, console_)),
-      metadata_{.mode = mode_of_a_new_file()} {
-  // A file that its owner had closed to others stays so when it is saved again.
-  if (const auto replaced = status_of(spec_.path)) metadata_.mode &= replaced->st_mode | 0600;
-
+      claim_(place_of(settings_), protected_keys(settings_.keys, spec_.recipients), console_),
+      key_(choose_key(settings_, console_)) {
+  check_outside_trees(spec_.path, &key_);
   const Message message = key_.format->begin();
   header_ = message.header;
   plan_ = message.plan;
@@ -153,20 +147,45 @@ void FileWriter::append(Located<ConstBytes> data) {
   }
 }
 
-void FileWriter::finish() {
+void FileWriter::seal_tail() {
   if (failure_) std::rethrow_exception(failure_);
 
   const std::uint64_t last = plan_.input_bytes / chunk_bytes;
   seal(Pieces<ConstBytes>({{last * chunk_bytes, {tail_}}}), on_the_cpu, RangeSet({last, last + 1}));
+}
+
+void FileWriter::finish() {
+  seal_tail();
   publish();
 }
 
-void FileWriter::publish() {
+void FileWriter::finish_as(const Path& path) {
+  check_outside_trees(path, &key_);
+  seal_tail();
+  const Claim::FinishedMessage message = close();
+  file_->complete(message.size, message.metadata, [] {});
+  const Publishing how{.durable = spec_.sync, .may_link = false};
+  const Path envelope = envelope_beside(path);
+  check_vacant(path, false);
+  if (spec_.recipients.given()) {
+    write_whole(envelope, companion_of(envelope, "new-" + new_id()), bytes_of(key_.envelope),
+                envelope_metadata(message.metadata), how);
+  }
+  claim_.staging().publish_as(path, how);
+}
+
+Claim::FinishedMessage FileWriter::close() {
   if (spec_.sync) writer_->sync();
   writer_->close();
   writer_.reset();
   if (settings_.should_stop && settings_.should_stop()) throw stopped_by_caller(name_);
-  claim_.publish(*file_, {spec_.path, header_, plan_.output_size(), metadata_, key_.envelope});
+  const Metadata metadata = prepare_access(claim_.staging().partial(), spec_.path, console_);
+  return {spec_.path, header_, plan_.output_size(), metadata, key_.envelope};
+}
+
+void FileWriter::publish() {
+  claim_.publish(*file_, close());
+  if (spec_.recipients.given()) share_acl(spec_.path, envelope_path_of(claim_.place()), console_);
 }
 
 }  // namespace aes_cluster

@@ -22,9 +22,14 @@ class FileWriter {
   // Thread-safe.
   void append(Located<ConstBytes> data);
   void finish();
+  // Gives the file another name, which must be free, and replaces nothing.
+  void finish_as(const Path& path);
 
  private:
   void seal(const Pieces<ConstBytes>& pieces, int device, const RangeSet& chunks);
+  void seal_tail();
+  // Closes the partial file, and gives it the access that it is to have.
+  Claim::FinishedMessage close();
   void publish();
 
   FileSettings settings_;
@@ -33,7 +38,6 @@ class FileWriter {
   Console console_;
   Claim claim_;
   OutputKey key_;
-  Metadata metadata_;
   std::string header_;
   Plan plan_;
   std::optional<MessageWriter> file_;

@@ -1,6 +1,7 @@
 #include "envelope/envelope_writer.hpp"
 
 #include <fmt/core.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "core/openssl.hpp"
@@ -23,6 +24,39 @@ Path temporary_for(const Path& envelope, const FirstHeader& header) {
 Path place_outside(const OutputPlace& place) {
   const bool lies_beside = place.spec.envelope.empty() && place.form == Form::file && !place.holds_plaintext;
   return lies_beside ? envelope_beside(place.spec.path) : place.spec.envelope;
+}
+
+// Only a recipient can tell from an envelope's bytes which data it opens. So one whose name does not tell
+// either gets an extended attribute, where its file system has those, with the digest of its data's header.
+constexpr const char* data_attribute = "user.aes_cluster.for";
+
+bool has_name_of_its_own(const OutputPlace& place) {
+  const Path& envelope = place.spec.envelope;
+  const Path usual = envelope_beside(place.spec.path);
+  std::error_code unreachable;
+  return !envelope.empty() &&
+         (envelope.filename() != usual.filename() ||
+          !std::filesystem::equivalent(folder_of(envelope), folder_of(usual), unreachable));
+}
+
+void note_its_data(const Path& envelope, const FirstHeader& header) {
+  const std::string digest = sha256_hex(header.bytes);
+  // A failure loses no key, since an envelope is always copied before it is replaced.
+  static_cast<void>(setxattr(envelope.c_str(), data_attribute, digest.data(), digest.size(), 0));
+}
+
+// For an envelope that exists. Nothing can be known of where a stream goes.
+bool is_for_other_data(const OutputPlace& place) {
+  if (place.form == Form::stream || !has_name_of_its_own(place)) return false;
+  const Path& envelope = place.spec.envelope;
+  const auto replaced = FirstHeader::if_readable(place.spec.target());
+  if (!replaced) return true;
+  const std::string digest = sha256_hex(replaced->bytes);
+  std::string noted(digest.size(), '\0');
+  if (getxattr(envelope.c_str(), data_attribute, noted.data(), noted.size()) > 0) return noted != digest;
+  const Path named_for = Path(envelope).replace_extension().replace_extension();
+  return envelope == envelope_inside(envelope.parent_path()) ||
+         (envelope == envelope_beside(named_for) && name_exists(named_for));
 }
 
 }  // namespace
@@ -54,15 +88,18 @@ void check_envelope_is_vacant(const OutputPlace& place, Console& console) {
         "warning: {}: this job has no recipients, so that envelope is not its own, and is left as it is",
         outside.native()));
   }
-  if (!place.spec.force) {
-    throw Error(ErrorKind::exists, outside.native(),
-                "already exists, and may hold the only key to other data",
-                "move it to where that data is, or choose another name, or add --force");
-  }
   if (size_of(File::open(outside, O_RDONLY).status()) > envelope_limit ||
       !is_age_file(read_envelope(outside))) {
     throw Error(ErrorKind::exists, outside.native(), "already exists, and is not an envelope",
                 "move it away; --force does not change this");
+  }
+  const bool is_anothers = is_for_other_data(place);
+  if (is_anothers || !place.spec.force) {
+    throw Error(ErrorKind::exists, outside.native(),
+                "already exists, and may hold the only key to other data",
+                is_anothers ? "each output has a key of its own, so choose another name for its envelope; if "
+                              "no copy of that other data is left, delete this one"
+                            : "move it to where that data is, or choose another name, or add --force");
   }
 }
 
@@ -134,13 +171,17 @@ void EnvelopeWriter::publish_with(const Path& partial, const FirstHeader& header
   if (!lies_outside()) return name_data();
   const Path spare = spare_envelope(outside_, header);
   const Path temporary = temporary_for(outside_, header);
-  write(spare, temporary, bytes, data, true);
+  const auto write_as = [&](const Path& path, bool replace) {
+    write(path, temporary, bytes, data, replace);
+    if (has_name_of_its_own(place_)) note_its_data(path, header);
+  };
+  write_as(spare, true);
   try {
     const bool replaces = make_room();
     // Unless older data still needs the usual name, the envelope takes that too before the data takes its
     // own.
     const bool goes_first = !replaces || !name_exists(spec_.target());
-    if (goes_first) write(outside_, temporary, bytes, data, replaces);
+    if (goes_first) write_as(outside_, replaces);
     name_data();
     if (goes_first) return remove_tree(spare);
     publish(spare, outside_,

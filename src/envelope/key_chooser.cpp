@@ -76,7 +76,23 @@ void KeyChooser::explain_missing_key(const Location& data, const Path& envelope,
   throw std::logic_error("a key that did not fit was accepted");
 }
 
+// Whoever names only an identity expects it to open the output, and might not keep the key that really does.
+void KeyChooser::refuse_idle_identity() {
+  if (spec_.identities.empty() || !spec_.key_file.empty()) return;
+  if (keys_.has_own_key() && keys_.own_key(false).from_envelope) return;
+  throw Error(ErrorKind::usage, spec_.identities.front().native(),
+              "an identity only opens envelopes, so it would not open what is encrypted here",
+              "name its public key as a recipient; age-keygen -y prints that. To encrypt with a key file "
+              "instead, name that file, or drop the identity");
+}
+
+void KeyChooser::require_own_key() {
+  refuse_idle_identity();
+  keys_.own_key(false);
+}
+
 OutputKey KeyChooser::for_output(Resuming resuming) {
+  if (!output_.recipients.given()) refuse_idle_identity();
   if (!output_.recipients.given()) return {in_format(keys_.own_key(true), spec_.format, spec_.key_file)};
   return for_recipients(spec_.format, resuming,
                         [&](bool may_create) { return keys_.own_key(may_create).key; });
@@ -103,6 +119,7 @@ OutputKey KeyChooser::for_update() {
             "name it with --envelope; a tree that was encrypted with a key file has none, and moves to "
             "recipients with rekey");
   }
+  if (!envelope) refuse_idle_identity();
   if (envelope && named.given())
     warn_(fmt::format("{} keeps the recipients that it has; rewrap changes them", tree.native()));
   if (!envelope || (keys_.has_own_key() && header.fits(keys_.own_key(false).key, spec_.format.context)))

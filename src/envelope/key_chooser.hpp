@@ -39,9 +39,10 @@ class KeyChooser {
   OutputKey for_update();
 
   // Throws if the user has no key. Otherwise `for_output` would create the default one.
-  void require_own_key() { keys_.own_key(false); }
+  void require_own_key();
 
  private:
+  void refuse_idle_identity();
   JobKey from_envelope(const Path& path, const FirstHeader& header);
   [[noreturn]] void explain_missing_key(const Location& data, const Path& envelope,
                                         const FirstHeader& header);

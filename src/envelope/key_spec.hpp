@@ -1,6 +1,6 @@
 #pragma once
 
-#include "archive/location.hpp"
+#include "archive/tree_member.hpp"
 
 namespace aes_cluster {
 
@@ -14,7 +14,7 @@ struct KeySpec {
   std::string new_context;
 
   [[nodiscard]] Path envelope_of(const Location& data) const {
-    return envelope.empty() ? data.envelope() : envelope;
+    return envelope.empty() ? envelope_to_open(data) : envelope;
   }
 };
 

@@ -46,6 +46,12 @@ Rewrapped rewrap(const Path& input, const KeySpec& keys, const RecipientSpec& to
   static_cast<void>(first_header());  // a mistyped name is reported before it gets a lock
 
   Path envelope = keys.envelope_of(data);
+  if (keys.envelope.empty() && envelope != data.envelope()) {
+    throw Error(ErrorKind::usage, input.native(),
+                "is a file of a tree, all of whose files share one envelope",
+                "to let the recipients open them all, rewrap " + folder_of(envelope).native() +
+                    "; to give them this file alone, rekey it");
+  }
   const bool inside_data = keys.envelope.empty() && data.is_folder();
   // Replacing a link would leave the old envelope where it is. One that came with a tree is not followed.
   if (!inside_data && std::filesystem::is_symlink(envelope))

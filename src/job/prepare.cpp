@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "archive/tree_member.hpp"
 #include "job/checkpoint.hpp"
 #include "job/prepared_job.hpp"
 #include "job/protection.hpp"
@@ -67,6 +68,14 @@ void choose_keys(PreparedJob& job, KeyChooser& chooser) {
       keys.input.context == keys.output.context) {
     throw Error(ErrorKind::usage, spec.keys.new_key_file.native(), "holds the key that the input has already",
                 "make a new one with aes_cluster keygen --output FILE");
+  }
+}
+
+// An envelope or a list may lie inside the job's own output, which other checks see to.
+void check_writes_into_no_tree(const JobSpec& spec, const JobKey* key) {
+  if (spec.output.has_name()) check_outside_trees(spec.output.target(), key);
+  for (const Path& path : {spec.output.envelope, spec.checksums, spec.plaintext_checksums, spec.timing_log}) {
+    if (folder_of(path) != spec.output.path) check_outside_trees(path, key);
   }
 }
 
@@ -184,6 +193,7 @@ void prepare(PreparedJob& job, Team& team, Console& console, KeyHolder* keys) {
   KeyChooser chooser(spec.keys, spec.output, console, keys);
   job.make_input(team);
   job.input->open(paths);
+  check_writes_into_no_tree(spec, nullptr);
   claim_output(job, paths, console);
   check_reports(spec, paths);
 
@@ -193,6 +203,8 @@ void prepare(PreparedJob& job, Team& team, Console& console, KeyHolder* keys) {
     check_one_rank_may_do_the_io(spec.storage.transport, team,
                                  job.traits.stored && !from_pipe ? "a file on this file system" : "a pipe");
   choose_keys(job, chooser);
+  if (job.keys.input.format) check_writes_into_no_tree(spec, &job.keys.input);
+  if (job.keys.output.format) check_writes_into_no_tree(spec, &job.keys.output);
   list_work(job, team, console);
   check_number_of_parts(job);
 

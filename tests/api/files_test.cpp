@@ -50,6 +50,23 @@ TEST_P(Files, TakeBuffersThatBeginAndEndAnywhere) {
   EXPECT_EQ(files_starting("out"), Names{"out"});
 }
 
+TEST_P(Files, SetAsideWhatMayNotBeWhole) {
+  write("out", "old");
+  options.force = 1;
+  const auto finish_as = [&](const std::string& name) {
+    aes_cluster_writer* writer = nullptr;
+    EXPECT_EQ(aes_cluster_writer_open(path("out").c_str(), &options, &writer), AES_CLUSTER_OK);
+    EXPECT_EQ(aes_cluster_writer_append(writer, "half", 4), AES_CLUSTER_OK);
+    return aes_cluster_writer_finish_as(&writer, path(name).c_str());
+  };
+  EXPECT_EQ(finish_as("out"), AES_CLUSTER_FAILED);
+  ASSERT_OK(finish_as("out.aside"));
+  EXPECT_EQ(read("out"), "old");
+  EXPECT_EQ(files_starting("out"), (Names{"out", "out.aside"}));
+  write("half", "half");
+  check_decrypts("out.aside", "half");
+}
+
 TEST_P(Files, GiveRangesInAnyOrderAndNoDamagedByte) {
   write("in", reference_file(plain));
   std::uint64_t size = 0;
