@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <mutex>
+
 #include "core/names.hpp"
 #include "core/openssl.hpp"
 #include "core/stop.hpp"
@@ -10,6 +12,12 @@
 
 namespace aes_cluster {
 namespace {
+
+// There is one answer in a process, and any of its threads may come to print it.
+struct {
+  std::mutex mutex;
+  std::vector<std::string> texts;
+} json_warnings;
 
 Json describe(const Error& error) {
   Json object{
@@ -28,6 +36,8 @@ std::string line_of(Json object, const std::optional<Error>& error, std::vector<
     object["failures"].push_back(failure.what());
     object["failure_details"].push_back(describe(failure));
   }
+  const std::lock_guard lock(json_warnings.mutex);
+  object["warnings"] = json_warnings.texts;
   return json_text(object) + "\n";
 }
 
@@ -60,6 +70,21 @@ std::string json_text(const Json& value) {
 }
 
 void print_json_failure(const Error& error) { print_json(Json::object(), error); }
+
+void add_json_warning(std::string_view text) {
+  // Each promise stays in memory, so the object of a sudden end has only the first warnings.
+  constexpr std::size_t most_promised = 50;
+  constexpr std::string_view label = "warning: ";
+  std::string warning(text);
+  // Under --per-node, the host's name comes first.
+  if (const std::size_t at = text.find(label); at == 0 || at == text.find(": ") + 2)
+    warning.erase(at, label.size());
+  std::unique_lock lock(json_warnings.mutex);
+  json_warnings.texts.push_back(std::move(warning));
+  if (json_warnings.texts.size() > most_promised) return;
+  lock.unlock();
+  promise_json();
+}
 
 void promise_json() {
   set_last_output(

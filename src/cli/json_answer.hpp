@@ -31,6 +31,9 @@ std::string json_text(const Json& value);
 // For a command that has nothing but its failure to tell.
 void print_json_failure(const Error& error);
 
+// Keeps a warning for the object. Any thread may call this.
+void add_json_warning(std::string_view text);
+
 // Covers the ways in which the process can end without unwinding.
 void promise_json();
 

@@ -96,7 +96,10 @@ ExitCode run(const std::vector<std::string>& words) {
       if (const auto arguments = read_arguments(words, passed, team, console)) {
         subject = arguments->text("input");
         json = arguments->has("json");
-        if (json && team.leads()) promise_json();
+        if (json && team.leads()) {
+          promise_json();
+          console.copy_warnings_to(add_json_warning);
+        }
         console.set_quiet(arguments->has("quiet"));
         communicator->watch_for_deaths([subject, json](const Error& error) {
           Console(true).report(named(subject, error));

@@ -6,6 +6,8 @@
 #include <array>
 #include <atomic>
 #include <csignal>
+#include <list>
+#include <mutex>
 
 namespace aes_cluster {
 namespace {
@@ -56,8 +58,11 @@ void set_last_word(int socket, std::uint8_t word) {
 bool stop_requested() { return requested; }
 
 void set_last_output(std::string if_stopped, std::string if_failed) {
-  static const std::array outputs{std::move(if_stopped), std::move(if_failed)};
-  last_outputs = &outputs;
+  // A signal handler may be printing an earlier pair, so all of them stay.
+  static std::list<std::array<std::string, 2>> outputs;
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  last_outputs = &outputs.emplace_back(std::array{std::move(if_stopped), std::move(if_failed)});
 }
 
 void print_last_output(ExitCode code) {

@@ -18,7 +18,7 @@ void set_last_word(int socket, std::uint8_t word);
 bool stop_requested();
 
 // --json promises one object on standard output, however the process ends. These are the two for the ends
-// that cannot unwind: a signal that stops it at once, and the watchdog. Set them at most once.
+// that cannot unwind: a signal that stops it at once, and the watchdog. The latest pair counts.
 void set_last_output(std::string if_stopped, std::string if_failed);
 // Prints the one for `code`, unless the output has been claimed. It may be called from a signal handler.
 void print_last_output(ExitCode code);

@@ -38,17 +38,23 @@ void Console::emit(std::string_view text, bool stays) {
 }
 
 void Console::note(std::string_view text) {
-  if (!quiet_) warn(text);
+  if (!quiet_) tell(text);
 }
 
 void Console::warn(std::string_view text) {
+  if (held_) return held_->push_back({false, std::string(text), true});
+  if (witness_) witness_(text);
+  tell(text);
+}
+
+void Console::tell(std::string_view text) {
   if (held_) return held_->push_back({false, std::string(text)});
   listener_ ? listener_(text) : emit(fmt::format("aes_cluster: {}", text));
 }
 
 void Console::report(const Error& error) {
-  warn(error.what());
-  if (!error.hint().empty()) warn("hint: " + error.hint());
+  tell(error.what());
+  if (!error.hint().empty()) tell("hint: " + error.hint());
 }
 
 void Console::list(std::string_view line) {

@@ -20,7 +20,11 @@ class Console {
 
   void set_quiet(bool quiet) { quiet_ = quiet; }
 
+  // It gets each warning that is shown, as well.
+  void copy_warnings_to(std::function<void(std::string_view)> witness) { witness_ = std::move(witness); }
+
   void note(std::string_view text);  // not under --quiet
+  void tell(std::string_view text);  // a failure, or anything else that is no warning
   void warn(std::string_view text);
   void warn(const Error& harmless) { warn(std::string("warning: ") + harmless.what()); }
   void report(const Error& error);
@@ -30,7 +34,8 @@ class Console {
   struct Line {
     bool is_finding = false;
     std::string text;
-    static auto fields(auto& self) { return std::tie(self.is_finding, self.text); }
+    bool is_warning = false;
+    static auto fields(auto& self) { return std::tie(self.is_finding, self.text, self.is_warning); }
   };
   void hold_lines() { held_.emplace(); }
   std::vector<Line> release_lines();
@@ -49,6 +54,7 @@ class Console {
   bool terminal_;
   bool quiet_ = false;
   std::function<void(std::string_view)> listener_;
+  std::function<void(std::string_view)> witness_;
   std::optional<std::vector<Line>> held_;
   bool bar_shown_ = false;
   std::string label_;
