@@ -95,7 +95,7 @@ class DifferenceFinder {
           {std::nullopt,
            {ErrorKind::unlisted, root_.name_of(path), fmt::format("is not in {}", contents_.name_of_list()),
             side_ == TreeSide::plain
-                ? "keep the original"
+                ? "keep the original; if this was left out on purpose, give the same --exclude here"
                 : "it was added or renamed after the tree was encrypted; move it out of the tree"}});
     }
   }
@@ -139,6 +139,12 @@ std::optional<TreeDifference> difference_of(const Folder& root, TreeSide side, c
   if ((status->st_mode & S_IFMT) != types.at(static_cast<std::size_t>(entry.kind))) {
     const std::string cause = "is another kind of file than the manifest says";
     if (!S_ISLNK(status->st_mode)) return difference(ErrorKind::differs, cause);
+    if (!encrypted) {
+      return difference(
+          ErrorKind::differs,
+          cause + (root.follows_links() ? ": a symbolic link to nothing"
+                                        : ": a symbolic link, which only --follow-links follows"));
+    }
     return difference(ErrorKind::differs, cause + ": a symbolic link, and those are never followed",
                       copy_through_links_hint);
   }

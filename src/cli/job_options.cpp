@@ -79,6 +79,7 @@ void read_paths(const Arguments& arguments, JobSpec& spec) {
   spec.input.against = arguments.path("against");
   spec.input.files_from = arguments.path("files-from");
   spec.input.exclusions = {arguments.paths("exclude-from"), arguments.texts("exclude")};
+  spec.input.follows_links = arguments.has("follow-links");
   spec.keys.key_file = arguments.path("key-file");
   spec.config = arguments.path("config");
   if (is_standard(spec.input.path) && is_standard(spec.input.against))

@@ -22,7 +22,7 @@ void warn_of_ciphertext(const WorkList& work, const Folder& root, const Format& 
 }  // namespace
 
 void PlainTreeInput::open(ProtectedPaths& paths) {
-  root_.emplace(spec_.path);
+  root_.emplace(spec_.path).follow_links(spec_.follows_links);
   paths.add(spec_.path, "the input");
   std::error_code absent;
   const Selection::Exists exists = [&](const std::string& path) {
@@ -31,8 +31,8 @@ void PlainTreeInput::open(ProtectedPaths& paths) {
   selection_ = Selection::read(spec_.files_from, spec_.path, exists);
   selection_.exclude(Exclusions::read(spec_.exclusions), spec_.path, exists);
   // By its path here, for a default key that is yet to be created, and by its identity in the scan.
-  if (const auto inside = key_path_within(spec_.path, key_file_); inside && selection_.includes(*inside))
-    throw key_inside_error(key_path(key_file_).native(), spec_.path);
+  if (const auto inside = key_path_within(spec_.path, own_.key_file); inside && selection_.includes(*inside))
+    throw key_inside_error(key_path(own_.key_file).native(), spec_.path);
 }
 
 WorkList PlainTreeInput::list(const JobKey& key, Console& console) {
@@ -50,7 +50,8 @@ WorkList PlainTreeInput::list(const JobKey& key, Console& console) {
 std::string PlainTreeInput::describe() const { return FileIdentity::of(root_->file()).text(); }
 
 bool PlainTreeInput::join(const std::string& description) {
-  return FileIdentity::of(root_.emplace(spec_.path).file()).matches(description);
+  root_.emplace(spec_.path).follow_links(spec_.follows_links);
+  return FileIdentity::of(root_->file()).matches(description);
 }
 
 std::unique_ptr<ItemReader> PlainTreeInput::read(const WorkList& work, std::uint64_t index,

@@ -31,7 +31,7 @@ std::string Folder::name_of(std::string_view path) const {
 }
 
 File Folder::open(const std::string& path, int flags) const {
-  return File::open_at(file_.descriptor(), relative(path), flags | O_NOFOLLOW, name_of(path));
+  return File::open_at(file_.descriptor(), relative(path), flags | link_flag(), name_of(path));
 }
 
 File Folder::open_as_owner(const std::string& path, int flags) const try {
@@ -46,6 +46,9 @@ File Folder::open_as_owner(const std::string& path, int flags) const try {
 }
 
 std::optional<FileStatus> Folder::status_of(const std::string& path) const {
+  if (follows_links_) {
+    if (const auto target = status_at(file_.descriptor(), relative(path), 0, name_of(path))) return target;
+  }
   return status_at(file_.descriptor(), relative(path), AT_SYMLINK_NOFOLLOW, name_of(path));
 }
 
@@ -58,7 +61,7 @@ std::string Folder::read_link(const std::string& path) const {
 
 std::vector<std::string> Folder::list(const std::string& path) const {
   const int descriptor =
-      openat(file_.descriptor(), relative(path), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+      openat(file_.descriptor(), relative(path), O_RDONLY | O_DIRECTORY | link_flag() | O_CLOEXEC);
   const std::unique_ptr<DIR, int (*)(DIR*)> stream(descriptor < 0 ? nullptr : fdopendir(descriptor),
                                                    closedir);
   if (const int cause = errno; !stream) {
@@ -80,7 +83,7 @@ ExtendedAttributes Folder::extended_attributes_of(const std::string& path, mode_
   const std::string name = name_of(path);
   if (name.size() < PATH_MAX) return aes_cluster::extended_attributes_of(name, mode);
   // There is no call for attributes that takes a path within an open folder.
-  const File file(openat(file_.descriptor(), path.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC), name);
+  const File file(openat(file_.descriptor(), path.c_str(), O_PATH | link_flag() | O_CLOEXEC), name);
   return aes_cluster::extended_attributes_of(file.descriptor_path(), mode);
 }
 

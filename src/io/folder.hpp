@@ -11,6 +11,7 @@ namespace aes_cluster {
 
 // An open directory, and the tree below it by relative paths; "" is the directory itself. The last part of a
 // path is never followed if it is a link. That the parts before it are folders is for the caller to know.
+// Only a tree that is read may be told to follow links.
 class Folder {
  public:
   // Return true from a folder's visit to enter it.
@@ -20,6 +21,10 @@ class Folder {
   // Errors call it `name`.
   Folder(const Path& path, const Path& name) : file_(File::open(path, O_RDONLY | O_DIRECTORY, name)) {}
   explicit Folder(const Path& path) : Folder(path, path) {}
+
+  // From now on, a link stands for what it points to, unless that is not there.
+  void follow_links(bool follows) { follows_links_ = follows; }
+  [[nodiscard]] bool follows_links() const { return follows_links_; }
 
   [[nodiscard]] const File& file() const { return file_; }
   [[nodiscard]] std::string name_of(std::string_view path) const;
@@ -56,8 +61,10 @@ class Folder {
 
  private:
   void walk_below(const std::string& path, const Visitor& visit, const FaultHandler& on_fault) const;
+  [[nodiscard]] int link_flag() const { return follows_links_ ? 0 : O_NOFOLLOW; }
 
   File file_;
+  bool follows_links_ = false;
 };
 
 // "a" for "a/b", and "" for "a".

@@ -53,6 +53,16 @@ void check_settings(const JobSpec& spec, const WorkList& work, std::map<std::str
         fmt::format("cannot resume: the stopped job's {} was {}, and this one's is {}", name, before, value),
         fmt::format("repeat the stopped job's options, or {}", start_afresh));
   }
+  if (recorded["exclusions"] == "some" && !work.selection.has_patterns() && !spec.output.updates) {
+    throw Error(ErrorKind::usage, spec.output.path.native(),
+                "cannot resume: the stopped job excluded some files, and this one would take them",
+                fmt::format("repeat its --exclude and --exclude-from, or {}", start_afresh));
+  }
+  if (recorded["links"] == "followed" && !spec.input.follows_links && !spec.output.updates) {
+    throw Error(ErrorKind::usage, spec.output.path.native(),
+                "cannot resume: the stopped job followed symbolic links, and this one would not",
+                fmt::format("repeat --follow-links, or {}", start_afresh));
+  }
   if (recorded["selection"] == "everything" && !work.selection.everything()) {
     throw Error(ErrorKind::usage, spec.output.path.native(),
                 "cannot resume: the stopped job took the whole tree, and this one takes a list",
@@ -157,6 +167,8 @@ void save_checkpoint(const Items& items, const JobKeys& keys, Claim& claim) {
     journal.done = items.written_units(0);
   } else {
     journal.settings["selection"] = work.selection.everything() ? "everything" : "list";
+    if (work.selection.has_patterns()) journal.settings["exclusions"] = "some";
+    if (items.spec.input.follows_links) journal.settings["links"] = "followed";
     staging.write("progress", seal_manifest(progress_of(work), keys.main(), "progress " + staging.id()));
   }
   staging.write("journal", write_journal(journal, keys.main().key));

@@ -84,7 +84,8 @@ class ChecksumWriter {
   [[nodiscard]] NamedFiles plaintext_files() const {
     if (job_.work.is_message() && !spec_.input.packs) return {{spec_.input.path}, {job_.work.stamp}};
     NamedFiles files;
-    const Folder root(spec_.input.path);
+    Folder root(spec_.input.path);
+    root.follow_links(spec_.input.follows_links);
     for (const Entry* entry : job_.input.plain_files(job_.work)) {
       const auto status = root.status_of(entry->path);
       if (!status || !entry->same_version(Entry::from("", entry->kind, *status)))

@@ -1,21 +1,16 @@
 #include "tree/entry_maker.hpp"
 
-#include <fmt/core.h>
-
 #include <mutex>
 
 #include "core/parallel.hpp"
 #include "io/file_system.hpp"
+#include "tree/links.hpp"
 
 namespace aes_cluster {
 
 Entry EntryMaker::make(const std::string& path, const FileStatus& status) {
   const std::string name = root_.name_of(path);
   if (S_ISLNK(status.st_mode)) return make_link(path, status);
-  if (!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode)) {
-    throw Error(ErrorKind::unsupported, name, "is a special file (a pipe, a socket or a device)",
-                "move it out of the tree");
-  }
   Entry entry = Entry::from(path, S_ISDIR(status.st_mode) ? EntryKind::folder : EntryKind::file, status);
   Plan plan = cobblestone_layout(Direction::encrypt, 0);
   set_input_size(plan, entry.size, name);  // refuses a file that the format cannot hold
@@ -26,9 +21,7 @@ Entry EntryMaker::make(const std::string& path, const FileStatus& status) {
 Entry EntryMaker::make_link(const std::string& path, const FileStatus& status) {
   Entry entry = Entry::from(path, EntryKind::link, status);
   entry.data = root_.read_link(path);
-  const Path target =
-      (real_root_ / parent_of(path) / entry.data).lexically_normal().lexically_relative(real_root_);
-  outside_links_.add_if(target.empty() || *target.begin() == "..", path);
+  outside_links_.add_if(leads_outside(real_root_, path, entry.data), path);
   return entry;
 }
 
@@ -60,12 +53,9 @@ void EntryMaker::examine(WorkList& work) {
 }
 
 std::vector<std::string> EntryMaker::warnings() const {
-  std::vector<std::string> warnings;
-  for (const Tally* tally : {&outside_links_, &hard_links_, &acls_, &attributes_}) {
-    const std::string others = tally->count > 1 ? fmt::format(" and {} more", tally->count - 1) : "";
-    if (tally->count != 0)
-      warnings.push_back(fmt::format("warning: {}{}: {}", root_.name_of(tally->first), others, tally->what));
-  }
+  std::vector<std::string> warnings = sieve_.warnings();
+  for (const Tally* tally : {&outside_links_, &hard_links_, &acls_, &attributes_})
+    tally->add_warning_to(warnings, root_);
   return warnings;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "io/folder.hpp"
-#include "tree/work_list.hpp"
+#include "tree/sieve.hpp"
 
 namespace aes_cluster {
 
@@ -11,7 +10,8 @@ class EntryMaker {
   EntryMaker(const Folder& root, Path real_root, bool for_pack)
       : root_(root), real_root_(std::move(real_root)), for_pack_(for_pack) {}
 
-  // Throws for what no entry can hold: a special file, or one that is too large.
+  [[nodiscard]] Sieve& sieve() { return sieve_; }
+  // Throws for a file that is too large. The sieve has taken out the special files.
   Entry make(const std::string& path, const FileStatus& status);
   // Finds the mount points and the ACLs. An ACL is dropped, so this narrows each mode until it gives nobody
   // more than the ACL did. An entry that cannot be examined fails.
@@ -20,23 +20,15 @@ class EntryMaker {
   [[nodiscard]] std::vector<std::string> warnings() const;
 
  private:
-  // Something about a tree that deserves one warning, however many entries it is true of.
-  struct Tally {
-    const char* what;
-    std::uint64_t count = 0;
-    std::string first{};
-
-    void add_if(bool holds, const std::string& path) {
-      if (holds && count++ == 0) first = path;
-    }
-  };
-
   Entry make_link(const std::string& path, const FileStatus& status);
 
   const Folder& root_;
+  Sieve sieve_{root_};
   Path real_root_;
   bool for_pack_;
-  Tally outside_links_{"a symbolic link that leads out of the tree is saved, but what it points to is not"};
+  Tally outside_links_{
+      "a symbolic link that leads out of the tree is saved, but what it points to is not, without "
+      "--follow-links"};
   Tally hard_links_{"hard links are not kept, so each name comes back as a file of its own"};
   Tally acls_{"ACLs are not kept, so the users and groups that they name lose their access"};
   Tally attributes_{"extended attributes are not kept"};

@@ -13,7 +13,7 @@ enum class Action : std::uint8_t {
 
   compare,       // a published file must be what this job would write
   authenticate,  // a published file is not held against an original, so only its tags are checked
-  accept,        // a published folder or link is as it should be
+  accept,        // a published folder or link is as it should be. In verify: the original is left out
 
   keep,    // it has gone from the input, and stays in the output
   remove,  // it has gone from the input, and goes from the output too if nothing fails
