@@ -23,6 +23,13 @@ struct Fault {
   std::optional<std::uint64_t> lost_entry{};  // the entry that cannot be read because of it
 };
 
+// What damage to one message has touched.
+struct Touched {
+  RangeSet parts;                  // by their numbers. A single file counts as one part
+  std::vector<std::string> files;  // of a pack, by their paths within it
+  bool lacks_files = false;        // the damage has taken the names of some
+};
+
 // Encrypted data at rest: one message, a tree or a pack.
 class Archive {
  public:
@@ -44,15 +51,30 @@ class Archive {
   [[nodiscard]] virtual std::unique_ptr<ItemReader> open(const Contents& contents, std::uint64_t index,
                                                          const StoreMaker& maker) const = 0;
 
-  // For a pack in parts: the numbers of those that an entry needs, and of those that listing read.
+  // For a message or a pack: what is touched by these damaged chunks, and by the faults that listing and
+  // checking have found.
+  [[nodiscard]] virtual Touched touched_by(const RangeSet& /*chunks*/, const Contents& /*contents*/,
+                                           const Wanted& /*wanted*/) const {
+    return {};
+  }
+
+  // For a pack in parts: the numbers of those that an entry needs, and of those that listing needs. The
+  // second is known also if listing has failed for want of them.
   [[nodiscard]] virtual Range parts_of(const Contents& /*contents*/, std::uint64_t /*index*/) const {
     return {};
   }
   [[nodiscard]] virtual RangeSet parts_of_list() const { return {}; }
+  // Whether the header of a folder of parts had to be taken from its copy.
+  [[nodiscard]] virtual bool needs_header_copy() const { return false; }
+  // For a message or a pack that has been listed.
+  [[nodiscard]] virtual PartCount count_parts() const { return {}; }
 };
 
 // Whether encrypted data is a tree, a pack or any other message. It reads the first chunk of a message.
 Shape shape_of(const Location& data, const JobKey& key);
+
+// For a pack that has been read as one message, as `touched_by` is. Nothing for any other message.
+Touched touched_in_pack(const Location& data, const JobKey& key, const RangeSet& chunks);
 
 // A pack may be opened as a message too, which then gives its tar.
 std::unique_ptr<Archive> open_archive(const Location& data, Shape shape, const Reading& reading);

@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "archive/encrypted_tree.hpp"
+#include "message/header_copy.hpp"
 #include "message/stored_message.hpp"
+#include "message/unreadable.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -13,8 +15,9 @@ namespace {
 PathKind kind_of_folder(const Path& folder) try {
   if (link_status_of(manifest_path(folder))) return PathKind::tree;
   const auto first = status_of(folder / part_name(0));
-  const bool holds_parts =
-      (first && S_ISREG(first->st_mode)) || folder_of(folder / "").extension() == ".parts";
+  const bool holds_parts = (first && S_ISREG(first->st_mode)) ||
+                           folder_of(folder / "").extension() == ".parts" ||
+                           link_status_of(header_copy_in(folder));
   return holds_parts ? PathKind::parts : PathKind::folder;
 } catch (const Error& error) {
   if (error.kind() != ErrorKind::permission) throw;
@@ -31,11 +34,24 @@ std::vector<FirstHeader> headers_of_some_files(const Folder& tree) {
   const auto visit = [&](const std::string& path, const FileStatus& status) {
     if (headers.size() == most_files) return false;
     if (!is_encrypted_file(path, status)) return true;
-    if (const auto header = FirstHeader::if_readable(tree.name_of(path))) headers.push_back(*header);
+    try {
+      if (const auto header = FirstHeader::if_readable(tree.name_of(path))) headers.push_back(*header);
+    } catch (const Error& error) {
+      if (!is_unreadable(error)) throw;
+    }
     return true;
   };
   tree.walk(visit, [](const std::string& /*path*/, const Error& /*error*/) {});
   return headers;
+}
+
+FirstHeader header_of_parts(const Path& folder) try {
+  const File first = File::open(folder / part_name(0), O_RDONLY);
+  return {.bytes = first_bytes(first, cobblestone_header_bytes), .name = first.name(), .parts = folder};
+} catch (const Error& error) {
+  std::string copy = loses_header(error) ? read_header_copy(folder) : "";
+  if (copy.empty()) throw;
+  return {std::move(copy), header_copy_in(folder)};
 }
 
 }  // namespace
@@ -72,12 +88,12 @@ Path Location::envelope() const {
 }
 
 FirstHeader Location::first_header(bool salvages) const {
+  if (is_parts()) return header_of_parts(path);
   const auto of_files =
       salvages && is_tree() ? headers_of_some_files(Folder(path)) : std::vector<FirstHeader>();
   FirstHeader header;
   try {
-    const File file =
-        is_tree() ? open_manifest(path) : File::open(is_parts() ? path / part_name(0) : path, O_RDONLY);
+    const File file = is_tree() ? open_manifest(path) : File::open(path, O_RDONLY);
     header = {first_bytes(file, cobblestone_header_bytes), file.name(), is_tree()};
   } catch (const Error&) {
     if (of_files.empty()) throw;
@@ -92,6 +108,7 @@ std::vector<Path> Location::stored_files() const {
   std::vector<Path> files;
   const Folder folder(path);
   const auto visit = [&](const std::string& name, const FileStatus& own) {
+    if (is_parts() && name == header_copy_name) return false;
     const auto status = S_ISLNK(own.st_mode) ? status_of(folder.name_of(name)) : own;  // a part may be a link
     if (status && S_ISREG(status->st_mode)) files.emplace_back(folder.name_of(name));
     return true;
@@ -112,7 +129,8 @@ bool FirstHeader::fits(const Key& key, const std::string& context) const {
     return make_cobblestone(key, context)->recognises(header);
   };
   return is_cobblestone_key(key) &&
-         (format_of(*this, key, context)->recognises(bytes) || std::ranges::any_of(of_files, fits_file));
+         (format_of(*this, key, context)->recognises(bytes) || std::ranges::any_of(of_files, fits_file) ||
+          (!parts.empty() && fits_file(read_header_copy(parts))));
 }
 
 void FirstHeader::check(const Key& key, const std::string& context) const {

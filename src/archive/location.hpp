@@ -22,6 +22,7 @@ struct FirstHeader {
   std::string name;   // of the file that holds it
   bool of_manifest = false;
   std::vector<std::string> of_files{};  // for a tree that is salvaged: a key that fits any of these will do
+  Path parts{};  // for a folder of parts: a key that fits its copy of the header will do
 
   // Nothing if there is no such data, or if it cannot be read.
   static std::optional<FirstHeader> if_readable(const Path& data);
@@ -50,7 +51,8 @@ struct Location {
   [[nodiscard]] Path envelope() const;
   // Of anything but a pipe. For a tree that is salvaged, the headers of some files count too.
   [[nodiscard]] FirstHeader first_header(bool salvages = false) const;
-  // The regular files that it is stored in.
+  // The regular files that it is stored in. A copy of the header is not among them, since parts that are
+  // copied without it are whole.
   [[nodiscard]] std::vector<Path> stored_files() const;
 };
 

@@ -14,11 +14,11 @@ namespace {
 class MessageArchive final : public Archive {
  public:
   MessageArchive(const Location& data, const Reading& reading)
-      : data_(data), reading_(reading), stored_(data.path, data.is_parts()) {}
+      : data_(data), reading_(reading), stored_(data.path, data.is_parts(), reading.salvages) {}
 
   Contents list(const JobKey& key, Console& console) override {
     if (!reading_.only_lists) stored_.watch();
-    const std::string start = stored_.first_bytes();
+    const std::string start = stored_.find_header(*key.format);
     if (!key.format->recognises(start)) refuse_if_foreign(name(), start);
     const Message message = key.format->join(start, Direction::decrypt, name());
     plan_ = message.plan;
@@ -26,7 +26,11 @@ class MessageArchive final : public Archive {
     locate_parts();
     set_input_size(plan_, stored_.size(), name());
 
-    const std::vector<Error> failures = check_parts(console);
+    std::vector<Error> failures = check_parts(console);
+    for (const Error& fault : stored_.faults_of_header(message.header, reading_.verifies)) {
+      console.warn(fault);
+      if (reading_.verifies) failures.push_back(fault);
+    }
     if (is_ecb(plan_.cipher.mode)) read_padding();
     check_range();
 
@@ -45,6 +49,17 @@ class MessageArchive final : public Archive {
     return stored_.read_watched(maker);
   }
 
+  [[nodiscard]] Touched touched_by(const RangeSet& chunks, const Contents& /*contents*/,
+                                   const Wanted& /*wanted*/) const override {
+    RangeSet parts = faulty_parts_;
+    if (stored_.took_header_copy()) parts.add({0, 1});
+    for (const Range run : chunks.ranges()) parts.add(stored_.parts_of(plan_.fragment(run).input));
+    if (plan_.truncated() && !reading_.range) parts.add({stored_.part_at_cut(), stored_.part_at_cut() + 1});
+    return {parts, {}};
+  }
+
+  [[nodiscard]] PartCount count_parts() const override { return stored_.count_parts(); }
+
  private:
   [[nodiscard]] const std::string& name() const { return stored_.path().native(); }
 
@@ -59,15 +74,16 @@ class MessageArchive final : public Archive {
       stored_.locate_parts(plan_.cipher);
   }
 
-  std::vector<Error> check_parts(Console& console) const {
+  std::vector<Error> check_parts(Console& console) {
     std::vector<Error> failures;
     const bool has_chunks = has_tags(plan_.cipher.mode);
     const Range needed = plan_.fragment(plan_.units()).input;
-    for (const auto& [error, gap] : stored_.faults()) {
+    for (const auto& [error, gap, part] : stored_.faults()) {
       const bool is_stray = error.kind() == ErrorKind::unlisted;
       if (!is_stray) {
         if (reading_.range && has_chunks && overlap(gap, needed).empty()) continue;
         if (!reading_.goes_past_damage() || !has_chunks) throw Error(error);
+        faulty_parts_.add({part, part + 1});
       }
       // A gap shows as damaged chunks, but extra bytes would not, and they spoil the parts for cat.
       const bool is_failure = gap.empty() && reading_.verifies;
@@ -100,6 +116,7 @@ class MessageArchive final : public Archive {
   Reading reading_;
   StoredMessage stored_;
   Plan plan_;
+  RangeSet faulty_parts_;  // those that are missing, or have the wrong size
 };
 
 }  // namespace

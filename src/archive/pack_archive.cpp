@@ -6,20 +6,42 @@
 #include "archive/trust.hpp"
 #include "core/stop.hpp"
 #include "message/stored_message.hpp"
+#include "message/unreadable.hpp"
 #include "pack/header_walk.hpp"
 
 namespace aes_cluster {
 namespace {
 
+// The pieces of `ranges`, which are in order and apart, that lie within `window`.
+std::vector<Range> overlap_with(const std::vector<Range>& ranges, Range window) {
+  std::vector<Range> pieces;
+  for (auto each = std::ranges::upper_bound(ranges, window.begin, {}, &Range::end);
+       each != ranges.end() && !overlap(*each, window).empty(); ++each)
+    pieces.push_back(overlap(*each, window));
+  return pieces;
+}
+
 // A pack, read as the tree that it holds. Each of its files is a window on the one message.
 class PackArchive final : public Archive {
  public:
   PackArchive(const Location& data, const Reading& reading)
-      : data_(data), reading_(reading), stored_(data.path, data.is_parts()) {}
+      : data_(data), reading_(reading), stored_(data.path, data.is_parts(), reading.salvages) {}
 
   bool starts_as_a_pack(const JobKey& key) {
     take_key(key);
     return starts_a_pack(chunk_reader().from(0).value_or(""));
+  }
+
+  // Where the first chunk is damaged, the end must tell: that of a tar is two blocks of zeros.
+  bool may_be_a_pack(const JobKey& key) {
+    take_key(key);
+    ChunkReader tar = chunk_reader();
+    if (const auto first = tar.from(0)) return starts_a_pack(*first);
+    if (plan_.truncated()) return false;
+    const auto end = tar.size() % tar_block_bytes == 0 && tar.size() > tar_end_bytes
+                         ? tar.from(tar.size() - tar_block_bytes)
+                         : std::nullopt;
+    return end && end->find_first_not_of('\0') == std::string_view::npos;
   }
 
   // From the index, or else from the tar's own headers.
@@ -29,6 +51,9 @@ class PackArchive final : public Archive {
     contents.shape = Shape::pack;
     contents.header = take_key(key);
     contents.is_trusted = !may_be_a_strangers(data_, key);
+
+    for (const Error& fault : stored_.faults_of_header(contents.header, reading_.verifies))
+      reading_.verifies ? contents.failures.push_back(fault) : console.warn(fault);
 
     ChunkReader tar = chunk_reader();
     std::uint64_t index_bytes = 0;
@@ -46,9 +71,13 @@ class PackArchive final : public Archive {
   [[nodiscard]] std::vector<Fault> check(const Contents& contents, const Wanted& wanted,
                                          const JobKey& /*key*/, Console& console) const override {
     std::vector<Fault> faults = find_absent_files(contents, wanted);
-    for (const auto& [error, gap] : stored_.faults()) {
+    const std::vector<Range> needed = parts_needed_for(contents, wanted).ranges();
+    for (const auto& [error, gap, part] : stored_.faults()) {
       if (!gap.empty() || error.kind() == ErrorKind::missing) continue;
-      reading_.verifies ? faults.push_back({error}) : console.warn(error);
+      // As with any message, a stray part spoils nothing, and nor does a long one that is not read.
+      const bool is_harmless = error.kind() == ErrorKind::unlisted || reading_.salvages ||
+                               overlap_with(needed, {part, part + 1}).empty();
+      reading_.verifies || !is_harmless ? faults.push_back({error}) : console.warn(error);
     }
     if (reading_.verifies && wanted.everything) {
       if (const auto error = fault_between_files(contents)) faults.push_back({*error});
@@ -69,6 +98,34 @@ class PackArchive final : public Archive {
     return stored_.parts_of(sealed_bytes_of(contents, index));
   }
   [[nodiscard]] RangeSet parts_of_list() const override { return RangeSet(stored_.parts_of(listed_from_)); }
+  [[nodiscard]] bool needs_header_copy() const override { return stored_.took_header_copy(); }
+  [[nodiscard]] PartCount count_parts() const override { return stored_.count_parts(); }
+
+  [[nodiscard]] Touched touched_by(const RangeSet& chunks, const Contents& contents,
+                                   const Wanted& wanted) const override {
+    Touched touched;
+    touched.lacks_files = !contents.manifest.complete;
+    const auto add_parts = [&](const std::vector<Range>& bytes) {
+      for (const Range range : bytes) touched.parts.add(stored_.parts_of(range));
+    };
+    RangeSet lost = damaged_outside_files_;
+    add_parts(lost.ranges());
+    if (stored_.took_header_copy()) touched.parts.add({0, 1});
+    for (const Range run : chunks.ranges()) lost.add(sealed_bytes_of(overlap(run, plan_.units())));
+    for (const auto& [error, gap, part] : stored_.faults()) {
+      lost.add(gap);
+      if (gap.empty() && error.kind() == ErrorKind::damaged) touched.parts.add({part, part + 1});
+    }
+    const std::vector<Range> lost_bytes = lost.ranges();
+    if (wanted.everything) add_parts(lost_bytes);
+    for (std::uint64_t i = 0; i < contents.size(); ++i) {
+      if (!wanted.entry(i)) continue;
+      const std::vector<Range> own = overlap_with(lost_bytes, sealed_bytes_of(contents, i));
+      if (!own.empty()) touched.files.push_back(contents.entry(i).path);
+      add_parts(own);
+    }
+    return touched;
+  }
 
  private:
   [[nodiscard]] const std::string& name() const { return data_.path.native(); }
@@ -78,18 +135,24 @@ class PackArchive final : public Archive {
     const std::shared_ptr<Store> store = stored_.open_store(posix_maker());
     const auto read = [this, store](std::uint64_t offset, Bytes bytes) {
       if (stop_requested()) throw stopped_error(name());
-      store->read(offset, bytes);
+      try {
+        store->read(offset, bytes);
+      } catch (const Error& error) {
+        if (!reading_.salvages || !is_unreadable(error)) throw;
+        std::ranges::fill(bytes, 0);  // so the chunk counts as damaged
+      }
     };
     return {read, plan_};
   }
 
   // Returns the header.
   std::string take_key(const JobKey& key) {
-    const FirstHeader header = data_.first_header();
-    plan_ = key.format->join(header.bytes, Direction::decrypt, header.name).plan;
+    std::string header = stored_.find_header(*key.format);
+    const Path first = data_.is_parts() ? data_.path / part_name(0) : data_.path;
+    plan_ = key.format->join(header, Direction::decrypt, first.native()).plan;
     stored_.locate_parts_by_sizes(plan_.cipher);
     set_input_size(plan_, stored_.size(), name());
-    return header.bytes;
+    return header;
   }
 
   void expect_size(std::uint64_t bytes) {
@@ -99,8 +162,12 @@ class PackArchive final : public Archive {
 
   // Nothing if it is damaged. Sets `index_bytes` if the first chunk tells them.
   std::optional<PackIndex> read_index(ChunkReader& tar, std::uint64_t& index_bytes) {
+    require_for_index(sealed_around({0, 1}));
     const std::optional<std::string_view> first = tar.from(0);
-    if (!first) return std::nullopt;
+    if (!first) {
+      damaged_outside_files_.add(sealed_bytes_of({0, 1}));
+      return std::nullopt;
+    }
     if (!starts_a_pack(*first)) {
       if (plan_.truncated() && first->empty()) throw truncation_error(name(), plan_);
       throw Error(
@@ -109,20 +176,31 @@ class PackArchive final : public Archive {
           "--output - into tar");
     }
     index_bytes = index_bytes_of(*first, name());
-    listed_from_ = sealed_around({0, index_bytes});
-    expect_size(std::max(stored_.size(), listed_from_.end));
+    const Range sealed_index = sealed_around({0, index_bytes});
+    expect_size(std::max(stored_.size(), sealed_index.end));
+    require_for_index(sealed_index);
+    if (const auto bytes = tar.first(index_bytes)) return parse_pack_index(*bytes, name());
+    std::uint64_t chunk = 0;
+    while (chunk < tar.size() / chunk_bytes && tar.opens(chunk)) ++chunk;
+    damaged_outside_files_.add(sealed_bytes_of({chunk, chunk + 1}));
+    return std::nullopt;
+  }
+
+  // What is absent may be on tape, so only a salvage does without it.
+  void require_for_index(Range sealed) {
+    listed_from_ = sealed;
     if (const auto absence = reading_.salvages ? std::nullopt : stored_.absence_of(listed_from_)) {
       throw absence->with_hint(fmt::format(
           "the index needs {}; if that is lost, --salvage goes by the tar's own headers",
           data_.is_parts() ? "the parts up to " + part_name(stored_.parts_of(listed_from_).end - 1)
                            : fmt::format("the first {} bytes", listed_from_.end)));
     }
-    const std::optional<std::string> bytes = tar.first(index_bytes);
-    return bytes ? std::optional(parse_pack_index(*bytes, name())) : std::nullopt;
   }
 
   PackIndex walk_headers(ChunkReader& tar, std::uint64_t index_bytes, std::vector<Error>& failures,
                          Console& console) {
+    const Error damage(ErrorKind::damaged, name(), "its index is damaged", "use another copy");
+    if (reading_.only_lists) throw Error(damage);  // the walk would read every part
     WalkedPack walked = walk_tar_headers(tar, index_bytes, reading_.salvages, name());
     const char* const hint = reading_.salvages
                                  ? "use another copy"
@@ -130,7 +208,6 @@ class PackArchive final : public Archive {
     if (walked.index.manifest.entries.empty())
       throw Error(ErrorKind::damaged, name(), "its first chunks are damaged, and no tar headers follow them",
                   hint);
-    const Error damage(ErrorKind::damaged, name(), "its index is damaged", "use another copy");
     reading_.verifies
         ? failures.push_back(damage)
         : console.warn(
@@ -168,10 +245,26 @@ class PackArchive final : public Archive {
     return plan.window.empty() ? Range() : plan.fragment(plan.units()).input;
   }
 
-  // What is absent is salvaged as zeros, and an index may claim any size. So there is a limit to that.
+  [[nodiscard]] Range sealed_bytes_of(Range chunks) const {
+    return overlap({cobblestone_header_bytes + sealed_chunk_offset(chunks.begin),
+                    cobblestone_header_bytes + sealed_chunk_offset(chunks.end)},
+                   {0, stored_.size()});
+  }
+
+  [[nodiscard]] RangeSet parts_needed_for(const Contents& contents, const Wanted& wanted) const {
+    if (wanted.everything) return RangeSet({0, most_parts});
+    RangeSet parts = parts_of_list();
+    for (std::uint64_t i = 0; i < contents.size(); ++i) {
+      if (wanted.entry(i)) parts.add(parts_of(contents, i));
+    }
+    return parts;
+  }
+
+  // What is absent is salvaged as zeros, and a stranger's index may claim any size. So there is a limit to
+  // that.
   [[nodiscard]] std::vector<Fault> find_absent_files(const Contents& contents, const Wanted& wanted) const {
     const std::uint64_t present = stored_.size() - stored_.absent_bytes_of({0, stored_.size()});
-    const std::uint64_t most_zeros = 2 * present + 16 * mib;
+    const std::uint64_t most_zeros = contents.is_trusted ? unbounded : 2 * present + 16 * mib;
     std::vector<Fault> faults;
     for (std::uint64_t i = 0; i < contents.size(); ++i) {
       if (!wanted.entry(i) || !contents.entry(i).is_file()) continue;
@@ -196,17 +289,23 @@ class PackArchive final : public Archive {
         taken.add(contents.layout_of(i).units());
     }
     ChunkReader tar = chunk_reader();
+    std::optional<Error> first;
     for (const Range run : taken.missing_from(plan_.units()).ranges()) {
-      if (auto absence = stored_.absence_of(plan_.fragment(run).input)) return absence;
+      if (const auto absence = stored_.absence_of(plan_.fragment(run).input)) {
+        if (!first) first = absence;
+        continue;
+      }
       for (std::uint64_t chunk = run.begin; chunk < run.end; ++chunk) {
         if (tar.opens(chunk)) continue;
-        return Error(
-            ErrorKind::damaged, name(),
-            fmt::format("damaged: chunk {}, which holds no file's data, fails authentication", chunk),
-            "use another copy; verify without --against lists all the damage");
+        damaged_outside_files_.add(sealed_bytes_of({chunk, chunk + 1}));
+        if (first) continue;
+        first =
+            Error(ErrorKind::damaged, name(),
+                  fmt::format("damaged: chunk {}, which holds no file's data, fails authentication", chunk),
+                  "use another copy; verify without --against lists all the damage");
       }
     }
-    return std::nullopt;
+    return first;
   }
 
   Location data_;
@@ -214,7 +313,8 @@ class PackArchive final : public Archive {
   StoredMessage stored_;
   Plan plan_;  // of the whole message
 
-  Range listed_from_;  // the ciphertext that listing had to read
+  Range listed_from_;                       // the ciphertext that listing had to read
+  mutable RangeSet damaged_outside_files_;  // the ciphertext that listing and checking could not open
   mutable std::mutex mutex_;
   mutable std::shared_ptr<Store> shared_store_;
 };
@@ -229,6 +329,14 @@ std::unique_ptr<Archive> open_pack(const Location& data, const Reading& reading)
 Shape shape_of(const Location& data, const JobKey& key) {
   if (data.is_tree()) return Shape::encrypted_tree;
   return !data.is_pipe() && PackArchive(data, {}).starts_as_a_pack(key) ? Shape::pack : Shape::message;
+}
+
+Touched touched_in_pack(const Location& data, const JobKey& key, const RangeSet& chunks) {
+  PackArchive pack(data, {.salvages = true});
+  if (!pack.may_be_a_pack(key)) return {};
+  Console silent(false);
+  const auto all = [](auto /*entry*/) { return true; };
+  return pack.touched_by(chunks, pack.list(key, silent), {all, all});
 }
 
 std::unique_ptr<Archive> open_archive(const Location& data, Shape shape, const Reading& reading) {

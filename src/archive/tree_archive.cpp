@@ -9,6 +9,7 @@
 #include "archive/trust.hpp"
 #include "core/stop.hpp"
 #include "io/file_version.hpp"
+#include "message/unreadable.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -49,8 +50,8 @@ class TreeArchive final : public Archive {
       contents.manifest = read_tree_manifest(root_, manifest, key);
       contents.header = first_bytes(manifest, cobblestone_header_bytes);
     } catch (const Error& error) {
-      const bool is_lost = error.code() == ExitCode::damaged || error.code() == ExitCode::wrong_key ||
-                           error.system_cause() == EIO;
+      const bool is_lost =
+          error.code() == ExitCode::damaged || error.code() == ExitCode::wrong_key || is_unreadable(error);
       if (!reading_.salvages || !is_lost) throw;
       list_from_files(key, contents);
       if (contents.header.empty()) throw;
@@ -79,7 +80,7 @@ class TreeArchive final : public Archive {
       // The manifest is all that it takes to restore a folder, and a stray file spoils no other.
       if (!is_file && (found.error.kind() == ErrorKind::missing || !reading_.verifies)) {
         console.warn(found.error);
-      } else if (!is_file || (found.only_size && is_searched_at_any_size(contents.entry(*found.index)))) {
+      } else if (!is_file || (found.only_size && is_searched_at_any_size(contents, *found.index))) {
         faults.push_back({found.error});
       } else {
         faults.push_back({found.error, found.index});
@@ -135,17 +136,24 @@ class TreeArchive final : public Archive {
   }
 
   // A file of the wrong size may still be searched for other damage. But what a short one lacks is searched
-  // as zeros, and a manifest may claim any size.
-  [[nodiscard]] bool is_searched_at_any_size(const Entry& entry) const {
+  // as zeros, and a stranger's manifest may claim any size.
+  [[nodiscard]] bool is_searched_at_any_size(const Contents& contents, std::uint64_t index) const {
+    const Entry& entry = contents.entry(index);
     constexpr std::uint64_t small_bytes = 16 * mib;
     const auto status = reading_.goes_past_damage() ? root_.status_of(entry.encrypted_path()) : std::nullopt;
+    if (status && reading_.salvages && contents.is_trusted) return true;
     return status && entry.encrypted_size() <= 2 * size_of(*status) + small_bytes;
   }
 
   // A header that fits the key is not damaged, and the manifest's copy would make zeros of a sound file.
   void check_header(const Entry& entry, const Format& format, Console& console) const {
     const File file = root_.open(entry.encrypted_path(), O_RDONLY);
-    const std::string header = first_bytes(file, entry.data.size());
+    std::string header;
+    try {
+      header = first_bytes(file, entry.data.size());
+    } catch (const Error& error) {
+      if (!is_unreadable(error)) throw;
+    }
     if (header == entry.data) return;
     if (format.recognises(header)) {
       throw Error(ErrorKind::differs, file.name(),

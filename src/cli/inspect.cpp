@@ -11,16 +11,40 @@
 namespace aes_cluster {
 namespace {
 
+std::string counted(std::uint64_t count, const char* noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+// "an incomplete encrypted pack of 7 files"
+std::string data_text(const Inspection& found, const char* noun) {
+  return fmt::format("an {}encrypted {}{}", found.complete == false ? "incomplete " : "",
+                     found.is_pack == true ? "pack" : noun,
+                     found.files ? " of " + counted(*found.files, "file") : "");
+}
+
+// Without the plaintext's size, nothing tells how many parts there should be.
+std::string parts_text(const Inspection& found) {
+  const std::uint64_t present = found.parts.value_or(0);
+  if (!found.plaintext_bytes || !found.missing_parts) return fmt::format("parts ({} here)", present);
+  const std::uint64_t missing = *found.missing_parts;
+  return counted(present + missing, "part") + (missing == 0 ? "" : fmt::format(" ({} missing)", missing));
+}
+
+std::string size_text(const Inspection& found) {
+  if (!found.plaintext_bytes) return "";
+  const bool is_proven = found.kind != DataKind::parts || found.is_pack == true;
+  return fmt::format(", with {} of plaintext{}", show_size(*found.plaintext_bytes),
+                     is_proven ? "" : " if the last part is whole");
+}
+
 std::string kind_text(const Inspection& found) {
   switch (found.kind) {
     case DataKind::file:
-      return "an encrypted file";
+      return data_text(found, "file");
     case DataKind::parts:
-      return fmt::format("an encrypted file in {} parts", found.parts.value_or(0));
+      return data_text(found, "file") + " in " + parts_text(found);
     case DataKind::tree:
-      return found.files ? fmt::format("an {}encrypted tree of {} files",
-                                       found.complete == false ? "incomplete " : "", *found.files)
-                         : "an encrypted tree";
+      return data_text(found, "tree");
     case DataKind::envelope:
       return "an envelope";
     case DataKind::foreign:
@@ -45,12 +69,8 @@ std::string key_text(const TriedKey& key, bool has_input) {
 
 void print_text(const InspectionSpec& spec, const Inspection& found, const Console& console) {
   const auto print = [&](const std::string& line) { console.print(printable(line) + "\n"); };
-  if (!spec.input.empty()) {
-    print(fmt::format("{}: {}{}", spec.input.native(), kind_text(found),
-                      found.plaintext_bytes
-                          ? fmt::format(", with {} of plaintext", show_size(*found.plaintext_bytes))
-                          : ""));
-  }
+  if (!spec.input.empty())
+    print(fmt::format("{}: {}{}", spec.input.native(), kind_text(found), size_text(found)));
   if (!found.envelope.empty()) {
     const auto& types = found.recipient_types;
     const bool has_passphrase = std::ranges::count(types, "scrypt") != 0;
@@ -82,6 +102,8 @@ Json as_json(const InspectionSpec& spec, const Inspection& found) {
           {"description", spec.input.empty() ? Json() : Json(kind_text(found))},
           {"bytes", or_null(found.plaintext_bytes)},
           {"parts", or_null(found.parts)},
+          {"missing_parts", or_null(found.missing_parts)},
+          {"pack", or_null(found.is_pack)},
           {"files", or_null(found.files)},
           {"complete", or_null(found.complete)},
           {"envelope", text_or_null(found.envelope)},

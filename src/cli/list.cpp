@@ -5,7 +5,9 @@
 #include "cli/key_options.hpp"
 #include "cli/summary.hpp"
 #include "core/text.hpp"
+#include "envelope/envelope_file.hpp"
 #include "envelope/key_chooser.hpp"
+#include "message/header_copy.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -28,24 +30,29 @@ JobSpec list_spec(const Arguments& arguments) {
 struct Listing {
   Location data;
   std::unique_ptr<Archive> archive;
+  Path envelope;  // empty if it has none
   WorkList work;  // the entries that are not selected are skipped
 
   [[nodiscard]] Range parts_of(std::uint64_t index) const { return archive->parts_of(work, index); }
 };
 
-Listing read_listing(const JobSpec& spec, Console& console) {
-  const Location data = identify(spec.input.path);
+// If this throws, `listing` still tells what it has needed so far.
+void read_listing(const JobSpec& spec, Console& console, Listing& listing) {
+  const Location& data = listing.data = identify(spec.input.path);
   if (data.is_pipe())
     throw Error(ErrorKind::usage, data.path.native(), "a pack's files cannot be picked out of a pipe",
                 "save it to a file first, or pipe decrypt --output - into tar");
-  std::unique_ptr<Archive> archive = open_archive(data, data.is_tree() ? Shape::encrypted_tree : Shape::pack,
-                                                  {.salvages = spec.input.salvage});
+  listing.archive = open_archive(data, data.is_tree() ? Shape::encrypted_tree : Shape::pack,
+                                 {.salvages = spec.input.salvage});
+  // Until a key fits, an envelope that is not there may be on tape.
+  if (spec.keys.key_file.empty()) listing.envelope = spec.keys.envelope_of(data);
   const JobKey key = KeyChooser(spec.keys, spec.output, console).for_input(data, [&] {
     return data.first_header(spec.input.salvage);
   });
-  WorkList work(archive->list(key, console));
-  select_entries(work, spec.input.files_from, spec.input.exclusions, "");
-  return {data, std::move(archive), std::move(work)};
+  if (data.is_parts())
+    listing.envelope = find_envelope(spec.keys.envelope_of(data), data.first_header()).value_or("");
+  listing.work = WorkList(listing.archive->list(key, console));
+  select_entries(listing.work, spec.input.files_from, spec.input.exclusions, "");
 }
 
 std::string time_text(std::time_t seconds) {
@@ -63,6 +70,14 @@ bool has_target(const Entry& entry) {
   return entry.kind == EntryKind::link || entry.kind == EntryKind::hard_link;
 }
 
+// No name may seem to hold the arrow that comes before a target.
+std::string name_text(std::string_view name) {
+  std::string text = escaped_name(name);
+  for (std::size_t at = text.find(" ->"); at != std::string::npos; at = text.find(" ->", at))
+    text.replace(at, 3, " -\\x3e");
+  return text;
+}
+
 std::string line_of(const Listing& listing, std::uint64_t index) {
   const Entry& entry = listing.work.entry(index);
   std::string parts;
@@ -73,11 +88,10 @@ std::string line_of(const Listing& listing, std::uint64_t index) {
                               : range.size() == 1 ? part_name(range.begin)
                                                   : part_name(range.begin) + "-" + part_name(range.end - 1));
   }
-  return printable(fmt::format("{} {:04o} {:>13} {} {}{}{}",
-                               std::string_view("dfl?h").at(static_cast<std::size_t>(entry.kind)), entry.mode,
-                               size_of_entry(listing.work, index), time_text(entry.modified.tv_sec), parts,
-                               entry.path, has_target(entry) ? " -> " + entry.data : "")) +
-         "\n";
+  return fmt::format("{} {:04o} {:>13} {} {}{}{}\n",
+                     std::string_view("dfl?h").at(static_cast<std::size_t>(entry.kind)), entry.mode,
+                     size_of_entry(listing.work, index), time_text(entry.modified.tv_sec), parts,
+                     name_text(entry.path), has_target(entry) ? " -> " + name_text(entry.data) : "");
 }
 
 Json json_of(const Listing& listing, std::uint64_t index) {
@@ -99,11 +113,15 @@ Json json_of(const Listing& listing, std::uint64_t index) {
   return object;
 }
 
-// All the parts that unpacking the listed entries reads.
+// All the files that unpacking the listed entries reads or, if listing has failed, those that it needs.
 std::vector<std::string> paths_to_recall(const Listing& listing) {
   std::vector<std::string> paths;
   if (!listing.data.is_parts()) return paths;
-  RangeSet needed = listing.archive->parts_of_list();
+  if (!listing.envelope.empty()) paths.push_back(listing.envelope);
+  if (listing.archive && listing.archive->needs_header_copy())
+    paths.push_back(header_copy_in(listing.data.path));
+  RangeSet needed({0, 1});
+  if (listing.archive) needed.add(listing.archive->parts_of_list());
   for (std::uint64_t i = 0; i < listing.work.size(); ++i) {
     if (!listing.work.items[i].skipped()) needed.add(listing.parts_of(i));
   }
@@ -121,12 +139,34 @@ void print_until_the_reader_leaves(const Console& console, std::string_view text
   if (error.system_cause() != EPIPE) throw;
 }
 
+std::string recall_lines(const std::vector<std::string>& paths) {
+  std::string text;
+  for (const std::string& path : paths) text += "recall: " + printable(path) + "\n";
+  return text;
+}
+
+// Where listing fails for want of something that may be on tape, that is named.
+Listing read_or_ask_for_recall(const Invocation& call, const JobSpec& spec) {
+  Listing listing;
+  try {
+    read_listing(spec, call.console, listing);
+    return listing;
+  } catch (const Error& error) {
+    listing.work = {};
+    const std::vector<std::string> recall = paths_to_recall(listing);
+    if (error.code() == ExitCode::stopped || std::ranges::all_of(recall, name_exists)) throw;
+    call.arguments.has("json") ? print_json({{"command", "list"}, {"recall", recall}}, error)
+                               : print_until_the_reader_leaves(call.console, recall_lines(recall));
+    throw;
+  }
+}
+
 }  // namespace
 
 void list_command(const Invocation& call) {
   call.team.lead([&] {
     const JobSpec spec = list_spec(call.arguments);
-    const Listing listing = read_listing(spec, call.console);
+    const Listing listing = read_or_ask_for_recall(call, spec);
     const WorkList& work = listing.work;
     const bool json = call.arguments.has("json");
     std::string text;
@@ -144,7 +184,7 @@ void list_command(const Invocation& call) {
                                {"recall", recall}},
                               text, error, work.failures);
     } else {
-      for (const std::string& path : recall) text += "recall: " + printable(path) + "\n";
+      text += recall_lines(recall);
       stop_at_once_on_signals();  // a write to a pager cannot be called off
       print_until_the_reader_leaves(call.console, text);
     }

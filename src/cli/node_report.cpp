@@ -13,7 +13,7 @@ void visit_plain_members(Report& node, Visit& visit) {
   each(node.host, node.input, node.output, node.ran_to_its_end, node.preview.text, result.transport,
        result.working_ranks, result.files, result.bytes, result.backend, result.device, result.tuning,
        result.fragment_bytes, result.key_fingerprint, result.key_bits, result.recipients,
-       result.resumed_bytes, result.envelope, result.failures, result.changes, node.lines);
+       result.resumed_bytes, result.envelope, result.failures, result.changes, result.damage, node.lines);
 }
 
 std::string serialize_report(const NodeReport& node) {
@@ -96,7 +96,7 @@ void tell_of_node(const Invocation& call, const NodeReport& node, const std::str
     console.print(fmt::format("{}:\n{}", node.host, node.preview.text));
 }
 
-Json json_of(const NodeReport& node) {
+Json json_of(const NodeReport& node, const JobSpec& spec) {
   const JobResult& result = node.result;
   Json object = node.preview.json.is_object() ? node.preview.json : Json::object();
   object["node"] = node.host;
@@ -106,6 +106,7 @@ Json json_of(const NodeReport& node) {
   object["files"] = result.files;
   object["bytes"] = result.bytes;
   if (node.preview.json.is_object()) return object;
+  add_damage(object, spec, result.damage);
   object["resumed_bytes"] = result.resumed_bytes;
   object["key_fingerprint"] = result.key_fingerprint;
   object["envelope"] = result.envelope.empty() ? Json() : Json(result.envelope.native());
@@ -133,7 +134,7 @@ void show_node_reports(const Invocation& call, const JobSpec& spec, const JobSpe
     } else if (total.working_ranks != 0) {
       object = summarise(call, {spec, pattern, nodes.size()}, report, total, ranks);
     }
-    for (const NodeReport& node : nodes) object["nodes"].push_back(json_of(node));
+    for (const NodeReport& node : nodes) object["nodes"].push_back(json_of(node, spec));
     if (call.arguments.has("json")) print_json(object, error, total.failures);
     if (error) throw Error(*error);
   });

@@ -72,6 +72,10 @@ NodeReport run_this_node(const Invocation& call, const JobSpec& spec, KeyHolder&
           node.result.files == 0)
         call.console.warn(fmt::format("warning: {} has no files; is its disk mounted?", node.input));
     });
+  } catch (const FailedJob& failed) {
+    node.error = failed;
+    node.result.failures = failed.failures;
+    node.result.damage = failed.damage;
   } catch (const SharedError& error) {
     node.error = error;
   } catch (...) {

@@ -237,6 +237,21 @@ std::string envelope_note(const JobResult& result) {
       result.envelope.native(), recipients_text(result.recipients));
 }
 
+void add_damage(Json& object, const JobSpec& spec, const DamageReport& damage) {
+  if (spec.operation != Operation::verify && !spec.input.salvage) return;
+  const auto add = [&](const char* list, const std::string& path) -> Json& {
+    Json& item = object[list].emplace_back();
+    set_path(item, "path", path);
+    return item;
+  };
+  for (const char* list : {"damaged_ranges", "damaged_parts", "damaged_files"}) object[list] = Json::array();
+  for (const DamageReport::Stretch& stretch : damage.ranges)
+    add("damaged_ranges", stretch.path)
+        .update({{"start", stretch.bytes.begin}, {"length", stretch.bytes.size()}});
+  for (const std::string& part : damage.parts) add("damaged_parts", part);
+  for (const std::string& file : damage.files) add("damaged_files", file);
+}
+
 std::vector<std::string> gather_ranks(Team& team, const ReportSpec& report, const JobResult& own) {
   return team.communicator().gather(pack_rank(team, own, !report.timing_log.empty()));
 }
@@ -257,7 +272,9 @@ void show_summary(const Invocation& call, const JobSpec& spec, const ReportSpec&
                   const JobResult& result) {
   const std::vector<std::string> ranks = gather_ranks(call.team, report, result);
   call.team.lead([&] {
-    conclude(call, spec, result.failures, summarise(call, {spec, spec}, report, result, ranks));
+    Json object = summarise(call, {spec, spec}, report, result, ranks);
+    add_damage(object, spec, result.damage);
+    conclude(call, spec, result.failures, object);
   });
 }
 

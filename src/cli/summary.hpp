@@ -28,6 +28,9 @@ std::string ranks_text(const JobResult& result, int ranks);
 // Where a job that has recipients has put its key.
 std::string envelope_note(const JobResult& result);
 
+// Adds the fields that say where the damage is, if the job is one that goes past it.
+void add_damage(Json& object, const JobSpec& spec, const DamageReport& damage);
+
 // What --dry-run prints, in both forms.
 struct Preview {
   std::string text{};

@@ -71,4 +71,10 @@ std::string printable(std::string_view text) {
   return shown;
 }
 
+std::string escaped_name(std::string_view name) {
+  std::string doubled;
+  for (const char byte : name) doubled.append(byte == '\\' ? 2 : 1, byte);
+  return printable(doubled);
+}
+
 }  // namespace aes_cluster

@@ -14,4 +14,7 @@ std::string upper_case(std::string_view text);
 // line nor drive the terminal.
 std::string printable(std::string_view text);
 
+// The same for a line that scripts read. A backslash is doubled, so that no two names look alike.
+std::string escaped_name(std::string_view name);
+
 }  // namespace aes_cluster

@@ -133,7 +133,7 @@ void Claim::save_key_record(const OutputKey& key) {
 
 void Claim::publish(const MessageWriter& writer, const FinishedMessage& message) {
   const Path partial = staging_.partial();
-  writer.complete(message.size, message.metadata,
+  writer.complete(message.size, message.header, message.metadata,
                   [&] { envelope_.write_into(partial, message.envelope, message.metadata, false); });
   staging_.lock().check_now();
 

@@ -108,16 +108,49 @@ class Inspector {
     if (!data_.is_folder()) found_.kind = DataKind::file;
     if (data_.is_pipe()) return;
 
-    const Shape shape = data_.is_tree() ? Shape::encrypted_tree : Shape::message;
-    const Contents contents = open_archive(data_, shape, {.only_lists = true})->list(key, console_);
-    // Without its last chunk, nothing tells how long a message was.
-    if (contents.plan.truncated()) return console_.warn(truncation_error(contents.name, contents.plan));
+    const Shape shape = shape_of(data_, key);
+    if (shape != Shape::encrypted_tree) found_.is_pack = shape == Shape::pack;
+    const std::unique_ptr<Archive> archive = open_archive(data_, shape, {.only_lists = true});
+    try {
+      const Contents contents = archive->list(key, console_);
+      if (!contents.is_message()) count_files(contents);
+      if (shape != Shape::encrypted_tree) measure_message(*archive, contents, key);
+    } catch (const Error& error) {
+      if (shape == Shape::encrypted_tree || error.code() != ExitCode::damaged) throw;
+      console_.warn(error);
+      found_.complete = false;
+    }
+  }
+
+  // Each name of a file counts, as it does in a tree.
+  void count_files(const Contents& contents) {
     std::uint64_t bytes = 0;
-    for (const Entry& entry : contents.manifest.entries) bytes += entry.size;
+    std::uint64_t files = 0;
+    for (const Entry& entry : contents.manifest.entries) {
+      bytes += entry.size;
+      files += entry.kind == EntryKind::file || entry.kind == EntryKind::hard_link ? 1 : 0;
+    }
     found_.plaintext_bytes = bytes;
-    if (contents.is_message()) return;
-    found_.files = std::ranges::count(contents.manifest.entries, EntryKind::file, &Entry::kind);
+    found_.files = files;
     found_.complete = contents.manifest.complete;
+  }
+
+  // Throws if nothing tells how long the message was.
+  void measure_message(const Archive& archive, const Contents& contents, const JobKey& key) {
+    if (contents.plan.truncated()) throw truncation_error(contents.name, contents.plan);
+    // A pack's index gives its size. For any other message, only the last chunk proves it.
+    if (contents.is_message() && !data_.is_parts()) {
+      const EntryReader reader(archive, contents, 0, *key.format);
+      std::array<std::uint8_t, 1> last{};
+      if (reader.size() != 0) reader.read(reader.size() - 1, last);
+    }
+    found_.plaintext_bytes = contents.plan.available();
+    const PartCount parts = archive.count_parts();
+    if (data_.is_parts()) {
+      found_.parts = parts.total - parts.missing;
+      found_.missing_parts = parts.missing;
+    }
+    if (!parts.sizes_fit || !data_.is_parts()) found_.complete = parts.sizes_fit;
   }
 
   const InspectionSpec& spec_;

@@ -1,7 +1,7 @@
 #pragma once
 
-// What a path holds, and which keys open it. Only a header and a manifest are read, unless the sizes of some
-// parts do not fit together.
+// What a path holds, and which keys open it. It reads a header, a manifest or an index, and a chunk or two.
+// The later parts may be on tape, so none is read unless their sizes do not fit together.
 
 #include <algorithm>
 #include <array>
@@ -40,7 +40,9 @@ struct Inspection {
   std::string foreign;  // what another program's file is
   // Each is there if it applies and can be told.
   std::optional<std::uint64_t> plaintext_bytes;
-  std::optional<std::uint64_t> parts;
+  std::optional<std::uint64_t> parts;  // that are there
+  std::optional<std::uint64_t> missing_parts;
+  std::optional<bool> is_pack;
   std::optional<std::uint64_t> files;
   std::optional<bool> complete;
   Path envelope;

@@ -51,6 +51,8 @@ class Input {
   }
   // Of a plaintext tree: its regular files, as they were listed.
   [[nodiscard]] virtual std::vector<const Entry*> plain_files(const WorkList& /*work*/) const { return {}; }
+  // Of a tree that is packed: the failures of its entries, if they have ended the job.
+  [[nodiscard]] virtual std::vector<Error> failures() const { return {}; }
   [[nodiscard]] virtual PipeDigests digests() const { return {}; }
 };
 

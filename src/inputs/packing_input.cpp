@@ -79,6 +79,7 @@ class PackingInput final : public Input {
     }
     return files;
   }
+  [[nodiscard]] std::vector<Error> failures() const override { return tree_.failures; }
 
  private:
   [[nodiscard]] std::string root_name() const {

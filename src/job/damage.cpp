@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "core/text.hpp"
+
 namespace aes_cluster {
 namespace {
 
@@ -13,43 +15,116 @@ std::vector<Range> lost_ranges(const WorkList& work, std::uint64_t index, const 
   return {{start + bytes.begin, start + bytes.end}};
 }
 
-Error list_damage_of(const Items& items, std::uint64_t index, const RangeSet& chunks, Console& console) {
-  const WorkList& work = items.work;
-  const Plan plan = items.layout_of(index);
-  const std::string where = work.is_message() ? "" : fmt::format(" {}", work.name_of(index));
-  std::uint64_t lost = 0;
-  for (const Range range : chunks.ranges()) {
-    for (const Range bytes : lost_ranges(work, index, plan, range)) {
-      console.list(fmt::format("damaged: {}:{}{}", bytes.begin, bytes.size(), where));
-      lost += bytes.size();
-    }
-  }
-  return all_damage_error(work.shape, work.name_of(index), plan, chunks, lost);
+// What a salvage has not recovered, another will not.
+Error without_advice_to_salvage(const Error& error) {
+  return error.with_hint(error.hint().substr(0, error.hint().find("; decrypt --salvage")));
+}
+
+// A pack that is read as one message has to be listed first, and that must not hide the damage itself.
+Touched touched_if_a_pack(const RunningJob& job, const Location& data, const RangeSet& chunks) try {
+  return touched_in_pack(data, job.keys.input, chunks);
+} catch (const Error& error) {
+  if (error.code() == ExitCode::stopped) throw;
+  job.console.warn(fmt::format("warning: nothing tells which files the damage touches: {}", error.what()));
+  return {};
 }
 
 }  // namespace
 
-std::optional<Error> list_damage(const Items& items, const std::map<std::uint64_t, RangeSet>& damaged,
-                                 Console& console) {
-  WorkList& work = items.work;
-  if (work.is_message()) {
-    const auto error =
-        damaged.empty() ? std::nullopt : std::optional(list_damage_of(items, 0, damaged.at(0), console));
-    const Plan plan = items.layout_of(0);
-    return plan.truncated() && plan.window.end == unbounded ? truncation_error(work.name, plan) : error;
+std::optional<Error> DamageLister::list() {
+  for (const auto& [cause, chunks] : findings_.unreadable) {
+    job_.console.warn(fmt::format("warning: {}; that costs {} chunk{}, listed as damaged", cause,
+                                  chunks.size(), chunks.size() == 1 ? "" : "s"));
   }
-  for (const auto& [index, chunks] : damaged) {
-    const Error error = list_damage_of(items, index, chunks, console);
+  std::optional<Error> error;
+  if (job_.work.is_message()) {
+    error = list_ranges_of_message();
+  } else {
+    list_ranges_of_files();
+  }
+  list_parts_and_files(error.has_value());
+  return error && job_.spec.input.salvage ? without_advice_to_salvage(*error) : error;
+}
+
+void DamageLister::tell_what_is_saved() {
+  if (!job_.spec.input.salvage) return;
+  WorkList& work = job_.work;
+  for (Error& failure : work.failures) failure = without_advice_to_salvage(failure);
+  for (const auto& [index, number] : failure_numbers_) {
+    Error& failure = work.failures.at(number);
+    const char* const fate = work.items[index].state == State::salvaged
+                                 ? "it is saved with zeros for those, and .salvaged added to its name"
+                                 : "this job has saved none of it";
+    failure = Error(fmt::format("{}; {}", failure.what(), fate), failure.details());
+  }
+}
+
+Error DamageLister::list_ranges(std::uint64_t index, const RangeSet& chunks) {
+  const WorkList& work = job_.work;
+  const Plan plan = job_.layout_of(index);
+  const std::string name = work.name_of(index);
+  std::uint64_t lost = 0;
+  for (const Range range : chunks.ranges()) {
+    for (const Range bytes : lost_ranges(work, index, plan, range)) {
+      job_.console.list(
+          fmt::format("damaged: {}:{}{}", bytes.begin, bytes.size(), work.is_message() ? "" : " " + name));
+      report_.ranges.push_back({name, bytes});
+      lost += bytes.size();
+    }
+  }
+  return all_damage_error(work.shape, name, plan, chunks, lost);
+}
+
+std::optional<Error> DamageLister::list_ranges_of_message() {
+  const auto& damaged = findings_.damaged;
+  const auto error = damaged.empty() ? std::nullopt : std::optional(list_ranges(0, damaged.at(0)));
+  const Plan plan = job_.layout_of(0);
+  return plan.truncated() && plan.window.end == unbounded ? truncation_error(job_.work.name, plan) : error;
+}
+
+void DamageLister::list_ranges_of_files() {
+  WorkList& work = job_.work;
+  for (const auto& [index, chunks] : findings_.damaged) {
+    failure_numbers_[index] = work.failures.size();
+    work.failures.push_back(list_ranges(index, chunks));
     Item& item = work.items[index];
-    const bool is_saved = items.spec.input.salvage && item.state == State::done && !item.is_published();
-    work.failures.push_back(
-        !is_saved ? error
-                  : Error(fmt::format("{}; it is saved with zeros for those, and .salvaged added to its name",
-                                      error.what()),
-                          error.with_hint("use another copy").details()));
-    item.state = is_saved ? State::salvaged : State::failed;
+    const bool is_kept = job_.spec.input.salvage && item.state == State::done && !item.is_published();
+    item.state = is_kept ? State::salvaged : State::failed;
   }
-  return std::nullopt;
+}
+
+void DamageLister::list_parts_and_files(bool has_damage) {
+  const WorkList& work = job_.work;
+  const InputSpec& input = job_.spec.input;
+  const Archive* const archive = job_.input.archive();
+  const bool goes_past_damage = input.salvage || job_.spec.operation == Operation::verify;
+  if (archive == nullptr || !goes_past_damage || (!has_damage && work.failures.empty())) return;
+
+  RangeSet chunks;
+  for (const auto& [index, own] : findings_.damaged) chunks.add(own);
+  Wanted selected = work.wanted();
+  selected.entry = [&](std::uint64_t index) { return work.items[index].action != Action::skip; };
+  Touched touched = archive->touched_by(chunks, work, selected);
+  const Location data = identify(input.path);
+  if (has_damage && !input.range) {
+    Touched in_pack = touched_if_a_pack(job_, data, chunks);
+    touched.parts.add(in_pack.parts);
+    touched.files = std::move(in_pack.files);
+    if (in_pack.lacks_files) {
+      job_.console.warn(
+          fmt::format("warning: {}: its index and some tar headers are damaged, so files that are not named "
+                      "may be lost too",
+                      work.name));
+    }
+  }
+
+  for (const Range parts : data.is_parts() ? touched.parts.ranges() : std::vector<Range>()) {
+    for (std::uint64_t part = parts.begin; part < parts.end; ++part)
+      report_.parts.push_back(data.path / part_name(part));
+  }
+  report_.files = std::move(touched.files);
+  for (const std::string& part : report_.parts) job_.console.list("damaged part: " + part);
+  for (const std::string& file : report_.files) job_.console.list("damaged file: " + escaped_name(file));
 }
 
 }  // namespace aes_cluster

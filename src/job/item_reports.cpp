@@ -44,6 +44,11 @@ void ItemReports::apply(Deserializer& report, WorkList& work) {
       return;
     case Kind::damaged:
       return findings.damaged[index].add(report.next<RangeSet>());
+    case Kind::unreadable: {
+      RangeSet& chunks = findings.unreadable[report.next<std::string>()];
+      const auto chunk = report.next<std::uint64_t>();
+      return chunks.add({chunk, chunk + 1});
+    }
     case Kind::doubtful:
       findings.doubtful.insert(index);
       return;

@@ -17,6 +17,9 @@ struct Findings {
   std::map<std::uint64_t, RangeSet> damaged;  // the chunks that failed to open
   std::map<std::uint64_t, Error> disproofs;   // why each disproved item failed its proof
   std::set<std::uint64_t> doubtful;  // what was read may have changed without a trace, so it is read again
+  // Those of the damaged chunks that the storage could not give, by the error's message, which names the
+  // file.
+  std::map<std::string, RangeSet> unreadable;
 };
 
 // What a rank has to tell rank 0 about its items. The members that report are thread-safe.
@@ -29,6 +32,9 @@ class ItemReports {
   }
   void done(std::uint64_t index, const std::string& header) { add(Kind::done, index, header); }
   void damaged(std::uint64_t index, const RangeSet& chunks) { add(Kind::damaged, index, chunks); }
+  void unreadable(std::uint64_t index, std::uint64_t chunk, const Error& cause) {
+    add(Kind::unreadable, index, std::string(cause.what()), chunk);
+  }
   void doubtful(std::uint64_t index) { add(Kind::doubtful, index); }
   void failed(std::uint64_t index, const Error& error) { add(Kind::failed, index, error); }
   // The error is about what an earlier job wrote, so the item may start again.
@@ -42,7 +48,16 @@ class ItemReports {
   Findings findings;
 
  private:
-  enum class Kind : std::uint8_t { written, half_written, done, damaged, doubtful, failed, disproved };
+  enum class Kind : std::uint8_t {
+    written,
+    half_written,
+    done,
+    damaged,
+    unreadable,
+    doubtful,
+    failed,
+    disproved
+  };
 
   template <class... T>
   void add(const T&... values) {

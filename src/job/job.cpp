@@ -80,6 +80,7 @@ void tally(PreparedJob& job, JobResult& result) {
   const WorkList& work = job.work;
   result.failures = work.failures;
   result.changes = std::move(job.changes);
+  result.damage = std::move(job.damage);
   for (std::uint64_t i = 0; i < work.size(); ++i) {
     if (work.items[i].skipped() || (work.items[i].is_published() && job.spec.output.dry_run)) continue;
     const EntryKind kind = work.entry(i).kind;
@@ -161,6 +162,14 @@ JobResult prepare_and_run(PreparedJob& job, Team& team, Console& console, const 
   return result;
 }
 
+// A single message ends its job with one error, though it may have had several failures.
+std::vector<Error> failures_behind(const Error& error, const PreparedJob& job) {
+  if (job.kinds.input == InputKind::tree_to_pack && job.input) return job.input->failures();
+  std::vector<Error> failures = job.work.is_message() ? job.work.failures : std::vector<Error>();
+  if (!failures.empty()) failures.push_back(error);
+  return failures;
+}
+
 }  // namespace
 
 JobResult run_job(JobSpec spec, Team& team, Console& console, const Gpus& gpus, KeyHolder* keys) {
@@ -171,13 +180,14 @@ JobResult run_job(JobSpec spec, Team& team, Console& console, const Gpus& gpus, 
   team.share(kinds);
   if (kinds.updates_a_tree) keep_envelope(spec);
 
+  PreparedJob job(spec, kinds);
   try {
-    PreparedJob job(spec, kinds);
     return prepare_and_run(job, team, console, gpus, keys);
   } catch (const SharedError& error) {
     const bool can_split = kinds.output == OutputKind::message && writes_ciphertext(spec.operation) &&
                            spec.keys.format.kind != FormatKind::raw;
-    if (error.system_cause() != EFBIG || !can_split) throw;
+    if (error.system_cause() != EFBIG || !can_split)
+      throw FailedJob(error, failures_behind(error, job), std::move(job.damage));
     throw SharedError(error.with_hint(error.hint() + ", or write smaller parts with --split"));
   }
 }

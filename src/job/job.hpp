@@ -2,6 +2,7 @@
 
 #include "cuda/gpu.hpp"
 #include "io/console.hpp"
+#include "job/damage_report.hpp"
 #include "job/spec.hpp"
 #include "mpi/team.hpp"
 #include "tree/reconcile.hpp"
@@ -18,6 +19,7 @@ struct JobResult {
   std::uint64_t bytes = 0;          // of plaintext
   std::vector<Error> failures;      // of single entries, which did not end the job
   std::vector<TreeChange> changes;  // under --update
+  DamageReport damage;
 
   // These are set by a dry run.
   std::uint64_t folders = 0;
@@ -38,6 +40,16 @@ struct JobResult {
   std::size_t recipients = 0;
   std::string key_record;  // as in OutputKey
   std::uint64_t resumed_bytes = 0;
+};
+
+// The error that has ended a job, with what rank 0 had found by then.
+class FailedJob : public SharedError {
+ public:
+  FailedJob(const Error& error, std::vector<Error> all, DamageReport found)
+      : SharedError(error), failures(std::move(all)), damage(std::move(found)) {}
+
+  std::vector<Error> failures;  // empty if the error is the only one
+  DamageReport damage;
 };
 
 // Encrypts, decrypts, verifies or rekeys. Every rank calls it. `keys` is as for a KeyChooser.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "job/checkpoint.hpp"
+#include "message/unreadable.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -65,9 +66,12 @@ Plan Pass::plan_with(std::uint64_t index, const Cipher& cipher) const {
 }
 
 std::unique_ptr<ItemReader> Pass::open_input(std::uint64_t index, const Stores& stores) const {
-  return only_authenticates(index)
-             ? destination().read_back(index, work.entry(index).data, stores.for_reading())
-             : input.read(work, index, stores.for_reading());
+  if (only_authenticates(index))
+    return destination().read_back(index, work.entry(index).data, stores.for_reading());
+  std::unique_ptr<ItemReader> reader = input.read(work, index, stores.for_reading());
+  if (!spec.input.salvage || is_pipe) return reader;
+  return read_past_unreadable_chunks(std::move(reader),
+                                     std::bind_front(&ItemReports::unreadable, &reports, index));
 }
 
 std::unique_ptr<Writer> Pass::open_output(std::uint64_t index, const Stores& stores) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "job/damage_report.hpp"
 #include "job/items.hpp"
 #include "job/kinds.hpp"
 #include "mpi/team.hpp"
@@ -30,6 +31,7 @@ struct PreparedJob {
   std::unique_ptr<Claim> claim;  // on rank 0, while it holds an output on a disk
   Output output;
   std::vector<TreeChange> changes;  // that an update makes
+  DamageReport damage;
 
   [[nodiscard]] Items items() { return {spec, work, *input, kinds.input == InputKind::pipe}; }
   [[nodiscard]] OutputPlace place() const;

@@ -136,10 +136,12 @@ class Runner {
     for (std::uint64_t i = 0; i < work_.size(); ++i) {
       if (work_.is_pending_file(i)) throw std::logic_error("no rank took " + work_.name_of(i));
     }
+    DamageLister damage(job_, reports_.findings, prepared_.damage);
     prepared_.changes =
-        job_.output.publisher->publish({.damage = list_damage(job_, reports_.findings.damaged, job_.console),
+        job_.output.publisher->publish({.damage = damage.list(),
                                         .layout = work_.is_message() ? job_.layout_of(0) : Plan(),
                                         .save_checkpoint = [this] { record_progress(); }});
+    damage.tell_what_is_saved();
     prepared_.output = {};
     prepared_.claim.reset();
   }

@@ -1,8 +1,10 @@
 #include "message/message_writer.hpp"
 
 #include "format/part_layout.hpp"
+#include "io/folder.hpp"
 #include "io/folder_abilities.hpp"
 #include "io/publish.hpp"
+#include "message/header_copy.hpp"
 
 namespace aes_cluster {
 
@@ -73,12 +75,22 @@ std::unique_ptr<ItemReader> MessageWriter::read_back(std::uint64_t /*index*/, st
   return std::make_unique<StoreReader>(std::move(store), unbounded, [] { return false; });
 }
 
-void MessageWriter::complete(std::uint64_t size, Metadata metadata,
+void MessageWriter::write_header_copy(std::string_view header, const Metadata& metadata) const {
+  const Path path = header_copy_in(partial_.path);
+  remove_tree(path);  // a job that was killed while it published may have left one
+  File file = File::open(path, O_WRONLY | O_CREAT | O_EXCL, header_copy_in(partial_.name));
+  file.write_at(0, bytes_of(header));
+  file.close();
+  partial_.finish_file(open_part(header_copy_name), header.size(), metadata, partial_.durable);
+}
+
+void MessageWriter::complete(std::uint64_t size, std::string_view header, Metadata metadata,
                              const std::function<void()>& fill_folder) const {
   if (!in_parts()) return partial_.finish_file(open_whole(O_RDONLY), size, metadata, partial_.durable);
   const PartEnds written = part_ends(partial_.part_chunks, size);
   for (std::size_t i = 0; i < written.size(); ++i)
     partial_.finish_file(open_part(part_name(i)), part_size(written, i), metadata, partial_.durable);
+  write_header_copy(header, metadata);
   fill_folder();
   // Whoever may read the parts may enter their folder.
   metadata.mode |= 0700 | (metadata.mode & 0444) >> 2;

@@ -20,9 +20,10 @@ class MessageWriter final : public Destination {
                                                       const StoreMaker& maker) override;
   [[nodiscard]] std::string name_of(std::uint64_t /*index*/) const override { return partial_.name; }
 
-  // That rank calls this last. It checks the size, and sets the metadata. `fill_folder` may add to a folder
-  // of parts before that is closed to writing.
-  void complete(std::uint64_t size, Metadata metadata, const std::function<void()>& fill_folder) const;
+  // That rank calls this last. It checks the size, and sets the metadata. A folder of parts gets a copy of
+  // `header`, and `fill_folder` may add more before it is closed to writing.
+  void complete(std::uint64_t size, std::string_view header, Metadata metadata,
+                const std::function<void()>& fill_folder) const;
 
   [[nodiscard]] bool has_size() const { return partial_.size != unbounded; }
 
@@ -32,6 +33,7 @@ class MessageWriter final : public Destination {
   [[nodiscard]] File open_whole(int flags) const;
   [[nodiscard]] File open_part(const std::string& name) const;
   void give_size() const;
+  void write_header_copy(std::string_view header, const Metadata& metadata) const;
 
   PartialOutput partial_;
 };

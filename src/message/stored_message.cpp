@@ -1,13 +1,14 @@
 #include "message/stored_message.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 
 #include "core/openssl.hpp"
 #include "core/serialize.hpp"
 #include "engine/cpu_engine.hpp"
+#include "message/header_copy.hpp"
+#include "message/unreadable.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -16,21 +17,31 @@ constexpr const char* restore_it =
     "restore it, or recall it from tape; decrypt --salvage recovers the other parts";
 
 // Keeps the last chunk that it read, since a search tries one chunk under many numbers.
-ChunkTrial chunk_trial(const Path& folder, const Cipher& cipher) {
+ChunkTrial chunk_trial(const Path& folder, const Cipher& cipher, bool salvages) {
   return [=, place = Range{unbounded, 0}, sealed = std::vector<std::uint8_t>()](
              std::uint64_t part, std::uint64_t offset, std::uint64_t chunk) mutable {
     if (std::exchange(place, {part, offset}) != Range{part, offset}) {
       sealed.resize(sealed_chunk_bytes);
-      // A part that this user may not read fails only the jobs that need it.
-      const Path path = folder / part_name(part);
-      const bool closed = faccessat(AT_FDCWD, path.c_str(), R_OK, AT_EACCESS) != 0 && errno == EACCES;
-      sealed.resize(closed ? 0 : File::open(path, O_RDONLY).read_up_to(offset, sealed));
+      try {
+        sealed.resize(File::open(folder / part_name(part), O_RDONLY).read_up_to(offset, sealed));
+      } catch (const Error& error) {
+        // A part that is missing, or that this user may not read, fails only the jobs that need it.
+        const int cause = error.system_cause();
+        if (cause != ENOENT && cause != EACCES && !(salvages && is_unreadable(error))) throw;
+        sealed.clear();
+      }
     }
     std::array<std::uint8_t, chunk_bytes> plaintext;
     const Task task{.cipher = cipher, .first_unit = chunk, .input_bytes = sealed.size()};
     return !sealed.empty() && !task.lacks_last_tag() &&
            run_on_cpu(task, sealed, Bytes(plaintext).first(task.output_bytes())).empty();
   };
+}
+
+Error lost_header_error(const Path& folder, const char* fault) {
+  return {ErrorKind::damaged, (folder / part_name(0)).native(),
+          fmt::format("its header {}, so the copy in {} serves", fault, header_copy_in(folder).native()),
+          "use another copy of this part"};
 }
 
 }  // namespace
@@ -42,13 +53,13 @@ std::map<std::uint64_t, FileStatus> list_parts(const Path& folder) {
     const auto status = index ? status_of(folder / name) : std::nullopt;
     if (status && S_ISREG(status->st_mode)) parts.emplace(*index, *status);
   }
-  if (parts.contains(0)) return parts;
+  if (parts.contains(0) || (!parts.empty() && !read_header_copy(folder).empty())) return parts;
   throw Error(ErrorKind::missing, (folder / part_name(0)).native(), "this part is missing",
               "restore it; it holds the header, without which no other part can be read");
 }
 
-StoredMessage::StoredMessage(Path path, bool in_parts)
-    : path_(std::move(path)), in_parts_(in_parts), seen_(look()) {
+StoredMessage::StoredMessage(Path path, bool in_parts, bool salvages)
+    : path_(std::move(path)), in_parts_(in_parts), salvages_(salvages), seen_(look()) {
   set_ends(joined_parts(seen_.sizes));
 }
 
@@ -62,7 +73,7 @@ StoredMessage::Snapshot StoredMessage::look() const {
       stamps.add(bytes_of(stamp_of(status) + "\n"));
       sizes[part] = size_of(status);
     }
-    return {{stamps.finish(), FileIdentity::of(file).place}, parts.at(0), std::move(sizes)};
+    return {{stamps.finish(), FileIdentity::of(file).place}, parts.begin()->second, std::move(sizes)};
   }
   const FileStatus status = file.status();
   if (!S_ISREG(status.st_mode)) {
@@ -77,19 +88,53 @@ std::string StoredMessage::first_bytes() const {
   return aes_cluster::first_bytes(File::open(file_of(0), O_RDONLY), cobblestone_header_bytes);
 }
 
+std::string StoredMessage::find_header(const Format& format) {
+  if (!in_parts_) return first_bytes();
+  std::string own;
+  try {
+    own = first_bytes();
+  } catch (const Error& error) {
+    std::string copy = loses_header(error) ? read_header_copy(path_) : "";
+    if (copy.empty()) throw;
+    header_fault_ = lost_header_error(path_, "cannot be read");
+    return copy;
+  }
+  if (format.recognises(own)) return own;
+  std::string copy = read_header_copy(path_);
+  if (!format.recognises(copy)) return own;
+  header_fault_ = lost_header_error(path_, "is damaged");
+  return copy;
+}
+
+std::vector<Error> StoredMessage::faults_of_header(std::string_view header, bool reads_copy) const {
+  // A first part that is missing has a fault of its own.
+  if (header_fault_) return seen_.sizes.contains(0) ? std::vector{*header_fault_} : std::vector<Error>();
+  const auto fault = in_parts_ && reads_copy ? fault_of_header_copy(path_, header) : std::nullopt;
+  return fault ? std::vector{*fault} : std::vector<Error>();
+}
+
 Metadata StoredMessage::metadata() const {
-  return {.mode = extended_attributes_of(file_of(0), seen_.first.st_mode & 0777).safe_mode,
-          .modified = seen_.first.st_mtim,
-          .group = seen_.first.st_gid};
+  return {
+      .mode =
+          extended_attributes_of(file_of(seen_.sizes.begin()->first), seen_.first.st_mode & 0777).safe_mode,
+      .modified = seen_.first.st_mtim,
+      .group = seen_.first.st_gid};
+}
+
+// The first part has room for the header, even if that is lost.
+PartSizes StoredMessage::sizes_with_header() const {
+  PartSizes sizes = seen_.sizes;
+  sizes[0] = std::max<std::uint64_t>(sizes[0], cobblestone_header_bytes);
+  return sizes;
 }
 
 void StoredMessage::locate_parts(const Cipher& cipher) {
   if (in_parts_ && has_tags(cipher.mode))
-    set_ends(aes_cluster::locate_parts(seen_.sizes, chunk_trial(path_, cipher)));
+    set_ends(aes_cluster::locate_parts(sizes_with_header(), chunk_trial(path_, cipher, salvages_)));
 }
 
 void StoredMessage::locate_parts_by_sizes(const Cipher& cipher) {
-  if (in_parts_) part_chunks_ = chunks_in_each_part(seen_.sizes);
+  if (in_parts_) part_chunks_ = chunks_in_each_part(sizes_with_header());
   if (!part_chunks_) return locate_parts(cipher);
   const auto [last, bytes] = *seen_.sizes.rbegin();
   expect_size(last == 0 ? bytes
@@ -137,7 +182,7 @@ std::optional<Error> StoredMessage::fault_of(std::uint64_t part) const {
 std::vector<StoredMessage::PartFault> StoredMessage::faults() const {
   std::vector<PartFault> found;
   const auto examine = [&](std::uint64_t part) {
-    if (const auto error = fault_of(part)) found.push_back({*error, gap_of(part)});
+    if (const auto error = fault_of(part)) found.push_back({*error, gap_of(part), part});
   };
   for (std::uint64_t part = 0; part < ends_.size(); ++part) examine(part);
   for (auto stray = seen_.sizes.lower_bound(ends_.size()); stray != seen_.sizes.end(); ++stray)
@@ -145,11 +190,28 @@ std::vector<StoredMessage::PartFault> StoredMessage::faults() const {
   return found;
 }
 
+PartCount StoredMessage::count_parts() const {
+  PartCount count{ends_.size()};
+  for (const PartFault& fault : faults()) {
+    if (fault.error.kind() == ErrorKind::missing) ++count.missing;
+    if (fault.error.kind() != ErrorKind::unlisted) count.sizes_fit = false;
+  }
+  return count;
+}
+
 Range StoredMessage::parts_of(Range bytes) const {
   const auto part_at = [&](std::uint64_t offset) {
     return narrow<std::uint64_t>(std::upper_bound(ends_.begin(), ends_.end() - 1, offset) - ends_.begin());
   };
   return bytes.empty() ? Range() : Range{part_at(bytes.begin), part_at(bytes.end - 1) + 1};
+}
+
+std::uint64_t StoredMessage::part_at_cut() const {
+  const std::uint64_t last = ends_.size() - 1;
+  const std::uint64_t full = last == 0 ? size() : part_size(ends_, 0) - cobblestone_header_bytes;
+  const bool is_whole = part_size(ends_, last) == full && size() > cobblestone_header_bytes &&
+                        (size() - cobblestone_header_bytes) % sealed_chunk_bytes == 0;
+  return is_whole ? last + 1 : last;
 }
 
 std::uint64_t StoredMessage::absent_bytes_of(Range bytes) const {

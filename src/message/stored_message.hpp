@@ -8,8 +8,16 @@
 
 namespace aes_cluster {
 
-// The parts that a folder holds, by their numbers.
+// The parts that a folder holds, by their numbers. Throws unless the first is there, or else another and the
+// copy of the header.
 std::map<std::uint64_t, FileStatus> list_parts(const Path& folder);
+
+// A single file counts as one part.
+struct PartCount {
+  std::uint64_t total = 0;  // with those that are missing, but without strays
+  std::uint64_t missing = 0;
+  bool sizes_fit = true;  // none is missing, too short or too long
+};
 
 // One message as it is stored, in a file or in a folder of parts. A single file counts as one part.
 //
@@ -18,13 +26,19 @@ std::map<std::uint64_t, FileStatus> list_parts(const Path& folder);
 // opened before its bytes are needed.
 class StoredMessage {
  public:
-  // Throws unless the file, or the first part, is there.
-  StoredMessage(Path path, bool in_parts);
+  // Throws unless the file is there, or as list_parts does. With `salvages`, a chunk that cannot be read does
+  // not keep the parts from being located.
+  StoredMessage(Path path, bool in_parts, bool salvages = false);
 
   [[nodiscard]] const Path& path() const { return path_; }
 
   // As many as a header has, where there are that many.
   [[nodiscard]] std::string first_bytes() const;
+  // The same, unless they are lost or do not fit `format`, and the folder's copy of the header can serve.
+  std::string find_header(const Format& format);
+  [[nodiscard]] bool took_header_copy() const { return header_fault_.has_value(); }
+  // What is wrong with the first part's header and, if `reads_copy`, with the copy of it.
+  [[nodiscard]] std::vector<Error> faults_of_header(std::string_view header, bool reads_copy) const;
   // The permissions and the time that an output takes over.
   [[nodiscard]] Metadata metadata() const;
 
@@ -39,6 +53,8 @@ class StoredMessage {
   [[nodiscard]] std::uint64_t size() const { return ends_.back(); }
   // The numbers of the parts that hold these bytes.
   [[nodiscard]] Range parts_of(Range bytes) const;
+  // Of a message that ends too soon: the last part if that is short, or else the next, which is missing.
+  [[nodiscard]] std::uint64_t part_at_cut() const;
   [[nodiscard]] std::uint64_t absent_bytes_of(Range bytes) const;
   // Names the first missing part, or the cut, that takes away some of these bytes.
   [[nodiscard]] std::optional<Error> absence_of(Range bytes) const;
@@ -46,9 +62,11 @@ class StoredMessage {
   struct PartFault {
     Error error;
     Range gap;  // empty if nothing is absent
+    std::uint64_t part = 0;
   };
   // Each part that is missing, has the wrong size, or lies after the last one.
   [[nodiscard]] std::vector<PartFault> faults() const;
+  [[nodiscard]] PartCount count_parts() const;
 
   [[nodiscard]] std::unique_ptr<Store> open_store(const StoreMaker& maker) const;
   // For a caller to which the tags show any change.
@@ -72,20 +90,23 @@ class StoredMessage {
  private:
   struct Snapshot {
     FileIdentity identity;
-    FileStatus first{};
+    FileStatus first{};  // of the first part that is there
     PartSizes sizes;
     bool has_writer = false;
   };
 
   [[nodiscard]] Snapshot look() const;
   [[nodiscard]] Path file_of(std::uint64_t part) const { return in_parts_ ? path_ / part_name(part) : path_; }
+  [[nodiscard]] PartSizes sizes_with_header() const;
   [[nodiscard]] Range gap_of(std::uint64_t part) const;
   [[nodiscard]] std::optional<Error> fault_of(std::uint64_t part) const;
   void set_ends(PartEnds ends);
 
   Path path_;
   bool in_parts_;
+  bool salvages_;
   Snapshot seen_;
+  std::optional<Error> header_fault_;
   std::optional<std::uint64_t> part_chunks_;  // if the sizes were trusted to show how --split cut it
   PartEnds ends_;
   std::vector<Range> gaps_;  // in order, and each within one part

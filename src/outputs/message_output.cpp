@@ -24,7 +24,8 @@ class MessagePublisher final : public Publisher {
     claim_.publish(*writer_, {target, work_.entry(0).data, size, work_.metadata, key_.envelope});
     if (!damage) return {};
     throw damage->with_hint(
-        fmt::format("all that is intact is in {}, with zeros for the rest", target.native()));
+        fmt::format("what could be recovered is in {}, with zeros for any damaged range{}", target.native(),
+                    damage->kind() == ErrorKind::truncated ? "; it lacks the end that was cut off" : ""));
   }
 
  private:

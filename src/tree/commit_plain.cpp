@@ -6,24 +6,27 @@
 namespace aes_cluster {
 namespace {
 
-// For what belongs to no entry.
-void attempt(WorkList& work, const std::function<void()>& action) try {
-  action();
-} catch (const Error& error) {
-  if (fails_every_item(error)) throw;
-  work.failures.push_back(error);
+// Calls `action` with the name that each salvaged file is to have. One that fails is no longer kept.
+void for_each_salvaged(WorkList& work, const std::function<void(const Entry&, const std::string&)>& action) {
+  for (std::uint64_t i = 0; i < work.size(); ++i) {
+    if (work.items[i].state != State::salvaged) continue;
+    try {
+      action(work.entry(i), work.entry(i).path + ".salvaged");
+    } catch (const Error& error) {
+      if (fails_every_item(error)) throw;
+      work.failures.push_back(error);
+      work.items[i].state = State::failed;
+    }
+  }
 }
 
 // Returns their new names.
 std::vector<std::string> rename_salvaged_files(WorkList& work, const Folder& partial) {
   std::vector<std::string> names;
-  for (std::uint64_t i = 0; i < work.size(); ++i) {
-    if (work.items[i].state != State::salvaged) continue;
-    attempt(work, [&] {
-      partial.rename(work.entry(i).path, work.entry(i).path + ".salvaged");
-      names.push_back(work.entry(i).path + ".salvaged");
-    });
-  }
+  for_each_salvaged(work, [&](const Entry& entry, const std::string& name) {
+    partial.rename(entry.path, name);
+    names.push_back(name);
+  });
   return names;
 }
 
@@ -38,8 +41,7 @@ void restore_attributes_of_files(const TreeBuild& build, PackExtras& extras) {
   });
 }
 
-void move_in(WorkList& work, const Folder& partial, const Folder& tree,
-             const std::vector<std::string>& salvaged) {
+void move_in(WorkList& work, const Folder& partial, const Folder& tree) {
   // If the user has closed the tree to others since it was published, it stays closed.
   work.manifest.entries[0].mode &= tree.file().status().st_mode | ~mode_t{077};
   for (std::uint64_t i = 0; i < work.size(); ++i) {
@@ -48,7 +50,8 @@ void move_in(WorkList& work, const Folder& partial, const Folder& tree,
   work.for_each_to_write(EntryKind::file, [&](std::uint64_t /*index*/, const Entry& entry) {
     partial.move(entry.path, tree, false);
   });
-  for (const std::string& path : salvaged) attempt(work, [&] { partial.move(path, tree, false); });
+  for_each_salvaged(
+      work, [&](const Entry& /*entry*/, const std::string& name) { partial.move(name, tree, false); });
 }
 
 void make_links(WorkList& work, const Folder& tree) {
@@ -113,7 +116,7 @@ void commit_plain_tree(const TreeBuild& build, const std::function<void()>& save
   remove_failed_files(build, salvaged);
   // If the rest fails, the next job must learn from the working files which folders are not finished.
   if (published) save_checkpoint();
-  if (published) move_in(work, partial, tree, salvaged);
+  if (published) move_in(work, partial, tree);
   make_links(work, tree);
   finish_folders(
       tree, work.manifest, build.claim.place().spec.sync,
