@@ -11,7 +11,8 @@ std::shared_ptr<Destination> join_destination(const PreparedJob& job, const std:
   const Path& original = job.spec.input.against;
   const OutputKind kind = job.kinds.output;
   if (kind == OutputKind::original_file) return join_file_comparison(job.work, original, description);
-  if (kind == OutputKind::original_tree) return join_tree_comparison(job.work, original, description);
+  if (kind == OutputKind::original_tree)
+    return join_tree_comparison(job.work, {original, job.spec.input.follows_links}, description);
   if (job.spec.output.dry_run || !job.traits.stored) return std::make_shared<Destination>();
   const PartialOutput& partial = job.output.partial;
   if (!link_status_of(partial.path)) return nullptr;

@@ -136,13 +136,14 @@ MessageWriter::FileCreator striped_creator(const StorageSpec& storage, const Tea
       [&storage](const Path& path, const std::string& name) { create_striped(path, name, storage.striping); };
 }
 
-Output make_comparison(PreparedJob& job) {
+Output make_comparison(PreparedJob& job, Console& console) {
   const Path& original = job.spec.input.against;
   if (job.kinds.output == OutputKind::original_file) return make_file_comparison(job.work, original);
   if (job.kinds.output == OutputKind::original_pipe)
     return make_pipe_comparison(job.work, identify(original));
   if (job.kinds.output == OutputKind::original_tree)
-    return make_tree_comparison(job.work, original, job.spec.output.dry_run);
+    return make_tree_comparison(job.work, {original, job.spec.input.follows_links}, job.spec.output.dry_run,
+                                console);
   return {};
 }
 
@@ -209,7 +210,7 @@ void prepare(PreparedJob& job, Team& team, Console& console, KeyHolder* keys) {
   check_number_of_parts(job);
 
   if (spec.operation == Operation::verify) {
-    job.output = make_comparison(job);
+    job.output = make_comparison(job, console);
   } else if (!spec.output.dry_run) {
     job.output = make_output(job, team, console);
   } else if (job.kinds.output == OutputKind::tree) {

@@ -3,6 +3,7 @@
 #include "archive/tree_differences.hpp"
 #include "io/file_version.hpp"
 #include "outputs/output.hpp"
+#include "tree/original.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -77,13 +78,16 @@ class FileComparison final : public Destination, public Publisher {
 
 class TreeComparison final : public Destination {
  public:
-  TreeComparison(const WorkList& work, const Path& original) : work_(work), root_(original) {}
+  TreeComparison(const WorkList& work, const OriginalTree& original) : work_(work), root_(original.path) {
+    root_.follow_links(original.follows_links);
+  }
 
   [[nodiscard]] const Folder& root() const { return root_; }
   [[nodiscard]] std::string describe() const override { return FileIdentity::of(root_.file()).text(); }
   [[nodiscard]] std::string name_of(std::uint64_t /*index*/) const override { return root_.name_of(""); }
 
   [[nodiscard]] std::unique_ptr<Writer> open(const WriteRequest& request) override try {
+    if (work_.items[request.index].action == Action::accept) return nullptr;
     const Entry& entry = work_.entry(request.index);
     if (const auto difference = difference_at(request.index)) throw Error(difference->error);
     std::unique_ptr<PosixStore> store = request.stores.for_reading()(root_.open(entry.path, O_RDONLY));
@@ -124,10 +128,13 @@ class OriginalWatcher final : public Publisher {
   }
 
   std::vector<TreeChange> publish(const Outcome& /*outcome*/) override {
+    std::vector<std::uint64_t> changed;
     for (std::uint64_t i = 0; i < work_.size(); ++i) {
-      if (!work_.items[i].skipped() && version_of(i) != versions_[i])
-        work_.fail(i, changed_error(root_.name_of(work_.entry(i).path)));
+      if (work_.selection.excludes(work_.entry(i).path)) continue;  // perhaps only since the first look
+      if (!work_.items[i].skipped() && version_of(i) != versions_[i]) changed.push_back(i);
     }
+    for (const std::uint64_t i : without_harmless_changes(root_, work_, changed))
+      work_.fail(i, changed_error(root_.name_of(work_.entry(i).path)));
     return {};
   }
 
@@ -155,13 +162,13 @@ Output make_file_comparison(const WorkList& work, const Path& original) {
   return {comparison, comparison};
 }
 
-Output make_tree_comparison(WorkList& work, const Path& original, bool examines_files) {
+Output make_tree_comparison(WorkList& work, const OriginalTree& original, bool examines_files,
+                            Console& console) {
   const auto comparison = std::make_shared<TreeComparison>(work, original);
   const auto watcher = std::make_shared<OriginalWatcher>(work, comparison->root());
-  for (const TreeDifference& found :
-       find_differences(comparison->root(), TreeSide::plain, work, work.wanted()))
-    work.failures.push_back(found.error);
+  compare_names(comparison->root(), work, console);
   for (std::uint64_t i = 0; examines_files && i < work.size(); ++i) {
+    if (work.items[i].action == Action::accept) continue;
     if (const auto found = work.is_pending_file(i) ? comparison->difference_at(i) : std::nullopt)
       work.fail(i, found->error);
   }
@@ -174,7 +181,7 @@ std::shared_ptr<Destination> join_file_comparison(const WorkList& work, const Pa
   return comparison->original().join(description) ? comparison : nullptr;
 }
 
-std::shared_ptr<Destination> join_tree_comparison(const WorkList& work, const Path& original,
+std::shared_ptr<Destination> join_tree_comparison(const WorkList& work, const OriginalTree& original,
                                                   const std::string& description) {
   const auto comparison = std::make_shared<TreeComparison>(work, original);
   return FileIdentity::of(comparison->root().file()).matches(description) ? comparison : nullptr;

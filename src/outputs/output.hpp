@@ -35,6 +35,12 @@ struct Output {
   PartialOutput partial{};  // if it is on a disk
 };
 
+// The folder that verify --against names.
+struct OriginalTree {
+  Path path;
+  bool follows_links = false;
+};
+
 // Rank 0 makes an output with one of these. Each argument must outlive it.
 
 // What a stopped job wrote is there already if `is_resumed`. `size` is unbounded for a pipe.
@@ -48,12 +54,13 @@ Output make_stream_output(const OutputPlace& place, const WorkList& work, const 
 // last may examine each file at once, and not only when its turn comes.
 Output make_file_comparison(const WorkList& work, const Path& original);
 Output make_pipe_comparison(const WorkList& work, const Location& original);
-Output make_tree_comparison(WorkList& work, const Path& original, bool examines_files);
+Output make_tree_comparison(WorkList& work, const OriginalTree& original, bool examines_files,
+                            Console& console);
 
 // For the other ranks: null if what they find is not what rank 0 has described.
 std::shared_ptr<Destination> join_file_comparison(const WorkList& work, const Path& original,
                                                   const std::string& description);
-std::shared_ptr<Destination> join_tree_comparison(const WorkList& work, const Path& original,
+std::shared_ptr<Destination> join_tree_comparison(const WorkList& work, const OriginalTree& original,
                                                   const std::string& description);
 
 }  // namespace aes_cluster
