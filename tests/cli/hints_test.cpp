@@ -240,12 +240,13 @@ TEST_F(Hints, AboutDamage) {
 }
 
 TEST_F(Hints, AboutIncompleteTrees) {
-  const std::string partly = "mkfifo tree/pipe; job --input tree; rm tree/pipe; ";
+  const std::string partly = "ln -s absent tree/link; job --input tree --follow-links; rm tree/link; ";
   const std::string completes = "again --resume && holds tree.enc tree";
   follow({
-      {"mkfifo tree/pipe; job --input tree", "move it out of the tree; then --resume", "mv tree/pipe . && " + completes},
-      {"mkfifo tree/pipe; job --input tree --no-sync", "--resume, without --no-sync,",
-       "mv tree/pipe . && job --input tree --resume && holds tree.enc tree"},
+      {"ln -s absent tree/link; job --input tree --follow-links", "with --exclude; then --resume",
+       "again --resume --exclude link && holds tree.enc tree --exclude link"},
+      {"exec 7>>tree/a; job --input tree --no-sync", "--resume, without --no-sync,",
+       "job --input tree --resume && holds tree.enc tree"},
       {"exec 7>>tree/a; job --input tree", "wait until it is closed; then --resume", completes},
       {"mkdir tree/a.enc; job --input tree", "rename one of them", "mv tree/a.enc tree/c && " + completes},
       {partly + "job --input tree", "complete an incomplete tree with --resume", completes},

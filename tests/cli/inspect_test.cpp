@@ -52,8 +52,9 @@ TEST_F(Inspect, TriesIdentitiesOnTheEnvelope) {
 }
 
 TEST_F(Inspect, NamesWhatIsNotOursAndWhatIsUnfinished) {
-  ok("age -R ../partner.pub -o data.age data && aes_cluster --input data --context run && mkfifo tree/late");
-  lists(1, "aes_cluster --input tree");
+  ok("age -R ../partner.pub -o data.age data && aes_cluster --input data --context run && ln -s absent "
+     "tree/late");
+  lists(1, "aes_cluster --input tree --follow-links");
   EXPECT_EQ(inspect("--input data.age")["kind"], "foreign");
   EXPECT_EQ(inspect("--input data")["kind"], "unknown");
   EXPECT_EQ(inspect("--input tree")["kind"], "folder");

@@ -36,6 +36,7 @@ class Json : public Stopping {
     }
     EXPECT_EQ(found, failures);
     EXPECT_EQ(object.at("failures"), messages);
+    EXPECT_TRUE(object.at("warnings").is_array());
     return object;
   }
 
@@ -79,8 +80,8 @@ TEST_F(Json, DryRuns) {
   check_fields(
       object, "number",
       {"bytes", "files", "folders", "links", "output_bytes", "ranks", "space_available", "space_needed"});
-  answer("mkfifo tree/pipe && " + mpirun(2) + "aes_cluster --input tree --dry-run", 1,
-         {"unsupported tree/pipe"});
+  answer("ln -s absent tree/link && " + mpirun(2) + "aes_cluster --input tree --follow-links --dry-run", 1,
+         {"not_found tree/link"});
   answer("aes_cluster --input absent --dry-run", 1, {"not_found absent"});
 }
 
@@ -154,6 +155,30 @@ TEST_F(Json, GivesTheExactNameOfWhatFailed) {
   answer("aes_cluster --input $'a\\n\"b'", 1, {"not_found a\n\"b"});
   const Object object = answer("aes_cluster --input $'Z\\xfc'", 1, {"not_found Z\xef\xbf\xbd"});
   EXPECT_EQ(object.at("failure_details").at(0).value("path_hex", ""), "5afc");
+}
+
+TEST_F(Json, HasTheWarningsAndNeitherNotesNorFailures) {
+  ok("mkfifo tree/pipe && chmod 644 key");
+  const auto check_warnings = [&](const std::string& command, int code, const Words& starts,
+                                  const Names& failures = {}) {
+    const Words warnings = answer(command, code, failures).at("warnings");
+    ASSERT_EQ(warnings.size(), starts.size()) << command << testing::PrintToString(warnings);
+    for (std::size_t i = 0; i < starts.size(); ++i)
+      EXPECT_TRUE(warnings[i].starts_with(starts[i])) << warnings[i];
+  };
+  const std::string key = environment.at("AES_CLUSTER_KEY_FILE") + ": other users";
+  const std::string host = ok("hostname >&2").lines("").at(0);
+  check_warnings("aes_cluster --input tree --quiet", 0, {key, "tree/pipe: "});
+  check_warnings("aes_cluster --input tree --pack --dry-run", 0, {key, "tree/pipe: "});
+  check_warnings(mpirun(2) + "aes_cluster --input tree --pack --per-node --no-timings", 0,
+                 {key, host + ": tree/pipe: "});
+  check_warnings("aes_cluster list --input tree.enc", 0, {key});
+  check_warnings("aes_cluster inspect --input tree.enc", 0, {key});
+  check_warnings("rm tree/a && aes_cluster verify --input tree.enc --against tree", 4, {key, "tree/pipe: "},
+                 {"missing tree/a"});
+  const Outcome stopped =
+      run(with_fault("call=read file=/small$ signal=15") + "aes_cluster --input small --json --output out");
+  EXPECT_EQ(check(stopped, 75, {"stopped small"}).at("warnings").size(), 1U);
 }
 
 TEST_F(Json, AStop) {

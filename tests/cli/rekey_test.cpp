@@ -138,8 +138,8 @@ TEST_F(Rekey, LeavesADamagedTreeIncompleteUntilItIsMended) {
   ok(kind.command + to_new_key + " --resume");
   check_opens(kind, with_new_key);
 
-  ok("rm -r tree.enc && mkfifo tree/late");
-  lists(1, "aes_cluster --input tree");
+  ok("rm -r tree.enc && ln -s absent tree/late");
+  lists(1, "aes_cluster --input tree --follow-links");
   lists(4, kind.command + to_new_key, {"incomplete"});
   lists(4, "aes_cluster verify --input there/out" + with_new_key, {"late: is missing"});
 }

@@ -26,8 +26,8 @@ TEST_F(TreeResumeOnAList, DoesNotHideTheRestOfAFolderThatWasNeverListed) {
 }
 
 TEST_F(TreeResumeOnAList, DoesNotHideAFolderThatCouldNotBeListed) {
-  ok("mkfifo data/sub/late");
-  lists(1, encrypt, {"sub/late"});
+  ok("touch data/sub/late && chmod 0 data/sub/late");
+  lists(1, unprivileged() + encrypt, {"sub/late"});
   ok("rm data/sub/late && echo late >data/sub/late && chmod 0 data/sub");
   lists(1, unprivileged() + encrypt + " --resume", {"data/sub"});
   ok("chmod 755 data/sub");
@@ -97,7 +97,8 @@ TEST_F(TreeCompletion, HasOneLockUnderEveryNameOfTheTree) {
 }
 
 TEST_F(TreeCompletion, AsksForAnotherTimingLog) {
-  lists(1, "mkfifo data/late && " + encrypt + " --timings first.h5", {"--resume with another --timings"});
+  lists(1, "ln -s absent data/late && " + encrypt + " --follow-links --timings first.h5",
+        {"--resume with another --timings"});
   ok("rm data/late && " + encrypt + " --resume --timings second.h5");
   check_encrypted();
 }

@@ -83,17 +83,17 @@ TEST_F(Trees, AFileThatChangedSinceAStopGetsANewSalt) {
 
 TEST_F(Trees, BadFilesAreNamedAndResumeDoesOnlyThem) {
   const std::string long_name = "data/" + std::string(253, 'n');
-  ok("mkfifo data/pipe && chmod 0 data/sub/deep data/b && echo >" + long_name);
+  ok("chmod 0 data/sub/deep data/b && echo >" + long_name);
   lists(1, unprivileged() + mpirun(2) + "aes_cluster --input data",
-        {"data/pipe: is a special", "data/sub/deep: cannot list", "data/b: cannot open",
-         "nnn.enc: cannot create it: File name too long", "4 failures"});
+        {"data/sub/deep: cannot list", "data/b: cannot open", "nnn.enc: cannot create it: File name too long",
+         "3 failures"});
   check_decrypts("data.enc/a.enc", "data/a");
   lists(4, "aes_cluster verify --input data.enc", {"sub/deep: is missing", "b: is missing"});
   refused(1, "aes_cluster --input data --force", {"already exists"});
 
   // The user has deleted what seemed safe, and it must stay so.
   const std::string before = read("data.enc/middling.enc");
-  ok("rm data/pipe " + long_name + " && chmod 700 data/sub/deep data/b && mv data/a .");
+  ok("rm " + long_name + " && chmod 700 data/sub/deep data/b && mv data/a .");
   EXPECT_EQ(ok("aes_cluster --input data --resume --json").number("resumed_bytes"),
             mib + 1 + chunk_size + 100);
   EXPECT_TRUE(read("data.enc/middling.enc") == before);

@@ -16,8 +16,8 @@ class IncompleteTrees : public TypedJobs {
 
   // These publish a tree that lacks only the file "late".
   static void encrypt_all_but_one(const std::string& options = "") {
-    make_pipe("data/late");
-    ends(1, "--input data" + options, {"data/late", "1 failure"});
+    fs::create_symlink("absent", "data/late");
+    ends(1, "--input data --follow-links" + options, {"data/late", "1 failure"});
     fs::remove("data/late");
     write("data/late", "late");
   }

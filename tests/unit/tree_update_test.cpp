@@ -60,11 +60,12 @@ TEST_F(TreeUpdates, ReplaceAFileByAFolderOnlyWithDelete) {
   ends(4, update_, {"tree/small: has become another kind", "tree/sub: has become another kind", "--delete"});
   check_nothing_is_lost("incomplete");
 
-  make_pipe("tree/pipe");
+  const std::string too_long(255, 'n');
+  write("tree/" + too_long, "");
   ends(1, update_ + " --delete", {"nothing was deleted"});
-  check_nothing_is_lost("pipe");
+  check_nothing_is_lost(too_long);
 
-  fs::remove("tree/pipe");
+  fs::remove("tree/" + too_long);
   ok(update_ + " --delete");
   check_current();
 }

@@ -33,7 +33,7 @@ class TreeResume : public Transcript {
 
   // These publish a tree that lacks only the file "late".
   void encrypt_all_but_one() {
-    ok("mkfifo data/late");
+    ok("touch data/late && chmod 0 data/late");
     lists(1, unprivileged() + encrypt, {"data/late", "1 failure"});
     ok("rm data/late && echo late >data/late");
   }
