@@ -83,14 +83,14 @@ void tell_of_node(const Invocation& call, const NodeReport& node, const std::str
   Console& console = call.console;
   for (const Console::Line& line : node.lines) {
     const std::string text = fmt::format("{}: {}", node.host, line.text);
-    line.is_finding ? console.list(text) : console.warn(text);
+    line.is_finding ? console.list(text) : line.is_warning ? console.warn(text) : console.tell(text);
   }
   if (!node.result.envelope.empty())
     console.note(fmt::format("{}: {}", node.host, envelope_note(node.result)));
   if (node.error) {
-    console.warn(on_node(node, *node.error).what());
+    console.tell(on_node(node, *node.error).what());
     if (const std::string hint = node.error->hint(); !hint.empty() && hint != last_hint)
-      console.warn(fmt::format("{}: hint: {}", node.host, hint));
+      console.tell(fmt::format("{}: hint: {}", node.host, hint));
   }
   if (!node.preview.text.empty() && !call.arguments.has("json"))
     console.print(fmt::format("{}:\n{}", node.host, node.preview.text));

@@ -16,17 +16,19 @@ namespace {
 
 constexpr std::string_view node_mark = "{node}";
 // The keys, the configuration and the timing log are the whole run's, and so keep their names.
-constexpr std::array paths_of_a_node{
-    "input", "output", "against", "files-from", "envelope", "checksums", "plaintext-checksums"};
+constexpr std::array paths_of_a_node{"input",        "output",   "against",   "files-from",
+                                     "exclude-from", "envelope", "checksums", "plaintext-checksums"};
 
 Arguments with_host_name(Arguments arguments) {
-  const std::string host = host_name();
-  for (const char* name : paths_of_a_node) {
-    if (!arguments.has(name)) continue;
-    std::string& path = arguments.values[name].text;
+  const auto fill_in = [host = host_name()](std::string& path) {
     for (std::size_t at = path.find(node_mark); at != std::string::npos;
          at = path.find(node_mark, at + host.size()))
       path.replace(at, node_mark.size(), host);
+  };
+  for (const char* name : paths_of_a_node) {
+    if (!arguments.has(name)) continue;
+    fill_in(arguments.values[name].text);
+    std::ranges::for_each(arguments.values[name].all, fill_in);
   }
   return arguments;
 }
@@ -103,7 +105,10 @@ void run_on_each_node(const Invocation& call, const JobSpec& pattern, const Repo
   Communicator& world = call.team.communicator();
   const JobSpec spec = spec_of_this_node(call);
   // The news of a new key cannot wait for the end, as a node's lines do.
-  LocalKeys own_keys(spec.keys, spec.output, [](std::string_view text) { Console(true).warn(text); });
+  LocalKeys own_keys(spec.keys, spec.output, [&](std::string_view text) {
+    Console(true).warn(text);
+    if (call.arguments.has("json")) add_json_warning(text);
+  });
   const std::unique_ptr<KeyHolder> remote_keys = call.team.leads() ? nullptr : make_remote_keys(world);
   NodeReport node;
   {

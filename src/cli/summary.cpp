@@ -280,7 +280,7 @@ void show_summary(const Invocation& call, const JobSpec& spec, const ReportSpec&
 
 std::optional<Error> report_failures(Console& console, const JobSpec& spec,
                                      const std::vector<Error>& failures) {
-  for (const Error& failure : failures) console.warn(failure.what());
+  for (const Error& failure : failures) console.tell(failure.what());
   return failures.empty() ? std::nullopt : std::optional(sum_of(spec, failures));
 }
 

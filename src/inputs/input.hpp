@@ -49,6 +49,8 @@ class Input {
   [[nodiscard]] virtual Path stored_in(const WorkList& work, std::uint64_t index) const {
     return work.name_of(index);
   }
+  // Of a tree that is packed: its entries, which the work list has only as one message.
+  [[nodiscard]] virtual const Manifest* packed_entries() const { return nullptr; }
   // Of a plaintext tree: its regular files, as they were listed.
   [[nodiscard]] virtual std::vector<const Entry*> plain_files(const WorkList& /*work*/) const { return {}; }
   // Of a tree that is packed: the failures of its entries, if they have ended the job.
@@ -76,6 +78,7 @@ struct InputRequest {
   const InputSpec& spec;
   Operation operation;
   Path key_file;  // a plaintext tree must not hold the key in use; empty for the usual one
+  Path output{};  // nor may a link in it lead here; empty unless the output has a name
 
   // The rest are for a pipe.
   const Supervisor& supervisor;

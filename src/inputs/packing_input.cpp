@@ -72,6 +72,7 @@ class PackingInput final : public Input {
         index_.manifest.entries[narrow<std::size_t>(largest - index_.layout.members.begin())];
     return entry.kind == EntryKind::file ? source_.root().name_of(entry.path) : "";
   }
+  [[nodiscard]] const Manifest* packed_entries() const override { return &index_.manifest; }
   [[nodiscard]] std::vector<const Entry*> plain_files(const WorkList& /*work*/) const override {
     std::vector<const Entry*> files;
     for (const Entry& entry : index_.manifest.entries) {
@@ -91,7 +92,7 @@ class PackingInput final : public Input {
 
   void throw_failures() const {
     if (tree_.failures.empty()) return;
-    for (const Error& failure : tree_.failures) console_->warn(failure.what());
+    for (const Error& failure : tree_.failures) console_->tell(failure.what());
     throw sum_of_failures(tree_.name, "no pack was made, because of ", tree_.failures);
   }
 

@@ -8,7 +8,8 @@ namespace aes_cluster {
 // A directory tree that is to be encrypted file by file.
 class PlainTreeInput final : public Input {
  public:
-  explicit PlainTreeInput(const InputRequest& request) : spec_(request.spec), own_{request.key_file, {}} {}
+  explicit PlainTreeInput(const InputRequest& request)
+      : spec_(request.spec), own_{request.key_file, request.output} {}
 
   void open(ProtectedPaths& paths) override;
   WorkList list(const JobKey& key, Console& console) override;

@@ -73,6 +73,13 @@ Workload workload_of(PreparedJob& job, Transport transport, Team& team) {
   return {job.work.name, mode, units, transport, stores, forecast, gives_only_verdicts(job)};
 }
 
+// Each name of a file counts as a file, so that a folder has the same counts as a tree and as a pack.
+void count_entry(EntryKind kind, JobResult& result) {
+  result.files += kind == EntryKind::file || kind == EntryKind::hard_link ? 1 : 0;
+  result.folders += kind == EntryKind::folder ? 1 : 0;
+  result.links += kind == EntryKind::link ? 1 : 0;
+}
+
 // On rank 0. A dry run counts only what it would write.
 void tally(PreparedJob& job, JobResult& result) {
   constexpr std::uint64_t block = 4 * kib;
@@ -84,17 +91,18 @@ void tally(PreparedJob& job, JobResult& result) {
   for (std::uint64_t i = 0; i < work.size(); ++i) {
     if (work.items[i].skipped() || (work.items[i].is_published() && job.spec.output.dry_run)) continue;
     const EntryKind kind = work.entry(i).kind;
-    result.links += kind == EntryKind::link || kind == EntryKind::hard_link ? 1 : 0;
-    result.folders += kind == EntryKind::folder ? 1 : 0;
+    count_entry(kind, result);
     if (kind != EntryKind::file) continue;
     const std::uint64_t output_bytes = items.layout_of(i).output_size();
-    ++result.files;
     result.bytes += items.bytes_of_item(i);
     result.output_bytes += output_bytes;
     result.space += divide_up(output_bytes, block) * block;
   }
   result.space += result.folders * block;
-  if (job.kinds.input == InputKind::tree_to_pack) result.files = job.input->plain_files(work).size();
+  if (const Manifest* const packed = job.input->packed_entries()) {
+    result.files = 0;  // the tar is none of them
+    for (const Entry& entry : packed->entries) count_entry(entry.kind, result);
+  }
 }
 
 void preview(PreparedJob& job, JobResult& result) {
