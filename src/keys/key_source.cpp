@@ -143,7 +143,7 @@ std::optional<std::string> key_path_within(const Path& tree, const Path& key_fil
 Error key_inside_error(std::string_view key, const Path& tree) {
   return {ErrorKind::usage, key,
           fmt::format("the key in use lies inside {}, and would be locked in with the data", tree.native()),
-          "keep the key elsewhere, or leave it out with --files-from"};
+          "keep the key elsewhere, or leave it out with --exclude"};
 }
 
 }  // namespace aes_cluster

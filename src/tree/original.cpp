@@ -46,9 +46,15 @@ void compare_names(const Folder& original, WorkList& work, Console& console) {
   const auto is_compared = [&](std::uint64_t index) {
     return !work.items[index].skipped() && work.items[index].action != Action::accept;
   };
-  for (const TreeDifference& found :
-       find_differences(original, TreeSide::plain, work,
-                        {is_compared, [&](std::string_view path) { return passes(std::string(path)); }}))
+  // Once the check is sure to fail, no more strays are opened: the wrong folder would have a great many.
+  bool has_stray = false;
+  const auto is_stray = [&](std::string_view name) {
+    const std::string path(name);
+    if (passes(path) && !has_stray) sieve.sift_earlier_log(path, work.selection);
+    has_stray = has_stray || work.selection.includes(path);
+    return work.selection.includes(path);
+  };
+  for (const TreeDifference& found : find_differences(original, TreeSide::plain, work, {is_compared, is_stray}))
     work.failures.push_back(found.error);
 
   // A list that find made names the sockets too.

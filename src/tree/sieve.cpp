@@ -2,7 +2,14 @@
 
 #include <algorithm>
 
+#include "core/text.hpp"
+
 namespace aes_cluster {
+namespace {
+
+constexpr std::string_view own_log_cause = ": this job's own output goes there, so it is left out";
+
+}  // namespace
 
 void Sieve::sift(const std::string& path, const FileStatus& status, Selection& selection) {
   if (S_ISDIR(status.st_mode)) return selection.note_folder(path);
@@ -12,8 +19,23 @@ void Sieve::sift(const std::string& path, const FileStatus& status, Selection& s
     return same_file(log, status) && status.st_mtime >= log.st_mtime;
   });
   if ((!is_special && !is_log) || !selection.includes(path)) return;
-  (is_special ? special_files_ : own_logs_).add_if(true, path);
+  if (!special_files_.add_if(is_special, path))
+    log_warnings_.push_back(fmt::format("warning: {}{}", root_.name_of(path), own_log_cause));
   selection.leave_out(path);
+}
+
+void Sieve::sift_earlier_log(const std::string& path, Selection& selection) try {
+  const auto status = root_.status_of(path);
+  if (!status || !S_ISREG(status->st_mode)) return;
+  std::string end(std::min(size_of(*status), mib), '\0');
+  root_.open(path, O_RDONLY).read_at(size_of(*status) - end.size(), writable_bytes(end));
+  if (end.find(printable(fmt::format("/{}{}", Path(path).filename().native(), own_log_cause))) == std::string::npos)
+    return;
+  log_warnings_.push_back(
+      fmt::format("warning: {}: is the log of an earlier job, which left it out", root_.name_of(path)));
+  selection.leave_out(path);
+} catch (const Error&) {
+  return;  // it is reported as any other name that the archive lacks
 }
 
 std::vector<std::string> Sieve::new_names_in(const std::string& folder,
@@ -29,8 +51,8 @@ std::vector<std::string> Sieve::new_names_in(const std::string& folder,
 }
 
 std::vector<std::string> Sieve::warnings() const {
-  std::vector<std::string> warnings;
-  for (const Tally* tally : {&special_files_, &own_logs_}) tally->add_warning_to(warnings, root_);
+  std::vector<std::string> warnings = log_warnings_;
+  special_files_.add_warning_to(warnings, root_);
   return warnings;
 }
 

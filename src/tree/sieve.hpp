@@ -14,6 +14,9 @@ class Sieve {
 
   // Tells the selection what lies under a path.
   void sift(const std::string& path, const FileStatus& status, Selection& selection);
+  // For a name that an archive lacks: leaves it out if it is the log of an earlier job that did, as the warning
+  // near its end shows.
+  void sift_earlier_log(const std::string& path, Selection& selection);
   // The names in a folder that the selection then takes, and that are not known.
   std::vector<std::string> new_names_in(const std::string& folder,
                                         const std::unordered_map<std::string_view, std::uint64_t>& known,
@@ -24,7 +27,7 @@ class Sieve {
   const Folder& root_;
   std::vector<FileStatus> logs_ = find_job_logs();
   Tally special_files_{"a socket, a named pipe or a device holds no data, and is left out"};
-  Tally own_logs_{"this job's own output goes there, so it is left out"};
+  std::vector<std::string> log_warnings_;
 };
 
 }  // namespace aes_cluster

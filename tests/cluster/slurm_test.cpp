@@ -40,6 +40,17 @@ TEST_F(Slurm, SrunNeedsNothingButTheInput) {
   ok(on_cluster("srun --nodes=4 aes_cluster decrypt --input theirs.enc") + " && cmp theirs big.bin");
 }
 
+TEST_F(Slurm, TheLogsOfABatchJobAreLeftOutOfItsFolder) {
+  make_key();
+  make_file("data/a", 100);
+  write("job.sh", R"sh(#!/bin/bash -e
+    srun aes_cluster --input data --pack --no-timings
+    srun aes_cluster verify --input data.tar.enc --against data --no-timings 2>data/step.log)sh");
+  ok(on_cluster("touch job.log; sbatch --nodes=2 --output=data/batch.log job.sh" + await_job));
+  EXPECT_NE(read("data/batch.log").find("warning: data/batch.log"), std::string::npos) << read("data/batch.log");
+  EXPECT_NE(read("data/step.log").find("aes_cluster: verified"), std::string::npos) << read("data/step.log");
+}
+
 TEST_F(Slurm, WithoutPmixOneTaskWorksAndSeveralGetTheHint) {
   make_key();
   make_file("data", mib);
