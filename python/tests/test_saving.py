@@ -176,6 +176,7 @@ def test_a_file_of_a_tree_is_part_of_it(program):
     update = ("--input", "data", "--update", "--recipient", make_identity(), "--identity", "../me")
     program(*update)
     member = Path("data.enc/sub/a.enc")
+    old = member.read_bytes()
     assert read(member, identity="../me") == b"a"
     for path in (member, "data.enc/new"):
         with pytest.raises(aes_cluster.UsageError, match="inside the encrypted tree"):
@@ -183,3 +184,6 @@ def test_a_file_of_a_tree_is_part_of_it(program):
     Path("data/sub/a").write_text("changed")
     program(*update)
     assert read(member, identity="../me") == b"changed"
+    member.write_bytes(old)
+    with pytest.raises(aes_cluster.DamagedError, match="swapped or replaced"):
+        read(member, identity="../me")

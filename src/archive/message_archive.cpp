@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "archive/archive.hpp"
+#include "archive/tree_member.hpp"
 #include "archive/trust.hpp"
 #include "engine/cpu_engine.hpp"
 #include "message/stored_message.hpp"
@@ -21,6 +22,7 @@ class MessageArchive final : public Archive {
     const std::string start = stored_.find_header(*key.format);
     if (!key.format->recognises(start)) refuse_if_foreign(name(), start);
     const Message message = key.format->join(start, Direction::decrypt, name());
+    check_as_member(data_, message.header, key, reading_, console);
     plan_ = message.plan;
     if (reading_.range) plan_.window = *reading_.range;
     locate_parts();

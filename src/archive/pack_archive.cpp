@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "archive/archive.hpp"
+#include "archive/tree_member.hpp"
 #include "archive/trust.hpp"
 #include "core/stop.hpp"
 #include "message/stored_message.hpp"
@@ -50,6 +51,7 @@ class PackArchive final : public Archive {
     contents.name = name();
     contents.shape = Shape::pack;
     contents.header = take_key(key);
+    check_as_member(data_, contents.header, key, reading_, console);
     contents.is_trusted = !may_be_a_strangers(data_, key);
 
     for (const Error& fault : stored_.faults_of_header(contents.header, reading_.verifies))

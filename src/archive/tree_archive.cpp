@@ -23,7 +23,7 @@ Entry entry_of_file(const Folder& tree, const std::string& path, const FileStatu
                                                                                 : tree.file().status();
   if (twin && S_ISDIR(twin->st_mode))
     throw Error(ErrorKind::unlisted, file.name(), "would take the name of a folder",
-                "decrypt it alone, with --output");
+                "decrypt it alone, with --salvage and --output");
   Message message =
       key.format->join(first_bytes(file, cobblestone_header_bytes), Direction::decrypt, file.name());
   set_input_size(message.plan, size_of(status), file.name());
@@ -158,7 +158,7 @@ class TreeArchive final : public Archive {
     if (format.recognises(header)) {
       throw Error(ErrorKind::differs, file.name(),
                   "is another file, or another version, than the manifest lists",
-                  "decrypt it alone, and see what it holds");
+                  "copy it out of the tree, and decrypt that to see what it holds");
     }
     console.warn(
         fmt::format("warning: {}: its header is damaged, so the manifest's copy serves", file.name()));

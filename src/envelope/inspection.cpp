@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "archive/archive.hpp"
+#include "archive/tree_member.hpp"
 #include "core/stop.hpp"
 #include "envelope/envelope_file.hpp"
 #include "keys/derive.hpp"
@@ -54,7 +55,7 @@ class Inspector {
     if (data_.is_parts()) found_.parts = list_parts(data_.path).size();
 
     found_.envelope =
-        find_envelope(spec_.envelope.empty() ? data_.envelope() : spec_.envelope, header).value_or("");
+        find_envelope(spec_.envelope.empty() ? envelope_to_open(data_) : spec_.envelope, header).value_or("");
     if (!spec_.envelope.empty() && found_.envelope.empty())
       throw missing_envelope_error(spec_.envelope, header.name);
     const auto foreign =

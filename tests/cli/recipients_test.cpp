@@ -169,6 +169,29 @@ TEST_F(Recipients, NeverLoseAnotherFilesEnvelope) {
   for (const std::string place : {"data", "key", "../partner.pub", "new"})
     refused(2, job + " --output new --force --envelope " + place, {place});
   refused(1, job + " --output new --force --envelope moved", {"not an envelope"});
+  refused(1, job + " --output new --force --envelope data.enc.key.age", {"only key", "another name"});
+}
+
+TEST_F(Recipients, AreNotImpliedByAnIdentity) {
+  const std::string job = "aes_cluster --input tree --output out";
+  const Words words{"../partner", "only opens envelopes", "recipient"};
+  write("both.yaml", "identity: ../partner\n");
+  for (const std::string& more :
+       {as_partner, as_partner + " --update", as_partner + " --resume", std::string(" --config both.yaml")})
+    refused(2, job + more, words);
+  ok(job + " --config both.yaml --key-file key");
+  refused(2, job + " --update" + as_partner, words);
+}
+
+TEST_F(Recipients, OpenOneFileOfATreeWithItsEnvelope) {
+  ok("aes_cluster --input tree" + for_partner);
+  const std::string member = " --input tree.enc/sub/large.enc" + as_partner;
+  ok("aes_cluster verify --against tree/sub/large" + member);
+  EXPECT_EQ(ok("aes_cluster inspect --json" + member).text("envelope"), path("tree.enc/aes_cluster.key.age"));
+  refused(2, "aes_cluster rewrap" + member + for_recipient("outsider"), {"share one envelope", "rekey"});
+  ok("aes_cluster rekey --output gift" + member + for_recipient("outsider"));
+  check_decrypts("gift", "tree/sub/large", as_recipient("outsider"));
+  ok("rm tree.enc/aes_cluster.manifest && aes_cluster verify" + member);
 }
 
 TEST_F(Recipients, KeepTheEnvelopeOfWhatForceReplaces) {
@@ -180,7 +203,7 @@ TEST_F(Recipients, KeepTheEnvelopeOfWhatForceReplaces) {
 TEST_F(Recipients, HaveOneWriterOfTheirEnvelopeAtATime) {
   for (const std::string envelope : {"there/e", "there/out.key.age"}) {
     const std::string options = for_partner + " --force --envelope " + envelope;
-    ok("aes_cluster --input data --output first" + options);
+    ok("aes_cluster --input data --output there/out" + options + " && cp there/out first");
     Process running = start(held_midway() + each_encrypting_job().front().command + options);
     wait_until_held(running);
     for (const std::string output : {"second", "- >/dev/null"})

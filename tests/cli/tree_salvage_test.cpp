@@ -48,7 +48,7 @@ TEST_F(TreeSalvage, TakesADamagedHeaderFromTheManifest) {
 TEST_F(TreeSalvage, NeverGivesADamagedOrSwappedFileItsName) {
   flip_bit("tree.enc/sub/large.enc", chunk_offset(7));
   make_file("other", 100);
-  ok("aes_cluster --input other --output tree.enc/small.enc --force");
+  ok("aes_cluster --input other && mv other.enc tree.enc/small.enc");
   const Outcome job =
       lists(4, mpirun(2) + decrypt + " --salvage", {"2 failures", "small.enc: is another file", ".salvaged"});
   EXPECT_EQ(job.lines("damaged: "), (Words{"114688:16384 tree.enc/sub/large.enc"}));
