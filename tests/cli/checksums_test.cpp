@@ -11,10 +11,10 @@ class Checksums : public Envelopes {
     ok(R"(echo odd >tree/$'a\\b\nc\r' && ln tree/small tree/twin && truncate -s 3M tree/hole && echo x >>tree/hole)");
   }
 
-  // The list must be what sha256sum makes of all the files under these paths.
+  // The list must be what sha256sum makes of all the files under these paths, but for a header's copy.
   void check_lists(const std::string& list, const std::string& paths) {
     ok("sha256sum --strict --check " + list + " <data && diff <(sort " + list + ") <(find " + paths +
-       " -type f -exec sha256sum {} + | sort) && rm " + list);
+       " -type f ! -name .aes_cluster.header -exec sha256sum {} + | sort) && rm " + list);
   }
 
   const std::string both = " --checksums sealed.sum --plaintext-checksums plain.sum";

@@ -36,6 +36,16 @@ TEST_P(TreeOrPack, IsListedForPeopleAndForScripts) {
             "not_found");
 }
 
+TEST_P(TreeOrPack, ShowsNoTwoNamesAlike) {
+  ok(R"(mkdir odd && touch odd/$'a\n' 'odd/a\x0a' && ln -s 'c -> d' odd/b && ln -s d 'odd/b -> c')");
+  ok("aes_cluster --input odd --output sealed" + std::string(GetParam() == "pack" ? " --pack" : ""));
+  EXPECT_EQ(ok("aes_cluster list --input sealed | sed 's/.*Z //'").out, R"(a\x0a
+a\\x0a
+b -> c -\x3e d
+b -\x3e c -> d
+)");
+}
+
 TEST_P(TreeOrPack, IsListedWithoutItsDataButNotWithoutItsKey) {
   const std::string listed = ok(list).out;
   ok("chmod -R u+w tree.enc && rm -r tree.enc/sub && truncate -s 20K tree.tar.enc");

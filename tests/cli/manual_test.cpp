@@ -56,11 +56,13 @@ TEST_F(Manual, ItsGuideToArchivesWorks) {
   ok("mv data big.bin && mkdir data && mv tree data/run-1 && mv big.bin data/run-1/sample-7.bin && cp -a "
      "data ../original");
   make_file("data/run-2/sample-9.bin", 100);
-  // The guide's parts are of the size that a tape likes.
-  ok(R"(sed -n '/^```sh/,/^```$/{/^```/!p}' "$SOURCE/docs/archives.md" | sed 's/--split 100G/--split 1M/' >../guide && )"
+  SKIP_UNLESS(run("command -v par2").status == 0, "needs par2, which scripts/test installs");
+  // The guide's parts are of the size that a tape likes, and par2 takes long over many blocks.
+  ok(R"(sed -n '/^```sh/,/^```$/{/^```/!p}' "$SOURCE/docs/archives.md" | sed 's/--split 100G/--split 1M/; s/-b2000/-b100/' >../guide && )"
      "bash -euxo pipefail ../guide");
   ok("cmp restored/run-1/sample-7.bin ../original/run-1/sample-7.bin && diff -r ../original/run-1 "
      "restored/run-1");
+  ok("diff -r tape/data.tar.enc.parts data.tar.enc.parts");
   EXPECT_FALSE(exists("data.enc/run-2/sample-9.bin.enc"));
   ok("aes_cluster verify --input data.enc --against data");
 }

@@ -14,7 +14,10 @@ TEST_P(Split, PartsAreWholeChunksAndJoinToOneFile) {
     SCOPED_TRACE(size);
     make_file("data", size);
     ok("rm -rf data.enc.parts && " + team("--input data --split 100K --fragment-size 64K"));
-    const Names parts = files("data.enc.parts");
+    Names parts = files("data.enc.parts");
+    EXPECT_EQ(parts.erase(".aes_cluster.header"), 1U);
+    EXPECT_EQ(read("data.enc.parts/.aes_cluster.header"),
+              read("data.enc.parts/000000").substr(0, header_size));
     std::uint64_t joined = 0;
     for (const std::string& part : parts) {
       const std::uint64_t length = read("data.enc.parts/" + part).size();

@@ -65,7 +65,7 @@ TEST_F(SharedStorage, FilesPartsAndTreesComeBackOnOtherHosts) {
     check_decrypts(io + ".enc", "data");
   }
   EXPECT_EQ(ok("cat tree.json").text("io"), "posix") << "the hosts did not see that they share the files";
-  EXPECT_EQ(files("split.enc.parts").size(), 3);
+  EXPECT_EQ(files("split.enc.parts").size(), 4);  // three parts, and the copy of the header
   check_decrypts("split.enc.parts", "data");
   ok("cmp from-file data && cmp from-parts data && diff -r --no-dereference from-tree tree");
   EXPECT_EQ(read("listing").find("aes_cluster-"), std::string::npos) << read("listing");

@@ -26,6 +26,11 @@ class PartDamage : public TypedJobs {
   // Every part but those in `spoilt` comes back by --range and by --salvage, and verify blames none of them.
   void check_others_survive(const std::set<std::uint64_t>& spoilt) const {
     for (const std::string& line : ends(4, "verify --input sealed.parts").findings) {
+      if (line.starts_with("damaged part: ")) {
+        const std::uint64_t index = std::stoull(line.substr(line.rfind('/') + 1));
+        EXPECT_TRUE(spoilt.contains(index)) << line;
+        continue;
+      }
       const std::uint64_t begin = std::stoull(line.substr(line.find(' ')));
       const std::uint64_t end = begin + std::stoull(line.substr(line.rfind(':') + 1));
       for (std::uint64_t at = begin; at < std::min(end, plain_.size()); at += chunk_bytes)
@@ -45,9 +50,9 @@ class PartDamage : public TypedJobs {
   }
 
   // Spoils each part in turn. A folder of two or three parts shows least of how it was cut.
-  void sweep(void (*spoil)(const Path&), std::uint64_t first = 0) {
+  void sweep(void (*spoil)(const Path&)) {
     for (const std::uint64_t count : {2U, 3U, 4U}) {
-      for (std::uint64_t index = first; index < count; ++index) {
+      for (std::uint64_t index = 0; index < count; ++index) {
         SCOPED_TRACE(part(index) + " of " + std::to_string(count));
         make_parts(count);
         spoil(part(index));
@@ -56,15 +61,15 @@ class PartDamage : public TypedJobs {
     }
   }
 
+  const std::string header_copy_ = "sealed.parts/.aes_cluster.header";
   std::string plain_;
 };
 
-// These two leave the first part alone, since nothing opens without its header.
 TEST_F(PartDamage, AMissingOneSpoilsNoOther) {
-  sweep([](const Path& path) { fs::remove(path); }, 1);
+  sweep([](const Path& path) { fs::remove(path); });
 }
 TEST_F(PartDamage, AnEmptyOneSpoilsNoOther) {
-  sweep([](const Path& path) { fs::resize_file(path, 0); }, 1);
+  sweep([](const Path& path) { fs::resize_file(path, 0); });
 }
 
 TEST_F(PartDamage, AShortOneSpoilsNoOther) {
@@ -113,7 +118,37 @@ TEST_F(PartDamage, IsNamedAndNeverPassesForData) {
   refused(4, decrypt, {part(1), "missing"});
   refused(4, decrypt + " --range 0:" + std::to_string(part_bytes + 1), {part(1)});
   fs::remove(part(0));
+  fs::remove(header_copy_);
   refused(4, decrypt + " --salvage", {part(0), "header"});
+}
+
+TEST_F(PartDamage, ToTheHeaderCostsNothingAndIsReported) {
+  make_parts(3);
+  flip_bit(part(0), 30);
+  ok("decrypt --input sealed.parts --output out", {part(0), header_copy_});
+  EXPECT_TRUE(read("out") == plain_);
+  EXPECT_EQ(ends(4, "verify --input sealed.parts", {"its header is damaged"}).findings,
+            Words{"damaged part: " + part(0)});
+  refused(3, "verify --input sealed.parts --context other");
+  fs::remove(header_copy_);
+  refused(3, "verify --input sealed.parts");
+}
+
+TEST_F(PartDamage, ToTheCopyOfTheHeaderConcernsOnlyVerify) {
+  make_parts(3);
+  flip_bit(header_copy_, 30);
+  EXPECT_EQ(ok("decrypt --input sealed.parts --output out").messages, Words{});
+  ends(4, "verify --input sealed.parts", {header_copy_, "or remove it"});
+  fs::remove(header_copy_);
+  EXPECT_EQ(ok("verify --input sealed.parts").messages, Words{});
+}
+
+TEST_F(PartDamage, ASalvageSaysThatItLacksTheEnd) {
+  make_parts(3);
+  fs::remove(part(2));
+  const Ending ending = ends(4, "decrypt --input sealed.parts --output out --salvage", {"it lacks the end"});
+  EXPECT_EQ(ending.findings, Words{"damaged part: " + part(2)});
+  EXPECT_TRUE(read("out.salvaged") == plain_.substr(0, 2 * part_bytes));
 }
 
 TEST_F(PartDamage, AStrayOneIsNamedAndCostsNothing) {

@@ -30,6 +30,34 @@ class TreeDamage : public TypedJobs {
   const std::string decrypt_ = "decrypt --input data.enc --output back";
 };
 
+TEST_F(TreeDamage, ASalvageClaimsNoFileThatItCouldNotName) {
+  const std::string longest(251, 'n');
+  for (const std::string& name : Words{longest, "taken", "taken.salvaged"}) make_file("other/" + name, 20000);
+  ok("--input other");
+  for (const std::string& name : Words{longest, "taken"}) flip_bit("other.enc/" + name + ".enc", 100);
+  const Ending ending = ends(4, "decrypt --input other.enc --output back --salvage", {"saved none of it"});
+  EXPECT_FALSE(ending.says("it is saved")) << ending.text();
+  EXPECT_EQ(files("back"), Names{"taken.salvaged"});
+  EXPECT_TRUE(read("back/taken.salvaged") == read("other/taken.salvaged"));
+}
+
+TEST_F(TreeDamage, ASecondSalvageDoesNotClaimTheFileOfTheFirst) {
+  flip_bit("data.enc/middling.enc", 100);
+  const Ending first = ends(4, decrypt_ + " --salvage", {"it is saved"});
+  EXPECT_FALSE(first.says("decrypt --salvage")) << first.text();
+  const Ending second = ends(4, decrypt_ + " --salvage --resume", {"saved none of it", "middling.salvaged"});
+  EXPECT_FALSE(second.says("it is saved")) << second.text();
+}
+
+TEST_F(TreeDamage, ASalvageKeepsTheStartOfAFileHoweverMuchIsCutOff) {
+  write("other/big", "start");
+  fs::resize_file("other/big", 17 * mib);
+  ok("--input other --no-sync");
+  fs::resize_file("other.enc/big.enc", chunk_offset(1));
+  ends(4, "decrypt --input other.enc --output back --salvage --no-sync", {"it is saved"});
+  EXPECT_TRUE(read("back/big.salvaged").starts_with("start"));
+}
+
 TEST_F(TreeDamage, IsNamedAndTheRestIsRecovered) {
   const std::map<std::string, void (*)()> changes{
       {"a.enc: is missing", [] { fs::remove("bad/a.enc"); }},

@@ -5,6 +5,7 @@
 //                          Populating a mapping for reading counts as a read, once the pages are there.
 //   call=finalize          MPI_Finalize, as it returns
 //   file=TEXT              on files whose path contains TEXT; a final $ matches the path's end
+//   covering=OFFSET        those that touch this byte of the file, as at a bad sector
 //   rank=N                 in that MPI rank alone
 // What happens to all of them:
 //   delay=MS               each takes that long, one at a time, whatever the number of threads
@@ -54,12 +55,16 @@ class Fault {
   }
 
   bool admit_pages(const void* address, std::size_t& length) {
-    return text_of("call") != "read" || admit(path_mapped_at(address), length, 0);
+    if (text_of("call") != "read") return true;
+    const auto [path, offset] = place_mapped_at(address);
+    return admit(path, length, has("covering") ? offset : 0);
   }
 
  private:
   bool admit(const std::string& path, std::size_t& length, off_t offset) {
     if ((path + "$").find(text_of("file")) == std::string::npos) return true;
+    const auto start = static_cast<std::size_t>(offset);
+    if (has("covering") && (number("covering") < start || number("covering") >= start + length)) return true;
     const std::lock_guard lock(mutex_);
     usleep(static_cast<useconds_t>(1000 * number("delay")));
     if (moved_ >= number("after") && (!has("when") || access(text_of("when").c_str(), F_OK) == 0)) {
@@ -93,14 +98,21 @@ class Fault {
     return path;
   }
 
-  static std::string path_mapped_at(const void* address) {
+  // The file, and the offset in it.
+  static std::pair<std::string, off_t> place_mapped_at(const void* address) {
     std::ifstream maps("/proc/self/maps");
     for (std::string line; std::getline(maps, line);) {
-      const std::uintptr_t end = std::stoul(line.substr(line.find('-') + 1), nullptr, 16);
-      if (reinterpret_cast<std::uintptr_t>(address) < end)
-        return line.substr(std::min(line.find('/'), line.size()));
+      std::uintptr_t begin = 0;
+      std::uintptr_t end = 0;
+      std::uintptr_t offset = 0;
+      char dash = 0;
+      std::string permissions;
+      std::istringstream(line) >> std::hex >> begin >> dash >> end >> permissions >> offset;
+      const auto at = reinterpret_cast<std::uintptr_t>(address);
+      if (at < end)
+        return {line.substr(std::min(line.find('/'), line.size())), static_cast<off_t>(offset + at - begin)};
     }
-    return "";
+    return {};
   }
 
   static void append(const std::string& path, const std::string& line) {
