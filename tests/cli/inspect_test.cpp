@@ -23,7 +23,8 @@ TEST_F(Inspect, TellsWhatEachKindIsAndWhichKeyOpensIt) {
     EXPECT_EQ(found["kind"], kind.name == "pipe" || kind.name == "pack" ? "file" : kind.name);
     EXPECT_EQ(found["bytes"], job.number("bytes"));
     EXPECT_EQ(found["parts"], kind.name == "parts" ? json(5) : json());
-    EXPECT_EQ(found["files"], kind.name == "tree" ? json(4) : json());
+    EXPECT_EQ(found["files"], kind.name == "tree" || kind.name == "pack" ? json(4) : json());
+    EXPECT_EQ(found["pack"], kind.name == "tree" ? json() : json(kind.name == "pack"));
     EXPECT_EQ(found["keys"][0]["opens"], false);
     EXPECT_TRUE(found["keys"][1]["problem"].is_string());
     EXPECT_EQ(found["keys"][2]["opens"], true);
@@ -72,6 +73,15 @@ TEST_F(Inspect, NamesMissingPartsAndGivesNoSizeWithoutTheLast) {
   EXPECT_EQ(inspect("--input plain.enc.parts")["bytes"], 100000);
   ok("rm plain.enc.parts/0000{06,99}");
   EXPECT_TRUE(inspect("--input plain.enc.parts")["bytes"].is_null());
+  EXPECT_EQ(inspect("--input plain.enc.parts")["complete"], false);
+}
+
+TEST_F(Inspect, GivesNoSizeForAFileThatIsCutWithinAChunk) {
+  ok("aes_cluster --input data");
+  EXPECT_EQ(inspect("--input data.enc")["complete"], true);
+  ok("truncate -s 30000 data.enc");
+  EXPECT_TRUE(inspect("--input data.enc")["bytes"].is_null());
+  EXPECT_EQ(inspect("--input data.enc")["complete"], false);
 }
 
 TEST_F(Inspect, GivesTheFingerprintThatTheTimingLogHas) {

@@ -78,7 +78,7 @@ TEST_F(Rekey, ChangesTheContextTheKeySizeAndTheParts) {
   check_decrypts("one", "data", "--context first");
   ok("aes_cluster keygen --output short --bits 128");
   ok("aes_cluster rekey --input one --context first --output two --new-key-file short --split 1M");
-  EXPECT_EQ(files("two.parts").size(), 3U);
+  EXPECT_EQ(files("two.parts"), (Names{".aes_cluster.header", "000000", "000001", "000002"}));
   check_decrypts("two.parts", "data", "--context first --key-file short");
   ok("aes_cluster rekey --input two.parts --context first --key-file short --new-context '' --output - "
      ">three" +
