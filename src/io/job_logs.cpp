@@ -61,6 +61,17 @@ Path default_batch_log(const std::string& job) {
          fmt::format("slurm-{}.out", array.empty() ? job : array + "_" + variable("SLURM_ARRAY_TASK_ID"));
 }
 
+// The processes in /proc, or the descriptors of one.
+std::vector<std::string> numbers_in(const Path& folder) {
+  std::vector<std::string> numbers;
+  std::error_code ended;
+  for (std::filesystem::directory_iterator each(folder, ended), end; each != end; each.increment(ended)) {
+    std::string name = each->path().filename();
+    if (name.find_first_not_of("0123456789") == std::string::npos) numbers.push_back(std::move(name));
+  }
+  return numbers;
+}
+
 // Files, pipes and terminals that the job's words reach.
 class Streams {
  public:
@@ -70,6 +81,20 @@ class Streams {
   void add_outputs_of(const OtherProcess& process) {
     add(process.folder / "fd/1");
     add(process.folder / "fd/2");
+  }
+  // The files that a process has opened for writing itself, as tee and srun --output do. Linux shows in the
+  // mode of a descriptor's link how it was opened.
+  void add_files_opened_by(const OtherProcess& process) {
+    const Path inherited = Path("/proc") / process.parent() / "fd";
+    for (const std::string& number : numbers_in(process.folder / "fd")) {
+      const Path link = process.folder / "fd" / number;
+      FileStatus status{};
+      std::error_code closed;
+      if (lstat(link.c_str(), &status) == 0 && (status.st_mode & S_IWUSR) != 0 &&
+          std::filesystem::is_regular_file(link, closed) &&
+          !std::filesystem::equivalent(link, inherited / number, closed))
+        add(link);
+    }
   }
   [[nodiscard]] bool has_a_pipe() const {
     return std::ranges::any_of(all_, [](const FileStatus& each) { return S_ISFIFO(each.st_mode); });
@@ -88,16 +113,6 @@ class Streams {
   std::vector<FileStatus> all_;
 };
 
-std::vector<OtherProcess> all_processes() {
-  std::vector<OtherProcess> processes;
-  std::error_code no_proc;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc", no_proc)) {
-    const std::string id = entry.path().filename();
-    if (id.find_first_not_of("0123456789") == std::string::npos) processes.emplace_back(id);
-  }
-  return processes;
-}
-
 }  // namespace
 
 std::vector<FileStatus> find_job_logs() {
@@ -110,20 +125,20 @@ std::vector<FileStatus> find_job_logs() {
 
   std::set<std::string> ancestors;
   for (std::string id = self.parent(); ancestors.insert(id).second;) id = OtherProcess(id).parent();
-  const std::vector<OtherProcess> processes = all_processes();
+  std::vector<OtherProcess> processes;
+  for (const std::string& id : numbers_in("/proc")) processes.emplace_back(id);
   for (const OtherProcess& process : processes) {
     // srun is no ancestor of its tasks, and another srun of the same job may be writing data.
     const bool is_ours = process.is_launcher() ? ancestors.contains(process.folder.filename()) ||
                                                      process.ends_with_the_options_of(self)
                                                : !job.empty() && process.is_batch_script_of(job);
     if (is_ours) streams.add_outputs_of(process);
+    if (is_ours && process.program() == "srun") streams.add_files_opened_by(process);
   }
   for (const OtherProcess& tee : processes) {
     if (tee.program() != "tee" || !streams.feed(tee)) continue;
     streams.add_outputs_of(tee);
-    for (std::size_t i = 1; i < tee.words.size(); ++i) {
-      if (!tee.words[i].starts_with('-')) streams.add(tee.folder / "cwd" / tee.words[i]);
-    }
+    streams.add_files_opened_by(tee);
   }
   return streams.take_files();
 }

@@ -76,8 +76,8 @@ TEST_F(Recipients, ResumeWithoutAnIdentity) {
 
 TEST_F(Recipients, CompleteAnIncompleteTree) {
   const JobKind kind = each_encrypting_job().back();
-  ok("mkfifo tree/late");
-  lists(1, kind.command + for_partner, {"tree/late"});
+  ok("touch tree/late && chmod 0 tree/late");
+  lists(1, unprivileged() + kind.command + for_partner, {"tree/late"});
   const std::string envelope = read(envelope_of(kind));
   ok("rm tree/late && echo late >tree/late && " + kind.command + for_partner + " --resume");
   EXPECT_EQ(read(envelope_of(kind)), envelope);
@@ -88,8 +88,8 @@ TEST_F(Recipients, CompleteAnIncompleteTree) {
 
 TEST_F(Recipients, KeepTheirWayIntoATreeWhoseEnvelopeWasSpoiled) {
   const JobKind kind = each_encrypting_job().back();
-  ok("mkfifo tree/late");
-  lists(1, kind.command + for_partner, {"tree/late"});
+  ok("touch tree/late && chmod 0 tree/late");
+  lists(1, unprivileged() + kind.command + for_partner, {"tree/late"});
   ok("rm tree/late && truncate -s 50 " + envelope_of(kind));
   EXPECT_TRUE(ok(kind.command + for_partner + " --resume").says("has changed since"));
   ok(kind.check + as_partner + " --envelope there/out.key.age.aes_cluster-old-*");
@@ -240,8 +240,8 @@ TEST_F(Recipients, WorkUnderAParentThatIgnoresItsChildren) {
 }
 
 TEST_F(Recipients, KeepTheirPassphraseOnResuming) {
-  ok("mkfifo tree/late");
-  const std::string job = "aes_cluster --input tree --passphrase";
+  ok("ln -s absent tree/late");
+  const std::string job = "aes_cluster --input tree --follow-links --passphrase";
   EXPECT_EQ(run(typing("open sesame\\nopen sesame\\n", job)).status, 1);
   ok("rm tree/late && " + job + " --resume");
   ok(typing("open sesame\\n", "aes_cluster verify --input tree.enc --against tree"));

@@ -45,10 +45,13 @@ TEST_F(Slurm, TheLogsOfABatchJobAreLeftOutOfItsFolder) {
   make_file("data/a", 100);
   write("job.sh", R"sh(#!/bin/bash -e
     srun aes_cluster --input data --pack --no-timings
-    srun aes_cluster verify --input data.tar.enc --against data --no-timings 2>data/step.log)sh");
+    srun aes_cluster verify --input data.tar.enc --against data --no-timings 2>data/step.log
+    srun --output=data/own-%j.log aes_cluster --input data --no-timings)sh");
   ok(on_cluster("touch job.log; sbatch --nodes=2 --output=data/batch.log job.sh" + await_job));
-  EXPECT_NE(read("data/batch.log").find("warning: data/batch.log"), std::string::npos) << read("data/batch.log");
+  EXPECT_NE(read("data/batch.log").find("warning: data/batch.log"), std::string::npos)
+      << read("data/batch.log");
   EXPECT_NE(read("data/step.log").find("aes_cluster: verified"), std::string::npos) << read("data/step.log");
+  ok("aes_cluster verify --input data.enc --against data");
 }
 
 TEST_F(Slurm, WithoutPmixOneTaskWorksAndSeveralGetTheHint) {
