@@ -14,20 +14,13 @@ from keys import Key
 class Archive:
     path: Path
     key: Key
-    # For a pack these have all the metadata, of which its key decides how much comes back.
-    states: States
+    # For a pack this has all the metadata, of which its key decides how much comes back.
+    contents: Snapshot
     is_pack: bool = False
-    may_be_incomplete: bool = False
+    is_incomplete: bool = False
 
     def in_folder(self, folder: Path) -> "Archive":
         return replace(self, path=folder / self.path.name)
-
-    def is_known(self) -> bool:
-        return not self.may_be_incomplete and all(len(states) == 1 for states in self.states.values())
-
-    def contents(self) -> Snapshot:
-        """Only for an archive whose state is known."""
-        return {path: entry for path, (entry,) in self.states.items() if entry}
 
     def as_input(self) -> Words:
         return ["--input", self.path, *self.key.to_open()]
@@ -35,24 +28,30 @@ class Archive:
     def to_restore(self, output: Path) -> Words:
         return ["decrypt", *self.as_input(), *(["--unpack"] if self.is_pack else []), "--output", output]
 
-    def check_restored(self, folder: Path, what: str) -> Snapshot:
-        found = take_snapshot(folder)
-        if not self.is_pack:
-            found = as_a_tree_keeps(found)
-            check_allowed(found, self.states, what)
-            return found
-        keep = as_a_strangers_pack_keeps if self.key.has_envelope else with_numbered_inodes
-        check_allowed(keep(found), exactly(keep(self.contents())), what)
-        return found
+    def check_restored(self, folder: Path, what: str) -> None:
+        keep = as_a_tree_keeps
+        if self.is_pack:
+            keep = as_a_strangers_pack_keeps if self.key.has_envelope else with_numbered_inodes
+        check_allowed(keep(take_snapshot(folder)), exactly(keep(self.contents)), what)
 
-    def check(self, world: World, what: str) -> Snapshot:
-        """Restores the archive, holds the result against the model, and returns it."""
+    def restore(self, world: World, what: str, may_be_incomplete: bool) -> tuple[Path, bool]:
+        """Returns the restored folder, and whether it is incomplete."""
         output = empty_folder(world, "check") / "restored"
         code = world.run(world.program, *self.to_restore(output), "--quiet", "--no-sync").code
         world.counts["checks"]["pack" if self.is_pack else "tree"] += 1
-        if code != 0 and not (code == 4 and self.may_be_incomplete):
+        if code != 0 and not (code == 4 and may_be_incomplete):
             raise Fault(f"{what} does not decrypt")
-        return self.check_restored(output, what)
+        return output, code != 0
+
+    def check(self, world: World, what: str) -> None:
+        self.check_restored(self.restore(world, what, self.is_incomplete)[0], what)
+
+    def observe(self, world: World, allowed: States, what: str, may_be_incomplete: bool) -> "Archive":
+        """Checks a tree that may be in several states. The one that a reader finds must hold from now on."""
+        output, is_incomplete = self.restore(world, what, may_be_incomplete)
+        found = as_a_tree_keeps(take_snapshot(output))
+        check_allowed(found, allowed, what)
+        return replace(self, contents=found, is_incomplete=is_incomplete)
 
     def verify(self, world: World, what: str, *options: str | Path) -> None:
         if world.run(world.program, "verify", *self.as_input(), *options, "--quiet").code != 0:
@@ -60,7 +59,7 @@ class Archive:
 
     def check_that_differences_show(self, world: World) -> None:
         """If a file's original has other contents by now, `verify --against` must say so."""
-        stored = self.contents()
+        stored = self.contents
         if any(
             path in stored and entry.kind == "file" and stored[path].contents != entry.contents
             for path, entry in take_snapshot(world.data).items()

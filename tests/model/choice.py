@@ -29,9 +29,6 @@ class Choice:
             return False
         return not self.listed or any(is_within(path, p) or is_within(p, path) for p in self.listed)
 
-    def only_passes_through(self, path: str) -> bool:
-        return any(path in folders_above(listed) for listed in self.listed)
-
     def of(self, snapshot: Snapshot) -> Snapshot:
         return {p: entry for p, entry in snapshot.items() if self.takes(p) and entry.kind != "special"}
 

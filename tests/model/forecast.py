@@ -1,13 +1,13 @@
 """The model: what an archive may hold, and what an update must do with it. Nothing here touches a file."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from choice import Choice
 from snapshot import Entry, Snapshot, as_a_tree_keeps, folders_above
 from world import Fault
 
-# The states that each path may have, where None is its absence. A path has several only after a job that was
-# cut short, and until one succeeds.
+# The states that each path may have, where None is its absence.
 States = dict[str, set[Entry | None]]
 
 
@@ -59,91 +59,60 @@ def refusals_of_input(taken: Snapshot) -> list[Refusal]:
 class Forecast:
     """`after` is what the tree holds if the update succeeds, and `refusals` say why it may not."""
 
-    def __init__(self, before: States, source: Snapshot, update: Update) -> None:
+    def __init__(self, before: Snapshot, source: Snapshot, update: Update) -> None:
         self.before = before
         self.source = as_a_tree_keeps(source)
         self.update = update
-        self.refusals = refusals_of_input(update.choice.of(source))
+        self.taken = update.choice.of(self.source)
+        # These hold something that the job leaves out.
+        self.folders_that_stay = {f for p in before if not update.choice.takes(p) for f in folders_above(p)}
         self.after = {path: self.states_after(path) for path in sorted({*before, *source})}
-        if update.has_other_recipients:
-            self.refusals.append(Refusal("other recipients", (2,)))
-        self.look_at_list()
-        if update.deletes and not update.is_forced:
-            self.count_deletions()
+        self.refusals = refusals_of_input(self.taken) + list(self.refusals_of_the_update())
 
-    def old(self, path: str) -> set[Entry | None]:
-        return self.before.get(path, {None})
-
-    def holds_what_is_left_out(self, folder: str, surely: bool) -> bool:
-        return any(
-            folder in folders_above(path) and (None not in states if surely else states != {None})
-            for path, states in self.before.items()
-            if not self.update.choice.takes(path)
-        )
+    def may_delete(self, path: str) -> bool:
+        return self.update.deletes and self.update.choice.takes(path) and path not in self.folders_that_stay
 
     def states_after(self, path: str) -> set[Entry | None]:
-        if not self.update.choice.takes(path):
-            return self.old(path)
-        new = self.source.get(path)
-        if new is None or new.kind == "special":
-            return self.states_of_the_gone(path)
-        in_the_way = [old is not None and old.kind not in (new.kind, "link") for old in self.old(path)]
-        if any(in_the_way) and (not self.update.deletes or self.holds_what_is_left_out(path, False)):
-            must_stay = not self.update.deletes or self.holds_what_is_left_out(path, True)
-            self.refusals.append(Refusal("another kind", (4,), all(in_the_way) and must_stay))
-        return {new}
-
-    def states_of_the_gone(self, path: str) -> set[Entry | None]:
-        if not self.update.deletes or self.holds_what_is_left_out(path, True):
-            return self.old(path)
+        if path in self.taken:
+            return {self.taken[path]}
+        if not self.may_delete(path):
+            return {self.before.get(path)}
         # A socket or a pipe is left out, so the copy of what had its name may count as gone or as left out.
-        may_stay = (
-            any(self.source[p].kind == "special" for p in [path, *folders_above(path)] if p in self.source)
-            or self.holds_what_is_left_out(path, False)
-            or self.update.choice.only_passes_through(path)
-        )
-        return self.old(path) | {None} if may_stay else {None}
+        kinds = [self.source[above].kind for above in [path, *folders_above(path)] if above in self.source]
+        return {self.before.get(path), None} if "special" in kinds else {None}
 
-    def look_at_list(self) -> None:
-        for path in self.update.choice.listed:
-            if path not in self.source and (not self.update.deletes or None in self.old(path)):
-                is_certain = not self.update.deletes or self.old(path) == {None}
-                self.refusals.append(Refusal("a listed name matches nothing", (1,), is_certain))
+    def changes_kind(self, path: str) -> bool:
+        """A link holds no data, so replacing one is no deletion."""
+        old, new = self.before.get(path), self.taken.get(path)
+        return old is not None and new is not None and old.kind not in (new.kind, "link")
 
-    def count_deletions(self) -> None:
-        def is_file(state: Entry | None) -> bool:
-            return state is not None and state.kind == "file"
-
-        surely = [path for path, states in self.before.items() if all(map(is_file, states))]
-        perhaps = [path for path, states in self.before.items() if any(map(is_file, states))]
-        fewest = sum(not any(map(is_file, self.after[path])) for path in surely)
-        most = sum(
-            self.after[path] != self.old(path) and not all(map(is_file, self.after[path])) for path in perhaps
-        )
-        if 2 * most > len(surely):
-            self.refusals.append(Refusal("more than half would go", (4,), 2 * fewest > len(perhaps)))
-        if not any(entry.kind in ("file", "link") for entry in self.update.choice.of(self.source).values()):
-            self.refusals.append(Refusal("the input is empty", (4,), False))
+    def refusals_of_the_update(self) -> Iterator[Refusal]:
+        update = self.update
+        if update.has_other_recipients:
+            yield Refusal("other recipients", (2,))
+        if any(
+            p not in self.source and not (update.deletes and p in self.before) for p in update.choice.listed
+        ):
+            yield Refusal("a listed name matches nothing", (1,))
+        if any(self.changes_kind(path) and not self.may_delete(path) for path in self.taken):
+            yield Refusal("another kind", (4,))
+        if update.deletes and not update.is_forced:
+            files = [self.after[path] for path, entry in self.before.items() if entry.kind == "file"]
+            goes = [[state is None or state.kind != "file" for state in states] for states in files]
+            if 2 * sum(map(any, goes)) > len(files):
+                yield Refusal("more than half would go", (4,), 2 * sum(map(all, goes)) > len(files))
 
     def after_a_disturbance(self) -> States:
         """Each path is old or new. What changes its kind is deleted and then added, so it may be absent."""
-        states = either(self.before, self.after)
-        for path, possible in states.items():
-            if self.update.deletes and len({state.kind for state in possible if state}) > 1:
-                states[path] = possible | {None}
+        states = self.after_a_refusal()
+        for path in filter(self.may_delete, self.before):
+            states[path] |= self.after[path] | ({None} if self.changes_kind(path) else set())
         return states
 
     def after_a_refusal(self) -> States:
         """The other files may have been stored, but nothing is deleted."""
-        states = either(self.before, self.after)
-        for path in self.before:
-            states[path] = without_deletions(self.before[path], states[path])
+        states = either(exactly(self.before), self.after)
+        for path, old in self.before.items():
+            if path not in self.taken or self.changes_kind(path):
+                states[path] = {old}
         return states
-
-
-def without_deletions(old: set[Entry | None], states: set[Entry | None]) -> set[Entry | None]:
-    """Those of `states` that can follow on `old` if nothing is deleted. A link may always be replaced."""
-    kinds = {state.kind if state else None for state in old}
-    if None in kinds:
-        return states
-    return {state for state in states if state and (state.kind in kinds or "link" in kinds)}

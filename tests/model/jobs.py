@@ -6,7 +6,7 @@ from pathlib import Path
 
 from choice import choose
 from disturbances import run_job
-from forecast import Refusal, exactly
+from forecast import Refusal
 from snapshot import take_snapshot
 from world import Fault, Outcome, Words, World
 
@@ -49,11 +49,11 @@ def see_through(
 
 def restore_some(world: World, archive: Archive) -> None:
     """Unlike Archive.check, this is disturbed, and may take only some of the files."""
-    choice = choose(world, archive.contents())
+    choice = choose(world, archive.contents)
     output = empty_folder(world, "next") / "restored"
     name = "unpack" if archive.is_pack else "decrypt"
     see_through(world, name, archive.to_restore(output) + choice.options(world), output)
-    chosen = replace(archive, states=exactly(choice.of(archive.contents())))
+    chosen = replace(archive, contents=choice.of(archive.contents))
     chosen.check_restored(output, f"the output of {name}")
 
 

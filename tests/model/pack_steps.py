@@ -6,7 +6,7 @@ from dataclasses import replace
 from changes import change
 from choice import Choice, choose
 from disturbances import run_job
-from forecast import Refusal, exactly, refusals_of_input
+from forecast import Refusal, refusals_of_input
 from remote import Remote
 from snapshot import take_snapshot
 from world import Words, World, remove
@@ -42,7 +42,7 @@ class PackSteps:
         if not old:
             empty_folder(self.world, self.folder.name)
             self.remote.let_time_pass()
-        new = Archive(path, old.key if old else self.random.choice(KEYS), exactly(choice.of(source)), True)
+        new = Archive(path, old.key if old else self.random.choice(KEYS), choice.of(source), True)
 
         def check_old_or_new() -> None:
             if old:
@@ -76,7 +76,7 @@ class PackSteps:
         refusals = [Refusal("the input has changed", (4,), False), *refusals_of_input(source)]
         judge(self.world, "pack", outcome, refusals)
         if outcome.code == 0:
-            Archive(path, key, exactly(source), is_pack=True).check(self.world, "a resumed pack")
+            Archive(path, key, source, is_pack=True).check(self.world, "a resumed pack")
 
     def unpack(self) -> None:
         assert self.pack

@@ -6,7 +6,7 @@ from dataclasses import replace
 from changes import change
 from choice import Choice, choose
 from disturbances import run_job
-from forecast import Forecast, States, Update, either, exactly, refusals_of_input, without_deletions
+from forecast import Forecast, States, Update, either, exactly, refusals_of_input
 from remote import Remote
 from snapshot import as_a_tree_keeps, take_snapshot
 from world import Fault, Words, World, remove
@@ -34,9 +34,9 @@ class TreeSteps:
         steps = {self.update: 14.0, self.sync: 3, self.encrypt_afresh: 0.5}
         if self.older_copies:
             steps[self.put_back_an_older_copy] = 6 if self.unfinished else 1
-        if self.tree.is_known():
+        if not self.tree.is_incomplete:
             steps |= {self.keep_a_copy: 3, self.rekey: 1.5, self.restore: 1.5, self.damage_and_mend: 1}
-        if self.tree.is_known() and self.tree.key.has_envelope:
+        if not self.tree.is_incomplete and self.tree.key.has_envelope:
             steps[self.rewrap] = 1
         return steps
 
@@ -48,7 +48,7 @@ class TreeSteps:
         random = self.random
         change(self.world, random.choice([0, 1, 2, 4, 8]))
         source = take_snapshot(self.world.data)
-        gone = tuple(path for path in [*self.tree.states, "never"] if path not in source)
+        gone = tuple(path for path in [*self.tree.contents, "never"] if path not in source)
         exists = self.tree.path.exists()
         update = Update(
             choose(self.world, source, gone if exists else ()),
@@ -74,7 +74,7 @@ class TreeSteps:
 
     def run_update(self, update: Update, options: Words, chance_of_disturbance: float) -> None:
         source, manifest = take_snapshot(self.world.data), self.manifest()
-        forecast = Forecast(self.tree.states, source, update)
+        forecast = Forecast(self.tree.contents, source, update)
         outcome = run_job(self.world, "update", self.arguments_of(update) + options, chance_of_disturbance)
         judge(self.world, "update", outcome, forecast.refusals)
         if take_snapshot(self.world.data) != source:
@@ -86,9 +86,9 @@ class TreeSteps:
             if has_special and not outcome.was_disturbed and "warning" not in outcome.messages:
                 raise Fault("a socket or a pipe is left out without a warning")
         elif outcome.was_disturbed:
-            self.after_failure(forecast.after_a_disturbance(), "a disturbed update")
-            earlier = self.unfinished.get(manifest, self.tree.states)
-            self.unfinished[manifest] = either(earlier, self.tree.states)
+            states = forecast.after_a_disturbance()
+            self.after_failure(states, "a disturbed update")
+            self.unfinished[manifest] = either(self.unfinished.get(manifest, states), states)
             self.last_unfinished = update
         else:
             self.after_failure(forecast.after_a_refusal(), "a refused update")
@@ -97,29 +97,20 @@ class TreeSteps:
     def after_success(self, forecast: Forecast, has_checksums: bool) -> None:
         what = "the tree after an update"
         # Only a job that takes everything must make a tree complete.
-        may_be_incomplete = self.tree.may_be_incomplete and forecast.update.choice != Choice()
-        self.tree = replace(self.tree, states=forecast.after, may_be_incomplete=may_be_incomplete)
-        found = self.tree.check(self.world, what)
-        self.tree = replace(self.tree, states=exactly(found))
+        may_be_incomplete = self.tree.is_incomplete and forecast.update.choice != Choice()
+        self.tree = self.tree.observe(self.world, forecast.after, what, may_be_incomplete)
         self.unfinished, self.last_unfinished = {}, None
-        if may_be_incomplete:
+        if self.tree.is_incomplete:
             return
-        self.tree.verify(self.world, what, *(["--against", "data"] if found == forecast.source else []))
+        has_all = self.tree.contents == Choice().of(forecast.source)
+        self.tree.verify(self.world, what, *(["--against", "data"] if has_all else []))
         self.tree.check_that_differences_show(self.world)
         if has_checksums:
             check_checksums(self.world, self.tree.path)
 
     def after_failure(self, states: States, cause: str) -> None:
-        before = self.tree.states
-        if not before and not self.tree.path.exists():
-            return
-        self.tree = replace(self.tree, states=states, may_be_incomplete=True)
-        found = self.tree.check(self.world, f"the tree after {cause}")
-        # What the job has not deleted by now may go only when another one is asked to delete it.
-        for path, old in before.items():
-            was_a_file = all(state and state.kind == "file" for state in old)
-            if found.get(path) in old or (was_a_file and (self.tree.path / f"{path}.enc").is_file()):
-                states[path] = without_deletions(old, states[path])
+        if self.tree.contents or self.tree.path.exists():
+            self.tree = self.tree.observe(self.world, states, f"the tree after {cause}", True)
 
     def replace_tree(self, other: Archive) -> None:
         """Whatever working files lie beside the tree stay there."""
@@ -128,12 +119,13 @@ class TreeSteps:
         self.tree = replace(other, path=self.tree.path)
         self.last_unfinished = None
         self.remote.let_time_pass()
-        # An unfinished update may go on with the very tree that it began with.
-        if states := self.unfinished.get(self.manifest()):
-            merged = either(other.states, states)
-            merged |= {path: without_deletions(old, merged[path]) for path, old in other.states.items()}
-            self.tree = replace(self.tree, states=merged)
-        self.tree.check(self.world, "a sound tree that was put in another's place")
+        # An unfinished update may show in the very tree that it began with, but its deletions may not.
+        unfinished = self.unfinished.get(self.manifest(), {})
+        allowed = exactly(other.contents)
+        for path, states in unfinished.items():
+            allowed[path] = allowed.get(path, {None}) | (states - {None})
+        what = "a sound tree that was put in another's place"
+        self.tree = self.tree.observe(self.world, allowed, what, may_be_incomplete=bool(unfinished))
 
     def encrypt_afresh(self) -> None:
         source = take_snapshot(self.world.data)
@@ -143,7 +135,7 @@ class TreeSteps:
         path, key = empty_folder(self.world, "next") / "data.enc", self.random.choice(KEYS)
         arguments: Words = ["--input", "data", "--output", path, *key.to_seal(), *choice.options(self.world)]
         see_through(self.world, "encrypt", arguments + self.world.sometimes(0.2, "--verify"), path)
-        fresh = Archive(path, key, exactly(as_a_tree_keeps(choice.of(source))))
+        fresh = Archive(path, key, as_a_tree_keeps(choice.of(source)))
         fresh.check(self.world, "a new tree")
         self.replace_tree(fresh)
 
@@ -154,7 +146,8 @@ class TreeSteps:
         arguments += key.to_seal("--new-key-file") + self.world.sometimes(0.2, "--verify")
         see_through(self.world, "rekey", arguments, new.path)
         self.tree.check(self.world, "the input of a rekey")
-        self.replace_tree(replace(new, states=exactly(new.check(self.world, "a rekeyed tree"))))
+        new.check(self.world, "a rekeyed tree")
+        self.replace_tree(new)
 
     def rewrap(self) -> None:
         old = self.tree
@@ -185,7 +178,7 @@ class TreeSteps:
     def damage_and_mend(self) -> None:
         """An update that can know of a lost or damaged copy mends it from its original."""
         source = as_a_tree_keeps(take_snapshot(self.world.data))
-        paths = [path for path, e in source.items() if e.kind == "file" and self.tree.states.get(path) == {e}]
+        paths = [path for path, e in source.items() if e.kind == "file" and self.tree.contents.get(path) == e]
         if not paths:
             return
         copy = self.tree.path / f"{self.random.choice(paths)}.enc"
