@@ -21,19 +21,6 @@ std::string_view record_bytes(const Record& record) {
   return {reinterpret_cast<const char*>(&record), sizeof record};
 }
 
-// For a file that could not be given its group: its group and the others each get only what both had.
-std::string for_another_group(std::string_view acl) {
-  std::vector<AclEntry> entries = parse_acl(acl);
-  unsigned common = 7;
-  for (const AclEntry& entry : entries) {
-    if (entry.tag == ACL_GROUP_OBJ || entry.tag == ACL_OTHER || entry.tag == ACL_MASK) common &= entry.rights;
-  }
-  for (AclEntry& entry : entries) {
-    if (entry.tag == ACL_GROUP_OBJ || entry.tag == ACL_OTHER) entry.rights = common;
-  }
-  return encode_acl(entries);
-}
-
 void change_mode(const File& file, mode_t mode) {
   if (fchmod(file.descriptor(), mode & 07777) != 0 && !is_metadata_refusal(errno))
     throw file_error(file.name(), "set its permissions");
@@ -103,7 +90,7 @@ std::optional<Error> restore_attributes(const File& file, const FileAttributes& 
   }
   if (read_only) change_mode(file, status.st_mode);
   for (const auto& [name, value] : attributes) {
-    if (is_acl(name)) set(name, status.st_gid == group ? value : for_another_group(value));
+    if (is_acl(name)) set(name, status.st_gid == group ? value : acl_for_another_group(value));
   }
   return refusal;
 }
@@ -142,6 +129,28 @@ mode_t mode_without_acl(std::string_view attribute, mode_t mode) {
     if (entry.tag == ACL_GROUP || entry.tag == ACL_USER) other &= entry.rights & mask;
   }
   return (mode & ~mode_t{077}) | group << 3 | other;
+}
+
+mode_t mode_with_acl(std::string_view acl, mode_t mode) {
+  for (const AclEntry& entry : parse_acl(acl)) {
+    if (entry.tag == ACL_USER || entry.tag == ACL_GROUP) continue;
+    // The mask comes after the group's own entry, and takes its place.
+    const unsigned shift = entry.tag == ACL_USER_OBJ ? 6 : entry.tag == ACL_OTHER ? 0 : 3;
+    mode = (mode & ~(7U << shift)) | entry.rights << shift;
+  }
+  return mode;
+}
+
+std::string acl_for_another_group(std::string_view acl) {
+  std::vector<AclEntry> entries = parse_acl(acl);
+  unsigned common = 7;
+  for (const AclEntry& entry : entries) {
+    if (entry.tag == ACL_GROUP_OBJ || entry.tag == ACL_OTHER || entry.tag == ACL_MASK) common &= entry.rights;
+  }
+  for (AclEntry& entry : entries) {
+    if (entry.tag == ACL_GROUP_OBJ || entry.tag == ACL_OTHER) entry.rights = common;
+  }
+  return encode_acl(entries);
 }
 
 }  // namespace aes_cluster

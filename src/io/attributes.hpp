@@ -44,5 +44,9 @@ std::string encode_acl(std::vector<AclEntry> entries);
 
 // The permission bits that give nobody more access, once this ACL is gone, than they had with it.
 mode_t mode_without_acl(std::string_view attribute, mode_t mode);
+// The mode that Linux shows for a file with this ACL.
+mode_t mode_with_acl(std::string_view acl, mode_t mode);
+// For a file that could not be given its group: its group and the others each get only what both had.
+std::string acl_for_another_group(std::string_view acl);
 
 }  // namespace aes_cluster

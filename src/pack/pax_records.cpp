@@ -13,6 +13,7 @@ namespace aes_cluster {
 namespace {
 
 // The fields of a tar header.
+constexpr Range mode_field{100, 108};
 constexpr Range size_field{124, 136};
 constexpr Range checksum_field{148, 156};
 constexpr std::size_t type_field = 156;
@@ -96,6 +97,14 @@ std::optional<std::string_view> pax_value(std::string_view header, std::string_v
   if (!place) return std::nullopt;
   const std::string_view line = records.substr(place->begin, place->size() - 1);
   return line.substr(line.find('=') + 1);
+}
+
+unsigned mode_field_of(std::string_view header) {
+  const std::size_t records = all_records(header).size();
+  const std::size_t start = records == 0 ? 0 : tar_block_bytes + in_whole_blocks(records);
+  return leading_number(header.substr(std::min(start + mode_field.begin, header.size()), mode_field.size()),
+                        8) &
+         07777;
 }
 
 void replace_pax_value(std::string& header, std::string_view keyword, std::string_view value) {

@@ -14,6 +14,9 @@ namespace aes_cluster {
 // Nothing if there is no such record.
 std::optional<std::string_view> pax_value(std::string_view header, std::string_view keyword);
 
+// The permission bits in the member's own header.
+unsigned mode_field_of(std::string_view header);
+
 // The record must be there.
 void replace_pax_value(std::string& header, std::string_view keyword, std::string_view value);
 // Does nothing if it is not there.

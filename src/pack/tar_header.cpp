@@ -54,15 +54,15 @@ mode_t mode_in_header(const TarMember& member) {
                                         : mode_without_acl(acl->second, member.entry.mode);
 }
 
-// The mode that Linux shows for a file with this ACL.
-mode_t mode_with_acl(std::string_view acl, mode_t mode) {
-  for (const AclEntry& entry : parse_acl(acl)) {
-    if (entry.tag == ACL_USER || entry.tag == ACL_GROUP) continue;
-    // The mask comes after the group's own entry, and takes its place.
-    const unsigned shift = entry.tag == ACL_USER_OBJ ? 6 : entry.tag == ACL_OTHER ? 0 : 3;
-    mode = (mode & ~(7U << shift)) | entry.rights << shift;
-  }
-  return mode;
+// Given a default ACL alone, bsdtar 3.8 makes a folder of mode 0. So the mode is then written as an ACL too.
+FileAttributes attributes_in_header(const TarMember& member) {
+  FileAttributes attributes = member.attributes;
+  if (!attributes.contains(default_acl_name)) return attributes;
+  const std::uint32_t mode = member.entry.mode;
+  attributes.emplace(access_acl_name, encode_acl({{ACL_USER_OBJ, mode >> 6 & 7, 0},
+                                                  {ACL_GROUP_OBJ, mode >> 3 & 7, 0},
+                                                  {ACL_OTHER, mode & 7, 0}}));
+  return attributes;
 }
 
 // This only makes libarchive write the ACL's record, which `correct_records` then fills. Given the real ACL,
@@ -74,7 +74,7 @@ void reserve_acl(archive_entry* header, std::string_view name) {
 }
 
 void correct_records(std::string& header, const TarMember& member) {
-  for (const auto& [name, value] : member.attributes) {
+  for (const auto& [name, value] : attributes_in_header(member)) {
     if (is_acl(name)) replace_pax_value(header, acl_keyword_of(name), acl_as_text(value));
   }
   if (!member.extents) return;
@@ -104,7 +104,7 @@ ArchiveEntry describe(const TarMember& member) {
   if (member.extents && member.extents->empty()) archive_entry_sparse_add_entry(header, 0, 0);
   for (const Range range : member.extents.value_or(std::vector<Range>()))
     archive_entry_sparse_add_entry(header, narrow<la_int64_t>(range.begin), narrow<la_int64_t>(range.size()));
-  for (const auto& [name, value] : member.attributes) {
+  for (const auto& [name, value] : attributes_in_header(member)) {
     is_acl(name) ? reserve_acl(header, name)
                  : archive_entry_xattr_add_entry(header, name.c_str(), value.data(), value.size());
   }
@@ -130,8 +130,9 @@ bool read_acls(std::string_view bytes, TarMember& member) {
     if (!text) continue;
     const std::optional<std::string> acl = acl_from_text(*text);
     if (!acl) return false;
-    member.attributes[std::string(name)] = *acl;
     if (name == access_acl_name) member.entry.mode = mode_with_acl(*acl, member.entry.mode);
+    // Linux stores no ACL that only repeats the mode.
+    if (name == default_acl_name || parse_acl(*acl).size() > 3) member.attributes[std::string(name)] = *acl;
   }
   return true;
 }
@@ -155,7 +156,7 @@ std::optional<TarMember> member_in(archive_entry* header, std::string_view bytes
   // In a pack of an earlier release, only this record has the whole name of a sparse file.
   entry.path = pax_value(bytes, "path").value_or(path);
   entry.kind = kind;
-  entry.mode = archive_entry_perm(header) & 07777;
+  entry.mode = mode_field_of(bytes);  // beside an ACL, libarchive 3.8 does not read it
   entry.owner = static_cast<std::uint32_t>(archive_entry_uid(header));
   entry.group = static_cast<std::uint32_t>(archive_entry_gid(header));
   entry.size = kind == EntryKind::file ? size : 0;
