@@ -15,6 +15,7 @@
 //   no-permissions    permissions and groups cannot be set
 //   no-direct-open    no file can be opened with O_DIRECT
 //   no-direct-io      it can, but reading and writing it then fail with EINVAL
+//   false-holes       SEEK_DATA finds no data in any file, as it has happened on GPFS
 //   missing=NAME      that name cannot be opened or examined until its folder has been examined afresh, as
 //                     on an NFS client that looked for it before another host created it
 //   late-create=NAME  another host creates that file just after we looked for it, so our O_CREAT fails with
@@ -168,6 +169,11 @@ int openat(int folder, const char* name, int flags, ...) {
   if ((flags & O_DIRECT) != 0 && has("no-direct-open", fs::canonical(path, absent))) return fail(EINVAL);
   const auto other = std::string_view(name).ends_with("/boot_id") ? setting("boot-id") : std::nullopt;
   return REAL(openat)(folder, other ? other->c_str() : name, flags, mode);
+}
+
+off_t lseek(int file, off_t offset, int whence) {
+  return whence == SEEK_DATA && has("false-holes", path_of(file)) ? fail(ENXIO)
+                                                                  : REAL(lseek)(file, offset, whence);
 }
 
 ssize_t pread(int file, void* data, size_t length, off_t offset) {
