@@ -80,6 +80,9 @@ void read_paths(const Arguments& arguments, JobSpec& spec) {
   spec.input.files_from = arguments.path("files-from");
   spec.input.exclusions = {arguments.paths("exclude-from"), arguments.texts("exclude")};
   spec.input.follows_links = arguments.has("follow-links");
+  spec.input.contents_only = arguments.has("contents-only");
+  if (spec.input.contents_only && spec.input.against.empty())
+    arguments.refuse("contents-only", "there is nothing to compare with", "name the original with --against");
   spec.keys.key_file = arguments.path("key-file");
   spec.config = arguments.path("config");
   if (is_standard(spec.input.path) && is_standard(spec.input.against))

@@ -50,6 +50,8 @@ constexpr auto options = std::to_array<OptionSpec>({
      "the key file to create; default: $AES_CLUSTER_KEY_FILE, or else ~/.config/aes_cluster/key"},
     {everyday, "output", "FILE", tune, "also save the configuration here; with -, print it and nothing else"},
     {everyday, "against", "PATH", verify, "also compare with this original file or folder, or - for standard input"},
+    {everyday, "contents-only", "", verify,
+     "do not compare the modes, owners, times, hard links, attributes and ACLs of a pack with the original"},
     {everyday, "verify", "", encrypt | rekey,
      "before the output gets its name, read it back from the storage, open it on the CPU, and compare it with the input"},
     {everyday, "key-file", "FILE", inspect, "a key to try; may be repeated. Default: your usual keys", true},

@@ -27,6 +27,7 @@ struct InputSpec {
   ExclusionSpec exclusions{};
   bool follows_links = false;  // in a plaintext tree, be it the input or the original
   Path against{};              // for verify: the original
+  bool contents_only = false;  // what else a pack keeps is not compared with the original
   std::optional<Range> range{};
   bool salvage = false;
   bool packs = false;    // the tree is encrypted as one tar

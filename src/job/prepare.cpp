@@ -142,8 +142,9 @@ Output make_comparison(PreparedJob& job, Console& console) {
   if (job.kinds.output == OutputKind::original_pipe)
     return make_pipe_comparison(job.work, identify(original));
   if (job.kinds.output == OutputKind::original_tree)
-    return make_tree_comparison(job.work, {original, job.spec.input.follows_links}, job.spec.output.dry_run,
-                                console);
+    return make_tree_comparison(job.work,
+                                {original, job.spec.input.follows_links, job.spec.input.contents_only},
+                                job.spec.output.dry_run, console);
   return {};
 }
 

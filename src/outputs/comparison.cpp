@@ -2,6 +2,7 @@
 
 #include "archive/tree_differences.hpp"
 #include "io/file_version.hpp"
+#include "outputs/metadata_comparison.hpp"
 #include "outputs/output.hpp"
 #include "tree/original.hpp"
 
@@ -123,11 +124,22 @@ class TreeComparison final : public Destination {
 class OriginalWatcher final : public Publisher {
  public:
   // The folder must outlive this.
-  OriginalWatcher(WorkList& work, const Folder& root) : work_(work), root_(root) {
+  OriginalWatcher(WorkList& work, const Folder& root, bool compares_metadata, Console& console)
+      : work_(work), root_(root), compares_metadata_(compares_metadata), console_(console) {
     for (std::uint64_t i = 0; i < work_.size(); ++i) versions_.push_back(version_of(i));
   }
 
   std::vector<TreeChange> publish(const Outcome& /*outcome*/) override {
+    fail_what_has_changed();
+    if (compares_metadata_) {
+      compare_pack_metadata(work_, root_, console_);
+      fail_what_has_changed();
+    }
+    return {};
+  }
+
+ private:
+  void fail_what_has_changed() {
     std::vector<std::uint64_t> changed;
     for (std::uint64_t i = 0; i < work_.size(); ++i) {
       if (work_.selection.excludes(work_.entry(i).path)) continue;  // perhaps only since the first look
@@ -135,10 +147,8 @@ class OriginalWatcher final : public Publisher {
     }
     for (const std::uint64_t i : without_harmless_changes(root_, work_, changed))
       work_.fail(i, changed_error(root_.name_of(work_.entry(i).path)));
-    return {};
   }
 
- private:
   [[nodiscard]] std::size_t version_of(std::uint64_t index) const try {
     const Entry& entry = work_.entry(index);
     if (work_.items[index].skipped() || !work_.selection.takes_all_of(entry.path)) return 0;
@@ -150,6 +160,8 @@ class OriginalWatcher final : public Publisher {
 
   WorkList& work_;
   const Folder& root_;
+  bool compares_metadata_;
+  Console& console_;
 
   std::vector<std::size_t> versions_;  // of each entry of the original, before the work
 };
@@ -165,7 +177,8 @@ Output make_file_comparison(const WorkList& work, const Path& original) {
 Output make_tree_comparison(WorkList& work, const OriginalTree& original, bool examines_files,
                             Console& console) {
   const auto comparison = std::make_shared<TreeComparison>(work, original);
-  const auto watcher = std::make_shared<OriginalWatcher>(work, comparison->root());
+  const auto watcher = std::make_shared<OriginalWatcher>(
+      work, comparison->root(), work.shape == Shape::pack && !original.contents_only, console);
   compare_names(comparison->root(), work, console);
   for (std::uint64_t i = 0; examines_files && i < work.size(); ++i) {
     if (work.items[i].action == Action::accept) continue;

@@ -39,6 +39,7 @@ struct Output {
 struct OriginalTree {
   Path path;
   bool follows_links = false;
+  bool contents_only = false;  // what else a pack keeps is not compared
 };
 
 // Rank 0 makes an output with one of these. Each argument must outlive it.

@@ -61,8 +61,8 @@ TEST_F(Help, ACommandListsExactlyTheOptionsThatItTakes) {
   const Words switches = lines_of_help("encrypt", R"(grep -oP '^  \K--\S+(?=  )')");
   for (const std::string command : {"keygen", "info"}) {
     for (const std::string& option : all) {
-      const bool is_switch =
-          option == "--salvage" || option == "--unpack" || std::ranges::count(switches, option) != 0;
+      const bool is_switch = option == "--salvage" || option == "--contents-only" || option == "--unpack" ||
+                             std::ranges::count(switches, option) != 0;
       const Outcome outcome = run("aes_cluster " + command + " " + option + (is_switch ? "" : " ''"));
       EXPECT_EQ(outcome.says("not an option of"), std::ranges::count(listed[command], option) == 0)
           << outcome.transcript();

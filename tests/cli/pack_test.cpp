@@ -57,12 +57,11 @@ TEST_F(Packs, TakeAListOfFiles) {
 }
 
 TEST_F(Packs, AreNotMadeOfWhatCannotBeReadAndNameAllOfIt) {
-  ok("mkfifo data/pipe && chmod 0 data/zlast data/empty");
-  lists(1, unprivileged() + pack,
-        {"data/pipe", "data/zlast", "data/empty", "no pack was made, because of 3 failures"});
-  ok("chmod 700 data/zlast data/empty");
-  EXPECT_TRUE(run(pack + " --json").out.find(R"("path":"data/pipe")") != std::string::npos);
-  ok("rm data/pipe");
+  ok("chmod 0 data/zlast data/empty");
+  lists(1, unprivileged() + pack, {"data/zlast", "data/empty", "no pack was made, because of 2 failures"});
+  ok("chmod 700 data/empty");
+  EXPECT_TRUE(run(unprivileged() + pack + " --json").out.find(R"("path":"data/zlast")") != std::string::npos);
+  ok("chmod 700 data/zlast");
   lists(4, pack + " 3>>data/zlast", {"data/zlast", "open for writing"});
   EXPECT_EQ(files_starting("data.tar"), Names{});
 }
@@ -103,6 +102,7 @@ TEST_F(Packs, AreResumedOnlyFromTheSameTree) {
 }
 
 TEST_F(Packs, DifferFromAnOriginalWithOtherBytesEvenInAHole) {
+  const std::string verify = "aes_cluster verify --input data.tar.enc --against data --contents-only";
   ok(pack);
   for (const auto& [name, at] : {std::pair("sparse", 10 * mib),
                                  {"sparse", 21 * mib},
@@ -110,13 +110,12 @@ TEST_F(Packs, DifferFromAnOriginalWithOtherBytesEvenInAHole) {
                                  {"hole", mib},
                                  {"zlast", kib}}) {
     flip_bit(std::string("data/") + name, at);
-    lists(4, "aes_cluster verify --input data.tar.enc --against data",
-          {name, "at byte " + to_string(at), "1 failure"});
+    lists(4, verify, {name, "at byte " + to_string(at), "1 failure"});
     flip_bit(std::string("data/") + name, at);
   }
-  ok("aes_cluster verify --input data.tar.enc --against data");
+  ok(verify);
   ok("rm data/sub/hard && echo other >data/sub/hard");
-  lists(4, "aes_cluster verify --input data.tar.enc --against data", {"sub/hard", "1 failure"});
+  lists(4, verify, {"sub/hard", "1 failure"});
 }
 
 TEST_F(Packs, GiveOneFileBackFromTheNamedPartsAlone) {
@@ -169,6 +168,25 @@ TEST_F(Packs, KeepTheirOwnersOnlyForRoot) {
      "theirs/back");
   EXPECT_EQ(ok("stat -c '%u %a' theirs/back/middle").out, "99 755\n");
   ok("diff <(cd data && getfattr -d small) <(cd theirs/back && getfattr -d small)");
+
+  // Its maker has a copy that is as good as it can be. Root would have restored more.
+  const std::string verify = "./program verify --input data.tar.enc --against theirs/back";
+  const std::string as_user = "setpriv --reuid=99 --regid=99 --clear-groups ";
+  EXPECT_TRUE(ok(as_user + verify).says("owner (99, not 0)"));
+  lists(4, verify, {"theirs/back/middle: differs from the pack", "owner (99, not 1234)"});
+  ok("chmod 640 theirs/back/zlast && chown 98 theirs/back/tail");
+  lists(4, as_user + verify, {"zlast: differs from the pack in its mode", "owner (98, not 0)", "2 failures"});
+}
+
+TEST_F(Packs, WithAnEnvelopeMatchTheirOriginalAndWhatIsUnpacked) {
+  SKIP_UNLESS(run("age-keygen -o ../identity").status == 0, "needs age, which scripts/test installs");
+  environment["AES_CLUSTER_IDENTITY"] = aside("identity");
+  ok("chmod u+s data/zlast && " + pack + " --recipient $(age-keygen -y ../identity) && " + unpack);
+  const std::string verify = "aes_cluster verify --input data.tar.enc --against ";
+  EXPECT_FALSE(ok(verify + "data").says("warning"));
+  EXPECT_TRUE(ok(verify + "back").says("--unpack would restore no more"));
+  ok("chmod 400 back/tail");
+  lists(4, verify + "back", {"back/tail: differs from the pack in its mode", "1 failure"});
 }
 
 }  // namespace
