@@ -75,6 +75,8 @@ constexpr auto options = std::to_array<OptionSpec>({
      "of a folder or a pack, leave out what matches, as in .gitignore: '*.tmp' at any depth, /scratch at the top, "
      "cache/ for folders; may be repeated", true},
     {everyday, "exclude-from", "FILE", jobs | list, "a list of such patterns, one on each line; may be repeated", true},
+    {everyday, "follow-links", "", encrypt, "in a folder, store what symbolic links point to, and not the links"},
+    {everyday, "follow-links", "", verify, "in the folder of --against, compare what symbolic links point to"},
     {everyday, "force", "", writers, "replace an existing file, but never a key or a folder"},
     {everyday, "dry-run", "", writers, "show the plan and the space that it needs, and write nothing"},
     {everyday, "dry-run", "", verify, "show the plan, and stop there"},

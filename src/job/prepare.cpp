@@ -183,6 +183,7 @@ void PreparedJob::make_input(const Supervisor& supervisor) {
       kinds.input, {.spec = spec.input,
                     .operation = spec.operation,
                     .key_file = spec.keys.key_file,
+                    .output = spec.output.has_name() ? spec.output.target() : Path(),
                     .supervisor = supervisor,
                     .output_mode = writes_ciphertext(spec.operation) ? spec.output.public_mode : 0600,
                     .digests_whole = !checksums.empty(),

@@ -33,7 +33,7 @@ void check(archive* tar, std::int64_t result, std::string_view name) {
   throw Error(ErrorKind::unsupported, name,
               fmt::format("libarchive cannot handle its tar header: {}",
                           reason != nullptr ? reason : "no reason given"),
-              "leave it out with --files-from, or encrypt the tree without --pack");
+              "leave it out with --exclude, or encrypt the tree without --pack");
 }
 
 bool is_ascii(std::string_view text) {
