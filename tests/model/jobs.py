@@ -7,7 +7,6 @@ from pathlib import Path
 from choice import choose
 from disturbances import run_job
 from forecast import Refusal
-from snapshot import take_snapshot
 from world import Fault, Outcome, Words, World
 
 from archive import Archive, empty_folder
@@ -58,10 +57,10 @@ def restore_some(world: World, archive: Archive) -> None:
 
 
 def check_checksums(world: World, folder: Path) -> None:
-    """The file `sums` must be right, and have a line for each file in `folder`."""
+    """The file `sums` must be right, and have a line for each file in `folder` but a header's copy."""
     if world.run("sha256sum", "--check", "--strict", "--quiet", "sums").code != 0:
         raise Fault("the checksums are wrong")
-    files = sum(entry.kind == "file" for entry in take_snapshot(folder).values())
+    files = sum(path.is_file() and path.name != ".aes_cluster.header" for path in folder.rglob("*"))
     lines = (world.folder / "sums").read_bytes().count(b"\n")
     if lines != files:
         raise Fault("the checksums list other files than there are", f"{lines} lines for {files} files")

@@ -4,7 +4,7 @@ import os
 import time
 from pathlib import Path
 
-from world import World
+from world import Fault, World
 
 from archive import Archive
 
@@ -17,6 +17,8 @@ class Remote:
 
     def sync(self, source: Path) -> None:
         self.world.tool("rsync", "-a", "--delete", f"{source}/", f"{self.folder}/")
+        if self.world.run("diff", "--recursive", "--brief", source, self.folder).code != 0:
+            raise Fault("rsync passes over a file that has changed")
 
     def check(self, archive: Archive) -> None:
         archive.check(self.world, "the copy that rsync keeps")

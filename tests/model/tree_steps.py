@@ -96,8 +96,8 @@ class TreeSteps:
 
     def after_success(self, forecast: Forecast, has_checksums: bool) -> None:
         what = "the tree after an update"
-        # Only a job that takes everything must make a tree complete.
-        may_be_incomplete = self.tree.is_incomplete and forecast.update.choice != Choice()
+        # A job with a list need not make a tree complete.
+        may_be_incomplete = self.tree.is_incomplete and bool(forecast.update.choice.listed)
         self.tree = self.tree.observe(self.world, forecast.after, what, may_be_incomplete)
         self.unfinished, self.last_unfinished = {}, None
         if self.tree.is_incomplete:
