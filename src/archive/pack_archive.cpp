@@ -174,7 +174,7 @@ class PackArchive final : public Archive {
       if (plan_.truncated() && first->empty()) throw truncation_error(name(), plan_);
       throw Error(
           ErrorKind::usage, name(), "is one encrypted file, and not a pack or a directory tree",
-          "name a file for --against, or drop --unpack and --files-from; if it is a tar, pipe decrypt "
+          "name a file for --against, or drop --unpack, or drop --files-from; if it is a tar, pipe decrypt "
           "--output - into tar");
     }
     index_bytes = index_bytes_of(*first, name());
@@ -193,7 +193,7 @@ class PackArchive final : public Archive {
     listed_from_ = sealed;
     if (const auto absence = reading_.salvages ? std::nullopt : stored_.absence_of(listed_from_)) {
       throw absence->with_hint(fmt::format(
-          "the index needs {}; if that is lost, --salvage goes by the tar's own headers",
+          "the index needs {}; if that is lost, decrypt --salvage goes by the tar's own headers",
           data_.is_parts() ? "the parts up to " + part_name(stored_.parts_of(listed_from_).end - 1)
                            : fmt::format("the first {} bytes", listed_from_.end)));
     }
@@ -204,9 +204,9 @@ class PackArchive final : public Archive {
     const Error damage(ErrorKind::damaged, name(), "its index is damaged", "use another copy");
     if (reading_.only_lists) throw Error(damage);  // the walk would read every part
     WalkedPack walked = walk_tar_headers(tar, index_bytes, reading_.salvages, name());
-    const char* const hint = reading_.salvages
-                                 ? "use another copy"
-                                 : "use another copy; --salvage searches for the headers after the damage";
+    const char* const hint =
+        reading_.salvages ? "use another copy"
+                          : "use another copy; decrypt --salvage searches for the headers after the damage";
     if (walked.index.manifest.entries.empty())
       throw Error(ErrorKind::damaged, name(), "its first chunks are damaged, and no tar headers follow them",
                   hint);

@@ -4,6 +4,7 @@
 
 #include <mutex>
 
+#include "core/hints.hpp"
 #include "core/names.hpp"
 #include "core/openssl.hpp"
 #include "core/stop.hpp"
@@ -20,8 +21,10 @@ struct {
 } json_warnings;
 
 Json describe(const Error& error) {
-  Json object{
-      {"path", Json()}, {"kind", name_of(error.kind())}, {"message", error.what()}, {"hint", error.hint()}};
+  Json object{{"path", Json()},
+              {"kind", name_of(error.kind())},
+              {"message", error.what()},
+              {"hint", hint_to_show(error)}};
   if (!error.path().empty()) set_path(object, "path", error.path());
   return object;
 }

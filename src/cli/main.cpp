@@ -3,8 +3,10 @@
 #include "cli/config.hpp"
 #include "cli/json_answer.hpp"
 #include "cli/launcher_leaks.hpp"
+#include "cli/option_table.hpp"
 #include "cli/passed_descriptors.hpp"
 #include "cli/process.hpp"
+#include "core/hints.hpp"
 #include "core/stop.hpp"
 #include "cuda/gpu.hpp"
 
@@ -70,6 +72,17 @@ std::optional<Arguments> read_arguments(const std::vector<std::string>& words,
   return arguments;
 }
 
+ForeignOptions foreign_to(Command command) {
+  ForeignOptions foreign{.commands = {"srun", "mpirun", "age"}};
+  for (const OptionSpec& option : option_table()) {
+    if (find_option(option.name, command) == nullptr) foreign.options.insert("--" + std::string(option.name));
+  }
+  for (const CommandSpec& other : command_table()) {
+    if (other.command != command) foreign.commands.emplace_back(other.name);
+  }
+  return foreign;
+}
+
 ExitCode run(const std::vector<std::string>& words) {
   const Launch launch = Launch::from_environment();
   Console console(launch.rank == 0);
@@ -94,6 +107,7 @@ ExitCode run(const std::vector<std::string>& words) {
     Team team(communicator.emplace(launch));
     try {
       if (const auto arguments = read_arguments(words, passed, team, console)) {
+        set_foreign_options(foreign_to(arguments->command));
         subject = arguments->text("input");
         json = arguments->has("json");
         if (json && team.leads()) {

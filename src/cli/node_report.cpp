@@ -1,6 +1,7 @@
 #include "cli/node_report.hpp"
 
 #include <fmt/core.h>
+#include "core/hints.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -89,7 +90,7 @@ void tell_of_node(const Invocation& call, const NodeReport& node, const std::str
     console.note(fmt::format("{}: {}", node.host, envelope_note(node.result)));
   if (node.error) {
     console.tell(on_node(node, *node.error).what());
-    if (const std::string hint = node.error->hint(); !hint.empty() && hint != last_hint)
+    if (const std::string hint = hint_to_show(*node.error); !hint.empty() && hint != last_hint)
       console.tell(fmt::format("{}: hint: {}", node.host, hint));
   }
   if (!node.preview.text.empty() && !call.arguments.has("json"))
@@ -126,7 +127,7 @@ void show_node_reports(const Invocation& call, const JobSpec& spec, const JobSpe
       if (!bytes.empty()) nodes.push_back(deserialize_report(bytes));
     }
     const std::optional<Error> error = sum_of_nodes(nodes);
-    for (const NodeReport& node : nodes) tell_of_node(call, node, error ? error->hint() : "");
+    for (const NodeReport& node : nodes) tell_of_node(call, node, error ? hint_to_show(*error) : "");
     const JobResult total = total_of(nodes);
     Json object = Json::object();
     if (spec.output.dry_run) {

@@ -1,5 +1,5 @@
 aes_cluster_part(core
-  SOURCES error.cpp host.cpp host_buffer.cpp openssl.cpp parallel.cpp range.cpp stop.cpp text.cpp
+  SOURCES error.cpp hints.cpp host.cpp host_buffer.cpp openssl.cpp parallel.cpp range.cpp stop.cpp text.cpp
           trace.cpp units.cpp
   PUBLIC ${AES_CLUSTER_FMT} Threads::Threads
   PRIVATE OpenSSL::Crypto)

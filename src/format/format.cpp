@@ -44,11 +44,10 @@ class Cobblestone final : public Format {
                   fmt::format("truncated: {} bytes cannot hold a header", header.size()),
                   "check that this is the encrypted file, and that it was copied whole");
     }
-    throw Error(
-        ErrorKind::wrong_key, name, "wrong key or context, or a damaged header",
-        fmt::format(
-            "use the --key-file, --context and --format that encrypted it; this key's fingerprint is {}",
-            fingerprint_of(key_)));
+    throw Error(ErrorKind::wrong_key, name, "wrong key or context, or a damaged header",
+                fmt::format("use the --key-file and --context that encrypted it, or the --format; this key's "
+                            "fingerprint is {}",
+                            fingerprint_of(key_)));
   }
 
   [[nodiscard]] bool recognises(std::string_view start) const override {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdio>
 
+#include "core/hints.hpp"
 #include "core/text.hpp"
 #include "core/trace.hpp"
 #include "core/units.hpp"
@@ -54,7 +55,7 @@ void Console::tell(std::string_view text) {
 
 void Console::report(const Error& error) {
   tell(error.what());
-  if (!error.hint().empty()) tell("hint: " + error.hint());
+  if (const std::string hint = hint_to_show(error); !hint.empty()) tell("hint: " + hint);
 }
 
 void Console::list(std::string_view line) {
