@@ -83,7 +83,7 @@ class Inspector {
   void try_identity(const Path& path) {
     try_key({path, true}, [&] {
       Identities alone({path});
-      return FoundKey{open_envelope(envelope_, found_.envelope.native(), alone, warn_), true};
+      return FoundKey{open_envelope(envelope_, found_.envelope.native(), alone, warn_).key, true};
     });
   }
 

@@ -44,6 +44,7 @@ class KeyChooser {
  private:
   void refuse_idle_identity();
   JobKey from_envelope(const Path& path, const FirstHeader& header);
+  void check_has_the_named_recipients(const Path& path);
   [[noreturn]] void explain_missing_key(const Location& data, const Path& envelope,
                                         const FirstHeader& header);
   // `record_key` gives the key under which the record is sealed.

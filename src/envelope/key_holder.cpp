@@ -29,7 +29,7 @@ FoundKey LocalKeys::new_key() {
   return *new_key_;
 }
 
-Key LocalKeys::key_in(const std::string& envelope, const std::string& name) {
+EnvelopeContents LocalKeys::contents_of(const std::string& envelope, const std::string& name) {
   const std::lock_guard lock(mutex_);
   if (!opened_.contains(envelope))
     opened_.emplace(envelope, open_envelope(envelope, name, identities_, warn_));
@@ -38,7 +38,8 @@ Key LocalKeys::key_in(const std::string& envelope, const std::string& name) {
 
 std::vector<std::string> LocalKeys::recipients() {
   const std::lock_guard lock(mutex_);
-  if (!recipients_) recipients_ = read_recipients(output_.recipients);
+  if (!recipients_)
+    recipients_ = read_recipients(output_.recipients.given() ? output_.recipients : output_.first_recipients);
   return *recipients_;
 }
 

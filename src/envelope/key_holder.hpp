@@ -22,7 +22,7 @@ class KeyHolder {
   // That of --new-key-file.
   virtual FoundKey new_key() = 0;
   // `name` is what errors call the envelope.
-  virtual Key key_in(const std::string& envelope, const std::string& name) = 0;
+  virtual EnvelopeContents contents_of(const std::string& envelope, const std::string& name) = 0;
 
   // These two are for a job that has recipients. The second gives a random key, with its envelope for them.
   virtual std::vector<std::string> recipients() = 0;
@@ -41,7 +41,7 @@ class LocalKeys final : public KeyHolder {
   bool has_identities() override { return !identities_.empty(); }
   FoundKey own_key(bool may_create) override;
   FoundKey new_key() override;
-  Key key_in(const std::string& envelope, const std::string& name) override;
+  EnvelopeContents contents_of(const std::string& envelope, const std::string& name) override;
   std::vector<std::string> recipients() override;
   KeyRecord job_key() override;
 
@@ -53,7 +53,7 @@ class LocalKeys final : public KeyHolder {
   Identities identities_;
   std::optional<FoundKey> own_key_;
   std::optional<FoundKey> new_key_;
-  std::map<std::string, Key> opened_;  // by envelope
+  std::map<std::string, EnvelopeContents> opened_;  // by envelope
   std::optional<std::vector<std::string>> recipients_;
   std::optional<KeyRecord> job_key_;
 };

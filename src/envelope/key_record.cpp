@@ -16,18 +16,12 @@ std::unique_ptr<Format> record_format(const Key& own_key) {
   return manifest_format(own_key, "job key 1", "");
 }
 
-std::string digest_of(const std::vector<std::string>& recipients) {
-  Sha256 digest;
-  for (const std::string& recipient : recipients) digest.add(bytes_of(recipient + "\n"));
-  return digest.finish();
-}
-
 }  // namespace
 
 std::string seal_key_record(const KeyRecord& record, const std::vector<std::string>& recipients,
                             const Key& own_key) {
   Secret<plaintext_bytes> plaintext(plaintext_bytes);
-  std::ranges::copy(digest_of(recipients) + sha256_hex(record.envelope),
+  std::ranges::copy(digest_of_recipients(recipients) + sha256_hex(record.envelope),
                     std::ranges::copy(record.job_key.bytes(), plaintext.bytes().begin()).out);
   Message message = record_format(own_key)->begin();
   message.plan.input_bytes = plaintext_bytes;
@@ -59,7 +53,7 @@ KeyRecord read_key_record(const Path& path, const std::vector<std::string>& reci
                 "cannot resume: the job began with another key file, or this file is damaged",
                 "use the key that it began with, or run without --resume to start afresh");
   }
-  if (text_of(plaintext.bytes().subspan(job_key_bytes, digest_bytes)) != digest_of(recipients)) {
+  if (text_of(plaintext.bytes().subspan(job_key_bytes, digest_bytes)) != digest_of_recipients(recipients)) {
     throw Error(
         ErrorKind::usage, path.native(), "cannot resume: the stopped job had other recipients",
         "repeat them, and change them with rewrap when it is done; or run without --resume to start afresh");

@@ -17,7 +17,7 @@ enum class Question : std::uint8_t {
   own_key,
   own_key_or_a_new_one,
   new_key,
-  key_in,
+  contents_of,
   recipients,
   job_key,
 };
@@ -40,8 +40,10 @@ Answer answer_from(KeyHolder& keys, Question question, const std::string& envelo
       return of_found(keys.own_key(question == Question::own_key_or_a_new_one));
     case Question::new_key:
       return of_found(keys.new_key());
-    case Question::key_in:
-      return {keys.key_in(envelope, name)};
+    case Question::contents_of: {
+      const EnvelopeContents contents = keys.contents_of(envelope, name);
+      return {.key = contents.key, .texts = {contents.recipients_digest}};
+    }
     case Question::recipients:
       return {.texts = keys.recipients()};
     case Question::job_key:
@@ -61,8 +63,9 @@ class RemoteKeys final : public KeyHolder {
     return found(may_create ? Question::own_key_or_a_new_one : Question::own_key);
   }
   FoundKey new_key() override { return found(Question::new_key); }
-  Key key_in(const std::string& envelope, const std::string& name) override {
-    return ask(Question::key_in, envelope, name).key;
+  EnvelopeContents contents_of(const std::string& envelope, const std::string& name) override {
+    const Answer answer = ask(Question::contents_of, envelope, name);
+    return {answer.key, answer.texts.at(0)};
   }
   std::vector<std::string> recipients() override { return ask(Question::recipients).texts; }
   KeyRecord job_key() override {

@@ -87,32 +87,33 @@ struct ShutEnvelope {
     return {ErrorKind::wrong_key, name, cause, hint};
   }
 
-  // The key, or age's reason.
-  [[nodiscard]] std::variant<Key, std::string> open(std::vector<std::string> options) const {
+  // What it holds, or age's reason.
+  [[nodiscard]] std::variant<EnvelopeContents, std::string> open(std::vector<std::string> options) const {
     const StandardFiles files{MemoryFile(bytes_of(bytes))};
     if (auto reason = run_age(std::move(options), files, warn)) return std::move(*reason);
     Secret<key_file_limit + 1> text(key_file_limit + 1);
-    return parse_key(text.bytes().first(files.output.file().read_up_to(0, text.bytes())), name, use);
+    return parse_envelope_text(text.bytes().first(files.output.file().read_up_to(0, text.bytes())), name,
+                               use);
   }
 };
 
 constexpr const char* use_a_recipients_identity =
     "use the --identity of one of its recipients; if that is right, restore the envelope";
 
-Key open_with_passphrase(const ShutEnvelope& envelope) {
+EnvelopeContents open_with_passphrase(const ShutEnvelope& envelope) {
   if (!has_terminal())
     throw envelope.error("needs its passphrase, and there is no terminal on which to ask for it",
                          type_it_in_a_terminal);
   const auto opened = envelope.open({"--decrypt"});
-  if (const Key* const key = std::get_if<Key>(&opened)) return *key;
+  if (const auto* const contents = std::get_if<EnvelopeContents>(&opened)) return *contents;
   throw envelope.error("age cannot open this envelope: " + std::get<std::string>(opened), "try again");
 }
 
 // Nothing if the identity is sound, and is no recipient's.
-std::optional<Key> open_with_identity(const ShutEnvelope& envelope, const Path& path,
-                                      Identities& identities) {
+std::optional<EnvelopeContents> open_with_identity(const ShutEnvelope& envelope, const Path& path,
+                                                   Identities& identities) {
   const auto opened = envelope.open({"--decrypt", "--identity=" + identities.path_for_age(path).native()});
-  if (const Key* const key = std::get_if<Key>(&opened)) return *key;
+  if (const auto* const contents = std::get_if<EnvelopeContents>(&opened)) return *contents;
   const auto& reason = std::get<std::string>(opened);
   if (reason.starts_with("no identity matched") || reason.starts_with("identity did not match"))
     return std::nullopt;
@@ -128,8 +129,8 @@ std::optional<Key> open_with_identity(const ShutEnvelope& envelope, const Path& 
 }
 
 // age would give up at the first identity that it cannot use, so it gets one at a time.
-Key open_with_any_identity(const ShutEnvelope& envelope, Identities& identities) {
-  std::optional<Key> key;
+EnvelopeContents open_with_any_identity(const ShutEnvelope& envelope, Identities& identities) {
+  std::optional<EnvelopeContents> key;
   std::vector<Error> faults;
   for (auto path = identities.paths().begin(); !key && path != identities.paths().end(); ++path) {
     try {
@@ -155,7 +156,7 @@ std::string seal_envelope(const Key& key, const std::vector<std::string>& recipi
     throw Error(ExitCode::usage, "--passphrase: there is no terminal on which to ask for it",
                 fmt::format("{}; or use --recipient", type_it_in_a_terminal));
   }
-  const StandardFiles files{MemoryFile(key_file_text(key).bytes())};
+  const StandardFiles files{MemoryFile(envelope_text(key, recipients).bytes())};
   if (const auto reason = recipients.empty() ? run_age({"--encrypt", "--passphrase"}, files, warn)
                                              : encrypt_to(recipients, files, warn)) {
     throw Error(ExitCode::usage, "age cannot make the envelope: " + *reason,
@@ -171,8 +172,8 @@ std::string seal_envelope(const Key& key, const std::vector<std::string>& recipi
   return envelope;
 }
 
-Key open_envelope(std::string_view envelope, std::string_view name, Identities& identities, const Warn& warn,
-                  KeyUse use) {
+EnvelopeContents open_envelope(std::string_view envelope, std::string_view name, Identities& identities,
+                               const Warn& warn, KeyUse use) {
   const ShutEnvelope shut{envelope, name, use, warn};
   if (!is_age_file(envelope))
     throw shut.error("is damaged, or is not an envelope", "restore it from another copy");

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "keys/key_file.hpp"
+#include "keys/envelope_text.hpp"
 #include "keys/recipients.hpp"
 
 namespace aes_cluster {
@@ -18,8 +18,8 @@ std::string seal_envelope(const Key& key, const std::vector<std::string>& recipi
 
 // `name` is what errors call the envelope. Throws ErrorKind::wrong_key if nothing that is at hand opens it.
 // An identity that cannot be used is only warned of, if another opens it.
-Key open_envelope(std::string_view envelope, std::string_view name, Identities& identities, const Warn& warn,
-                  KeyUse use = KeyUse::aes);
+EnvelopeContents open_envelope(std::string_view envelope, std::string_view name, Identities& identities,
+                               const Warn& warn, KeyUse use = KeyUse::aes);
 
 // These go by a file's first bytes, in age's binary form or in its armour.
 bool is_age_file(std::string_view start);

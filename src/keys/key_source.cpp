@@ -41,7 +41,8 @@ FoundKey read_key_or_envelope(const Path& path, KeyUse use, Identities& identiti
   std::vector<std::uint8_t> rest(envelope_limit);
   rest.resize(file.read_next(rest, check_for_stop));
   return {
-      open_envelope(std::string(text_of(start)).append(text_of(rest)), path.native(), identities, warn, use),
+      open_envelope(std::string(text_of(start)).append(text_of(rest)), path.native(), identities, warn, use)
+          .key,
       true};
 } catch (const Error& error) {
   if (error.system_cause() == 0) throw;

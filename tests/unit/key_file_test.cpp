@@ -1,5 +1,7 @@
 #include "keys/key_file.hpp"
 
+#include "core/openssl.hpp"
+#include "keys/envelope_text.hpp"
 #include "working_folder.hpp"
 
 namespace aes_cluster {
@@ -65,6 +67,17 @@ TEST_F(KeyFiles, AreNeverPaddedCutOrTakenFromAPassphrase) {
     EXPECT_ERROR(key_in(cause.first), 2, cause.second);
   }
   EXPECT_ERROR(read_key_file("/dev/zero"), 2, "/dev/zero");
+}
+
+TEST(EnvelopeTexts, AreKeyFilesThatAlsoTellWhomTheyAreFor) {
+  const Key key(seeded_bytes(32, 1));
+  const auto text = envelope_text(key, {"a", "b"});
+  EXPECT_EQ(to_hex(parse_key(text.bytes(), "text", KeyUse::aes).bytes()), to_hex(key.bytes()));
+  // The SHA-256 of "a\nb\n".
+  EXPECT_EQ(parse_envelope_text(text.bytes(), "text", KeyUse::aes).recipients_digest,
+            "911169ddaaf146aff539f58c26c489af3b892dff0fe283c1c264c65ae5aa59a2");
+  EXPECT_EQ(text_of(text.bytes()).substr(64, 9), "\n\t  \t   \t");
+  EXPECT_EQ(parse_envelope_text(key_file_text(key).bytes(), "text", KeyUse::aes).recipients_digest, "");
 }
 
 }  // namespace
