@@ -18,9 +18,12 @@ bool is_there(const Folder& tree, const Entry& entry) {
 // Nothing if there is none that was made to replace `published`.
 std::optional<Manifest> read_next_manifest(const Folder& tree, const JobKey& key, const Manifest& published,
                                            std::string_view header) try {
+  // Whoever ran the job may have had other rights than this user, so it is looked for in both places.
   std::error_code unreachable;
-  const Path path = companion_of(std::filesystem::canonical(tree.name_of(""), unreachable), "manifest");
-  if (unreachable || !name_exists(path)) return std::nullopt;
+  const Path real = std::filesystem::canonical(tree.name_of(""), unreachable);
+  Path path = companion_of(Path(tree.name_of("")) / "", "manifest");
+  if (!name_exists(path)) path = companion_of(real, "manifest");
+  if (!std::filesystem::exists(path, unreachable)) return std::nullopt;
   Manifest next = read_tree_manifest(tree, File::open(path, O_RDONLY), key);
   // Version 1 names only the tree, and not its state.
   const bool belongs = next.previous.empty() ? TreeOrigin::of(next, "").first_header ==

@@ -9,12 +9,13 @@
 #include "archive/trust.hpp"
 #include "core/stop.hpp"
 #include "io/file_version.hpp"
+#include "io/working_place.hpp"
 #include "message/unreadable.hpp"
 
 namespace aes_cluster {
 namespace {
 
-// An encrypted file has the permissions and the time of its original.
+// An encrypted file has the permissions of its original, but the time of its own writing.
 Entry entry_of_file(const Folder& tree, const std::string& path, const FileStatus& status,
                     const JobKey& key) {
   const File file = tree.open(path, O_RDONLY);
@@ -121,6 +122,7 @@ class TreeArchive final : public Archive {
     };
     const auto visit = [&](const std::string& path, const FileStatus& status) {
       if (stop_requested()) throw stopped_error(contents.name);
+      if (is_working_file(path)) return false;
       try {
         if (S_ISDIR(status.st_mode)) entries.push_back(Entry::from(path, EntryKind::folder, status));
         if (is_encrypted_file(path, status)) entries.push_back(entry_of_file(root_, path, status, key));

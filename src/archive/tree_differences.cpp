@@ -9,6 +9,7 @@
 #include "core/stop.hpp"
 #include "io/folder_abilities.hpp"
 #include "io/publish.hpp"
+#include "io/working_place.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -73,7 +74,15 @@ class DifferenceFinder {
       listed_[found->second] = true;
       return;
     }
-    if (wanted_.path(plain)) strays_.push_back(path);
+    if (wanted_.path(plain) && !belongs_to_the_place(path)) strays_.push_back(path);
+  }
+
+  // A tree at the top of a volume shares it with these. In an original, though, lost+found may hold data.
+  [[nodiscard]] bool belongs_to_the_place(const std::string& path) const {
+    if (side_ == TreeSide::encrypted) return path == "lost+found" || is_working_file(path);
+    std::error_code fault;
+    return path == "lost+found" && std::filesystem::is_directory(root_.name_of(path), fault) &&
+           (std::filesystem::is_empty(root_.name_of(path), fault) || fault == std::errc::permission_denied);
   }
 
   void report_strays() {

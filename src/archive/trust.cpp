@@ -16,6 +16,8 @@ constexpr std::uint64_t entries_for_each_name = 8;
 constexpr std::uint64_t bytes_in_any_manifest = 32 * mib;
 constexpr std::uint64_t bytes_for_each_name = 8 * kib;
 constexpr std::uint64_t fewest_bytes_in_an_entry = 12;
+constexpr std::uint64_t most_other_bytes_in_an_entry =
+    100;  // than its path and its data, with its share of the tags
 
 bool leads_outside(const Entry& link) {
   const Path target = (Path(parent_of(link.path)) / link.data).lexically_normal();
@@ -84,6 +86,22 @@ Manifest read_tree_manifest(const Folder& tree, const File& manifest, const JobK
   Manifest read = read_manifest(manifest, key, "manifest", most);
   check_structure(read, manifest.name());
   return read;
+}
+
+bool is_within_a_strangers_limits(const Manifest& manifest,
+                                  const std::function<bool(std::uint64_t index)>& stays) {
+  std::uint64_t entries = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t names = 0;
+  for (std::uint64_t i = 0; i < manifest.entries.size(); ++i) {
+    const Entry& entry = manifest.entries[i];
+    if (!stays(i)) continue;
+    ++entries;
+    bytes += entry.path.size() + entry.data.size() + most_other_bytes_in_an_entry;
+    if (entry.kind <= EntryKind::file) ++names;
+  }
+  return entries <= entries_in_any_tree + entries_for_each_name * names &&
+         bytes <= bytes_in_any_manifest + bytes_for_each_name * names;
 }
 
 void limit_rights(Contents& contents, Console& console) {

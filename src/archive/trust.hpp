@@ -18,6 +18,11 @@ bool may_be_a_strangers(const Location& data, const JobKey& key);
 // really holds, so that a small tree cannot ask for much memory or time.
 Manifest read_tree_manifest(const Folder& tree, const File& manifest, const JobKey& key);
 
+// Whether a tree with those of the manifest's entries for which `stays` holds is sure to be within those
+// limits.
+bool is_within_a_strangers_limits(const Manifest& manifest,
+                                  const std::function<bool(std::uint64_t index)>& stays);
+
 // Decides what rights the entries get when they are restored. A stranger's lose their set-ID bits, ACLs and
 // capabilities. It warns of those, and of a stranger's links that lead out of the tree.
 void limit_rights(Contents& contents, Console& console);

@@ -27,7 +27,7 @@ Preview preview_of(const JobSpec& spec, const JobResult& result, int ranks, Cons
   const bool writes = spec.output.has_name();
   const std::string output = spec.output.target();
   const std::uint64_t needed = writes ? result.space : 0;
-  const std::uint64_t available = writes ? free_space(spec.output.path) : 0;
+  const std::uint64_t available = writes ? free_space(spec.output.working_name()) : 0;
   if (needed > available) console.warn(fmt::format("warning: {}: there is not enough space", output));
 
   std::string text;

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "archive/encrypted_tree.hpp"
 #include "format/journal.hpp"
 #include "format/part_layout.hpp"
+#include "io/time_of_writing.hpp"
 #include "keys/key_source.hpp"
 
 namespace aes_cluster {
@@ -50,7 +52,24 @@ const OutputPlace& checked_before_locking(const OutputPlace& place, const Protec
 
 // A tree that is added to has its envelope already.
 void check_room_for_envelope(const OutputPlace& place, Console& console) {
-  if (place.form != Form::tree || !link_status_of(place.spec.path)) check_envelope_is_vacant(place, console);
+  if (place.form != Form::tree || !link_status_of(place.spec.path) || is_empty_folder(place.spec.path))
+    check_envelope_is_vacant(place, console);
+}
+
+// The files whose places the output may take, here or in a copy. No file of a tree is newer than its
+// manifest.
+std::vector<Path> predecessors_of(const OutputPlace& place) {
+  std::vector<Path> files{place.spec.envelope};
+  for (const Path& path : {place.spec.target(), place.rekeyed_from}) {
+    const Location data = path.empty() || place.holds_plaintext ? Location() : identify(path);
+    if (data.kind == PathKind::tree) {
+      files.insert(files.end(), {manifest_path(path), data.envelope()});
+    } else if (data.kind == PathKind::file || data.is_parts()) {
+      std::ranges::copy(data.stored_files(), std::back_inserter(files));
+      files.push_back(data.is_parts() ? data.envelope() : envelope_beside(path));
+    }
+  }
+  return files;
 }
 
 void tell_of_folder(const OutputPlace& place, const FolderAbilities& abilities, Console& console) {
@@ -78,7 +97,8 @@ void check_place(const OutputPlace& place, const ProtectedPaths& paths, Console&
 Claim::Claim(const OutputPlace& place, const ProtectedPaths& paths, Console& console)
     : place_(checked_before_locking(place, paths)),
       envelope_(place, console),
-      staging_(place.spec.path, paths, place.spec.resume, place.is_folder()) {
+      staging_(place.spec.working_name(), paths, place.spec.resume, place.is_folder()),
+      written_at_(time_of_writing(predecessors_of(place))) {
   if (staging_.found_leftovers()) {
     envelope_.clear_up(staging_.leftover_partials(stopped_job_id()));
   } else if (place.spec.recipients.given()) {
@@ -95,6 +115,8 @@ Claim::Claim(const OutputPlace& place, const ProtectedPaths& paths, Console& con
   for (const Path& target : targets_of(place)) check_can_replace(target);
   check_room_for_envelope(place, console);
 }
+
+void Claim::note_new_predecessors() { written_at_ = time_of_writing(predecessors_of(place_)); }
 
 std::string Claim::stopped_job_id() const try {
   return id_in_journal(staging_.read_journal().value_or(""));
@@ -114,6 +136,7 @@ PartialOutput Claim::partial(std::uint64_t size) const {
           .ignores_case = staging_.abilities().ignores_case,
           .durable = place_.spec.sync,
           .holds_plaintext = place_.holds_plaintext,
+          .written_at = written_at_,
           .size = size,
           .part_chunks = place_.form == Form::parts ? chunks_per_part(place_.spec.split_bytes) : 0};
 }
@@ -133,15 +156,17 @@ void Claim::save_key_record(const OutputKey& key) {
 
 void Claim::publish(const MessageWriter& writer, const FinishedMessage& message) {
   const Path partial = staging_.partial();
-  writer.complete(message.size, message.header, message.metadata,
-                  [&] { envelope_.write_into(partial, message.envelope, message.metadata, false); });
+  Metadata metadata = message.metadata;
+  if (!place_.holds_plaintext) metadata.modified = written_at_;
+  writer.complete(message.size, message.header, metadata,
+                  [&] { envelope_.write_into(partial, message.envelope, metadata, false); });
   staging_.lock().check_now();
 
   // What had no size came from a pipe or from a caller's memory, and cannot be read again.
   const bool is_only_copy = !writer.has_size();
   const FirstHeader header{message.header, message.target};
   try {
-    envelope_.publish_with(partial, header, message.envelope, message.metadata, is_only_copy, [&] {
+    envelope_.publish_with(partial, header, message.envelope, metadata, is_only_copy, [&] {
       staging_.publish_as(message.target, {.replace = place_.spec.force && place_.form == Form::file,
                                            .durable = place_.spec.sync});
     });

@@ -22,6 +22,10 @@ class Claim {
   [[nodiscard]] const OutputPlace& place() const { return place_; }
   [[nodiscard]] Staging& staging() { return staging_; }
   [[nodiscard]] const EnvelopeWriter& envelope() const { return envelope_; }
+  // The modification time for what the job writes, if that is ciphertext.
+  [[nodiscard]] timespec written_at() const { return written_at_; }
+  // Call this if the job has published something that it is going to replace.
+  void note_new_predecessors();
   [[nodiscard]] bool in_order() const { return !staging_.abilities().writes_in_place; }
 
   // The ID of the partial output that an earlier job's journal names, if it can be told.
@@ -53,6 +57,7 @@ class Claim {
   OutputPlace place_;
   EnvelopeWriter envelope_;
   Staging staging_;
+  timespec written_at_;
   bool has_saved_key_ = false;
 };
 

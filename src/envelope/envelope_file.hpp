@@ -27,7 +27,7 @@ std::string read_envelope(const Path& path);
 
 // Whoever may read the data may read its envelope.
 inline Metadata envelope_metadata(const Metadata& data) {
-  return {.mode = 0600 | (data.mode & 0044), .group = data.group};
+  return {.mode = 0600 | (data.mode & 0044), .modified = data.modified, .group = data.group};
 }
 
 // For a key that came out of an envelope and does not fit the data.

@@ -2,6 +2,7 @@
 
 #include "archive/location.hpp"
 #include "io/publish.hpp"
+#include "io/working_place.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -19,7 +20,7 @@ Path locked_name(const Path& envelope) {
 }  // namespace
 
 EnvelopeLock::EnvelopeLock(const Path& envelope, bool patient)
-    : name_(locked_name(envelope)), lock_(name_, patient) {
+    : name_(working_name_of(locked_name(envelope))), lock_(name_, patient) {
   // The file tells the next job on the data to look for what a killed one left.
   if (const auto& id = lock_.abandoned_id(); id && name_exists(companion_of(name_, "partial-" + *id)))
     lock_.leave_file();

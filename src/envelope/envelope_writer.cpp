@@ -8,6 +8,7 @@
 #include "envelope/envelope_file.hpp"
 #include "io/folder.hpp"
 #include "io/publish.hpp"
+#include "io/time_of_writing.hpp"
 #include "io/writers.hpp"
 #include "keys/age.hpp"
 
@@ -206,7 +207,7 @@ std::string EnvelopeWriter::say_where(const FirstHeader& header) const {
 
 void EnvelopeWriter::write_for_stream(std::string_view bytes) const {
   if (!lies_outside()) return;
-  const Metadata data{.mode = spec_.public_mode};
+  const Metadata data{.mode = spec_.public_mode, .modified = time_of_writing({outside_})};
   const bool replaces = make_room();
   write(outside_, companion_of(outside_, "new-" + new_id()), bytes, data, replaces);
 }

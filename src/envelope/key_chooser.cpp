@@ -52,7 +52,7 @@ JobKey KeyChooser::for_input(const Location& data, const std::function<FirstHead
 }
 
 JobKey KeyChooser::from_envelope(const Path& path, const FirstHeader& header) {
-  const Key key = keys_.key_in(read_envelope(path), path.native());
+  const Key key = keys_.contents_of(read_envelope(path), path.native()).key;
   if (!header.fits(key, spec_.format.context)) throw mismatched_envelope_error(path, header);
   return in_format({key, true}, spec_.format, path);
 }
@@ -120,23 +120,49 @@ OutputKey KeyChooser::for_update() {
             "recipients with rekey");
   }
   if (!envelope) refuse_idle_identity();
-  if (envelope && named.given())
-    warn_(fmt::format("{} keeps the recipients that it has; rewrap changes them", tree.native()));
-  if (!envelope || (keys_.has_own_key() && header.fits(keys_.own_key(false).key, spec_.format.context)))
-    return {in_format(keys_.own_key(false), spec_.format, spec_.key_file)};
-
+  const bool own_key_fits =
+      !envelope || (keys_.has_own_key() && header.fits(keys_.own_key(false).key, spec_.format.context));
   // Anyone can make a tree for our public key, and would know the key that new files were encrypted with. So
   // an identity from the environment does not count.
-  if (spec_.identities.empty() && !named.passphrase) {
-    throw Error(ErrorKind::usage, tree.native(), "its key is in an envelope, which an update has to open",
+  const bool may_open = !spec_.identities.empty() || named.passphrase;
+  if (envelope && !may_open && (!own_key_fits || named.given())) {
+    throw Error(ErrorKind::usage, tree.native(),
+                own_key_fits ? "only its envelope can tell whether it has these recipients"
+                             : "its key is in an envelope, which an update has to open",
                 "if you made this tree yourself, add --identity FILE, or --passphrase");
   }
-  return {from_envelope(*envelope, header)};
+  OutputKey key{own_key_fits ? in_format(keys_.own_key(false), spec_.format, spec_.key_file)
+                             : from_envelope(*envelope, header)};
+  if (named.given()) check_has_the_named_recipients(*envelope);
+  return key;
+}
+
+// An update keeps the tree's key, so whoever can open its envelope can read the new files too.
+void KeyChooser::check_has_the_named_recipients(const Path& path) {
+  const std::string& tree = output_.path.native();
+  const std::string envelope = read_envelope(path);
+  const std::vector<std::string> named = keys_.recipients();
+  const std::string digest = keys_.contents_of(envelope, path.native()).recipients_digest;
+  const bool may_be_the_same = needs_passphrase(envelope) ? named.empty()
+                               : digest.empty()           ? recipient_types(envelope).size() == named.size()
+                                                          : digest == digest_of_recipients(named);
+  if (!may_be_the_same) {
+    throw Error(ErrorKind::usage, tree,
+                "has other recipients than those named, and an update cannot change them",
+                "give it these with aes_cluster rewrap; or, to keep new files from someone who had access, "
+                "make a new tree with aes_cluster rekey");
+  }
+  if (digest.empty() && !named.empty()) {
+    warn_(
+        fmt::format("warning: {}: its envelope does not record its recipients, so only their number was "
+                    "checked; rewrap records them",
+                    tree));
+  }
 }
 
 OutputKey KeyChooser::for_recipients(const FormatSpec& format, Resuming resuming,
                                      const std::function<Key(bool may_create)>& record_key) {
-  const Path path = companion_of(output_.path, "key");
+  const Path path = companion_of(output_.working_name(), "key");
   const bool is_resumed = resuming.goes_on && name_exists(path);
   const KeyRecord record =
       is_resumed ? read_key_record(path, recipients_, record_key(false)) : keys_.job_key();

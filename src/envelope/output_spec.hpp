@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/file.hpp"
+#include "io/working_place.hpp"
 #include "keys/recipients.hpp"
 
 namespace aes_cluster {
@@ -17,7 +17,7 @@ struct OutputSpec {
   bool resume = false;
   bool updates = false;  // a finished tree is brought up to date; this sets `resume` too
   bool deletes = false;
-  RecipientSpec first_recipients;  // those given to an update of a tree that exists, and so keeps its own
+  RecipientSpec first_recipients;  // those given to an update of a tree that exists, and must have the same
   bool sync = true;
   bool dry_run = false;
   mode_t public_mode = 0644;  // what the user's umask gives a new file
@@ -25,6 +25,8 @@ struct OutputSpec {
   [[nodiscard]] bool has_name() const { return !path.empty() && !is_standard(path); }
   // The names that the finished output may take.
   [[nodiscard]] Path target() const { return Path(path) += split_bytes != 0 ? ".parts" : ""; }
+  // The name whose companions are its working files.
+  [[nodiscard]] Path working_name() const { return split_bytes != 0 ? path : working_name_of(path); }
   [[nodiscard]] Path salvage_target() const { return Path(path) += ".salvaged"; }
 };
 
@@ -37,6 +39,7 @@ struct OutputPlace {
   bool holds_plaintext = false;
   bool may_be_salvaged = false;  // then a file may take its salvage_target
   Path key_file{};               // the one in use, if the user named it
+  Path rekeyed_from{};           // the data whose place it is meant to take
 
   [[nodiscard]] bool is_folder() const { return form == Form::parts || form == Form::tree; }
 };

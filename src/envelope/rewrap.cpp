@@ -4,6 +4,7 @@
 #include "envelope/envelope_lock.hpp"
 #include "io/folder.hpp"
 #include "io/publish.hpp"
+#include "io/time_of_writing.hpp"
 #include "keys/age.hpp"
 #include "keys/derive.hpp"
 
@@ -31,7 +32,8 @@ void replace_envelope(const Path& envelope, const std::string& bytes, bool insid
   const Path temporary = companion_of(envelope, "new");
   const auto replace = [&] {
     remove_tree(temporary);
-    write_whole(envelope, temporary, bytes_of(bytes), {.mode = old.st_mode & 0666, .group = old.st_gid},
+    write_whole(envelope, temporary, bytes_of(bytes),
+                {.mode = old.st_mode & 0666, .modified = time_of_writing({envelope}), .group = old.st_gid},
                 {.replace = true, .irrevocable = true, .may_link = false});
   };
   inside_data ? replace_in_closed_folder(folder_of(envelope), replace) : replace();
@@ -73,7 +75,7 @@ Rewrapped rewrap(const Path& input, const KeySpec& keys, const RecipientSpec& to
 
   Identities identities(keys.identities);
   const Warn warn = [&](std::string_view text) { console.warn(text); };
-  const Key key = open_envelope(read_envelope(envelope), envelope.native(), identities, warn);
+  const Key key = open_envelope(read_envelope(envelope), envelope.native(), identities, warn).key;
   if (header && !header->fits(key, keys.format.context)) throw mismatched_envelope_error(envelope, *header);
   const std::string bytes = seal_envelope(key, recipients, warn);
   lock.check_now();

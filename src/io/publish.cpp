@@ -8,6 +8,7 @@
 #include "core/openssl.hpp"
 #include "io/file_system.hpp"
 #include "io/folder.hpp"
+#include "io/time_of_writing.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -133,7 +134,8 @@ void write_whole(const Path& target, const Path& temporary, ConstBytes bytes, co
 }
 
 void write_whole(const Path& target, ConstBytes bytes, mode_t mode, Publishing how) {
-  write_whole(target, companion_of(target, "new-" + new_id()), bytes, {.mode = mode}, how);
+  write_whole(target, companion_of(target, "new-" + new_id()), bytes,
+              {.mode = mode, .modified = time_of_writing({target})}, how);
 }
 
 void sync_folder(const File& folder) {

@@ -30,6 +30,7 @@ bool is_id(std::string_view text) {
 Staging::Staging(Path output, ProtectedPaths protected_paths, bool patient, bool as_folder)
     : output_(std::move(output)),
       protected_(std::move(protected_paths)),
+      worked_in_(lies_inside(output_) ? std::make_unique<WorkedInFolder>(output_) : nullptr),
       lock_(after_checking_companions(output_, protected_), patient),
       found_leftovers_(lock_.abandoned_id() || link_status_of(path_of("journal"))) {
   try {
@@ -123,6 +124,10 @@ void Staging::write(std::string_view role, std::string_view bytes, const Metadat
   write_whole(path_of(role), path_of(temporary_role), bytes_of(bytes), metadata,
               {.replace = true, .may_link = false});
   if (role == "journal") keep();
+}
+
+void Staging::note_folder_is_finished() {
+  if (worked_in_) worked_in_->note_metadata();
 }
 
 void Staging::publish_as(const Path& target, Publishing how) {

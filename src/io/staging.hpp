@@ -4,6 +4,7 @@
 #include "io/job_lock.hpp"
 #include "io/protected_paths.hpp"
 #include "io/publish.hpp"
+#include "io/working_place.hpp"
 
 namespace aes_cluster {
 
@@ -20,7 +21,8 @@ namespace aes_cluster {
 // Every fresh start draws a new ID, so a rank that finds the partial output is sure to share rank 0's folder.
 class Staging {
  public:
-  // Takes the lock; see JobLock for `patient`. `as_folder` says whether the output is a folder.
+  // Takes the lock; see JobLock for `patient`. `output` is a working name, and `as_folder` says whether the
+  // output is a folder.
   Staging(Path output, ProtectedPaths protected_paths, bool patient, bool as_folder);
   Staging(const Staging&) = delete;
   Staging& operator=(const Staging&) = delete;
@@ -57,6 +59,10 @@ class Staging {
   void keep_key(bool keeps) { keeps_key_ = keeps; }
   void publish_as(const Path& target, Publishing how);
 
+  // A folder that was added to has its final permissions and time. It keeps them, also if the working files
+  // lie inside it.
+  void note_folder_is_finished();
+
   [[nodiscard]] const std::string& id() const { return id_; }
   [[nodiscard]] Path partial() const { return partial_of(id_); }
   [[nodiscard]] Path partial_of(const std::string& id) const { return path_of("partial-" + id); }
@@ -68,6 +74,7 @@ class Staging {
 
   Path output_;
   ProtectedPaths protected_;
+  std::unique_ptr<WorkedInFolder> worked_in_;
   JobLock lock_;
   bool found_leftovers_;
   FolderAbilities abilities_;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "archive/manifest_file.hpp"
 #include "envelope/envelope_file.hpp"
 #include "io/file_version.hpp"
 #include "io/folder.hpp"
@@ -70,10 +71,20 @@ class ChecksumWriter {
     const bool writes = writes_ciphertext(spec_.operation);
     const Location data = identify(writes ? spec_.output.target() : spec_.input.path);
     NamedFiles files;
-    for (const Path& file : data.stored_files()) files.add(file);
+    if (data.is_tree()) {
+      // Whatever else lies in the tree is no part of it, and has not been authenticated.
+      const Manifest written =
+          writes ? read_own_manifest(open_manifest(data.path), job_.keys.output) : Manifest();
+      files.add(manifest_path(data.path));
+      for (const Entry& entry : (writes ? written : job_.work.manifest).entries) {
+        if (entry.is_file()) files.add(data.path / entry.encrypted_path());
+      }
+    } else {
+      for (const Path& file : data.stored_files()) files.add(file);
+    }
 
-    // A job that writes has just made the envelope, unless it is an update.
-    const Path envelope = !writes || (spec_.output.updates && envelope_.empty())
+    // A job that writes has just made the envelope, unless it has added to a tree.
+    const Path envelope = !writes || (data.is_tree() && envelope_.empty())
                               ? find_envelope(spec_.keys.envelope_of(data), data.first_header()).value_or("")
                               : envelope_;
     if (!envelope.empty() && std::ranges::count(files.names, envelope.native()) == 0) files.add(envelope);

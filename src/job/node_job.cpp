@@ -12,7 +12,7 @@
 namespace aes_cluster {
 namespace {
 
-Path record_path(const JobSpec& spec) { return companion_of(spec.output.path, "finished"); }
+Path record_path(const JobSpec& spec) { return companion_of(spec.output.working_name(), "finished"); }
 
 // Offers one key, as the user's own.
 class OnlyKey final : public KeyHolder {
@@ -22,7 +22,7 @@ class OnlyKey final : public KeyHolder {
   bool has_own_key() override { return true; }
   bool has_identities() override { return false; }
   FoundKey own_key(bool /*may_create*/) override { return {key_}; }
-  Key key_in(const std::string& /*envelope*/, const std::string& name) override {
+  EnvelopeContents contents_of(const std::string& /*envelope*/, const std::string& name) override {
     throw Error(ErrorKind::wrong_key, name, "is the envelope of another job", "");
   }
   FoundKey new_key() override { throw std::logic_error("verify needs no new key"); }

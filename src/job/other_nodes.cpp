@@ -11,6 +11,7 @@
 #include "io/file_system.hpp"
 #include "io/file_version.hpp"
 #include "io/publish.hpp"
+#include "io/working_place.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -97,7 +98,7 @@ void refuse_shared_outputs(Team& team, const std::vector<Path>& paths) {
   team.together([&] {
     for (std::size_t i = 0; team.communicator().leads_host() && i < paths.size(); ++i) {
       if (paths[i].empty()) continue;
-      const Path probe = companion_of(paths[i], fmt::format("node-{}-{}", i, id));
+      const Path probe = companion_of(working_name_of(paths[i]), fmt::format("node-{}-{}", i, id));
       try {
         File created = File::open(probe, O_WRONLY | O_CREAT | O_EXCL);
         probes.created.push_back(probe);

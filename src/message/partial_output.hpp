@@ -15,6 +15,7 @@ struct PartialOutput {
   bool ignores_case = false;  // that file system does
   bool durable = true;
   bool holds_plaintext = false;
+  timespec written_at{0, UTIME_OMIT};  // the time that ciphertext gets
 
   std::uint64_t size = unbounded;  // of a message, with its header, unless that is known only at the end
   std::uint64_t part_chunks = 0;   // of a message in parts
@@ -22,7 +23,8 @@ struct PartialOutput {
 
   static auto fields(auto& self) {
     return std::tie(self.name, self.path, self.lock, self.in_order, self.ignores_case, self.durable,
-                    self.holds_plaintext, self.size, self.part_chunks, self.adds_to_published);
+                    self.holds_plaintext, self.written_at, self.size, self.part_chunks,
+                    self.adds_to_published);
   }
 
   // Opens a store with these flags and this maker.

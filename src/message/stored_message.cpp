@@ -67,13 +67,19 @@ StoredMessage::Snapshot StoredMessage::look() const {
   const File file = File::open(path_, O_RDONLY);
   if (in_parts_) {
     const auto parts = list_parts(path_);
-    Sha256 stamps;
+    Sha256 inodes;
+    Sha256 rest;
     PartSizes sizes;
     for (const auto& [part, status] : parts) {
-      stamps.add(bytes_of(stamp_of(status) + "\n"));
+      const std::string stamp = stamp_of(status) + "\n";
+      inodes.add(bytes_of(std::to_string(status.st_ino) + "\n"));
+      rest.add(bytes_of(stamp.substr(stamp.find(' '))));
       sizes[part] = size_of(status);
     }
-    return {{stamps.finish(), FileIdentity::of(file).place}, parts.begin()->second, std::move(sizes)};
+    // Like a file's stamp, it has the inodes in its first word.
+    return {{inodes.finish() + " " + rest.finish(), FileIdentity::of(file).place},
+            parts.begin()->second,
+            std::move(sizes)};
   }
   const FileStatus status = file.status();
   if (!S_ISREG(status.st_mode)) {

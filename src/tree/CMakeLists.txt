@@ -1,5 +1,5 @@
 aes_cluster_part(tree
-  SOURCES commit.cpp commit_encrypted.cpp commit_plain.cpp deletion.cpp entry_maker.cpp exclusions.cpp
+  SOURCES commit.cpp hard_links.cpp commit_encrypted.cpp commit_plain.cpp deletion.cpp entry_maker.cpp exclusions.cpp
           found_folders.cpp incomplete_mark.cpp name_collisions.cpp pack_extras.cpp partial_tree.cpp published_tree.cpp reconcile.cpp
           links.cpp original.cpp scan.cpp selection.cpp sieve.cpp
           survey.cpp update_guards.cpp verdict.cpp work_list.cpp

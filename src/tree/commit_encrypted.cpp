@@ -41,15 +41,18 @@ void move_in(Claim& claim, const Folder& partial, const Manifest& published, con
   close_folders(tree, next, spec.sync, [](std::uint64_t index) { return index != 0; });
   replace_manifest(claim);
   close_folders(tree, next, spec.sync, [](std::uint64_t index) { return index == 0; });
+  claim.staging().note_folder_is_finished();
 }
 
 // A tree's next manifest, ready to be written.
 struct NextManifest {
   // Whoever may list the tree may read its manifest.
-  NextManifest(const Manifest& next, const JobKey& key)
+  NextManifest(const Manifest& next, const JobKey& key, timespec written_at)
       : manifest(next),
         sealed(seal_manifest(next, key, "manifest")),
-        metadata{.mode = 0600 | (next.entries[0].mode & 0044), .group = next.entries[0].group} {}
+        metadata{.mode = 0600 | (next.entries[0].mode & 0044),
+                 .modified = written_at,
+                 .group = next.entries[0].group} {}
 
   const Manifest& manifest;
   std::string sealed;
@@ -71,6 +74,27 @@ void add_to_published(const TreeBuild& build, const NextManifest& next, const Ou
   staging.write("manifest", next.sealed, next.metadata);
   if (spec.verifies) read_back(staging.path_of("manifest"), next.sealed, key);
   move_in(build.claim, build.tree.folder(), published, next.manifest, build.console);
+}
+
+// Makes an empty folder an incomplete tree that holds nothing, which this job or a later one completes.
+// Returns that tree's identity.
+TreeOrigin begin_tree(const TreeBuild& build, const Manifest& whole, const OutputKey& key) {
+  const Path& path = build.claim.place().spec.path;
+  if (!is_empty_folder(path))
+    throw Error(ErrorKind::exists, path.native(), "is no longer empty", "choose another --output");
+  Manifest empty{.complete = false, .entries = {whole.entries[0]}, .partial = {}};
+  for (const Entry& entry : whole.entries) {
+    if (!keeps_a_name_taken(entry)) continue;
+    Folder(path).make_folder(entry.path);
+    empty.entries.push_back(entry);
+  }
+  const NextManifest first(empty, key, build.claim.written_at());
+  const FirstHeader header{first.sealed.substr(0, cobblestone_header_bytes), manifest_path(path)};
+  Staging& staging = build.claim.staging();
+  staging.write("manifest", first.sealed, first.metadata);
+  build.claim.envelope().publish_with(staging.path_of("manifest"), header, key.envelope, first.metadata,
+                                      false, [&] { replace_manifest(build.claim); });
+  return TreeOrigin::of(empty, header.bytes);
 }
 
 void publish_whole(const TreeBuild& build, const NextManifest& next, const OutputKey& key) {
@@ -103,12 +127,13 @@ void commit_encrypted_tree(const TreeBuild& build, const OutputKey& key,
 
   std::optional<Manifest> amended = reconciliation.next_manifest();
   Manifest& manifest = amended ? *amended : build.work.manifest;
-  if (build.plan.adds_to_published) manifest.previous = identify(name).first_header().bytes;
-  const NextManifest next(manifest, key);
-
   Staging& staging = build.claim.staging();
-  if (!manifest.complete) build.claim.save_key_record(key);
+  if (!manifest.complete || build.plan.fills_empty_folder) build.claim.save_key_record(key);
   staging.keep_key(!manifest.complete || build.plan.adds_to_published);
+  if (build.plan.fills_empty_folder) manifest.entries[0].data = begin_tree(build, manifest, key).text();
+  if (build.plan.adds_to_published) manifest.previous = identify(name).first_header().bytes;
+
+  const NextManifest next(manifest, key, build.claim.written_at());
   build.plan.adds_to_published ? add_to_published(build, next, key, save_checkpoint)
                                : publish_whole(build, next, key);
   staging.keep_key(!manifest.complete);
@@ -121,10 +146,11 @@ void commit_encrypted_tree(const TreeBuild& build, const OutputKey& key,
 }
 
 void settle_interrupted_update(Claim& claim, const JobKey& key, const Manifest& manifest) {
-  const NextManifest next(manifest, key);
+  const NextManifest next(manifest, key, claim.written_at());
   claim.staging().write("manifest", next.sealed, next.metadata);
   open_up_folder(claim.place().spec.path);
   replace_manifest(claim);
+  claim.note_new_predecessors();
 }
 
 }  // namespace aes_cluster

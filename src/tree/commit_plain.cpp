@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "tree/commit.hpp"
+#include "tree/hard_links.hpp"
 #include "tree/pack_extras.hpp"
 
 namespace aes_cluster {
@@ -41,9 +42,31 @@ void restore_attributes_of_files(const TreeBuild& build, PackExtras& extras) {
   });
 }
 
+// A top folder that was there already is the user's, so it is never opened further. But it is closed to those
+// whom the original shut out. Where that cannot be done, as in another user's folder, what goes into it is
+// closed instead.
+void close_top_folder(WorkList& work, const Folder& partial, const Folder& tree) {
+  Entry& top = work.manifest.entries[0];
+  const FileStatus before = tree.file().status();
+  const mode_t others = top.mode & 7;
+  const mode_t group = top.mode >> 3 & (before.st_gid == top.group ? 7 : others);
+  const auto denied_to = [](mode_t rights) -> mode_t { return (rights & 1) == 0 ? 7 : 4 & ~rights; };
+  const mode_t denied = denied_to(group) << 3 | denied_to(others);
+  top.mode = (top.mode & 0700) | (before.st_mode & 07077 & ~denied);
+  set_metadata(tree.file(), {.mode = top.mode | 0700});
+
+  const mode_t entering = tree.file().status().st_mode & denied & 011;
+  for (std::uint64_t i = 1; entering != 0 && i < work.size(); ++i) {
+    Entry& entry = work.manifest.entries[i];
+    if (!parent_of(entry.path).empty()) continue;
+    entry.mode &= ~(entering * 7);
+    if (!work.has_partial_output(i)) continue;
+    const File file = partial.open_as_owner(entry.path, O_RDONLY);
+    set_metadata(file, {.mode = file.status().st_mode & 01777 & ~(entering * 7)});
+  }
+}
+
 void move_in(WorkList& work, const Folder& partial, const Folder& tree) {
-  // If the user has closed the tree to others since it was published, it stays closed.
-  work.manifest.entries[0].mode &= tree.file().status().st_mode | ~mode_t{077};
   for (std::uint64_t i = 0; i < work.size(); ++i) {
     if (work.is_wanted(i, EntryKind::folder)) tree.make_folder(work.entry(i).path);
   }
@@ -54,19 +77,7 @@ void move_in(WorkList& work, const Folder& partial, const Folder& tree) {
       work, [&](const Entry& /*entry*/, const std::string& name) { partial.move(name, tree, false); });
 }
 
-void make_links(WorkList& work, const Folder& tree) {
-  if (!work.extras.first_names.empty()) {
-    const auto numbers = work.manifest.index_by_path();
-    work.for_each_to_write(EntryKind::hard_link, [&](std::uint64_t /*index*/, const Entry& entry) {
-      if (work.items[numbers.at(entry.data)].skipped()) {
-        throw Error(ErrorKind::missing, tree.name_of(entry.path),
-                    fmt::format("is a hard link to {}, which was not restored", tree.name_of(entry.data)),
-                    "see that file's failure");
-      }
-      tree.make_hard_link(entry.path, entry.data);
-    });
-  }
-  // Symbolic links come last, so that no file is ever written through one.
+void make_symbolic_links(WorkList& work, const Folder& tree) {
   work.for_each_to_write(EntryKind::link, [&](std::uint64_t /*index*/, const Entry& entry) {
     tree.make_link(entry.path, entry.data, entry.modified);
     if (work.extras.gives_owners) tree.set_link_owner(entry.path, entry.owner, entry.group);
@@ -90,9 +101,9 @@ IncompleteMark next_mark(const WorkList& work, const IncompleteMark& mark) {
 // The mark is there before an incomplete tree is, and goes only after the tree is whole.
 void publish_with_mark(const TreeBuild& build) {
   const OutputSpec& spec = build.claim.place().spec;
-  const Path mark_path = incomplete_mark_path(spec.path);
-  const IncompleteMark mark = next_mark(build.work, build.plan.mark);
   Staging& staging = build.claim.staging();
+  const Path mark_path = staging.path_of("incomplete");
+  const IncompleteMark mark = next_mark(build.work, build.plan.mark);
   mark.empty() ? remove_tree(mark_path)
                : staging.write("incomplete", mark.text(source_of_restore(build.work)));
   if (!build.plan.adds_to_published) staging.publish_as(spec.path, {.durable = spec.sync});
@@ -109,6 +120,7 @@ void commit_plain_tree(const TreeBuild& build, const std::function<void()>& save
   const std::optional<Folder>& published = build.tree.published();
   const Folder& tree = published ? *published : partial;
   const std::optional<FoundFolders>& found = build.plan.found_folders;
+  Staging& staging = build.claim.staging();
 
   PackExtras extras(work);
   restore_attributes_of_files(build, extras);
@@ -116,17 +128,30 @@ void commit_plain_tree(const TreeBuild& build, const std::function<void()>& save
   remove_failed_files(build, salvaged);
   // If the rest fails, the next job must learn from the working files which folders are not finished.
   if (published) save_checkpoint();
+  if (build.plan.fills_empty_folder) {
+    IncompleteMark everything;
+    everything.add("");
+    staging.write("incomplete", everything.text(source_of_restore(work)));
+  }
+  if (published && !found) close_top_folder(work, partial, tree);
   if (published) move_in(work, partial, tree);
-  make_links(work, tree);
+  make_hard_links(build, tree, extras);
+  make_symbolic_links(work, tree);  // last, so that no file is ever written through one
   finish_folders(
       tree, work.manifest, build.claim.place().spec.sync,
       [&](std::uint64_t index) { return !work.items[index].skipped() && !(found && found->contains(index)); },
       [&](std::uint64_t index, const File& folder) {
-        set_metadata(folder, build.tree.metadata_of(work.entry(index)));
+        const Entry& entry = work.entry(index);
+        // A top folder that was there already keeps its owner, its group and its ACL.
+        set_metadata(folder, published && index == 0
+                                 ? Metadata{.mode = entry.mode, .modified = entry.modified}
+                                 : build.tree.metadata_of(entry));
         extras.restore(index, folder);
       });
   extras.warn(tree, build.console);
-  found ? found->close(tree, build.tree.syncs_each()) : publish_with_mark(build);
+  if (found) found->close(tree, build.tree.syncs_each());
+  staging.note_folder_is_finished();
+  if (!found) publish_with_mark(build);
 }
 
 }  // namespace aes_cluster

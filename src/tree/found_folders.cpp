@@ -11,7 +11,7 @@ constexpr const char* role = "folders";
 
 FoundFolders::FoundFolders(const WorkList& work, const JobKey& key, const Path& output)
     : work_(work), key_(key) {
-  const Path path = companion_of(output, role);
+  const Path path = companion_of(working_name_of(output), role);
   if (!link_status_of(path)) return;
   try {
     for (const Entry& entry : read_manifest(File::open(path, O_RDONLY), key, role).entries)

@@ -100,7 +100,7 @@ Metadata PartialTree::metadata_of(const Entry& entry) const {
   const bool decrypting = partial_.holds_plaintext;
   const bool keeps_set_id = decrypting || entry.kind == EntryKind::folder;
   return {entry.mode & (keeps_set_id ? 07777U : 01777U),
-          entry.modified,
+          decrypting ? entry.modified : partial_.written_at,
           entry.owner,
           entry.group,
           decrypting,

@@ -5,6 +5,7 @@
 #include "archive/encrypted_tree.hpp"
 #include "archive/interrupted_update.hpp"
 #include "archive/manifest_file.hpp"
+#include "archive/trust.hpp"
 #include "core/text.hpp"
 #include "tree/commit.hpp"
 #include "tree/survey.hpp"
@@ -30,13 +31,16 @@ Error name_taken_error(const OutputPlace& place, bool may_update) {
                     other_way)};
 }
 
+Path incomplete_mark_path(const Path& tree) { return companion_of(working_name_of(tree), "incomplete"); }
+
 bool may_add_to(const OutputPlace& place, bool has_list) {
   const Path& tree = place.spec.path;
+  if (is_empty_folder(tree)) return true;
   const Location found = identify(tree);
   if (!place.holds_plaintext) return place.spec.resume && found.kind == PathKind::tree;
   if (!found.is_folder() || has_list) return found.is_folder();
   return place.spec.resume &&
-         (link_status_of(incomplete_mark_path(tree)) || Staging::has_traces_of_a_job(tree));
+         (link_status_of(incomplete_mark_path(tree)) || Staging::has_traces_of_a_job(working_name_of(tree)));
 }
 
 // What only a job that holds the lock can know of its output, and may do to it.
@@ -154,19 +158,50 @@ std::optional<TreePlan> plan_for_plain_tree(const TreeJob& job, const Holding& h
   }
   return TreePlan{{job.work, std::move(published), policy_of(job, holding)},
                   true,
+                  false,
                   mark.value_or(IncompleteMark()),
                   std::move(found)};
 }
 
+void fail_entries_named_as_working_files(WorkList& work, const Path& tree) {
+  for (std::uint64_t i = 0; i < work.size(); ++i) {
+    if (work.items[i].skipped() || !is_working_file(work.entry(i).path)) continue;
+    work.fail(i, {ErrorKind::collision, work.name_of(i),
+                  "its name is like those of the job's working files in " + tree.native(),
+                  "leave it out with --exclude, or write to a new folder in there"});
+  }
+}
+
 std::optional<TreePlan> plan(const TreeJob& job, const Holding& holding) {
-  if (!link_status_of(job.place.spec.path)) return TreePlan{{job.work, {}, policy_of(job, holding)}};
+  const Path& tree = job.place.spec.path;
+  if (!link_status_of(tree)) return TreePlan{{job.work, {}, policy_of(job, holding)}};
   if (!may_add_to(job.place, job.has_list)) return std::nullopt;
-  return job.place.holds_plaintext ? plan_for_plain_tree(job, holding)
-                                   : plan_for_encrypted_tree(job, holding);
+  if (lies_inside(working_name_of(tree))) fail_entries_named_as_working_files(job.work, tree);
+  if (job.place.holds_plaintext && (job.has_list || !is_empty_folder(tree)))
+    return plan_for_plain_tree(job, holding);
+  if (!is_empty_folder(tree)) return plan_for_encrypted_tree(job, holding);
+  if (holding.claim != nullptr && !job.place.holds_plaintext) holding.claim->check_can_replace(tree);
+  return TreePlan{{job.work, {}, policy_of(job, holding)}, true, true};
+}
+
+// A recipient cannot tell our tree from a stranger's, and holds it to the same limits.
+void check_a_recipient_could_open(const TreeJob& job) {
+  const OutputSpec& spec = job.place.spec;
+  if (job.place.holds_plaintext ||
+      !(spec.recipients.given() || may_be_a_strangers({spec.path, PathKind::tree}, job.key)))
+    return;
+  if (is_within_a_strangers_limits(job.work.manifest, [&](std::uint64_t index) {
+        return job.work.items[index].action != Action::remove;
+      }))
+    return;
+  throw Error(ErrorKind::unsupported, job.work.name,
+              "has so many more symbolic links than files that a recipient would refuse it as a tree",
+              "make a pack of it, with encrypt --pack, or leave the links out");
 }
 
 TreePlan announced(std::optional<TreePlan> plan, const TreeJob& job) {
   if (!plan) throw name_taken_error(job.place, job.work.shape == Shape::plain_tree);
+  check_a_recipient_could_open(job);
   for (const std::string& warning : plan->reconciliation.warnings()) job.console.warn(warning);
   return std::move(*plan);
 }
@@ -199,14 +234,12 @@ TreePlan preview_tree(const TreeJob& job) {
 TreePlan plan_tree(const TreeJob& job, Claim& claim) {
   const Path& tree = job.place.spec.path;
   Staging& staging = claim.staging();
-  if (!job.place.holds_plaintext) staging.keep_key(link_status_of(tree).has_value());
+  if (!job.place.holds_plaintext) staging.keep_key(link_status_of(tree) && !is_empty_folder(tree));
   std::optional<TreePlan> found =
       plan(job, {staging.found_leftovers(), staging.abilities().ignores_case, &claim});
   if (!found) claim.clear_useless_leftovers();
   return announced(std::move(found), job);
 }
-
-Path incomplete_mark_path(const Path& tree) { return companion_of(tree, "incomplete"); }
 
 std::string source_of_restore(const WorkList& work) {
   return TreeOrigin::of(work.manifest, work.header).first_header;

@@ -24,6 +24,7 @@ struct TreeJob {
 struct TreePlan {
   Reconciliation reconciliation;
   bool adds_to_published = false;
+  bool fills_empty_folder = false;  // then it adds to that
   // These two are for a restore. The second is there if it adds to a folder that has no mark.
   IncompleteMark mark{};
   std::optional<FoundFolders> found_folders{};
@@ -39,7 +40,6 @@ TreePlan preview_tree(const TreeJob& job);
 // This first settles an update that was killed, and opens the published folders to their owner.
 TreePlan plan_tree(const TreeJob& job, Claim& claim);
 
-Path incomplete_mark_path(const Path& tree);
 // What a mark calls the encrypted tree or the pack that is being restored.
 std::string source_of_restore(const WorkList& work);
 

@@ -10,20 +10,19 @@
 namespace aes_cluster {
 namespace {
 
-// The names of a tree's own files depend on which of these folders it has.
-bool keeps_a_name_taken(const Entry& entry) {
-  return entry.kind == EntryKind::folder && parent_of(entry.path).empty() &&
-         (entry.path.starts_with("aes_cluster.manifest") || entry.path.starts_with("aes_cluster.key.age"));
-}
-
-bool holds_data(const Entry* listed) { return listed != nullptr && listed->kind != EntryKind::missing; }
-
 // It could not be encrypted, and now it is not wanted.
 bool is_no_longer_missed(const Entry& listed, const Selection& selection) {
   return listed.kind == EntryKind::missing && selection.excludes(listed.path);
 }
 
 }  // namespace
+
+bool keeps_a_name_taken(const Entry& entry) {
+  return entry.kind == EntryKind::folder && parent_of(entry.path).empty() &&
+         (entry.path.starts_with("aes_cluster.manifest") || entry.path.starts_with("aes_cluster.key.age"));
+}
+
+bool holds_data(const Entry* listed) { return listed != nullptr && listed->kind != EntryKind::missing; }
 
 Published pair_up(WorkList& work, Manifest manifest) {
   Published published{.listed = {}, .copies = {}, .sources = work.size(), .complete = manifest.complete};

@@ -86,6 +86,9 @@ struct Published {
   }
 };
 
+// The names of a tree's own files depend on which of these folders it has.
+bool keeps_a_name_taken(const Entry& entry);
+
 // Finds each of a manifest's entries in the list, or adds it there. The caller then looks at the copies.
 Published pair_up(WorkList& work, Manifest manifest);
 
