@@ -232,6 +232,30 @@ TEST_P(FileSystems, LetAnIncompleteTreeBeCompleted) {
   ok("cp -r there/sealed . && " + decrypt + " --resume && diff -r tree there/back");
 }
 
+TEST_P(FileSystems, LetAnUpdateFollowARenameThatChangesOnlyCase) {
+  const std::string update = "aes_cluster --input tree --output there/sealed --update";
+  ok(update + " && mv tree/small tree/Small && mv tree/sub tree/SUB");
+  remount();
+  const std::string options = GetParam().ignores_case ? "" : " --delete --force";
+  ok(update + options + " --dry-run && " + update + options);
+  remount();
+  ok("aes_cluster verify --input there/sealed --against tree");
+}
+
+TEST_P(FileSystems, LetAJobResumeAfterTheirInodesAreNumberedAnew) {
+  ok("echo other >there/other && cp data there && aes_cluster --input data --output there/sealed --split "
+     "512K");
+  for (const std::string job :
+       {"--input there/data --output out", "decrypt --input there/sealed.parts --output out"}) {
+    remount();
+    fails(75, signalled_midway(SIGUSR1) + "aes_cluster " + job + " --fragment-size 64K --threads 1");
+    remount();
+    EXPECT_GT(ok("stat there/other >/dev/null && aes_cluster " + job + " --resume --json && rm out")
+                  .number("resumed_bytes"),
+              0);
+  }
+}
+
 TEST_P(FileSystems, TakeSeveralRanks) {
   ok(mpirun(2) + "aes_cluster --input data --output there/file --fragment-size 64K");
   ok(mpirun(2) + "aes_cluster --input data --output there/file --fragment-size 64K --split 512K");

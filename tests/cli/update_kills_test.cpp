@@ -31,7 +31,7 @@ class UpdateKills : InMemory, public Transcript {
             cmp -s back/$name old/$name || cmp back/$name data/$name || exit; done)");
   }
 
-  const std::string update = "aes_cluster --input data --update --delete --threads 1";
+  const std::string update = "aes_cluster --input data --update --delete --force --threads 1";
 };
 
 TEST_F(UpdateKills, LeaveEachFileOldOrNewAndTheNextRunFinishes) {
@@ -47,6 +47,23 @@ TEST_F(UpdateKills, LeaveEachFileOldOrNewAndTheNextRunFinishes) {
     ASSERT_EQ(files_starting("data.enc"), Names{"data.enc"});
   }
   EXPECT_GT(call, 40);
+}
+
+TEST_F(UpdateKills, OfAJobThatFillsAnEmptyFolderLeaveNothingThatLooksWhole) {
+  ok("rm data/large && aes_cluster --input data --output sealed");
+  for (const auto& [job, check] : {std::pair<std::string, std::string>(
+                                       "--input data", "aes_cluster verify --input own/out --against data"),
+                                   {"decrypt --input sealed", "diff -r data own/out"}}) {
+    const std::string command = "aes_cluster " + job + " --output own/out --threads 1";
+    for (int call = 1, status = 128 + SIGKILL; status == 128 + SIGKILL; ++call) {
+      SCOPED_TRACE(job + ", call " + to_string(call));
+      ok("chmod -R u+rwX own 2>/dev/null; rm -rf own ../command-* && mkdir -p own/out && chmod 555 own");
+      status = run(unprivileged() + "$KILLER " + to_string(call) + " " + command).status;
+      if (status != 0) ok(unprivileged() + command + " --resume");
+      ok(check);
+      ASSERT_EQ(ok("find own -name '*.aes_cluster-*'").out, "");
+    }
+  }
 }
 
 TEST_F(UpdateKills, OfAnAdditionFromAPackLeaveThePermissionsRight) {

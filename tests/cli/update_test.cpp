@@ -78,9 +78,9 @@ TEST_F(Update, DeletesNothingIfAFolderCannotBeReadOrTheInputIsEmpty) {
   ok("diff -r --no-dereference ../before back && chmod 755 tree/sub && " + update + " --delete");
   check_current();
   ok("rm -r tree/* && mkdir tree/lost+found");
-  refused(4, update + " --delete --force", {"tree: is empty", "mounted"});
+  refused(4, update + " --delete", {"3 of the 3 files", "mounted"});
   ok("echo sub >../list");
-  refused(4, update + " --delete --files-from ../list", {"tree: is empty"});
+  refused(4, update + " --delete --files-from ../list", {"2 of the 3 files"});
 }
 
 TEST_F(Update, KeepsTheOldCopyOfAFileThatFails) {
@@ -98,22 +98,66 @@ TEST_F(Update, WithAListDeletesOnlyWhatItNames) {
   ok("aes_cluster verify --input tree.enc");
 }
 
-TEST_F(Update, SaysHowToFreeANameThatIsGone) {
+TEST_F(Update, FreesANameThatIsGoneOnlyWithDelete) {
   ok("rm tree/small && mkdir tree/small.enc");
-  refused(1, update + " --delete", {"tree/small.enc", "--files-from"});
-  ok("echo small | " + update + " --delete --files-from - && " + update);
+  refused(1, update, {"tree/small.enc", "--delete"});
+  ok(update + " --delete");
   check_current();
 }
 
 TEST_F(Update, ListsNoChecksumOfACopyThatHasRotted) {
   ok(update + " --checksums sums && sha256sum -c sums");
   flip_bit("tree.enc/sub/large.enc", mib);
-  lists(4, update + " --checksums sums",
-        {"large.enc: damaged", "remove this copy", "no checksums were written"});
-  EXPECT_EQ(run("sha256sum -c sums").status, 1);
-  ok("rm tree.enc/sub/large.enc && " + update + " --checksums sums && sha256sum -c sums");
+  EXPECT_TRUE(ok(update + " --checksums sums && sha256sum -c sums").says("large.enc: is damaged"));
   check_current();
+  flip_bit("tree.enc/sub/large.enc", mib);
+  lists(4, "rm tree/sub/large && " + update + " --checksums sums",
+        {"large.enc: is missing or damaged", "no checksums were written"});
+  EXPECT_EQ(run("sha256sum -c sums").status, 1);
   refused(2, update + " --plaintext-checksums plain --files-from sums", {"--files-from"});
+}
+
+TEST_F(Update, DeletesNothingOfAFileSystemThatIsNoLongerMounted) {
+  // A bind mount has its parent's device number.
+  for (const std::string mount :
+       {"mount -t tmpfs none tree/empty", "mkdir ../disk && mount --bind ../disk tree/empty"}) {
+    SKIP_UNLESS(run("unshare -rm true").status == 0, "this needs a mount namespace");
+    ok("unshare -rm bash -c '" + mount + " && echo result >tree/empty/result && " + update + " --delete'");
+    refused(4, update + " --delete", {"tree/empty: the file system that was mounted here is gone"});
+    ok(update + " --delete --force");
+    check_current();
+  }
+}
+
+TEST_F(Update, IsRefusedForOtherRecipientsUntilTheTreeHasThem) {
+  const std::string as_partner = update + as_recipient("partner");
+  const std::string both = for_recipient("partner") + for_recipient("escrow");
+  ok("rm -r tree.enc && " + as_partner + both + " && echo secret >tree/new");
+  for (const std::string& others :
+       {for_recipient("partner"), for_recipient("partner") + for_recipient("outsider"),
+        both + for_recipient("outsider")})
+    refused(2, as_partner + others, {"other recipients", "rewrap", "rekey"});
+  EXPECT_FALSE(ok(as_partner + for_recipient("escrow") + for_recipient("partner")).says("recipients"));
+  ok("aes_cluster rewrap --input tree.enc" + as_recipient("partner") + for_recipient("partner") +
+     for_recipient("outsider"));
+  refused(2, as_partner + both, {"other recipients"});
+  ok(as_partner + for_recipient("partner") + for_recipient("outsider"));
+}
+
+TEST_F(Update, CountsTheRecipientsOfAnEnvelopeThatDoesNotRecordThem) {
+  const std::string nightly = update + as_recipient("partner") + for_recipient("partner");
+  ok("age -R ../partner.pub -o tree.enc/aes_cluster.key.age key");
+  refused(2, nightly + for_recipient("escrow"), {"other recipients"});
+  EXPECT_TRUE(ok(nightly).says("only their number was checked"));
+}
+
+TEST_F(Update, MakesNoTreeThatItsRecipientWouldRefuse) {
+  ok("mkdir farm && target=$(printf %04000d 0) && cd farm && \"$PYTHON\" -c \"import os; "
+     "[os.symlink('$target', str(i)) for i in range(8500)]\" && touch file");
+  fails(1, "aes_cluster --input farm" + for_recipient("partner"),
+        {"more symbolic links than files", "--pack"});
+  ok("rm farm/8??? && aes_cluster --input farm" + for_recipient("partner") +
+     " && aes_cluster verify --input farm.enc" + as_recipient("partner"));
 }
 
 TEST_F(Update, GivesNoEnvelopeToATreeThatHasNone) {

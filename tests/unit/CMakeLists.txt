@@ -5,6 +5,7 @@ add_executable(unit_tests
   tuning_test.cpp archive_test.cpp reconcile_test.cpp reconciliation_test.cpp
   choosing_test.cpp command_line_test.cpp config_test.cpp key_file_test.cpp strangers_test.cpp
   part_damage_test.cpp tree_damage_test.cpp tree_update_test.cpp tree_completion_test.cpp refusals_test.cpp
+  update_guards_test.cpp remedies_test.cpp
   tree_member_test.cpp tar_header_test.cpp pack_comparison_test.cpp)
 target_link_libraries(unit_tests PRIVATE aes_cluster::cli aes_cluster::engine OpenSSL::Crypto GTest::gtest_main)
 # Optimising the tests takes longer than running them.
@@ -13,6 +14,6 @@ aes_cluster_precompile(unit_tests gtest/gtest.h)
 
 # The suites that start threads, as every job does.
 set(threaded "Jobs.*:LateGpus.*:RankMonitors.*:DirectStores.*:Archives.*:PackComparisons.*")
-string(APPEND threaded ":Choosing.*:PartDamage.*:TreeDamage.*:TreeUpdates.*:IncompleteTrees.*:Refusals.*:*TreeMembers.*")
+string(APPEND threaded ":Choosing.*:PartDamage.*:TreeDamage.*:TreeUpdates.*:GuardedUpdates.*:IncompleteTrees.*:Refusals.*:*TreeMembers.*")
 gtest_discover_tests(unit_tests TEST_FILTER "${threaded}" DISCOVERY_TIMEOUT 60 PROPERTIES LABELS threads)
 gtest_discover_tests(unit_tests TEST_FILTER "-${threaded}" DISCOVERY_TIMEOUT 60 PROPERTIES LABELS unit)

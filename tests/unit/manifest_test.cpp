@@ -17,7 +17,7 @@ Manifest manifest_of(const std::vector<std::pair<std::string, EntryKind>>& entri
 TEST(Manifests, HaveTheDocumentedBytes) {
   Manifest manifest;
   manifest.entries.push_back({"a", EntryKind::link, 0777, 1, 2, 0, {300, 4}, {-1, 6}, "to"});
-  const std::string bytes = encode_manifest(manifest);
+  const std::string bytes = encode_manifest_for_pack(manifest);
   EXPECT_EQ(bytes.substr(0, 23), "aes_cluster manifest 1\n");
   EXPECT_EQ(to_hex(bytes_of(bytes.substr(23))),
             "0101"
@@ -30,10 +30,22 @@ TEST(Manifests, HaveTheDocumentedBytes) {
             "ffffffffffffffffff0106"
             "02746f"
             "00");
-  EXPECT_EQ(encode_manifest(parse_manifest(bytes, "m")), bytes);
+  EXPECT_EQ(encode_manifest_for_pack(parse_manifest(bytes, "m")), bytes);
   for (std::size_t size = 0; size < bytes.size(); ++size)
     EXPECT_THROW(parse_manifest(bytes.substr(0, size), "m"), Error);
   EXPECT_ERROR(parse_manifest(bytes + "x", "m"), 4, "damaged");
+}
+
+TEST(Manifests, OfVersion2AddTheirNotesAfterTheEntries) {
+  Manifest manifest{.entries = {{.inode = 300, .is_mount_point = true}, {.is_doubted = true}},
+                    .partial = {},
+                    .previous = "h"};
+  const std::string bytes = encode_manifest(manifest);
+  EXPECT_EQ(bytes, "aes_cluster manifest 2" + encode_manifest_for_pack(manifest).substr(22) +
+                       std::string("\1h\xac\2\1\0\2", 7));
+  EXPECT_EQ(encode_manifest(parse_manifest(bytes, "m")), bytes);
+  for (std::size_t size = 0; size < bytes.size(); ++size)
+    EXPECT_THROW(parse_manifest(bytes.substr(0, size), "m"), Error);
 }
 
 TEST(Manifests, CannotLeadOutsideTheTree) {

@@ -23,6 +23,7 @@ const std::map<std::string, Entry>& entries() {
     (named["chmodded"] = file).mode = 0600;
     (named["chowned"] = file).owner = 2;
     (named["new_ctime"] = file).changed.tv_sec = 201;
+    (named["new_inode"] = file).inode = 7;
     (named["relinked"] = named["link"]).data = "there";
     (named["newer_folder"] = named["folder"]).modified.tv_sec = 101;
     return named;
@@ -71,16 +72,16 @@ std::vector<std::string> split(const std::string& text, char separator) {
 
 // The first three columns may each name several states. The others are the policies, in the order above.
 constexpr const char* table = R"(
-file,longer,newer,chmodded,chowned,new_ctime  none,missing  absent  add add add add add add
-file,longer,newer,chmodded,chowned,new_ctime  none,missing  sound,other  !in_the_way add !in_the_way add !in_the_way !in_the_way
+file,longer,newer,chmodded,chowned,new_ctime,new_inode  none,missing  absent  add add add add add add
+file,longer,newer,chmodded,chowned,new_ctime,new_inode  none,missing  sound,other  !in_the_way add !in_the_way add !in_the_way !in_the_way
 folder,newer_folder,link,relinked  none,missing  absent,sound,other  add add add add add add
 
 file                    file  sound         compare     compare  skip    skip    skip    auth
-new_ctime               file  sound         compare     compare  compare compare compare compare
+new_ctime,new_inode     file  sound         compare     compare  compare compare compare compare
 newer,chmodded,chowned  file  sound         compare     compare  change  change  change  change
 longer                  file  sound         !changed    change   change  change  change  change
-file,longer,newer,chmodded,chowned,new_ctime  file  absent  change      change  change change change change
-file,longer,newer,chmodded,chowned,new_ctime  file  other   !in_the_way change  change change change change
+file,longer,newer,chmodded,chowned,new_ctime,new_inode  file  absent  change      change  change change change change
+file,longer,newer,chmodded,chowned,new_ctime,new_inode  file  other   !in_the_way change  change change change change
 
 folder               folder  sound               touch touch  accept accept accept accept
 folder               folder  absent,other        touch touch  touch  touch  touch  touch
@@ -92,18 +93,19 @@ relinked             link    absent,sound,other  touch touch  change change chan
 folder,newer_folder,link,relinked  file    absent,sound,other  !kind !kind  !kind  !kind  change !kind
 link,relinked                      folder  absent,sound,other  !kind !kind  !kind  !kind  change !kind
 folder,newer_folder                link    absent,sound,other  !kind !kind  change change change change
-file,longer,newer,chmodded,chowned,new_ctime  folder  absent       !kind !kind  !kind       !kind  change      !kind
-file,longer,newer,chmodded,chowned,new_ctime  folder  sound,other  !kind !kind  !kind       !kind  !in_the_way !kind
-file,longer,newer,chmodded,chowned,new_ctime  link    absent       !kind !kind  change      change change      change
-file,longer,newer,chmodded,chowned,new_ctime  link    sound,other  !kind !kind  !in_the_way change !in_the_way !in_the_way
+file,longer,newer,chmodded,chowned,new_ctime,new_inode  folder  absent       !kind !kind  !kind       !kind  change      !kind
+file,longer,newer,chmodded,chowned,new_ctime,new_inode  folder  sound,other  !kind !kind  !kind       !kind  !in_the_way !kind
+file,longer,newer,chmodded,chowned,new_ctime,new_inode  link    absent       !kind !kind  change      change change      change
+file,longer,newer,chmodded,chowned,new_ctime,new_inode  link    sound,other  !kind !kind  !in_the_way change !in_the_way !in_the_way
 
 left_out  none,missing,folder,link  absent,sound,other  skip skip  skip skip skip skip
-left_out  file                      absent,sound,other  skip skip  skip skip skip auth
+left_out  file                      sound               skip skip  skip skip skip auth
+left_out  file                      absent,other        skip skip  !both_gone !both_gone !both_gone !both_gone
 
 gone  none,missing  absent,sound,other  forget     forget      forget forget forget forget
 gone  folder,link   absent,sound,other  keep       keep        keep   keep   remove keep
 gone  file          sound               auth       auth        keep   keep   remove auth
-gone  file          absent,other        !both_gone !both_gone  keep   keep   remove auth
+gone  file          absent,other        !both_gone !both_gone  !both_gone !both_gone remove !both_gone
 )";
 
 TEST(Verdicts, FollowTheTableWhichHasEveryState) {
@@ -125,7 +127,7 @@ TEST(Verdicts, FollowTheTableWhichHasEveryState) {
       }
     }
   }
-  constexpr std::size_t originals = 12;
+  constexpr std::size_t originals = 13;
   constexpr std::size_t listings = 5;
   EXPECT_EQ(seen.size(), originals * listings * copies.size());
 }
@@ -143,6 +145,16 @@ TEST(Verdicts, OfARestoreReplaceNothingEvenByForce) {
             row.at(1 + static_cast<std::size_t>(copy)));
       }
     }
+  }
+}
+
+TEST(Verdicts, OfAnUpdateReadACopyThatIsInDoubt) {
+  Entry doubted = entries().at("file");
+  doubted.is_doubted = true;
+  for (const char* original : {"file", "left_out", "gone"}) {
+    Facts facts = facts_of(original, "file", Copy::sound);
+    facts.listed = &doubted;
+    EXPECT_EQ(word_for(reconcile(facts, {.goal = Goal::update})), "auth") << original;
   }
 }
 

@@ -158,9 +158,28 @@ TEST_F(Reconciliations, ReplaceAFileThatFailsItsProofOnlyWhereThatLosesNothing) 
   }
 }
 
+TEST_F(Reconciliations, FollowARenameThatChangesOnlyCaseOnADiskThatIgnoresIt) {
+  policy_.ignores_case = true;
+  Reconciliation& update = reconciled({"a", "d/", "d/b+"}, {"A", "D/", "D/b", "kept"});
+  EXPECT_EQ(next(), (Words{"a=new", "d/", "d/b=new", "kept=old"}));
+  EXPECT_TRUE(update.deletions().empty());
+  fail("d/b");
+  EXPECT_TRUE(update.call_off_deletions());
+  EXPECT_EQ(next(), (Words{"a?", "d?", "A=old", "D/", "D/b=old", "kept=old", "incomplete"}));
+}
+
+TEST_F(Reconciliations, DisplaceWhatIsNotMerelyRenamedOnlyWithDelete) {
+  policy_.ignores_case = true;
+  EXPECT_ERROR(reconciled({"a+"}, {"A"}), 1, "is taken by the copy of data/A");
+  EXPECT_ERROR(reconciled({"d/"}, {"D/", "D/only"}), 1, "is taken by the copy of data/D/only");
+  policy_.deletes = true;
+  EXPECT_EQ(reconciled({"a+", "d/"}, {"A", "D/", "D/only"}).deletions().size(), 2U);
+  EXPECT_EQ(next(), (Words{"a=new", "d/"}));
+}
+
 TEST_F(Reconciliations, GiveNoNameToTwoEntries) {
   EXPECT_ERROR(reconciled({"a", "a.enc/"}, {}), 2, "would collide");
-  EXPECT_ERROR(reconciled({"a.enc/"}, {"a"}), 1, "needs the name that the copy of data/a still has");
+  EXPECT_ERROR(reconciled({"a.enc/"}, {"a"}), 1, "is taken by the copy of data/a");
 
   policy_.ignores_case = true;
   reconciled({"A", "a"}, {"a"});

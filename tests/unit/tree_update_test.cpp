@@ -66,15 +66,15 @@ TEST_F(TreeUpdates, ReplaceAFileByAFolderOnlyWithDelete) {
   check_nothing_is_lost(too_long);
 
   fs::remove("tree/" + too_long);
-  ok(update_ + " --delete");
+  ok(update_ + " --delete --force");
   check_current();
 }
 
-TEST_F(TreeUpdates, CanRepeatAWithdrawal) {
+TEST_F(TreeUpdates, WithdrawAFileOnlyWithDeleteAndOnlyOnce) {
   fs::remove("tree/small");
   refused(1, update_ + only("small"), {"tree/small", "--delete"});
   ok(update_ + " --delete" + only("small"));
-  ok(update_ + " --delete" + only("small"), {"nor in tree.enc"});
+  refused(1, update_ + " --delete" + only("small"), {"tree.enc does not have it either"});
   check_current();
 }
 
