@@ -36,7 +36,11 @@ JobKey KeyChooser::for_input(const Location& data, const std::function<FirstHead
   const auto own_fits = [&] {
     return keys_.has_own_key() && header.fits(keys_.own_key(false).key, spec_.format.context);
   };
-  if (own_goes_first && own_fits()) return own();
+  // Parts that were copied over older ones may lie beside the old copy of the header, so an envelope goes
+  // before a key that fits only that copy.
+  FirstHeader without_copy = header;
+  without_copy.parts.clear();
+  if (own_goes_first && without_copy.fits(keys_.own_key(false).key, spec_.format.context)) return own();
   try {
     if (const std::optional<Path> found = find_envelope(envelope, header)) {
       if (*found != envelope)

@@ -9,6 +9,7 @@
 #include "job/other_nodes.hpp"
 #include "job/runner.hpp"
 #include "keys/derive.hpp"
+#include "message/unreadable.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -29,6 +30,17 @@ std::string hint_for_other_data(const JobSpec& spec, Team& team) {
   return "add --per-node to take what lies on each node, and put {node} in each name on shared storage, as "
          "in "
          "data.{node}.enc; if one node's copy is all that you want, run on that node alone";
+}
+
+// For a part of an archive that the storage could not read.
+Error with_advice_to_salvage(const Error& error, const PreparedJob& job) {
+  const JobSpec& spec = job.spec;
+  const bool is_in_input = (Path(error.path()) / "").native().starts_with((spec.input.path / "").native());
+  const bool can_salvage = job.input && job.input->archive() != nullptr && !spec.input.salvage &&
+                           spec.keys.format.kind != FormatKind::raw;
+  if (!is_unreadable(error) || !is_in_input || !can_salvage) return error;
+  return error.with_hint(
+      "the storage reported a fault; if it lasts, use another copy; decrypt --salvage reads on past it");
 }
 
 bool gives_only_verdicts(const PreparedJob& job) { return job.kinds.output == OutputKind::nothing; }
@@ -85,7 +97,7 @@ void tally(PreparedJob& job, JobResult& result) {
   constexpr std::uint64_t block = 4 * kib;
   const Items items = job.items();
   const WorkList& work = job.work;
-  result.failures = work.failures;
+  for (const Error& failure : work.failures) result.failures.push_back(with_advice_to_salvage(failure, job));
   result.changes = std::move(job.changes);
   result.damage = std::move(job.damage);
   for (std::uint64_t i = 0; i < work.size(); ++i) {
@@ -195,7 +207,7 @@ JobResult run_job(JobSpec spec, Team& team, Console& console, const Gpus& gpus, 
     const bool can_split = kinds.output == OutputKind::message && writes_ciphertext(spec.operation) &&
                            spec.keys.format.kind != FormatKind::raw;
     if (error.system_cause() != EFBIG || !can_split)
-      throw FailedJob(error, failures_behind(error, job), std::move(job.damage));
+      throw FailedJob(with_advice_to_salvage(error, job), failures_behind(error, job), std::move(job.damage));
     throw SharedError(error.with_hint(error.hint() + ", or write smaller parts with --split"));
   }
 }

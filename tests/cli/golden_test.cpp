@@ -23,6 +23,11 @@ TEST_F(Golden, Cobblestone) {
 
 TEST_F(Golden, Parts) { check_decrypts("split.enc.parts", "plain"); }
 
+TEST_F(Golden, PartsWithACopyOfTheHeader) {
+  flip_bit("header-copy.enc.parts/000000", 0);
+  check_decrypts("header-copy.enc.parts", "plain");
+}
+
 TEST_F(Golden, Tree) {
   ok("aes_cluster decrypt --input tree.enc && cmp tree/sub/numbers plain");
   EXPECT_EQ(ok("cd tree && find . -mindepth 1 -printf '%P %y %m %Ts %l\\n' | sort").out,

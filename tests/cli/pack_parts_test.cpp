@@ -68,6 +68,14 @@ TEST_F(PackInParts, ALostSectorAtTheHeadCostsNoFile) {
   lists(4, verify, {"files that are not named may be lost too"});
 }
 
+TEST_F(PackInParts, OpensBesideTheHeaderOfThePartsThatItReplaced) {
+  ok(pack + " && " + pack + " --output new" + for_recipient("partner") +
+     " && cp new.parts/* lab.tar.enc.parts");
+  const std::string both_keys = " --key-file key" + as_recipient("partner");
+  ok(unpack + both_keys + " && diff -r lab back");
+  lists(4, verify + both_keys, {".aes_cluster.header", "belongs to other data"});
+}
+
 TEST_F(PackInParts, APartThatIsTooLongFailsTheJobsThatReadIt) {
   ok(pack + " && echo >>" + part(2));
   lists(4, unpack, {part(2), "should have"});

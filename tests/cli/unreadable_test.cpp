@@ -27,7 +27,8 @@ TEST_F(Unreadable, SectorCostsAFileOneChunkOnEveryPath) {
   const std::string plain = make_file("data", 40 * chunk_size + 9);
   ok("aes_cluster --input data");
   const std::string fault = bad_byte("data.enc", chunk_offset(21) + middle);
-  refused(1, fault + "aes_cluster decrypt --output back --input data.enc", {"Input/output error"});
+  refused(1, fault + "aes_cluster decrypt --output back --input data.enc",
+          {"Input/output error", "decrypt --salvage"});
   const std::string job = "decrypt --salvage --output back --input data.enc --fragment-size 128K";
   for (const std::string& command :
        {"aes_cluster " + job, "aes_cluster " + job + direct_modes, "aes_cluster " + job + in_place_mode,
