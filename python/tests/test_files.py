@@ -56,6 +56,7 @@ def test_h5py_and_numpy_take_them(program):
         with aes_cluster.open("out", "wb") as stream:
             save(stream, values)
         with aes_cluster.open("out") as stream:
+            assert not isinstance(stream, io.BufferedReader)  # or NumPy 1.24.0 asks for its descriptor
             assert np.array_equal(pick(np.load(stream)), values)
 
 
