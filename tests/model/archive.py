@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from forecast import States, check_allowed, exactly
+from forecast import States, check_allowed, either, exactly
 from snapshot import Snapshot, as_a_strangers_pack_keeps, as_a_tree_keeps, take_snapshot, with_numbered_inodes
 from world import Fault, Words, World, remove
 
@@ -28,11 +28,13 @@ class Archive:
     def to_restore(self, output: Path) -> Words:
         return ["decrypt", *self.as_input(), *(["--unpack"] if self.is_pack else []), "--output", output]
 
-    def check_restored(self, folder: Path, what: str) -> None:
+    def check_restored(self, folder: Path, what: str, may_fill_holes: bool = False) -> None:
         keep = as_a_tree_keeps
         if self.is_pack:
             keep = as_a_strangers_pack_keeps if self.key.has_envelope else with_numbered_inodes
-        check_allowed(keep(take_snapshot(folder)), exactly(keep(self.contents)), what)
+        expected = keep(self.contents)
+        filled = {p: replace(e, has_holes=False) for p, e in expected.items()} if may_fill_holes else expected
+        check_allowed(keep(take_snapshot(folder)), either(exactly(expected), exactly(filled)), what)
 
     def restore(self, world: World, what: str, may_be_incomplete: bool) -> tuple[Path, bool]:
         """Returns the restored folder, and whether it is incomplete."""

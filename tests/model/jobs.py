@@ -53,7 +53,8 @@ def restore_some(world: World, archive: Archive) -> None:
     name = "unpack" if archive.is_pack else "decrypt"
     see_through(world, name, archive.to_restore(output) + choice.options(world), output)
     chosen = replace(archive, contents=choice.of(archive.contents))
-    chosen.check_restored(output, f"the output of {name}")
+    # After an error the program may take the disk for one that cannot have holes, and write their zeros.
+    chosen.check_restored(output, f"the output of {name}", may_fill_holes=True)
 
 
 def check_checksums(world: World, folder: Path) -> None:
