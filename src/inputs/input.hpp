@@ -79,6 +79,7 @@ struct InputRequest {
   Operation operation;
   Path key_file;  // a plaintext tree must not hold the key in use; empty for the usual one
   Path output{};  // nor may a link in it lead here; empty unless the output has a name
+  bool dry_run = false;
 
   // The rest are for a pipe.
   const Supervisor& supervisor;

@@ -13,7 +13,8 @@ namespace {
 // ends the job.
 class PackingInput final : public Input {
  public:
-  explicit PackingInput(const InputRequest& request) : path_(request.spec.path), source_(request) {}
+  explicit PackingInput(const InputRequest& request)
+      : path_(request.spec.path), dry_run_(request.dry_run), source_(request) {}
 
   void open(ProtectedPaths& paths) override {
     check_has_libarchive();
@@ -26,7 +27,8 @@ class PackingInput final : public Input {
     tree_ = source_.scan(entries);
     index_.manifest = std::exchange(tree_.manifest, {});
     index_.layout.root_name = root_name();
-    for (const Error& error : examine_for_pack(source_.root(), index_)) tree_.failures.push_back(error);
+    for (const Error& error : examine_for_pack(source_.root(), index_, !dry_run_))
+      tree_.failures.push_back(error);
     throw_failures();
     for (const std::string& warning : entries.warnings()) console.warn(warning);
     start_ = lay_out_pack(index_);
@@ -97,6 +99,7 @@ class PackingInput final : public Input {
   }
 
   Path path_;
+  bool dry_run_;
   PlainTreeInput source_;
   PackIndex index_;
   std::string start_;  // what comes before the first member

@@ -52,20 +52,6 @@ class HoleReader {
   std::shared_ptr<PosixStore> store_;
 };
 
-// Where the file system cannot tell, that is all of the file.
-RangeSet reported_data_of(const File& file, std::uint64_t size) {
-  RangeSet data;
-  for (std::uint64_t at = 0; at < size;) {
-    const off_t begin = lseek(file.descriptor(), narrow<off_t>(at), SEEK_DATA);
-    if (begin < 0 && errno == ENXIO) break;  // the rest is a hole
-    const off_t end = begin < 0 ? begin : lseek(file.descriptor(), begin, SEEK_HOLE);
-    if (end <= begin) return RangeSet({0, size});
-    at = narrow<std::uint64_t>(end);
-    data.add(overlap({narrow<std::uint64_t>(begin), at}, {0, size}));
-  }
-  return data;
-}
-
 class SparseWriter final : public Writer {
  public:
   // Gives the parts of a hole in which zeros are to be put.
@@ -111,6 +97,19 @@ class SparseWriter final : public Writer {
 };
 
 }  // namespace
+
+RangeSet reported_data_of(const File& file, std::uint64_t size) {
+  RangeSet data;
+  for (std::uint64_t at = 0; at < size;) {
+    const off_t begin = lseek(file.descriptor(), narrow<off_t>(at), SEEK_DATA);
+    if (begin < 0 && errno == ENXIO) break;  // the rest is a hole
+    const off_t end = begin < 0 ? begin : lseek(file.descriptor(), begin, SEEK_HOLE);
+    if (end <= begin) return RangeSet({0, size});
+    at = narrow<std::uint64_t>(end);
+    data.add(overlap({narrow<std::uint64_t>(begin), at}, {0, size}));
+  }
+  return data;
+}
 
 RangeSet data_ranges_of(const File& file, std::uint64_t size) {
   RangeSet data = reported_data_of(file, size);

@@ -6,8 +6,10 @@
 
 namespace aes_cluster {
 
-// The parts of a file that are no holes. GPFS and ZFS have both reported holes where there was data, so this
-// reads every hole, and adds what it finds there.
+// The parts of a file that the file system says are no holes. Where it cannot tell, that is all of it.
+RangeSet reported_data_of(const File& file, std::uint64_t size);
+// GPFS and ZFS have both reported holes where there was data. So this reads every hole, and adds what it
+// finds.
 RangeSet data_ranges_of(const File& file, std::uint64_t size);
 
 // Where a sparse file's data lies.

@@ -184,6 +184,7 @@ void PreparedJob::make_input(const Supervisor& supervisor) {
                     .operation = spec.operation,
                     .key_file = spec.keys.key_file,
                     .output = spec.output.has_name() ? spec.output.target() : Path(),
+                    .dry_run = spec.output.dry_run,
                     .supervisor = supervisor,
                     .output_mode = writes_ciphertext(spec.operation) ? spec.output.public_mode : 0600,
                     .digests_whole = !checksums.empty(),

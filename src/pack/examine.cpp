@@ -10,18 +10,19 @@ namespace aes_cluster {
 namespace {
 
 // Nothing for a file without holes. GNU tar needs extents of whole blocks.
-std::optional<Extents> find_extents(const File& file, const FileStatus& status) {
+std::optional<Extents> find_extents(const File& file, const FileStatus& status, bool reads_holes) {
   if (status.st_blocks * S_BLKSIZE >= status.st_size) return std::nullopt;
   const Range whole{0, size_of(status)};
   RangeSet data;
-  for (const Range range : data_ranges_of(file, whole.end).ranges())
+  for (const Range range : (reads_holes ? data_ranges_of : reported_data_of)(file, whole.end).ranges())
     data.add(overlap(widened(range, tar_block_bytes), whole));
   return data.size() == whole.size() ? std::nullopt : std::optional(Extents(data.ranges()));
 }
 
 class Examiner {
  public:
-  Examiner(const Folder& root, PackIndex& index) : root_(root), index_(index) {}
+  Examiner(const Folder& root, PackIndex& index, bool reads_holes)
+      : root_(root), index_(index), reads_holes_(reads_holes) {}
 
   std::vector<Error> run() {
     for_each_entry([&](std::uint64_t i) { examine(i); });
@@ -61,7 +62,7 @@ class Examiner {
     const File file = root_.open(entry.path, O_RDONLY);
     if (is_file) wait_until_changes_show(entry.modified, entry.changed);
     const FileStatus status = is_file ? check_is_unchanged(file, entry) : file.status();
-    std::optional<Extents> extents = is_file ? find_extents(file, status) : std::nullopt;
+    std::optional<Extents> extents = is_file ? find_extents(file, status, reads_holes_) : std::nullopt;
     FileAttributes attributes = read_attributes(file);
     const bool has_other_names = is_file && status.st_nlink > 1;
     if (!extents && attributes.empty() && !has_other_names) return;
@@ -104,6 +105,7 @@ class Examiner {
 
   const Folder& root_;
   PackIndex& index_;
+  bool reads_holes_;
   std::mutex mutex_;
   std::vector<Linked> linked_;
   std::map<std::uint64_t, Error> failures_;
@@ -111,8 +113,8 @@ class Examiner {
 
 }  // namespace
 
-std::vector<Error> examine_for_pack(const Folder& root, PackIndex& index) {
-  return Examiner(root, index).run();
+std::vector<Error> examine_for_pack(const Folder& root, PackIndex& index, bool reads_holes) {
+  return Examiner(root, index, reads_holes).run();
 }
 
 TarMember tar_member_of(const PackIndex& index, std::uint64_t number) {

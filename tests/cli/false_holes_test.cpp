@@ -30,6 +30,13 @@ TEST_F(FalseHoles, CostAPackNoDataAndTheRealOnesStay) {
   EXPECT_LT(read("data.tar.enc").size(), 1300000U);
 }
 
+TEST_F(FalseHoles, AreNotLookedForInADryRun) {
+  const std::string unreadable = with_fault("call=read file=image errno=5 after=1000");
+  ok(unreadable + pack + " --dry-run");
+  ok("rm there/data/image && truncate -s 9M there/data/image");
+  lists(1, unreadable + pack, {"there/data/image", "Input/output error"});
+}
+
 TEST_F(FalseHoles, HideNoDifferenceFromVerify) {
   ok(pack);
   stand_in("false-holes");
