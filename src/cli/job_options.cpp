@@ -29,7 +29,9 @@ Path real_name_of_folder(const Path& path) {
   if (is_standard(path) || !std::filesystem::is_directory(path, unreachable)) return path;
   const bool is_alias =
       std::filesystem::is_symlink(path) || path.filename() == "." || path.filename() == "..";
-  return is_alias ? std::filesystem::canonical(path) : path;
+  const Path real = is_alias ? std::filesystem::canonical(path, unreachable) : path;
+  // A folder above it may be closed to the user.
+  return std::filesystem::is_directory(real, unreachable) ? real : path;
 }
 
 Path default_output(const Arguments& arguments, const JobSpec& spec) {
@@ -95,9 +97,7 @@ void read_paths(const Arguments& arguments, JobSpec& spec) {
   spec.output.path = arguments.has("output") ? without_final_slashes(arguments.path("output"))
                                              : default_output(arguments, spec);
   spec.output.named_as_folder = arguments.text("output").ends_with('/');
-  const bool may_add = arguments.has("resume") || spec.output.updates ||
-                       (spec.operation == Operation::decrypt && arguments.has("files-from"));
-  if (may_add && !arguments.has("split")) spec.output.path = real_name_of_folder(spec.output.path);
+  if (!arguments.has("split")) spec.output.path = real_name_of_folder(spec.output.path);
   if (!is_standard(spec.output.path)) return;
   if (arguments.has("json"))
     arguments.refuse("json", "cannot share standard output with --output -", "drop one of them");

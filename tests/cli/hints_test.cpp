@@ -130,11 +130,22 @@ TEST_F(Hints, AboutKeys) {
       {"job --input data --key-file data", "the right file", "job --input data --key-file other.key"},
       {"job keygen --bits 192 --output new; job --input data --key-file new", "a 128-bit or 256-bit key",
        "job keygen --bits 128 --output short && job --input data --key-file short"},
-      {"job verify --input sealed --key-file other.key", "the --key-file, --context and --format that encrypted it",
+      {"job verify --input sealed --key-file other.key", "the --key-file and --context that encrypted it, or the --format",
        "job verify --input sealed --key-file ../key"},
       {"mv other.key tree; job --input tree --key-file tree/other.key", "leave it out with --files-from",
        "printf 'a\\nsub\\n' | again --files-from -"},
   });
+}
+
+TEST_F(Hints, NameOnlyTheOptionsOfTheirCommand) {
+  for (const auto& [command, foreign] : {std::pair<std::string, std::string>("list --input forest --key-file other.key", "--format"),
+                                         {"rekey --input sealed --key-file other.key --new-key-file ../key --output new", "--format"},
+                                         {"list --input sealed", "--against"},
+                                         {"verify --input sealed --against tree", "--unpack"}}) {
+    const Outcome failed = run("cd start && aes_cluster " + command + " --json");
+    EXPECT_TRUE(failed.says("hint: ") && !failed.says(foreign)) << failed.transcript();
+    EXPECT_EQ(failed.text("error/hint").find(foreign), std::string::npos);
+  }
 }
 
 TEST_F(Hints, AboutPaths) {
