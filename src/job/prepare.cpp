@@ -173,7 +173,12 @@ OutputPlace PreparedJob::place() const {
                     : kinds.output == OutputKind::stream ? Form::stream
                     : spec.output.split_bytes != 0       ? Form::parts
                                                          : Form::file;
-  return {spec.output, form, !writes_ciphertext(spec.operation), spec.input.salvage, spec.keys.key_file};
+  return {spec.output,
+          form,
+          !writes_ciphertext(spec.operation),
+          spec.input.salvage,
+          spec.keys.key_file,
+          spec.operation == Operation::rekey && !is_standard(spec.input.path) ? spec.input.path : Path()};
 }
 
 void PreparedJob::make_input(const Supervisor& supervisor) {

@@ -172,7 +172,7 @@ TEST_F(IncompleteTrees, StayClosedIfTheUserHasClosedThem) {
 
 TEST_F(IncompleteTrees, AreDecryptedOverNothingAndThroughNoLink) {
   decrypt_all_but_one();
-  fs::create_directory("other");
+  write("other/notes", "mine");
   refused(1, "decrypt --input data.enc --output other --resume", {"already exists"});
 
   write("back/a", "mine");

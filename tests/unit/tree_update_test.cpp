@@ -62,7 +62,7 @@ TEST_F(TreeUpdates, ReplaceAFileByAFolderOnlyWithDelete) {
 
   const std::string too_long(255, 'n');
   write("tree/" + too_long, "");
-  ends(1, update_ + " --delete", {"nothing was deleted"});
+  ends(1, update_ + " --delete --force", {"nothing was deleted"});
   check_nothing_is_lost(too_long);
 
   fs::remove("tree/" + too_long);
@@ -104,7 +104,7 @@ TEST_F(TreeUpdates, AreRefusedForAnotherInputOutputOrContext) {
   const std::string from_other = "--input other --output tree.enc --update";
   refused(2, from_other + " --delete", {"made from", "--force"});
   refused(3, update_ + " --context other");
-  fs::create_directory("plain");
+  write("plain/notes", "mine");
   refused(1, update_ + " --output plain", {"already exists", "only an encrypted tree"});
   refused(2, "--input tree/small --update", {"needs a directory"});
   ok(from_other + " --force");
