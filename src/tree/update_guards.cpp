@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "tree/links.hpp"
+
 namespace aes_cluster {
 namespace {
 
@@ -12,6 +14,21 @@ bool is_surely_gone(const Folder& input, const Entry& entry) try {
   return !input.status_of(entry.path);
 } catch (const Error&) {
   return false;  // the job was not asked to look there
+}
+
+// The data behind such a link is in use, and is not saved. Perhaps --follow-links was forgotten.
+void check_no_data_gives_way_to_a_link(const WorkList& work, const Published& published) {
+  const Path real_root = TreeOrigin::of(work.manifest, "").path;
+  for (std::uint64_t i = 0; i < published.sources; ++i) {
+    const Entry* const listed = published.listed_at(i);
+    if (!work.is_wanted(i, EntryKind::link) || listed == nullptr || listed->kind > EntryKind::file ||
+        !leads_outside(real_root, listed->path, work.entry(i).data))
+      continue;
+    throw Error(ErrorKind::changed, work.name_of(i),
+                "is a symbolic link that leads out of the tree, and --delete would put it in place of the "
+                "stored data",
+                "add --follow-links to store what it points to, or --force to keep only the link");
+  }
 }
 
 }  // namespace
@@ -25,6 +42,7 @@ void check_deletions(const WorkList& work, const Reconciliation& update) {
                 fmt::format("the file system that was mounted here is gone, so {} was left as it is", output),
                 "mount it; or, if its files should be deleted from the encrypted tree, add --force");
   }
+  check_no_data_gives_way_to_a_link(work, update.published());
   const auto files = std::ranges::count_if(update.published().listed,
                                            [](const auto& entry) { return entry && entry->is_file(); });
   const auto deleted = std::ranges::count_if(deletions, &Entry::is_file);

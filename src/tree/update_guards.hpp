@@ -7,8 +7,8 @@
 
 namespace aes_cluster {
 
-// Throws if the deletions look like an accident: a file system is no longer mounted in the input, or more
-// than half of the tree's files would go.
+// Throws if the deletions look like an accident: a file system is no longer mounted in the input, data has
+// become a link to the outside, or more than half of the tree's files would go.
 void check_deletions(const WorkList& work, const Reconciliation& update);
 
 // A path that is gone from the input is how --files-from names what to delete, so with `deletes` that is no

@@ -1,5 +1,6 @@
 """The model: what an archive may hold, and what an update must do with it. Nothing here touches a file."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -51,6 +52,11 @@ class Refusal:
     is_certain: bool = True
 
 
+def leads_outside(path: str, entry: Entry) -> bool:
+    target = os.path.normpath(os.path.join(os.path.dirname(path), entry.contents))
+    return entry.kind == "link" and target.split("/")[0] in ("", "..")
+
+
 def refusals_of_input(taken: Snapshot) -> list[Refusal]:
     kinds = {entry.kind for entry in taken.values()}
     return [Refusal("only links", (1, 2, 4), False)] if "link" in kinds and "file" not in kinds else []
@@ -97,6 +103,8 @@ class Forecast:
         if any(self.changes_kind(path) and not self.may_delete(path) for path in self.taken):
             yield Refusal("another kind", (4,))
         if update.deletes and not update.is_forced:
+            if any(self.changes_kind(path) and leads_outside(path, e) for path, e in self.taken.items()):
+                yield Refusal("data would give way to a link to the outside", (4,))
             files = [self.after[path] for path, entry in self.before.items() if entry.kind == "file"]
             goes = [[state is None or state.kind != "file" for state in states] for states in files]
             if 2 * sum(map(any, goes)) > len(files):

@@ -86,6 +86,15 @@ TEST_F(GuardedUpdates, RememberALostMountThroughUpdatesThatKeepItsFiles) {
   ok(update_ + " --delete");
 }
 
+TEST_F(GuardedUpdates, KeepDataThatHasBecomeALinkToTheOutside) {
+  fs::rename("tree/sub", "elsewhere");
+  fs::create_symlink("../elsewhere", "tree/sub");
+  refused(4, update_ + " --delete", {"tree/sub: is a symbolic link that leads out", "--follow-links"});
+  EXPECT_EQ(changes_of(ok(update_ + " --delete --follow-links")), Words{});
+  ok(update_ + " --delete --force");
+  EXPECT_FALSE(fs::exists("tree.enc/sub"));
+}
+
 TEST_F(GuardedUpdates, MendADamagedCopyFromItsOriginal) {
   flip_bit("tree.enc/sub/c.enc", chunk_offset(1));
   EXPECT_EQ(changes_of(ok(update_ + " --checksums sums", {"sub/c.enc: is damaged"})), Words{"change sub/c"});
