@@ -36,7 +36,8 @@ Displaced find_displaced(const WorkList& work, OutputNames names,
   }
   // Links have no names in an encrypted tree, so they get keys that no file or folder has.
   const auto key_of = [&](const Entry& entry) {
-    return (entry.kind <= EntryKind::file ? "" : "/") + names.key_of(names.path_of(entry));
+    const std::string key = names.key_of(names.path_of(entry));
+    return entry.kind <= EntryKind::file ? key : key + '\0';
   };
   std::unordered_map<std::string, std::uint64_t> wanted;
   for (std::uint64_t i = 1; !gone.empty() && i < work.size(); ++i) {
