@@ -104,6 +104,17 @@ bool is_within_a_strangers_limits(const Manifest& manifest,
          bytes <= bytes_in_any_manifest + bytes_for_each_name * names;
 }
 
+std::optional<std::uint64_t> first_privileged_file(const Contents& contents) {
+  for (std::uint64_t i = 0; i < contents.size(); ++i) {
+    const FileAttributes* const attributes = contents.attributes_of(i);
+    const bool has_capability = attributes != nullptr && attributes->contains("security.capability");
+    if (contents.entry(i).is_file() &&
+        (has_capability || (contents.entry(i).mode & (S_ISUID | S_ISGID)) != 0))
+      return i;
+  }
+  return std::nullopt;
+}
+
 void limit_rights(Contents& contents, Console& console) {
   for (const auto& [i, attributes] : contents.extras.attributes) {
     // An ACL that is restored widens the mode again.

@@ -23,6 +23,9 @@ Manifest read_tree_manifest(const Folder& tree, const File& manifest, const JobK
 bool is_within_a_strangers_limits(const Manifest& manifest,
                                   const std::function<bool(std::uint64_t index)>& stays);
 
+// The first file that would run with more rights than its user has, by a set-ID bit or a capability.
+std::optional<std::uint64_t> first_privileged_file(const Contents& contents);
+
 // Decides what rights the entries get when they are restored. A stranger's lose their set-ID bits, ACLs and
 // capabilities. It warns of those, and of a stranger's links that lead out of the tree.
 void limit_rights(Contents& contents, Console& console);

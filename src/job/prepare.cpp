@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "archive/tree_member.hpp"
+#include "archive/trust.hpp"
 #include "job/checkpoint.hpp"
 #include "job/prepared_job.hpp"
 #include "job/protection.hpp"
@@ -79,6 +80,21 @@ void check_writes_into_no_tree(const JobSpec& spec, const JobKey* key) {
   }
 }
 
+// Under the user's own key, --unpack would restore it with those rights.
+void check_pack_has_no_privileged_file(const PreparedJob& job) {
+  Console silent(false);
+  const Contents pack =
+      open_pack(identify(job.spec.input.path), {.only_lists = true})->list(job.keys.input, silent);
+  if (const auto file = first_privileged_file(pack)) {
+    throw Error(
+        ErrorKind::usage, pack.name,
+        fmt::format("its file {} has a set-ID bit or a capability, and its envelope does not say who sent it",
+                    pack.entry(*file).path),
+        "if you trust the sender, add --force; otherwise unpack it, which drops those rights, and pack it "
+        "again");
+  }
+}
+
 // A rekey is an encryption whose input is sealed too.
 void turn_into_rekey(PreparedJob& job, Console& console) {
   WorkList& work = job.work;
@@ -86,6 +102,7 @@ void turn_into_rekey(PreparedJob& job, Console& console) {
   if (job.spec.output.recipients.given() || work.is_trusted ||
       shape_of(identify(job.spec.input.path), job.keys.input) != Shape::pack)
     return;
+  if (!job.spec.output.force) check_pack_has_no_privileged_file(job);
   console.warn(fmt::format(
       "warning: {}: under your own key, this pack is trusted with set-ID bits, ACLs and owners when it "
       "is unpacked, though its envelope does not say who sent it",

@@ -73,8 +73,10 @@ TEST_F(StrangersPack, GivesNobodyAnyRights) {
   EXPECT_TRUE(job.says("set-ID") && job.says("ACLs and capabilities") == has_acl) << job.transcript();
   EXPECT_EQ(ok("stat -c '%u %a' there/out/small").out, to_string(geteuid()) + " 700\n");
   EXPECT_EQ(ok("cd there/out && getfattr -d -m - small").out, ok("cd tree && getfattr -d small").out);
-  EXPECT_TRUE(ok("aes_cluster rekey --input gift --output mine --new-key-file key" + as_recipient("partner"))
-                  .says("is trusted with set-ID bits"));
+  const std::string rekey =
+      "aes_cluster rekey --input gift --output mine --new-key-file key" + as_recipient("partner");
+  refused(2, rekey, {"small has a set-ID bit", "--force"});
+  EXPECT_TRUE(ok(rekey + " --force").says("is trusted with set-ID bits"));
 }
 
 }  // namespace
