@@ -93,7 +93,6 @@ class PackSteps:
         )
         self.world.tool("rm", "-r", self.folder)
         self.world.tool("mv", folder, self.folder)
-        self.remote.let_time_pass()
         self.pack = replace(self.pack, key=key)
         self.pack.check(self.world, "a rekeyed pack")
 

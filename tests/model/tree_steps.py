@@ -118,7 +118,6 @@ class TreeSteps:
         self.world.tool("cp", "-a", other.path, self.tree.path)
         self.tree = replace(other, path=self.tree.path)
         self.last_unfinished = None
-        self.remote.let_time_pass()
         # An unfinished update may show in the very tree that it began with, but its deletions may not.
         unfinished = self.unfinished.get(self.manifest(), {})
         allowed = exactly(other.contents)
@@ -138,16 +137,24 @@ class TreeSteps:
         fresh = Archive(path, key, as_a_tree_keeps(choice.of(source)))
         fresh.check(self.world, "a new tree")
         self.replace_tree(fresh)
+        self.remote.let_time_pass()
 
     def rekey(self) -> None:
         key = self.random.choice([key for key in KEYS if key != self.tree.key])
         new = replace(self.tree.in_folder(empty_folder(self.world, "next")), key=key)
         arguments: Words = ["rekey", *self.tree.as_input(), "--output", new.path]
         arguments += key.to_seal("--new-key-file") + self.world.sometimes(0.2, "--verify")
+        is_synced = self.random.random() < 0.5
+        if is_synced:
+            self.sync()
         see_through(self.world, "rekey", arguments, new.path)
         self.tree.check(self.world, "the input of a rekey")
         new.check(self.world, "a rekeyed tree")
         self.replace_tree(new)
+        if is_synced:
+            self.sync()
+        else:
+            self.remote.let_time_pass()
 
     def rewrap(self) -> None:
         old = self.tree
@@ -174,6 +181,7 @@ class TreeSteps:
 
     def put_back_an_older_copy(self) -> None:
         self.replace_tree(self.random.choice([self.older_copies[-1], *self.older_copies]))
+        self.remote.let_time_pass()
 
     def damage_and_mend(self) -> None:
         """An update that can know of a lost or damaged copy mends it from its original."""
