@@ -37,9 +37,11 @@ TEST(Manifests, HaveTheDocumentedBytes) {
 }
 
 TEST(Manifests, OfVersion2AddTheirNotesAfterTheEntries) {
-  Manifest manifest{.entries = {{.inode = 300, .is_mount_point = true}, {.is_doubted = true}},
-                    .partial = {},
-                    .previous = "h"};
+  Manifest manifest = manifest_of({{"a", EntryKind::file}});
+  manifest.previous = "h";
+  manifest.entries[0].inode = 300;
+  manifest.entries[0].is_mount_point = true;
+  manifest.entries[1].is_doubted = true;
   const std::string bytes = encode_manifest(manifest);
   EXPECT_EQ(bytes, "aes_cluster manifest 2" + encode_manifest_for_pack(manifest).substr(22) +
                        std::string("\1h\xac\2\1\0\2", 7));
