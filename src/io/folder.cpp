@@ -144,7 +144,7 @@ void Folder::make_link(const std::string& path, const std::string& target, times
           .with_hint(status ? "move it away" : "decrypt to a file system that has symbolic links");
     }
   }
-  const std::array<timespec, 2> times{timespec{0, UTIME_OMIT}, modified};
+  const auto times = times_for(modified);
   if (utimensat(file_.descriptor(), path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW) != 0 &&
       !is_metadata_refusal(errno))
     throw file_error(name, "set its modification time");

@@ -62,7 +62,7 @@ void set_metadata(const File& file, const Metadata& metadata) {
   // A program must not come back running as someone else.
   if ((mode & S_ISUID) != 0 && file.status().st_uid != metadata.owner) mode &= ~mode_t{S_ISUID};
 
-  const std::array<timespec, 2> times{timespec{0, UTIME_OMIT}, metadata.modified};
+  const auto times = times_for(metadata.modified);
   if (fchmod(file.descriptor(), mode) != 0 && !is_metadata_refusal(errno))
     throw file_error(file.name(), "set its permissions");
   if (futimens(file.descriptor(), times.data()) != 0 && !is_metadata_refusal(errno))

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 
 #include "io/file.hpp"
@@ -20,6 +21,12 @@ struct Metadata {
 // given the group where that matters. If it cannot have it, its group and the others each get only what both
 // had. File systems without permissions or times refuse these calls, and that is no error.
 void set_metadata(const File& file, const Metadata& metadata);
+
+// What futimens and utimensat take. File systems on libfuse 2 ignore a call that sets only one of the two
+// times.
+inline std::array<timespec, 2> times_for(timespec modified) {
+  return {timespec{0, modified.tv_nsec == UTIME_OMIT ? UTIME_OMIT : UTIME_NOW}, modified};
+}
 
 // Whether a call to set permissions or times failed only because the file system does not keep them.
 bool is_metadata_refusal(int cause);

@@ -53,7 +53,7 @@ WorkedInFolder::WorkedInFolder(const Path& path) : folder_(File::open(path, O_RD
 WorkedInFolder::~WorkedInFolder() {
   if ((status_.st_mode & 0700) != 0700)
     static_cast<void>(fchmod(folder_.descriptor(), status_.st_mode & 07777));
-  const std::array<timespec, 2> times{timespec{0, UTIME_OMIT}, status_.st_mtim};
+  const auto times = times_for(status_.st_mtim);
   static_cast<void>(futimens(folder_.descriptor(), times.data()));
 }
 

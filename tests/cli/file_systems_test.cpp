@@ -242,6 +242,13 @@ TEST_P(FileSystems, LetAnUpdateFollowARenameThatChangesOnlyCase) {
   ok("aes_cluster verify --input there/sealed --against tree");
 }
 
+TEST_P(FileSystems, GiveRestoredFilesTheirTimes) {
+  ok("touch -d @1000000000 tree/small && aes_cluster --input tree && aes_cluster decrypt --input tree.enc "
+     "--output there/back");
+  remount();
+  EXPECT_EQ(ok("stat -c %Y there/back/small").out, "1000000000\n");
+}
+
 TEST_P(FileSystems, LetAJobResumeAfterTheirInodesAreNumberedAnew) {
   ok("echo other >there/other && cp data there && aes_cluster --input data --output there/sealed --split "
      "512K");
