@@ -121,7 +121,7 @@ std::optional<TreePlan> plan_for_encrypted_tree(const TreeJob& job, const Holdin
   if (spec.deletes && job.has_list) warn_of_gone_files_outside_the_list(job.work, published, job.console);
   survey_encrypted_tree(tree, job.work, !spec.updates, holding.claim != nullptr, published);
   TreePlan plan{{job.work, std::move(published), policy_of(job, holding)}, true};
-  if (!spec.force) check_deletions(job.work, plan.reconciliation);
+  if (!spec.force) check_for_accidents(job.work, plan.reconciliation);
   return plan;
 }
 

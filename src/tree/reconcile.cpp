@@ -237,20 +237,34 @@ std::vector<const Entry*> Reconciliation::deletions() const {
   return entries;
 }
 
-std::vector<std::uint64_t> Reconciliation::lost_mounts() const {
-  std::unordered_set<std::string_view> above_the_gone;
-  for (const std::uint64_t index : gone_) {
-    std::string_view folder = parent_of(work_.entry(index).path);
-    while (above_the_gone.insert(folder).second) folder = parent_of(folder);
-  }
+// The folders that were mount points and no longer are, above an entry that `counts`.
+std::vector<std::uint64_t> Reconciliation::lost_mounts_above(
+    const std::function<bool(std::uint64_t index)>& counts) const {
+  std::unordered_set<std::string_view> above;
   std::vector<std::uint64_t> folders;
-  for (std::uint64_t i = 0; !gone_.empty() && i < work_.size(); ++i) {
+  for (std::uint64_t i = 0; i < work_.size(); ++i) {
     const Entry* const listed = published_.listed_at(i);
     const bool is_mounted = i < published_.sources && work_.entry(i).is_mount_point;
-    if (listed != nullptr && listed->is_mount_point && !is_mounted && above_the_gone.contains(listed->path))
-      folders.push_back(i);
+    if (listed != nullptr && listed->is_mount_point && !is_mounted) folders.push_back(i);
   }
+  for (std::uint64_t i = 1; !folders.empty() && i < work_.size(); ++i) {
+    if (!counts(i)) continue;
+    std::string_view folder = parent_of(work_.entry(i).path);
+    while (above.insert(folder).second) folder = parent_of(folder);
+  }
+  std::erase_if(folders, [&](std::uint64_t index) { return !above.contains(work_.entry(index).path); });
   return folders;
+}
+
+std::optional<std::uint64_t> Reconciliation::endangered_mount() const {
+  const auto folders = lost_mounts_above([&](std::uint64_t index) {
+    const Entry* const listed = published_.listed_at(index);
+    const Item item = work_.items[index];
+    if (item.action == Action::remove) return may_delete();
+    const bool may_be_replaced = item.action == Action::change || item.action == Action::compare;
+    return policy_.goal == Goal::update && holds_data(listed) && may_be_replaced && !item.skipped();
+  });
+  return folders.empty() ? std::nullopt : std::optional(folders.front());
 }
 
 bool Reconciliation::call_off_deletions() {
@@ -272,8 +286,12 @@ std::optional<Manifest> Reconciliation::next_manifest() const {
 
   Manifest next{
       .complete = work_.failures.empty() && !may_lack_unselected_paths_, .entries = {}, .partial = {}};
-  // For as long as the files of a lost mount are kept, a later --delete must know where they came from.
-  const auto unmounted = policy_.deletes && may_delete() ? std::vector<std::uint64_t>() : lost_mounts();
+  // For as long as the files of a lost mount are kept, a later update must know where they came from.
+  const auto unmounted = lost_mounts_above([&](std::uint64_t index) {
+    const bool is_kept = gone_.contains(index) || work_.items[index].state == State::failed ||
+                         !work_.selection.includes(work_.entry(index).path);
+    return !policy_.force && is_kept && holds_data(published_.listed_at(index));
+  });
   const auto add = [&](std::uint64_t index) -> Entry& {
     Entry& added = next.entries.emplace_back(work_.entry(index));
     if (std::ranges::binary_search(unmounted, index)) added.is_mount_point = true;

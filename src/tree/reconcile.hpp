@@ -116,8 +116,9 @@ class Reconciliation {
 
   // The listed entries that the job is to delete, apart from those that only change the case of a name.
   [[nodiscard]] std::vector<const Entry*> deletions() const;
-  // The folders that were mount points and no longer are, and that held something which is gone.
-  [[nodiscard]] std::vector<std::uint64_t> lost_mounts() const;
+  // A folder that was a mount point and no longer is, and of whose entries the job would delete or replace
+  // some.
+  [[nodiscard]] std::optional<std::uint64_t> endangered_mount() const;
   [[nodiscard]] const Published& published() const { return published_; }
 
   // A published file has failed its proof with `error`. Returns its failure, or nothing if it may be
@@ -148,6 +149,8 @@ class Reconciliation {
   [[nodiscard]] bool changes_kind(std::uint64_t index) const;
   void check_may_displace(const std::set<std::string, std::less<>>& staying) const;
   void skip_needless_work();
+  [[nodiscard]] std::vector<std::uint64_t> lost_mounts_above(
+      const std::function<bool(std::uint64_t index)>& counts) const;
 
   WorkList& work_;
   Published published_;

@@ -37,6 +37,8 @@ class Selection {
   [[nodiscard]] bool excludes(std::string_view path) const;
   // Whether a path is picked, or is a folder on the way to something that is, and is not excluded.
   [[nodiscard]] bool includes(std::string_view path) const;
+  // Whether the list has this very path.
+  [[nodiscard]] bool names(std::string_view path) const { return picked_.contains(path); }
   // Whether it is picked with all that is in it, but for what is excluded there.
   [[nodiscard]] bool takes_all_of(std::string_view path) const;
   void mark_found(const std::string& path) { unfound_.erase(path); }

@@ -33,15 +33,16 @@ void check_no_data_gives_way_to_a_link(const WorkList& work, const Published& pu
 
 }  // namespace
 
-void check_deletions(const WorkList& work, const Reconciliation& update) {
+void check_for_accidents(const WorkList& work, const Reconciliation& update) {
   const std::string& output = update.policy().output.native();
+  if (const auto folder = update.endangered_mount()) {
+    throw Error(
+        ErrorKind::missing, work.name_of(*folder),
+        fmt::format("the file system that was mounted here is gone, so {} was left as it is", output),
+        "mount it; or, if its files should be deleted or replaced in the encrypted tree, add --force");
+  }
   const std::vector<const Entry*> deletions = update.deletions();
   if (deletions.empty()) return;
-  if (const auto lost = update.lost_mounts(); !lost.empty()) {
-    throw Error(ErrorKind::missing, work.name_of(lost.front()),
-                fmt::format("the file system that was mounted here is gone, so {} was left as it is", output),
-                "mount it; or, if its files should be deleted from the encrypted tree, add --force");
-  }
   check_no_data_gives_way_to_a_link(work, update.published());
   const auto files = std::ranges::count_if(update.published().listed,
                                            [](const auto& entry) { return entry && entry->is_file(); });
@@ -60,6 +61,13 @@ void check_the_list(WorkList& work, const Manifest& published, const Path& outpu
   for (const Entry& entry : published.entries) {
     work.selection.check_is_not_meant(entry.path);
     names.insert(work.name_of(entry));
+    if (deletes && work.selection.names(entry.path) && work.selection.excludes(entry.path) &&
+        is_surely_gone(Folder(work.name), entry)) {
+      throw Error(
+          ErrorKind::usage, work.name_of(entry),
+          "is listed for deletion, but is also excluded, and --delete keeps the copies of excluded files",
+          "drop it from the list, or run this job without the pattern that excludes it");
+    }
   }
   std::unordered_set<std::string> messages;
   for (const Error& error : work.selection.unfound_errors(work.name, "the tree", "correct the list")) {

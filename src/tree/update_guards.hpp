@@ -7,9 +7,9 @@
 
 namespace aes_cluster {
 
-// Throws if the deletions look like an accident: a file system is no longer mounted in the input, data has
-// become a link to the outside, or more than half of the tree's files would go.
-void check_deletions(const WorkList& work, const Reconciliation& update);
+// Throws if what the update would lose looks like an accident: a file system is no longer mounted in the
+// input, data has become a link to the outside, or more than half of the tree's files would go.
+void check_for_accidents(const WorkList& work, const Reconciliation& update);
 
 // A path that is gone from the input is how --files-from names what to delete, so with `deletes` that is no
 // failure if the tree has it. Any other slip in the list is thrown, so that it does not leave a sound tree

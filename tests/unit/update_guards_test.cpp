@@ -81,6 +81,9 @@ TEST_F(GuardedUpdates, RememberALostMountThroughUpdatesThatKeepItsFiles) {
     ok(update_ + options);
   }
   refused(4, update_ + " --delete" + only("sub/c"), {"mounted"});
+  write("tree/sub/c", "");  // as a program does that finds its file gone
+  for (const char* options : {"", " --delete"}) refused(4, update_ + options, {"mounted"});
+  fs::remove("tree/sub/c");
   ok(update_ + " --delete --force");
   fs::remove("tree/sub/d");
   ok(update_ + " --delete");
@@ -125,6 +128,13 @@ TEST_F(GuardedUpdates, NeverSayThatTheyKeptAMissingCopy) {
 TEST_F(GuardedUpdates, FailOnAListedNameThatMatchesNothing) {
   write("tree/new", "new");
   refused(1, update_ + " --delete" + only("new \n"), {"'tree/new '", "ends in a space"});
+}
+
+TEST_F(GuardedUpdates, RefuseToWithdrawWhatIsExcluded) {
+  ok(update_ + " --delete --exclude a" + only("a\nb\n"));
+  fs::remove("tree/a");
+  refused(2, update_ + " --delete --exclude a" + only("a\nb\n"),
+          {"tree/a: is listed for deletion, but is also excluded"});
 }
 
 TEST_F(GuardedUpdates, TellOfAWithdrawnFileThatTheListDoesNotName) {
