@@ -18,13 +18,9 @@ bool is_there(const Folder& tree, const Entry& entry) {
 // Nothing if there is none that was made to replace `published`.
 std::optional<Manifest> read_next_manifest(const Folder& tree, const JobKey& key, const Manifest& published,
                                            std::string_view header) try {
-  // Whoever ran the job may have had other rights than this user, so it is looked for in both places.
-  std::error_code unreachable;
-  const Path real = std::filesystem::canonical(tree.name_of(""), unreachable);
-  Path path = companion_of(Path(tree.name_of("")) / "", "manifest");
-  if (!name_exists(path)) path = companion_of(real, "manifest");
-  if (!std::filesystem::exists(path, unreachable)) return std::nullopt;
-  Manifest next = read_tree_manifest(tree, File::open(path, O_RDONLY), key);
+  const std::optional<Path> path = find_next_manifest(tree.name_of(""));
+  if (!path) return std::nullopt;
+  Manifest next = read_tree_manifest(tree, File::open(*path, O_RDONLY), key);
   // Version 1 names only the tree, and not its state.
   const bool belongs = next.previous.empty() ? TreeOrigin::of(next, "").first_header ==
                                                    TreeOrigin::of(published, header).first_header
@@ -65,6 +61,20 @@ Manifest merge(const Manifest& published, const Manifest& next, const IsThere& i
 }
 
 }  // namespace
+
+// Whoever ran the job may have had other rights than this user, so it is looked for in both places.
+std::optional<Path> find_next_manifest(const Path& tree) {
+  std::error_code unreachable;
+  const Path real = std::filesystem::canonical(tree, unreachable);
+  if (unreachable && unreachable != std::errc::permission_denied)
+    throw file_error(tree.native(), "examine it", unreachable.value());
+  for (const Path& path : {companion_of(tree / "", "manifest"), companion_of(real, "manifest")}) {
+    if (std::filesystem::exists(path, unreachable)) return path;
+    if (unreachable && unreachable != std::errc::permission_denied)
+      throw file_error(path.native(), "examine it", unreachable.value());
+  }
+  return std::nullopt;
+}
 
 std::optional<Manifest> manifest_after_interruption(const Folder& tree, const JobKey& key,
                                                     const Manifest& published, std::string_view header) {

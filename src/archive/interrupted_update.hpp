@@ -10,6 +10,9 @@
 
 namespace aes_cluster {
 
+// The file that a killed update has left, whichever tree that was for.
+std::optional<Path> find_next_manifest(const Path& tree);
+
 // The manifest that lists each entry in the state that it has, old or new. Nothing unless an update of this
 // very manifest was killed. `header` is that of the file that held `published`. This changes nothing on the
 // disk.

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "archive/encrypted_tree.hpp"
+#include "archive/interrupted_update.hpp"
 #include "format/journal.hpp"
 #include "format/part_layout.hpp"
 #include "io/time_of_writing.hpp"
@@ -57,13 +58,14 @@ void check_room_for_envelope(const OutputPlace& place, Console& console) {
 }
 
 // The files whose places the output may take, here or in a copy. No file of a tree is newer than its
-// manifest.
+// manifest, or than that of a killed update.
 std::vector<Path> predecessors_of(const OutputPlace& place) {
   std::vector<Path> files{place.spec.envelope};
   for (const Path& path : {place.spec.target(), place.rekeyed_from}) {
     const Location data = path.empty() || place.holds_plaintext ? Location() : identify(path);
     if (data.kind == PathKind::tree) {
-      files.insert(files.end(), {manifest_path(path), data.envelope()});
+      files.insert(files.end(),
+                   {manifest_path(path), find_next_manifest(path).value_or(""), data.envelope()});
     } else if (data.kind == PathKind::file || data.is_parts()) {
       std::ranges::copy(data.stored_files(), std::back_inserter(files));
       files.push_back(data.is_parts() ? data.envelope() : envelope_beside(path));

@@ -41,6 +41,14 @@ TEST_F(SyncedCopies, FollowRekeysAndRewrapsOfEveryForm) {
   }
 }
 
+TEST_F(SyncedCopies, FollowTheRekeyOfATreeWhoseUpdateWasKilled) {
+  ok("aes_cluster --input tree --output there/out && touch -d 2020-01-01 there/out/aes_cluster.manifest");
+  // As if the update had moved this file in, at the latest time that it could have given it.
+  ok("touch -d '5 seconds' there/out/small.enc there/out.aes_cluster-manifest");
+  ok("aes_cluster rekey --input there/out --output new" + for_recipient("partner"));
+  ok("test $(stat -c %Y new/small.enc) -gt $(stat -c %Y there/out/small.enc)");
+}
+
 TEST_F(SyncedCopies, FollowAFileThatIsEncryptedAgain) {
   for (int round = 0; round < 3; ++round) {
     ok("aes_cluster --input data --output there/out --force" + for_recipient("partner"));
