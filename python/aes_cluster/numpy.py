@@ -42,6 +42,10 @@ def _saved(name: str, array: Array) -> Saved:
         raise ValueError(f"{name!r} is a {type(array).__name__}, and not a NumPy array")
     if array.dtype.hasobject:
         raise SafetensorError(f"{name!r} holds Python objects, which safetensors cannot hold")
+    if np.ma.is_masked(array):
+        raise SafetensorError(
+            f"{name!r} has masked values, and safetensors holds no mask; save that separately"
+        )
     flat = np.ascontiguousarray(array, array.dtype.newbyteorder("<")).reshape(-1)
     return Saved(name, array.dtype.name, array.shape, array.nbytes, flat.view(np.uint8))
 

@@ -220,3 +220,9 @@ def test_many_threads_share_one_file(arrays):
     save_file(arrays, "out")
     with safe_open("out") as file, ThreadPoolExecutor(4) as pool:
         assert_same(dict(zip(arrays, pool.map(file.get_tensor, arrays), strict=True)), arrays)
+
+
+def test_masked_values_are_refused(tmp_path):
+    with pytest.raises(aes_cluster.Error, match="masked values"):
+        save_file({"w": np.ma.array([1, 2], mask=[False, True])}, tmp_path / "masked.enc")
+    assert not (tmp_path / "masked.enc").exists()

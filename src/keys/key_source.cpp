@@ -123,7 +123,9 @@ void check_holds_no_key(const Path& path) {
   try {
     const bool is_envelope = path.filename().native().find(".key.age") != std::string::npos &&
                              is_age_file(first_bytes(File::open(path, O_RDONLY), key_file_limit));
-    if (!is_envelope && std::cmp_equal(read_key_file(path).size(), status->st_size)) return;
+    const bool is_identity = size_of(*status) <= identity_file_limit &&
+                             holds_private_key(first_bytes(File::open(path, O_RDONLY), size_of(*status)));
+    if (!is_envelope && !is_identity && std::cmp_equal(read_key_file(path).size(), status->st_size)) return;
   } catch (const Error&) {
     return;  // no key, or none that this user could have used
   }

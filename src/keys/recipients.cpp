@@ -11,16 +11,9 @@
 namespace aes_cluster {
 namespace {
 
-constexpr std::size_t identity_file_limit = 64 * kib;
-
 constexpr const char* what_a_recipient_is =
     "a recipient is a public key that starts with age1, ssh-ed25519 or ssh-rsa; age-keygen -y IDENTITY "
     "prints one";
-
-bool holds_private_key(std::string_view text) {
-  return std::ranges::any_of(std::array{"AGE-SECRET-KEY-", "AGE-PLUGIN-", "PRIVATE KEY-----"},
-                             [&](const char* sign) { return text.find(sign) != std::string_view::npos; });
-}
 
 // An SSH key's comment needs no #. The text is never repeated in an error, since it may be a secret.
 std::string parse_recipient(const std::string& text, const std::string& place) {
@@ -63,6 +56,11 @@ void read_list(const Path& path, std::set<std::string>& keys) {
 }
 
 }  // namespace
+
+bool holds_private_key(std::string_view text) {
+  return std::ranges::any_of(std::array{"AGE-SECRET-KEY-", "AGE-PLUGIN-", "PRIVATE KEY-----"},
+                             [&](const char* sign) { return text.find(sign) != std::string_view::npos; });
+}
 
 std::vector<std::string> read_recipients(const RecipientSpec& spec) {
   std::set<std::string> keys;

@@ -9,6 +9,8 @@
 
 namespace aes_cluster {
 
+constexpr std::size_t identity_file_limit = 64 * kib;
+
 // As the user gave them.
 struct RecipientSpec {
   std::vector<std::string> keys;
@@ -17,6 +19,9 @@ struct RecipientSpec {
 
   [[nodiscard]] bool given() const { return passphrase || !keys.empty() || !files.empty(); }
 };
+
+// Whether this is the text of an identity, by the marks that age and SSH give theirs.
+bool holds_private_key(std::string_view text);
 
 // The public keys of the options and of the lists, sorted, each once and without its comment. It is empty for
 // a passphrase. Whether each is a valid key is for age to say.

@@ -24,6 +24,8 @@ TEST_F(Refusals, ForceNeverReplacesAFolder) {
 TEST_F(Refusals, ForceNeverReplacesAnotherKey) {
   for (const std::string option : {"--output", "--timings"})
     refused(2, "--input data --force " + option + " other.key", {"other.key", "holds a key"});
+  write("identity", "# created today\nAGE-SECRET-KEY-1QQQ\n");
+  refused(2, "--input data --force --output identity", {"identity", "holds a key"});
 }
 
 TEST_F(Refusals, TheInputIsNeverWrittenUnderAnyName) {
