@@ -204,9 +204,12 @@ class PackArchive final : public Archive {
     const Error damage(ErrorKind::damaged, name(), "its index is damaged", "use another copy");
     if (reading_.only_lists) throw Error(damage);  // the walk would read every part
     WalkedPack walked = walk_tar_headers(tar, index_bytes, reading_.salvages, name());
-    const char* const hint =
-        reading_.salvages ? "use another copy"
-                          : "use another copy; decrypt --salvage searches for the headers after the damage";
+    const std::string hint = fmt::format(
+        "{}use another copy{}",
+        data_.is_parts()
+            ? "without its index a pack needs every part, so recall the whole folder; if that is here, "
+            : "",
+        reading_.salvages ? "" : "; decrypt --salvage searches for the headers after the damage");
     if (walked.index.manifest.entries.empty())
       throw Error(ErrorKind::damaged, name(), "its first chunks are damaged, and no tar headers follow them",
                   hint);

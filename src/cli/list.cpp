@@ -32,6 +32,7 @@ struct Listing {
   std::unique_ptr<Archive> archive;
   Path envelope;  // empty if it has none
   WorkList work;  // the entries that are not selected are skipped
+  bool header_fits_no_key = false;
 
   [[nodiscard]] Range parts_of(std::uint64_t index) const { return archive->parts_of(work, index); }
 };
@@ -118,7 +119,7 @@ std::vector<std::string> paths_to_recall(const Listing& listing) {
   std::vector<std::string> paths;
   if (!listing.data.is_parts()) return paths;
   if (!listing.envelope.empty()) paths.push_back(listing.envelope);
-  if (listing.archive && listing.archive->needs_header_copy())
+  if (listing.header_fits_no_key || (listing.archive && listing.archive->needs_header_copy()))
     paths.push_back(header_copy_in(listing.data.path));
   RangeSet needed({0, 1});
   if (listing.archive) needed.add(listing.archive->parts_of_list());
@@ -153,11 +154,17 @@ Listing read_or_ask_for_recall(const Invocation& call, const JobSpec& spec) {
     return listing;
   } catch (const Error& error) {
     listing.work = {};
+    // The key may be right, and the first part's header damaged.
+    listing.header_fits_no_key = error.kind() == ErrorKind::wrong_key &&
+                                 error.path() == listing.data.path / part_name(0) &&
+                                 (listing.envelope.empty() || name_exists(listing.envelope));
     const std::vector<std::string> recall = paths_to_recall(listing);
     if (error.code() == ExitCode::stopped || std::ranges::all_of(recall, name_exists)) throw;
     call.arguments.has("json") ? print_json({{"command", "list"}, {"recall", recall}}, error)
                                : print_until_the_reader_leaves(call.console, recall_lines(recall));
-    throw;
+    if (!listing.header_fits_no_key) throw;
+    throw error.with_hint(fmt::format("{}; if the key is right, recall {}", error.hint(),
+                                      header_copy_in(listing.data.path).native()));
   }
 }
 

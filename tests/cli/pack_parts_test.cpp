@@ -61,7 +61,11 @@ TEST_F(PackInParts, ALostSectorAtTheHeadCostsNoFile) {
                 .out.find("recall: lab.tar.enc.parts/.aes_cluster.header\n"),
             std::string::npos);
 
-  ok("rm -r back " + part(0));
+  ok("mv lab.tar.enc.parts/.aes_cluster.header ..");
+  EXPECT_NE(lists(3, "aes_cluster list --input lab.tar.enc.parts", {"if the key is right"})
+                .out.find("recall: lab.tar.enc.parts/.aes_cluster.header\n"),
+            std::string::npos);
+  ok("mv ../.aes_cluster.header lab.tar.enc.parts && rm -r back " + part(0));
   refused(4, unpack, {part(0), "missing", "--salvage"});
   lists(4, unpack + " --salvage", {"nothing tells which entries"});
   ok("cmp lab/b back/b && cmp lab/c back/c");
