@@ -93,7 +93,9 @@ std::vector<YAML::Node> load_documents(std::string yaml, const std::string& name
               fmt::format("line {}: not a YAML configuration: {:.100}", error.mark.line + 1,
                           is_open_quote ? "the file ends inside quotes" : error.msg),
               is_open_quote ? "add the closing quote"
-              : error.msg.starts_with(YAML::ErrorMsg::UNKNOWN_ANCHOR) ? "put a value that starts with * in quotes" : form_hint);
+              : error.msg.starts_with(YAML::ErrorMsg::UNKNOWN_ANCHOR)
+                  ? "put a value that starts with * in quotes"
+                  : form_hint);
 }
 
 }  // namespace

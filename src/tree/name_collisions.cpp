@@ -15,7 +15,8 @@ Error collision_error(const WorkList& work, OutputNames names, std::uint64_t ind
           fmt::format("its name collides with {} on the output's file system, which does not tell them apart",
                       other),
           names.is_encrypted
-              ? "rename one of them"
+              ? "rename one of them; if one is the other's new name, update the tree with both in the list, "
+                "or with no list"
               : "decrypt to a file system that tells them apart, or pick one with --files-from"};
 }
 

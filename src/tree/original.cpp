@@ -40,8 +40,17 @@ void compare_names(const Folder& original, WorkList& work, Console& console) {
     if (const auto status = status_if_examinable(original, path)) sieve.sift(path, *status, work.selection);
     return work.selection.includes(path);
   };
+  constexpr std::uint64_t most_opened = 100;  // in a copy that was made without its times, all of them differ
+  std::uint64_t opened = 0;
   for (std::uint64_t i = 1; i < work.size(); ++i) {
-    if (!work.items[i].skipped() && !passes(work.entry(i).path)) work.items[i].action = Action::accept;
+    const Entry& entry = work.entry(i);
+    if (work.items[i].skipped()) continue;
+    const auto status = status_if_examinable(original, entry.path);
+    if (status) sieve.sift(entry.path, *status, work.selection);
+    // A job whose output went elsewhere may have stored a log that later jobs have written over and left out.
+    if (status && entry.is_file() && !same_time(status->st_mtim, entry.modified) && ++opened <= most_opened)
+      sieve.sift_earlier_log(entry.path, work.selection);
+    if (!work.selection.includes(entry.path)) work.items[i].action = Action::accept;
   }
   const auto is_compared = [&](std::uint64_t index) {
     return !work.items[index].skipped() && work.items[index].action != Action::accept;
@@ -54,7 +63,8 @@ void compare_names(const Folder& original, WorkList& work, Console& console) {
     has_stray = has_stray || work.selection.includes(path);
     return work.selection.includes(path);
   };
-  for (const TreeDifference& found : find_differences(original, TreeSide::plain, work, {is_compared, is_stray}))
+  for (const TreeDifference& found :
+       find_differences(original, TreeSide::plain, work, {is_compared, is_stray}))
     work.failures.push_back(found.error);
 
   // A list that find made names the sockets too.

@@ -29,7 +29,8 @@ void Sieve::sift_earlier_log(const std::string& path, Selection& selection) try 
   if (!status || !S_ISREG(status->st_mode)) return;
   std::string end(std::min(size_of(*status), mib), '\0');
   root_.open(path, O_RDONLY).read_at(size_of(*status) - end.size(), writable_bytes(end));
-  if (end.find(printable(fmt::format("/{}{}", Path(path).filename().native(), own_log_cause))) == std::string::npos)
+  if (end.find(printable(fmt::format("/{}{}", Path(path).filename().native(), own_log_cause))) ==
+      std::string::npos)
     return;
   log_warnings_.push_back(
       fmt::format("warning: {}: is the log of an earlier job, which left it out", root_.name_of(path)));

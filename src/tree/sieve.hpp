@@ -14,8 +14,8 @@ class Sieve {
 
   // Tells the selection what lies under a path.
   void sift(const std::string& path, const FileStatus& status, Selection& selection);
-  // For a name that an archive lacks: leaves it out if it is the log of an earlier job that did, as the warning
-  // near its end shows.
+  // For a name that an archive lacks: leaves it out if it is the log of an earlier job that did, as the
+  // warning near its end shows.
   void sift_earlier_log(const std::string& path, Selection& selection);
   // The names in a folder that the selection then takes, and that are not known.
   std::vector<std::string> new_names_in(const std::string& folder,

@@ -8,7 +8,8 @@ namespace aes_cluster {
 namespace {
 
 constexpr const char* complete_it =
-    "complete the encrypted tree with encrypt --resume, or rekey --resume if that made it";
+    "complete the encrypted tree with encrypt --resume, or with encrypt --update or rekey --resume if one of "
+    "those left it so";
 
 }  // namespace
 

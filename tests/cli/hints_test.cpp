@@ -132,8 +132,7 @@ TEST_F(Hints, AboutKeys) {
        "job keygen --bits 128 --output short && job --input data --key-file short"},
       {"job verify --input sealed --key-file other.key", "the --key-file and --context that encrypted it, or the --format",
        "job verify --input sealed --key-file ../key"},
-      {"mv other.key tree; job --input tree --key-file tree/other.key", "leave it out with --files-from",
-       "printf 'a\\nsub\\n' | again --files-from -"},
+      {"mv other.key tree; job --input tree --key-file tree/other.key", "leave it out with --exclude", "again --exclude other.key"},
   });
 }
 
@@ -266,7 +265,7 @@ TEST_F(Hints, AboutIncompleteTrees) {
       {partly + "rm tree/a tree.enc/a.enc; again --resume", "restore either", "cp ../start/tree/a tree && " + completes},
       {partly + "job --input forest --output tree.enc --resume", "resume with that input",
        "job --input tree --resume && holds tree.enc tree"},
-      {partly + "job decrypt --input tree.enc --output out", "if that made it; then --resume",
+      {partly + "job decrypt --input tree.enc --output out", "if one of those left it so; then --resume",
        "aes_cluster --input tree --resume && again --resume && diff -r out tree && ! test -e out.aes_cluster-incomplete"},
       {"mv forest/a.enc .; job decrypt --input forest --output out; mv a.enc forest; echo new >out/a; again --resume",
        "move it away; then --resume", "mv out/a . && again --resume && diff -r out tree"},

@@ -258,7 +258,12 @@ class KillsAtEachCall : InMemory, public Transcript, public testing::WithParamIn
   // It has all of the input, and beyond that only files that the input once had.
   void check_matches_input(Listing restored) {
     for (const std::string& name : must_stay_) EXPECT_TRUE(restored.contains(name)) << name << " is lost";
-    const Listing input = listing_of(path("data"));
+    Listing input = listing_of(path("data"));
+    // A single file holds no time, so its plaintext has that of the ciphertext.
+    for (Listing* listing : {&input, &restored}) {
+      std::string& line = listing->at(".");
+      if (!fs::is_directory(path("data"))) line.erase(line.find(' '), line.rfind(' ') - line.find(' '));
+    }
     std::erase_if(restored, [&](const auto& entry) {
       return !input.contains(entry.first) && versions_[entry.first].contains(entry.second);
     });

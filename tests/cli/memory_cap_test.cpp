@@ -79,7 +79,7 @@ TEST_F(MemoryCap, TheProgressOfAStoppedTree) {
 }
 
 TEST_F(MemoryCap, TheMarkOfAnIncompleteTree) {
-  ok("aes_cluster --input tree && mkdir out && truncate -s 100G out.aes_cluster-incomplete");
+  ok("aes_cluster --input tree && mkdir -p out/some && truncate -s 100G out.aes_cluster-incomplete");
   refused(1, capped("decrypt --input tree.enc --output out --resume"), {"out", "already exists"});
 }
 

@@ -88,7 +88,7 @@ TEST_P(TreeResumeOnRanks, AuthenticatesAFileWhoseOriginalIsGone) {
   };
   flip();
   lists(4, resume(encrypt) + " --force",
-        {"a.enc: is missing or changed, and its original is gone", "large.enc: is missing or", "2 failures"});
+        {"a.enc: is missing or damaged, and its original is gone", "large.enc: is missing or", "2 failures"});
   flip();
   ok(resume(encrypt));
   ok("mv ../a ../b ../large ../zlast data");

@@ -18,7 +18,7 @@ TEST_F(TreeSalvage, DoesWithoutTheManifest) {
     refused(code, decrypt, {"aes_cluster.manifest"});
     lists(4, mpirun(code - 2) + decrypt + " --salvage", {"the files stand in", "1 failure"});
     ok("diff -r tree back");
-    EXPECT_EQ(ok("stat -c '%a %Y' back/small").out, "640 1000000000\n");
+    EXPECT_EQ(ok("stat -c '%a %Y' back/small").out, ok("stat -c '640 %Y' tree.enc/small.enc").out);
     EXPECT_TRUE(exists("back.aes_cluster-incomplete"));
   }
   refused(3, decrypt + "2 --salvage --context other");

@@ -151,6 +151,12 @@ TEST_F(Update, CountsTheRecipientsOfAnEnvelopeThatDoesNotRecordThem) {
   EXPECT_TRUE(ok(nightly).says("only their number was checked"));
 }
 
+TEST_F(Update, LeavesALogThatVerifyPassesOverThoughAnotherJobStoredIt) {
+  const std::string logged = update + " >tree/job.log 2>&1";
+  ok(logged + " && " + update + " && " + logged + " && echo more >>tree/job.log");
+  EXPECT_TRUE(ok("aes_cluster verify --input tree.enc --against tree").says("is the log of an earlier job"));
+}
+
 TEST_F(Update, MakesNoTreeThatItsRecipientWouldRefuse) {
   ok("mkdir farm && target=$(printf %04000d 0) && cd farm && \"$PYTHON\" -c \"import os; "
      "[os.symlink('$target', str(i)) for i in range(8500)]\" && touch file");
