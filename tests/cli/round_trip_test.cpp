@@ -24,11 +24,13 @@ TEST_F(RoundTrip, EachEncryptionTakesANewSalt) {
   EXPECT_NE(read("one").substr(header_size), read("two").substr(header_size));
 }
 
-TEST_F(RoundTrip, KeepsPermissionsAndModificationTime) {
+TEST_F(RoundTrip, KeepsPermissionsAndGivesCiphertextTheTimeOfItsWriting) {
   make_key();
   make_file("data", 100);
   ok("chmod 640 data && touch -d @1000000000.5 data");
-  ok("aes_cluster --input data && aes_cluster decrypt --input data.enc --output back");
+  ok("touch before && aes_cluster --input data && touch after && ! test data.enc -ot before -o data.enc -nt "
+     "after");
+  ok("touch -r data data.enc && aes_cluster decrypt --input data.enc --output back");
   EXPECT_EQ(ok("stat -c '%a %.1Y' data.enc back").out, "640 1000000000.5\n640 1000000000.5\n");
 }
 

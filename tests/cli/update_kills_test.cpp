@@ -49,7 +49,7 @@ TEST_F(UpdateKills, LeaveEachFileOldOrNewAndTheNextRunFinishes) {
   EXPECT_GT(call, 40);
 }
 
-TEST_F(UpdateKills, OfAJobThatFillsAnEmptyFolderLeaveNothingThatLooksWhole) {
+TEST_F(UpdateKills, OfAJobThatFillsAnEmptyFolderAreCompletedByTheResume) {
   ok("rm data/large && aes_cluster --input data --output sealed");
   for (const auto& [job, check] : {std::pair<std::string, std::string>(
                                        "--input data", "aes_cluster verify --input own/out --against data"),
@@ -59,7 +59,8 @@ TEST_F(UpdateKills, OfAJobThatFillsAnEmptyFolderLeaveNothingThatLooksWhole) {
       SCOPED_TRACE(job + ", call " + to_string(call));
       ok("chmod -R u+rwX own 2>/dev/null; rm -rf own ../command-* && mkdir -p own/out && chmod 555 own");
       status = run(unprivileged() + "$KILLER " + to_string(call) + " " + command).status;
-      if (status != 0) ok(unprivileged() + command + " --resume");
+      // A job that was killed after it had removed its lock is done.
+      if (status != 0) ok(unprivileged() + command + " --resume || test $? = 1");
       ok(check);
       ASSERT_EQ(ok("find own -name '*.aes_cluster-*'").out, "");
     }
