@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from choice import Choice
 from snapshot import Entry, Snapshot, as_a_tree_keeps, folders_above
@@ -53,7 +54,7 @@ class Refusal:
 
 
 def leads_outside(path: str, entry: Entry) -> bool:
-    target = os.path.normpath(os.path.join(os.path.dirname(path), entry.contents))
+    target = os.path.normpath(Path(path).parent / entry.contents)
     return entry.kind == "link" and target.split("/")[0] in ("", "..")
 
 
