@@ -4,7 +4,7 @@ option(AES_CLUSTER_PACKS "Build --pack when libarchive is found" ON)
 option(AES_CLUSTER_STATIC_LIBARCHIVE "Link libarchive statically where possible, for a faster start" ON)
 
 aes_cluster_part(pack
-  SOURCES examine.cpp header_walk.cpp pack_index.cpp tar_store.cpp
+  SOURCES examine.cpp header_walk.cpp pack_index.cpp pax_records.cpp tar_store.cpp
   PUBLIC aes_cluster::message)
 
 # Only the program makes packs, or walks their headers.
@@ -29,7 +29,7 @@ if(AES_CLUSTER_STATIC_LIBARCHIVE AND EXISTS "${static_libarchive}")
       return archive_write_set_format_pax(archive_write_new()) + archive_read_support_format_tar(archive_read_new());
     }]] AES_CLUSTER_STATIC_LIBARCHIVE_LINKS)
 endif()
-target_sources(aes_cluster_pack PRIVATE pax_records.cpp tar_header.cpp)
+target_sources(aes_cluster_pack PRIVATE tar_header.cpp)
 target_include_directories(aes_cluster_pack SYSTEM PRIVATE ${LibArchive_INCLUDE_DIRS})
 if(AES_CLUSTER_STATIC_LIBARCHIVE AND AES_CLUSTER_STATIC_LIBARCHIVE_LINKS)
   target_link_libraries(aes_cluster_pack PRIVATE ${static_libarchive})
