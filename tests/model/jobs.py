@@ -46,10 +46,18 @@ def see_through(
     return outcome
 
 
+def sometimes_make_empty(world: World, output: Path, mode: int) -> None:
+    """A job fills an empty folder, and opens it no further than it is."""
+    if world.random.random() < 0.4:
+        world.tool("mkdir", f"--mode={mode:o}", output)
+
+
 def restore_some(world: World, archive: Archive) -> None:
     """Unlike Archive.check, this is disturbed, and may take only some of the files."""
     choice = choose(world, archive.contents)
     output = empty_folder(world, "next") / "restored"
+    if not choice.listed:
+        sometimes_make_empty(world, output, archive.contents[""].mode)
     name = "unpack" if archive.is_pack else "decrypt"
     see_through(world, name, archive.to_restore(output) + choice.options(world), output)
     chosen = replace(archive, contents=choice.of(archive.contents))

@@ -8,11 +8,11 @@ from choice import Choice, choose
 from disturbances import run_job
 from forecast import Forecast, States, Update, either, exactly, refusals_of_input
 from remote import Remote
-from snapshot import as_a_tree_keeps, take_snapshot
+from snapshot import as_a_tree_keeps, read_entry, take_snapshot
 from world import Fault, Words, World, remove
 
 from archive import Archive, empty_folder, whichever_opens
-from jobs import check_checksums, judge, restore_some, see_through
+from jobs import check_checksums, judge, restore_some, see_through, sometimes_make_empty
 from keys import KEYS, other_recipient
 
 
@@ -31,7 +31,7 @@ class TreeSteps:
     def steps(self) -> dict[Callable[[], None], float]:
         if not self.tree.path.exists():
             return {self.update: 1, self.encrypt_afresh: 1}
-        steps = {self.update: 14.0, self.sync: 3, self.encrypt_afresh: 0.5}
+        steps = {self.update: 14.0, self.sync: 3, self.encrypt_afresh: 0.5, self.encrypt_through_links: 0.5}
         if self.older_copies:
             steps[self.put_back_an_older_copy] = 6 if self.unfinished else 1
         if not self.tree.is_incomplete:
@@ -133,11 +133,28 @@ class TreeSteps:
             return
         path, key = empty_folder(self.world, "next") / "data.enc", self.random.choice(KEYS)
         arguments: Words = ["--input", "data", "--output", path, *key.to_seal(), *choice.options(self.world)]
+        sometimes_make_empty(self.world, path, 0o700)
         see_through(self.world, "encrypt", arguments + self.world.sometimes(0.2, "--verify"), path)
         fresh = Archive(path, key, as_a_tree_keeps(choice.of(source)))
         fresh.check(self.world, "a new tree")
         self.replace_tree(fresh)
         self.remote.let_time_pass()
+
+    def encrypt_through_links(self) -> None:
+        """A folder of links to the data's files stands for those files, under --follow-links."""
+        source = take_snapshot(self.world.data)
+        files = [path for path, entry in source.items() if entry.kind == "file"]
+        links = empty_folder(self.world, "links")
+        for number, path in enumerate(files):
+            (links / str(number)).symlink_to(self.world.data / path)
+        self.world.note("# make links/0, links/1 and so on, which lead to the files of data")
+        contents = {"": read_entry(links)} | {str(number): source[path] for number, path in enumerate(files)}
+        output, key = empty_folder(self.world, "next") / "links.enc", self.random.choice(KEYS)
+        arguments: Words = ["--input", links, "--follow-links", "--output", output, *key.to_seal()]
+        see_through(self.world, "encrypt", arguments, output)
+        tree = Archive(output, key, as_a_tree_keeps(contents))
+        tree.check(self.world, "a tree that was made through links")
+        tree.verify(self.world, "a tree that was made through links", "--against", links, "--follow-links")
 
     def rekey(self) -> None:
         key = self.random.choice([key for key in KEYS if key != self.tree.key])
