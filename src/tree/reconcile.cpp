@@ -311,6 +311,9 @@ std::optional<Manifest> Reconciliation::next_manifest() const {
       if (kept.is_file() && item.state == State::failed) kept.is_doubted = true;
     } else if (item.skipped() && entry.kind != EntryKind::missing) {
       kept = Entry::from(entry.path, EntryKind::missing, {});
+      // The same list is to complete it, unless an earlier job wanted more of it.
+      const Entry* const listed = published_.listed_at(i);
+      if (listed == nullptr || listed->data == work_.selection.digest()) kept.data = work_.selection.digest();
     }
     if (kept.kind == EntryKind::folder) folders.insert(entry.path);
     if (kept.kind == EntryKind::missing) next.complete = false;

@@ -128,6 +128,15 @@ TEST_F(Reconciliations, WithAListDoNotCallAnIncompleteTreeWhole) {
   }
 }
 
+TEST_F(Reconciliations, NoteTheListUnderWhichAFolderFailed) {
+  policy_.goal = Goal::resume;
+  for (const auto& [listed, is_noted] : {std::pair(Words{}, true), {Words{"d?"}, false}}) {
+    const Reconciliation& job = reconciled({"d/", "d/a"}, listed, "d/a\n");
+    fail("d");
+    EXPECT_EQ(job.next_manifest().value().entries.at(1).data, is_noted ? work_.selection.digest() : "");
+  }
+}
+
 TEST_F(Reconciliations, ForgetWhatWasNeverEncryptedAndIsGone) {
   policy_.goal = Goal::resume;
   EXPECT_EQ(reconciled({"a"}, {"a", "b?"}).warnings(),
