@@ -46,11 +46,10 @@ Manifest merge(const Manifest& published, const Manifest& next, const IsThere& i
     const Entry* const now = found == numbers.end() ? nullptr : &next.entries[found->second];
     const bool was_to_stay = now != nullptr && now->kind == old.kind;
     const bool was_to_change = now != nullptr && (!was_to_stay || (old.is_file() && now->data != old.data));
-    if (was_to_change && is_there(*now)) {
-      take(*now);
-    } else if (was_to_stay || old.kind > EntryKind::file || is_there(old)) {
+    const bool has_changed = was_to_change && is_there(*now);
+    if (!has_changed && (was_to_stay || old.kind > EntryKind::file || is_there(old))) {
       take(old);
-    } else if (now != nullptr && now->kind == EntryKind::link) {
+    } else if (has_changed || (now != nullptr && now->kind == EntryKind::link)) {
       take(*now);
     }
   }

@@ -239,12 +239,13 @@ std::string envelope_note(const JobResult& result) {
 
 void add_damage(Json& object, const JobSpec& spec, const DamageReport& damage) {
   if (spec.operation != Operation::verify && !spec.input.salvage) return;
-  const auto add = [&](const char* list, const std::string& path) -> Json& {
-    Json& item = object[list].emplace_back();
+  const auto add = [&](const char* field, const std::string& path) -> Json& {
+    Json& item = object[field].emplace_back();
     set_path(item, "path", path);
     return item;
   };
-  for (const char* list : {"damaged_ranges", "damaged_parts", "damaged_files"}) object[list] = Json::array();
+  for (const char* field : {"damaged_ranges", "damaged_parts", "damaged_files"})
+    object[field] = Json::array();
   for (const DamageReport::Stretch& stretch : damage.ranges)
     add("damaged_ranges", stretch.path)
         .update({{"start", stretch.bytes.begin}, {"length", stretch.bytes.size()}});

@@ -17,8 +17,8 @@ constexpr std::string_view second_version = "aes_cluster manifest 2\n";
 constexpr std::uint64_t mount_point_flag = 1;
 constexpr std::uint64_t doubted_flag = 2;
 
-Encoder encode_entries(const Manifest& manifest, std::string_view first_line) {
-  Encoder out{std::string(first_line)};
+Encoder encode_entries(const Manifest& manifest, std::string_view version_line) {
+  Encoder out{std::string(version_line)};
   out.number(manifest.complete);
   out.number(manifest.entries.size());
   for (std::size_t i = 0; i < manifest.entries.size(); ++i) {
