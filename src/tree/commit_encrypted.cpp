@@ -28,15 +28,27 @@ void replace_manifest(Claim& claim) {
           {.replace = true, .irrevocable = true});
 }
 
+// A stopped job may have written the file, with a time that suited the tree as it was then.
+void set_time(const Folder& partial, const std::string& path, timespec modified) {
+  if (utimensat(partial.file().descriptor(), path.c_str(), times_for(modified).data(), AT_SYMLINK_NOFOLLOW) ==
+      0)
+    return;
+  if (const int cause = errno; !is_metadata_refusal(cause))
+    throw file_error(partial.name_of(path), "set its modification time", cause);
+}
+
 // Deletes what the next manifest leaves out, and moves the new files in, and then that manifest.
 void move_in(Claim& claim, const Folder& partial, const Manifest& published, const Manifest& next,
              Console& console) {
   const OutputSpec& spec = claim.place().spec;
   const Folder tree(spec.path);
+  const timespec written_at = File::open(claim.staging().path_of("manifest"), O_PATH).status().st_mtim;
   delete_dropped_entries(tree, published, next, console);
   for (const Entry& entry : next.entries) {
     if (entry.kind == EntryKind::folder) tree.make_folder(entry.path);
-    if (entry.is_file() && holds_file(partial, entry)) partial.move(entry.encrypted_path(), tree, true);
+    if (!entry.is_file() || !holds_file(partial, entry)) continue;
+    set_time(partial, entry.encrypted_path(), written_at);
+    partial.move(entry.encrypted_path(), tree, true);
   }
   close_folders(tree, next, spec.sync, [](std::uint64_t index) { return index != 0; });
   replace_manifest(claim);

@@ -1,5 +1,7 @@
 // A copy that rsync keeps by sizes and times stays whole, however soon one change follows another.
 
+#include <csignal>
+
 #include "harness/envelopes.hpp"
 
 namespace aes_cluster::test {
@@ -47,6 +49,15 @@ TEST_F(SyncedCopies, FollowTheRekeyOfATreeWhoseUpdateWasKilled) {
   ok("touch -d '5 seconds' there/out/small.enc there/out.aes_cluster-manifest");
   ok("aes_cluster rekey --input there/out --output new" + for_recipient("partner"));
   ok("test $(stat -c %Y new/small.enc) -gt $(stat -c %Y there/out/small.enc)");
+}
+
+TEST_F(SyncedCopies, GetNoFileThatIsNewerThanItsManifestFromAStoppedUpdate) {
+  const std::string update =
+      "aes_cluster --input tree --output there/out --update --fragment-size 64K --threads 1";
+  ok(update + " && echo more | tee -a tree/small >>tree/sub/large");
+  fails(75, signalled_midway(SIGUSR1) + update);
+  ok("touch -d '30 seconds' there/out.aes_cluster-partial-*/small.enc && " + update);
+  EXPECT_EQ(ok("stat -c %y there/out/small.enc").out, ok("stat -c %y there/out/aes_cluster.manifest").out);
 }
 
 TEST_F(SyncedCopies, FollowAFileThatIsEncryptedAgain) {
