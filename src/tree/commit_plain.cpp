@@ -77,10 +77,20 @@ void move_in(WorkList& work, const Folder& partial, const Folder& tree) {
       work, [&](const Entry& /*entry*/, const std::string& name) { partial.move(name, tree, false); });
 }
 
-void make_symbolic_links(WorkList& work, const Folder& tree) {
-  work.for_each_to_write(EntryKind::link, [&](std::uint64_t /*index*/, const Entry& entry) {
-    tree.make_link(entry.path, entry.data, entry.modified);
-    if (work.extras.gives_owners) tree.set_link_owner(entry.path, entry.owner, entry.group);
+// Like a file, a link reaches a published tree only with its time and its owner, since --resume takes it as
+// it finds it.
+void make_symbolic_links(const TreeBuild& build) {
+  const Folder& partial = build.tree.folder();
+  build.work.for_each_to_write(EntryKind::link, [&](std::uint64_t /*index*/, const Entry& entry) {
+    const bool was_taken = partial.status_of(entry.path).has_value();  // by a name in another case
+    try {
+      partial.make_link(entry.path, entry.data, entry.modified);
+      if (build.work.extras.gives_owners) partial.set_link_owner(entry.path, entry.owner, entry.group);
+    } catch (const Error&) {
+      if (!was_taken) partial.remove(entry.path);
+      throw;
+    }
+    if (const auto& published = build.tree.published()) partial.move(entry.path, *published, false);
   });
 }
 
@@ -136,7 +146,7 @@ void commit_plain_tree(const TreeBuild& build, const std::function<void()>& save
   if (published && !found) close_top_folder(work, partial, tree);
   if (published) move_in(work, partial, tree);
   make_hard_links(build, tree, extras);
-  make_symbolic_links(work, tree);  // last, so that no file is ever written through one
+  make_symbolic_links(build);  // last, so that no file is ever written through one
   finish_folders(
       tree, work.manifest, build.claim.place().spec.sync,
       [&](std::uint64_t index) { return !work.items[index].skipped() && !(found && found->contains(index)); },

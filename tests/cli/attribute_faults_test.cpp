@@ -49,6 +49,18 @@ TEST_F(AttributeFaults, InSettingFailTheFileAndTheResumeDoesIt) {
   }
 }
 
+TEST_F(AttributeFaults, InSettingALinksTimeFailItAndTheResumeDoesIt) {
+  ok("mkdir links && echo data >links/file && ln -s file links/link && touch -h -d @1000000000 links/link && "
+     "aes_cluster --input links");
+  const std::string restore = "aes_cluster decrypt --input links.enc --output back";
+  for (const char* before : {"rm -rf back", "rm -r back && mkdir back"}) {
+    ok(before);
+    lists(1, failing("utimensat", "EIO", "-P link") + restore,
+          {"back/link: cannot set its modification time"});
+    EXPECT_EQ(ok(restore + " --resume && stat -c %Y back/link").out, "1000000000\n");
+  }
+}
+
 TEST_F(AttributeFaults, ThatMeanThereAreNoneCostOnlyAWarning) {
   ok("aes_cluster --input tree --pack");
   EXPECT_TRUE(ok(failing("fsetxattr", "EOPNOTSUPP") + unpack).says("keep the pack"));
