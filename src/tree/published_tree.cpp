@@ -103,11 +103,12 @@ std::optional<TreePlan> plan_for_encrypted_tree(const TreeJob& job, const Holdin
   const bool has_moved = take_over_origin(job, origin);
   if (holding.claim != nullptr) holding.claim->check_can_replace(manifest_path(spec.path));
 
-  // A list may still name what a killed job has deleted, so it is held against the manifest that that job
-  // began with.
-  if (spec.updates) check_the_list(job.work, manifest, spec.path, spec.deletes);
   const Folder tree(spec.path);
   std::optional<Manifest> present = manifest_after_interruption(tree, job.key, manifest, header);
+  // After a killed job, a list may name what that job has deleted as well as what it has added.
+  std::vector<const Manifest*> states{&manifest};
+  if (present) states.push_back(&*present);
+  if (spec.updates) check_the_list(job.work, states, spec.path, spec.deletes);
   if (present) {
     manifest = std::move(*present);
     manifest.entries[0].data = origin.text();

@@ -31,6 +31,15 @@ void check_no_data_gives_way_to_a_link(const WorkList& work, const Published& pu
   }
 }
 
+void check_a_listed_deletion_is_not_excluded(const WorkList& work, const Entry& entry) {
+  if (!work.selection.names(entry.path) || !work.selection.excludes(entry.path) ||
+      !is_surely_gone(Folder(work.name), entry))
+    return;
+  throw Error(ErrorKind::usage, work.name_of(entry),
+              "is listed for deletion, but is also excluded, and --delete keeps the copies of excluded files",
+              "drop it from the list, or run this job without the pattern that excludes it");
+}
+
 }  // namespace
 
 void check_for_accidents(const WorkList& work, const Reconciliation& update) {
@@ -55,18 +64,15 @@ void check_for_accidents(const WorkList& work, const Reconciliation& update) {
               "deletes them");
 }
 
-void check_the_list(WorkList& work, const Manifest& published, const Path& output, bool deletes) {
+void check_the_list(WorkList& work, std::span<const Manifest* const> states, const Path& output,
+                    bool deletes) {
   if (work.selection.everything()) return;
   std::unordered_set<std::string> names;
-  for (const Entry& entry : published.entries) {
-    work.selection.check_is_not_meant(entry.path);
-    names.insert(work.name_of(entry));
-    if (deletes && work.selection.names(entry.path) && work.selection.excludes(entry.path) &&
-        is_surely_gone(Folder(work.name), entry)) {
-      throw Error(
-          ErrorKind::usage, work.name_of(entry),
-          "is listed for deletion, but is also excluded, and --delete keeps the copies of excluded files",
-          "drop it from the list, or run this job without the pattern that excludes it");
+  for (const Manifest* const state : states) {
+    for (const Entry& entry : state->entries) {
+      work.selection.check_is_not_meant(entry.path);
+      if (deletes) check_a_listed_deletion_is_not_excluded(work, entry);
+      names.insert(work.name_of(entry));
     }
   }
   std::unordered_set<std::string> messages;

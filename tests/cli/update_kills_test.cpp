@@ -49,6 +49,24 @@ TEST_F(UpdateKills, LeaveEachFileOldOrNewAndTheNextRunFinishes) {
   EXPECT_GT(call, 40);
 }
 
+TEST_F(UpdateKills, LetAListDeleteWhatTheyHaveAddedOrDeleted) {
+  ok("printf 'new/file\\ngone\\n' >list");
+  int kills_after_adding = 0;
+  for (int call = 1, status = 128 + SIGKILL; status == 128 + SIGKILL; ++call) {
+    SCOPED_TRACE(call);
+    ok("chmod -R u+rwX data.enc; rm -rf data.enc data.enc.* ../command-*");
+    ok("cp -a start data.enc && echo new >data/new/file");
+    status = run("$KILLER " + to_string(call) + " " + update).status;
+    // Once the update has its manifest in place, "gone" is a name that matches nothing.
+    if (run("test -e data.enc/new/file.enc && cmp {start,data.enc}/aes_cluster.manifest").status != 0)
+      continue;
+    ++kills_after_adding;
+    ok("rm data/new/file && aes_cluster --input data --update --delete --files-from list");
+    ok("aes_cluster verify --input data.enc && test ! -e data.enc/new/file.enc -a ! -e data.enc/gone.enc");
+  }
+  EXPECT_GT(kills_after_adding, 0);
+}
+
 TEST_F(UpdateKills, OfAJobThatFillsAnEmptyFolderAreCompletedByTheResume) {
   ok("rm data/large && aes_cluster --input data --output sealed");
   for (const auto& [job, check] : {std::pair<std::string, std::string>(
