@@ -25,6 +25,7 @@ class PackingInput final : public Input {
     console_ = &console;
     EntryMaker entries(source_.root(), std::filesystem::canonical(path_), true);
     tree_ = source_.scan(entries);
+    check_has_more_than_links(tree_);
     index_.manifest = std::exchange(tree_.manifest, {});
     index_.layout.root_name = root_name();
     for (const Error& error : examine_for_pack(source_.root(), index_, !dry_run_))

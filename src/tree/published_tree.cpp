@@ -8,6 +8,7 @@
 #include "archive/trust.hpp"
 #include "core/text.hpp"
 #include "tree/commit.hpp"
+#include "tree/scan.hpp"
 #include "tree/survey.hpp"
 #include "tree/update_guards.hpp"
 
@@ -202,6 +203,8 @@ void check_a_recipient_could_open(const TreeJob& job) {
 
 TreePlan announced(std::optional<TreePlan> plan, const TreeJob& job) {
   if (!plan) throw name_taken_error(job.place, job.work.shape == Shape::plain_tree);
+  const bool is_new = !plan->adds_to_published || plan->fills_empty_folder;
+  if (is_new && job.work.shape == Shape::plain_tree) check_has_more_than_links(job.work);
   check_a_recipient_could_open(job);
   for (const std::string& warning : plan->reconciliation.warnings()) job.console.warn(warning);
   return std::move(*plan);

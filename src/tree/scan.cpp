@@ -29,12 +29,11 @@ void add_new_names(const Folder& root, WorkList& work, const std::set<std::uint6
   }
 }
 
-// Such a folder looks like the data, as a snapshot in a model cache does, and its archive would hold none.
+}  // namespace
+
 void check_has_more_than_links(const WorkList& work) {
   const auto& entries = work.manifest.entries;
-  if (!work.failures.empty() || work.selection.has_passed_over() ||
-      std::ranges::any_of(entries, &Entry::is_file))
-    return;
+  if (!work.failures.empty() || std::ranges::any_of(entries, &Entry::is_file)) return;
   const Path real_root = std::filesystem::canonical(work.name);
   const auto link = std::ranges::find_if(entries, [&](const Entry& entry) {
     return entry.kind == EntryKind::link && leads_outside(real_root, entry.path, entry.data);
@@ -43,12 +42,10 @@ void check_has_more_than_links(const WorkList& work) {
   throw Error(
       ErrorKind::usage, work.name,
       fmt::format(
-          "has no files, only symbolic links such as {}, which leads out of it, so no data would be saved",
-          link->path),
+          "has no {}, only symbolic links such as {}, which leads out of it, so no data would be saved",
+          work.selection.everything() ? "files" : "listed files", link->path),
       "add --follow-links to store what the links point to");
 }
-
-}  // namespace
 
 WorkList scan_tree(const Folder& root, Selection selection, const OwnPaths& own, EntryMaker& entries) {
   WorkList work;
@@ -92,7 +89,7 @@ WorkList scan_tree(const Folder& root, Selection selection, const OwnPaths& own,
       "--follow-links";
   for (const Error& error : work.selection.unfound_errors(work.name, "the tree", correct_it))
     work.failures.push_back(error);
-  check_has_more_than_links(work);
+  if (!work.selection.has_passed_over()) check_has_more_than_links(work);
   return work;
 }
 

@@ -234,6 +234,21 @@ TEST_F(Choosing, AFolderOfLinksToTheOutsideNeedsFollowLinks) {
   }
 }
 
+TEST_F(Choosing, AListOfLinksToTheOutsideMakesNoArchiveButMayAddToOne) {
+  write("blob", "weights");
+  fs::create_symlink("../blob", "d/model");
+  const std::string job = "--input d" + only("model\n");
+  fs::create_directory("empty");
+  for (const std::string form : {"", " --pack", " --update", " --dry-run", " --output empty"})
+    refused(2, job + form, {"no listed files", "--follow-links"});
+  EXPECT_TRUE(fs::is_empty("empty"));
+  ok(job + " --follow-links --output followed.enc");
+  EXPECT_EQ(held_by("followed.enc"), Names{"model"});
+  ok("--input d --exclude model");
+  ok(job + " --update");
+  EXPECT_TRUE(held_by("d.enc").contains("model"));
+}
+
 TEST_F(Choosing, VerifyNamesEachLinkToTheOutside) {
   for (const char* link : {"d/one", "d/sub/two"}) fs::create_symlink(fs::absolute("key"), link);
   fs::create_symlink("a", "d/inner");
