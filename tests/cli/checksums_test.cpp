@@ -48,6 +48,19 @@ TEST_F(Checksums, ListTheEnvelopeThatAKilledJobLeftUnderItsSpareName) {
   check_lists("sealed.sum", "a a.key.age.aes_cluster-for-*");
 }
 
+TEST_F(Checksums, LeaveOutTheTemporaryFileOfAKilledRewrap) {
+  const std::string temporary = "tree.enc/aes_cluster.key.age.aes_cluster-new";
+  ok("aes_cluster --input tree" + for_recipient("partner"));
+  ok("touch " + temporary);
+  ok("aes_cluster --input tree --update --checksums updated.sum" + as_recipient("partner"));
+  ok("aes_cluster verify --input tree.enc --checksums verified.sum" + as_recipient("partner"));
+  check_lists("updated.sum", "tree.enc ! -path " + temporary);
+  check_lists("verified.sum", "tree.enc ! -path " + temporary);
+
+  ok("aes_cluster rewrap --input tree.enc" + as_recipient("partner") + for_recipient("partner"));
+  ok("test ! -e " + temporary);
+}
+
 TEST_F(Checksums, NameWhatDecryptingWouldGiveWhenThereIsNoOriginal) {
   seal_inputs();
   for (const std::string sealed : {"data.enc", "tree.enc", "tree.tar.enc"}) {

@@ -11,6 +11,9 @@ from world import Fault, Outcome, Words, World
 
 from archive import Archive, empty_folder
 
+# The copy of a header in a folder of parts, and the temporary file that a killed rewrap leaves in a tree.
+WITHOUT_A_CHECKSUM = (".aes_cluster.header", "aes_cluster.key.age.aes_cluster-new")
+
 
 def judge(world: World, name: str, outcome: Outcome, refusals: Sequence[Refusal]) -> None:
     """A job must fail if a refusal is certain. Unless it was disturbed, it must not fail without one."""
@@ -66,10 +69,10 @@ def restore_some(world: World, archive: Archive) -> None:
 
 
 def check_checksums(world: World, folder: Path) -> None:
-    """The file `sums` must be right, and have a line for each file in `folder` but a header's copy."""
+    """The file `sums` must be right, and have a line for each file in `folder` that a reader needs."""
     if world.run("sha256sum", "--check", "--strict", "--quiet", "sums").code != 0:
         raise Fault("the checksums are wrong")
-    files = sum(path.is_file() and path.name != ".aes_cluster.header" for path in folder.rglob("*"))
+    files = sum(path.is_file() and path.name not in WITHOUT_A_CHECKSUM for path in folder.rglob("*"))
     lines = (world.folder / "sums").read_bytes().count(b"\n")
     if lines != files:
         raise Fault("the checksums list other files than there are", f"{lines} lines for {files} files")
