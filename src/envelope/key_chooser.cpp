@@ -164,12 +164,23 @@ void KeyChooser::check_has_the_named_recipients(const Path& path) {
   }
 }
 
+std::optional<KeyRecord> KeyChooser::stopped_jobs_key(const std::function<Key(bool may_create)>& record_key) {
+  const Path path = companion_of(output_.working_name(), "key");
+  if (!name_exists(path)) return std::nullopt;
+  try {
+    return read_key_record(path, recipients_, record_key(false));
+  } catch (const Error& error) {
+    // An update cannot be told to start afresh. It comes here only if its tree is not there yet, so no stored
+    // data needs that key.
+    if (!output_.updates || error.code() == ExitCode::stopped) throw;
+    return std::nullopt;
+  }
+}
+
 OutputKey KeyChooser::for_recipients(const FormatSpec& format, Resuming resuming,
                                      const std::function<Key(bool may_create)>& record_key) {
-  const Path path = companion_of(output_.working_name(), "key");
-  const bool is_resumed = resuming.goes_on && name_exists(path);
-  const KeyRecord record =
-      is_resumed ? read_key_record(path, recipients_, record_key(false)) : keys_.job_key();
+  const std::optional<KeyRecord> resumed = resuming.goes_on ? stopped_jobs_key(record_key) : std::nullopt;
+  const KeyRecord record = resumed ? *resumed : keys_.job_key();
   std::string sealed;
   if (resuming.may_stop) {
     const Key own = record_key(true);
@@ -180,7 +191,7 @@ OutputKey KeyChooser::for_recipients(const FormatSpec& format, Resuming resuming
           record.envelope,
           recipients_.size(),
           sealed,
-          is_resumed};
+          resumed.has_value()};
 }
 
 }  // namespace aes_cluster

@@ -47,7 +47,8 @@ class KeyChooser {
   void check_has_the_named_recipients(const Path& path);
   [[noreturn]] void explain_missing_key(const Location& data, const Path& envelope,
                                         const FirstHeader& header);
-  // `record_key` gives the key under which the record is sealed.
+  // In these two, `record_key` gives the key under which the record is sealed.
+  std::optional<KeyRecord> stopped_jobs_key(const std::function<Key(bool may_create)>& record_key);
   OutputKey for_recipients(const FormatSpec& format, Resuming resuming,
                            const std::function<Key(bool may_create)>& record_key);
 

@@ -178,8 +178,9 @@ bool resume_or_start_afresh(const Items& items, const JobKey& key, Claim& claim,
                             Console& console) {
   try {
     if (take_over_stopped_job(items, key, claim, tree, console)) return true;
-  } catch (const Error&) {
-    if (tree == nullptr || !tree->adds_to_published) throw;
+  } catch (const Error& error) {
+    if (tree == nullptr || !(tree->adds_to_published || items.spec.output.updates)) throw;
+    console.note(fmt::format("{}; this job starts afresh", error.what()));
   }
   claim.start_afresh();
   return false;

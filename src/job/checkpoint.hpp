@@ -13,8 +13,8 @@ void save_checkpoint(const Items& items, const JobKeys& keys, Claim& claim);
 // true. If that job was not this one, it throws and changes nothing on the disk. Otherwise it clears away
 // what earlier jobs left.
 //
-// The way out of such a refusal is to run without --resume, and that cannot add to a published tree. So a job
-// that adds to one starts afresh instead. `tree` is null for a single message.
+// The way out of such a refusal is to run without --resume. That is open neither to an update nor to a job
+// that adds to a published tree, so these start afresh instead. `tree` is null for a single message.
 bool resume_or_start_afresh(const Items& items, const JobKey& key, Claim& claim, const TreePlan* tree,
                             Console& console);
 

@@ -187,6 +187,48 @@ TEST_F(Update, GoesOnAfterAStopAndNeverReusesItsSalt) {
   check_current();
 }
 
+TEST_F(Update, FollowsItsOwnOptionsAfterTheFirstOneWasStopped) {
+  struct Case {
+    std::string stopped;
+    std::string next;
+    std::string to_open;
+    std::string between = "true";
+  };
+  const std::string partner = for_recipient("partner");
+  const std::string list = " --files-from list";
+  ok("echo small >list && aes_cluster keygen --output other.key");
+  for (const Case& each : std::vector<Case>{
+           {"", list, list},
+           {partner, partner + list, as_recipient("partner") + list},
+           {"", " --key-file other.key", " --key-file other.key"},
+           {"", " --context other", " --context other"},
+           {"", partner, as_recipient("partner")},
+           {partner, "", ""},
+           {partner, for_recipient("escrow"), as_recipient("escrow")},
+           {partner, partner + " --key-file other.key", as_recipient("partner")},
+           {"", "", "", "echo damaged >tree.enc.aes_cluster-journal"},
+           {"", "", "", "echo damaged >tree.enc.aes_cluster-progress"},
+           {partner, partner, as_recipient("partner"), "echo damaged >tree.enc.aes_cluster-key"}}) {
+    SCOPED_TRACE(each.stopped + ", " + each.between + "," + each.next);
+    ok("rm -rf tree.enc*");
+    fails(75, signalled_midway(SIGUSR1) + update + each.stopped + " --fragment-size 64K --threads 1");
+    ok(each.between);
+    const Outcome next = ok(update + each.next + " --json");
+    EXPECT_EQ(next.number("resumed_bytes"), 0);
+    EXPECT_TRUE(next.says("starts afresh")) << next.transcript();
+    ok("aes_cluster verify --input tree.enc --against tree" + each.to_open);
+    EXPECT_EQ(files_starting("tree.enc"), Names{"tree.enc"});
+  }
+}
+
+TEST_F(Update, GoesOnWithAFirstOneThatHadTheSameOptions) {
+  const std::string job = update + for_recipient("partner");
+  ok("rm -r tree.enc");
+  fails(75, signalled_midway(SIGUSR1) + job + " --fragment-size 64K --threads 1");
+  EXPECT_GT(ok(job + " --json").number("resumed_bytes"), 0);
+  ok("aes_cluster verify --input tree.enc --against tree" + as_recipient("partner"));
+}
+
 TEST_F(Update, OpensAnEnvelopeOnlyWithAnIdentityThatIsNamed) {
   const std::string nightly = update + for_recipient("partner") + as_recipient("partner");
   ok("rm -r tree.enc && " + nightly +
