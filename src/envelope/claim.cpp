@@ -102,7 +102,11 @@ Claim::Claim(const OutputPlace& place, const ProtectedPaths& paths, Console& con
       staging_(place.spec.working_name(), paths, place.spec.resume, place.is_folder()),
       written_at_(time_of_writing(predecessors_of(place))) {
   if (staging_.found_leftovers()) {
-    envelope_.clear_up(staging_.leftover_partials(stopped_job_id()));
+    std::vector<Path> unnamed = staging_.leftover_partials(stopped_job_id());
+    // A tree that fills an empty folder begins with a manifest that waits here.
+    if (place.form == Form::tree && is_empty_folder(place.spec.path))
+      unnamed.push_back(staging_.path_of("manifest"));
+    envelope_.clear_up(unnamed);
   } else if (place.spec.recipients.given()) {
     envelope_.clear_up({});
   }

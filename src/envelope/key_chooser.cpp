@@ -170,9 +170,8 @@ std::optional<KeyRecord> KeyChooser::stopped_jobs_key(const std::function<Key(bo
   try {
     return read_key_record(path, recipients_, record_key(false));
   } catch (const Error& error) {
-    // An update cannot be told to start afresh. It comes here only if its tree is not there yet, so no stored
-    // data needs that key.
-    if (!output_.updates || error.code() == ExitCode::stopped) throw;
+    // An update cannot be told to start afresh, so it does that by itself, unless a tree may need this key.
+    if (!output_.updates || error.code() == ExitCode::stopped || identify(output_.path).is_tree()) throw;
     return std::nullopt;
   }
 }

@@ -1,5 +1,7 @@
 #include "job/kinds.hpp"
 
+#include "io/publish.hpp"
+
 namespace aes_cluster {
 namespace {
 
@@ -69,12 +71,20 @@ OutputKind output_kind(const JobSpec& spec, InputKind input, const Location& ori
   return original.is_pipe() ? OutputKind::original_pipe : OutputKind::original_file;
 }
 
+// A job that fills an empty folder may be killed between the tree's manifest and its envelope. The key is
+// then in that job's record alone, so the next update goes on as the tree's first.
+bool awaits_its_envelope(const OutputSpec& output) {
+  return output.recipients.given() && output.envelope.empty() && !name_exists(envelope_inside(output.path)) &&
+         name_exists(companion_of(output.working_name(), "key"));
+}
+
 }  // namespace
 
 Kinds find_kinds(const JobSpec& spec) {
   const Location original = spec.input.against.empty() ? Location() : identify(spec.input.against);
   const InputKind input = input_kind(spec, identify(spec.input.path), original);
-  const bool updates = spec.output.updates && identify(spec.output.path).kind == PathKind::tree;
+  const bool updates = spec.output.updates && identify(spec.output.path).kind == PathKind::tree &&
+                       !awaits_its_envelope(spec.output);
   if (spec.operation == Operation::encrypt && !updates && !spec.keys.envelope.empty())
     throw Error(ExitCode::usage, "--envelope: has nobody to be for",
                 "add --recipient, --recipients-file or --passphrase");

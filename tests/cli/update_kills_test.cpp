@@ -85,6 +85,22 @@ TEST_F(UpdateKills, OfAJobThatFillsAnEmptyFolderAreCompletedByTheResume) {
   }
 }
 
+TEST_F(UpdateKills, OfTheFirstOneIntoAnEmptyFolderLeaveTheNextOneItsEnvelope) {
+  SKIP_UNLESS(run("command -v age age-keygen").status == 0, "needs age, which scripts/test installs");
+  ok("mkdir few && echo one >few/one && age-keygen -o identity && age-keygen -y identity >recipient");
+  for (const std::string envelope : {"", " --envelope own/envelope"}) {
+    const std::string to_open = " --identity identity" + envelope;
+    const std::string command =
+        "aes_cluster --input few --output own/out --update --threads 1 --recipients-file recipient" + to_open;
+    for (int call = 1, status = 128 + SIGKILL; status == 128 + SIGKILL; ++call) {
+      SCOPED_TRACE(envelope + ", call " + to_string(call));
+      ok("rm -rf own ../command-* && mkdir -p own/out");
+      status = run("$KILLER " + to_string(call) + " " + command).status;
+      ok(command + " && aes_cluster verify --input own/out --against few" + to_open);
+    }
+  }
+}
+
 TEST_F(UpdateKills, OfAnAdditionFromAPackLeaveThePermissionsRight) {
   run("setfattr -n user.origin -v lab data/new/file");
   ok("rm data/large && chmod 444 data/new/file && echo late >data/was-file/late && chmod 555 data/was-file "
