@@ -3,6 +3,7 @@
 
 #include <csignal>
 
+#include "harness/envelopes.hpp"
 #include "harness/in_memory.hpp"
 
 namespace aes_cluster::test {
@@ -87,11 +88,12 @@ TEST_F(UpdateKills, OfAJobThatFillsAnEmptyFolderAreCompletedByTheResume) {
 
 TEST_F(UpdateKills, OfTheFirstOneIntoAnEmptyFolderLeaveTheNextOneItsEnvelope) {
   SKIP_UNLESS(run("command -v age age-keygen").status == 0, "needs age, which scripts/test installs");
-  ok("mkdir few && echo one >few/one && age-keygen -o identity && age-keygen -y identity >recipient");
+  ok(make_identities);
+  ok("mkdir few && echo one >few/one");
   for (const std::string envelope : {"", " --envelope own/envelope"}) {
-    const std::string to_open = " --identity identity" + envelope;
+    const std::string to_open = as_recipient("partner") + envelope;
     const std::string command =
-        "aes_cluster --input few --output own/out --update --threads 1 --recipients-file recipient" + to_open;
+        "aes_cluster --input few --output own/out --update --threads 1" + for_recipient("partner") + to_open;
     for (int call = 1, status = 128 + SIGKILL; status == 128 + SIGKILL; ++call) {
       SCOPED_TRACE(envelope + ", call " + to_string(call));
       ok("rm -rf own ../command-* && mkdir -p own/out");
