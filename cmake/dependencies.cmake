@@ -3,6 +3,13 @@ find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
+# Few distributions ship libzstd's own CMake package.
+find_path(ZSTD_INCLUDE_DIR zstd.h REQUIRED)
+find_library(ZSTD_LIBRARY zstd REQUIRED)
+add_library(zstd::zstd UNKNOWN IMPORTED)
+set_target_properties(zstd::zstd PROPERTIES
+  IMPORTED_LOCATION ${ZSTD_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${ZSTD_INCLUDE_DIR})
+
 if(AES_CLUSTER_PROGRAM)
   find_package(CLI11 REQUIRED)
   find_package(yaml-cpp REQUIRED)
@@ -48,4 +55,10 @@ if(AES_CLUSTER_CUDA AND CMAKE_CUDA_COMPILER)
 else()
   message(STATUS "Building without CUDA: the CPU engine only")
   set(AES_CLUSTER_HAS_CUDA OFF)
+endif()
+
+# Only the program compresses.
+set(AES_CLUSTER_HAS_NVCOMP OFF)
+if(AES_CLUSTER_HAS_CUDA AND AES_CLUSTER_PROGRAM)
+  include(${CMAKE_CURRENT_LIST_DIR}/nvcomp.cmake)
 endif()

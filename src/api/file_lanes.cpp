@@ -57,8 +57,14 @@ struct LaneShape {
 };
 
 // It does not depend on the size of the call, so that one pipeline serves them all.
-LaneShape shape_for(int device, const Forecast& forecast) {
+LaneShape shape_for(const LaneRequest& request) {
+  const int device = request.device;
+  const Forecast& forecast = request.forecast;
   const unsigned cores = cores_for_a_call();
+  if (request.expands) {
+    const Tuning tuning = tune({}, Mode::open, unbounded, {.cores = cores, .expands = true});
+    return {device, tuning.lanes, tuning.fragment_units, false};
+  }
   const bool has_gpu = device != on_the_cpu;
   const bool in_place = forecast.in_place && (!has_gpu || pinning_pays(forecast, cores));
   LaneSettings asked;
@@ -140,7 +146,7 @@ unsigned cores_for_a_call() {
 
 FileLanes::FileLanes(const LaneRequest& request)
     : request_(request), kept_(idle_lanes().exchange(request.device, nullptr)) {
-  const LaneShape shape = shape_for(request.device, request.forecast);
+  const LaneShape shape = shape_for(request);
   if (kept_ && kept_->shape == shape) return;
   kept_.reset();
   kept_ = std::make_unique<Kept>(shape);
@@ -169,6 +175,7 @@ void FileLanes::copy(unsigned lane, std::span<const GpuScratch::Copy> copies) co
 }
 
 std::uint64_t FileLanes::fragment_chunks() const {
+  if (request_.expands) return kept_->shape.fragment_units;  // a frame
   const std::uint64_t share = divide_up(request_.chunks, kept_->shape.lanes);
   return std::min(std::max(share, smallest_fragment_chunks), kept_->shape.fragment_units);
 }

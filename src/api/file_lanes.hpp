@@ -19,6 +19,7 @@ struct LaneRequest {
   std::uint64_t chunks;  // how much there is to do
   const std::string& subject;
   const ShouldStop& should_stop;
+  bool expands = false;  // the cores expand a compressed file, so a GPU only gets copies
 };
 
 // One call's use of a pipeline.

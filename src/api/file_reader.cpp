@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "compression/slab.hpp"
 #include "envelope/key_chooser.hpp"
 #include "pipeline/schedule.hpp"
 
@@ -30,7 +31,12 @@ class Opening final : public Source, public Sink {
  public:
   Opening(const std::string& name, const Plan& plan, ItemReader& reader, const Pieces<Bytes>& pieces,
           const RangeSet& chunks, const FileLanes& lanes)
-      : name_(name), plan_(plan), reader_(reader), pieces_(pieces), schedule_(chunks), lanes_(lanes) {}
+      : name_(name),
+        plan_(plan),
+        reader_(reader),
+        pieces_(pieces),
+        schedule_(chunks, unbounded, plan.expands ? largest_frame_units : 1),
+        lanes_(lanes) {}
 
   std::optional<LoadedFragment> next(const FragmentRequest& request) override {
     std::optional<LoadedFragment> loaded =
@@ -38,7 +44,7 @@ class Opening final : public Source, public Sink {
     if (!loaded) return std::nullopt;
     if (!loaded->loan) loaded = read_stored(reader_, plan_, loaded->fragment.units(), request.buffer);
     loaded->lane = request.lane;
-    if (const auto scratch = lanes_.scratch(request.lane))
+    if (const auto scratch = loaded->expand ? std::nullopt : lanes_.scratch(request.lane))
       loaded->output = scratch->part({0, loaded->fragment.task.output_bytes()});
     return loaded;
   }
@@ -135,8 +141,8 @@ FileReader::FileReader(const FileSettings& settings)
 
   const Stores stores{.read_mode = ReadMode::automatic, .job_bytes = plan_.input_size()};
   forecast_ = stores.forecast(name_, "");
-  for_small_reads_ = archive_->open(contents, 0, posix_maker());
-  for_large_reads_ = archive_->open(contents, 0, stores.for_reading());
+  for_small_reads_ = archive_->read(contents, 0, posix_maker());
+  for_large_reads_ = archive_->read(contents, 0, stores.for_reading());
 }
 
 void FileReader::read(const std::vector<Piece<Bytes>>& pieces, CallerStream stream) const {
@@ -158,7 +164,7 @@ void FileReader::read(const std::vector<Piece<Bytes>>& pieces, CallerStream stre
   for (const auto& [device, own] : chunks) {
     if (own.empty()) continue;
     const Pieces<Bytes> wanted(std::move(by_device[device]));
-    FileLanes lanes({device, forecast_, own.size(), name_, should_stop_});
+    FileLanes lanes({device, forecast_, own.size(), name_, should_stop_, plan_.expands});
     Opening ends(name_, plan_,
                  own.size() < smallest_large_read_chunks ? *for_small_reads_ : *for_large_reads_, wanted, own,
                  lanes);

@@ -180,7 +180,7 @@ Claim::FinishedMessage FileWriter::close() {
   writer_.reset();
   if (settings_.should_stop && settings_.should_stop()) throw stopped_by_caller(name_);
   const Metadata metadata = prepare_access(claim_.staging().partial(), spec_.path, console_);
-  return {spec_.path, header_, plan_.output_size(), metadata, key_.envelope};
+  return {spec_.path, header_, plan_.output_size(), metadata, key_.envelope, !file_->has_size()};
 }
 
 void FileWriter::publish() {

@@ -24,6 +24,7 @@ class Keyring {
   Dispatcher& dispatcher() { return dispatcher_; }
 
  private:
+  [[nodiscard]] Message join(std::string_view context, std::string header, Direction direction) const;
   [[nodiscard]] std::unique_ptr<Format> format_for(std::string_view context) const;
   Message first_use_of(Message message);
 

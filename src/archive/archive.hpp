@@ -13,6 +13,7 @@ struct Reading {
   bool verifies = false;         // it wants to hear of every fault
   bool only_lists = false;       // it opens no entry, so nothing should come back from tape
   std::optional<Range> range{};  // of a single message: it needs no more than this
+  bool expands = true;           // or else a compressed message gives its stream
 
   [[nodiscard]] bool goes_past_damage() const { return salvages || verifies || only_lists; }
 };
@@ -50,6 +51,16 @@ class Archive {
   // Opens the ciphertext in which a file's layout places its chunks. Any thread may call this.
   [[nodiscard]] virtual std::unique_ptr<ItemReader> open(const Contents& contents, std::uint64_t index,
                                                          const StoreMaker& maker) const = 0;
+
+  // For a layout that expands: turns a reader of that ciphertext into one of the data.
+  [[nodiscard]] virtual std::unique_ptr<ItemReader> expand(const Contents& contents, std::uint64_t index,
+                                                           std::unique_ptr<ItemReader> stored) const = 0;
+  // One or both of those two, as the layout needs.
+  [[nodiscard]] std::unique_ptr<ItemReader> read(const Contents& contents, std::uint64_t index,
+                                                 const StoreMaker& maker) const {
+    std::unique_ptr<ItemReader> stored = open(contents, index, maker);
+    return contents.layout_of(index).expands ? expand(contents, index, std::move(stored)) : std::move(stored);
+  }
 
   // For a message or a pack: what is touched by these damaged chunks, and by the faults that listing and
   // checking have found.

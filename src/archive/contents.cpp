@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "message/compressed_message.hpp"
+
 namespace aes_cluster {
 namespace {
 
@@ -38,6 +40,8 @@ std::uint64_t Contents::data_bytes(std::uint64_t index) const {
 
 Plan Contents::layout_of(std::uint64_t index) const {
   if (shape == Shape::message) return plan;
+  if (shape == Shape::encrypted_tree && entry(index).is_compressed())
+    return expanding_plan({Mode::open, {}}, entry(index).size);
   if (shape != Shape::pack)
     return cobblestone_layout(shape == Shape::plain_tree ? Direction::encrypt : Direction::decrypt,
                               entry(index).size);
@@ -93,10 +97,15 @@ Contents contents_of_message(const StoredMessage& stored, const Plan& plan, std:
 Error first_damage_error(Shape shape, std::string_view name, const Fragment& fragment,
                          const RangeSet& damaged) {
   const std::uint64_t chunk = damaged.ranges().front().begin;
+  const char* const plaintext = shape == Shape::pack ? "pack's tar" : "plaintext";
+  if (fragment.expands) {
+    const Error error = damaged_frame_error(name, chunk * chunk_bytes, plaintext);
+    return shape == Shape::message ? error : error.with_hint(hint_for_an_entry);
+  }
   const bool at_end = fragment.task.last && chunk + 1 == fragment.units().end;
   return {ErrorKind::damaged, name,
           fmt::format("{}: chunk {}, at byte {} of the {}, fails authentication", damaged_or_cut(at_end),
-                      chunk, chunk * chunk_bytes, shape == Shape::pack ? "pack's tar" : "plaintext"),
+                      chunk, chunk * chunk_bytes, plaintext),
           shape == Shape::message
               ? "use another copy; verify lists all the damage, and decrypt --salvage recovers the rest"
               : hint_for_an_entry};
@@ -106,9 +115,12 @@ Error all_damage_error(Shape shape, std::string_view name, const Plan& plan, con
                        std::uint64_t lost_bytes) {
   return {
       ErrorKind::damaged, name,
-      fmt::format("{}: {} of {} chunks ({} bytes of plaintext) fail authentication",
-                  damaged_or_cut(damaged.ranges().back().end == plan.whole().units()), damaged.size(),
-                  plan.units().size(), lost_bytes),
+      plan.expands ? fmt::format("damaged: the compressed frames with {} bytes of plaintext fail "
+                                 "authentication, or do not expand",
+                                 lost_bytes)
+                   : fmt::format("{}: {} of {} chunks ({} bytes of plaintext) fail authentication",
+                                 damaged_or_cut(damaged.ranges().back().end == plan.whole().units()),
+                                 damaged.size(), plan.units().size(), lost_bytes),
       shape == Shape::message ? "use another copy; decrypt --salvage recovers the rest" : hint_for_an_entry};
 }
 

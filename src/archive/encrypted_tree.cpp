@@ -58,4 +58,10 @@ std::unique_ptr<ItemReader> read_encrypted_file(File file, const Entry& entry, s
   });
 }
 
+std::shared_ptr<CompressedMessage> compressed_file(const Entry& entry, std::string name,
+                                                   bool goes_past_damage) {
+  return std::make_shared<CompressedMessage>(
+      CompressedMessage::Settings{std::move(name), entry.encrypted_size(), goes_past_damage, entry.size});
+}
+
 }  // namespace aes_cluster

@@ -11,7 +11,7 @@ EntryReader::EntryReader(const Archive& archive, const Contents& contents, std::
       plan_(contents.layout_of(index)),
       extents_(contents.extents_of(index)),
       size_(contents.entry(contents.first_name_of(index)).size),
-      reader_(archive.open(contents, index, posix_maker())) {
+      reader_(archive.read(contents, index, posix_maker())) {
   plan_.cipher = format.join(contents.header_of(index), Direction::decrypt, name_).plan.cipher;
   // Only its last chunk proves where a message ends, and no read of an empty one would open that.
   if (size_ == 0 && !plan_.window.empty()) static_cast<void>(open(plan_));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "archive/archive.hpp"
+#include "archive/stored_stream.hpp"
 #include "archive/tree_member.hpp"
 #include "archive/trust.hpp"
 #include "engine/cpu_engine.hpp"
@@ -24,10 +25,11 @@ class MessageArchive final : public Archive {
     const Message message = key.format->join(start, Direction::decrypt, name());
     check_as_member(data_, message.header, key, reading_, console);
     plan_ = message.plan;
-    if (reading_.range) plan_.window = *reading_.range;
     locate_parts();
     set_input_size(plan_, stored_.size(), name());
 
+    if (message.coding == Coding::compressed && reading_.expands) plan_ = stream().open(plan_.cipher);
+    if (reading_.range) plan_.window = *reading_.range;
     std::vector<Error> failures = check_parts(console);
     for (const Error& fault : stored_.faults_of_header(message.header, reading_.verifies)) {
       console.warn(fault);
@@ -40,6 +42,7 @@ class MessageArchive final : public Archive {
     contents.failures = failures;
     contents.is_trusted = !may_be_a_strangers(data_, key);
     contents.manifest.entries[0].size = plan_.output_size();
+    contents.manifest.entries[0].coding = message.coding;
     return contents;
   }
 
@@ -51,11 +54,16 @@ class MessageArchive final : public Archive {
     return stored_.read_watched(maker);
   }
 
+  [[nodiscard]] std::unique_ptr<ItemReader> expand(const Contents& /*contents*/, std::uint64_t /*index*/,
+                                                   std::unique_ptr<ItemReader> stored) const override {
+    return stream().expand(std::move(stored));
+  }
+
   [[nodiscard]] Touched touched_by(const RangeSet& chunks, const Contents& /*contents*/,
                                    const Wanted& /*wanted*/) const override {
     RangeSet parts = faulty_parts_;
     if (stored_.took_header_copy()) parts.add({0, 1});
-    for (const Range run : chunks.ranges()) parts.add(stored_.parts_of(plan_.fragment(run).input));
+    for (const Range bytes : damaged_bytes(chunks).ranges()) parts.add(stored_.parts_of(bytes));
     if (plan_.truncated() && !reading_.range) parts.add({stored_.part_at_cut(), stored_.part_at_cut() + 1});
     return {parts, {}};
   }
@@ -64,6 +72,18 @@ class MessageArchive final : public Archive {
 
  private:
   [[nodiscard]] const std::string& name() const { return stored_.path().native(); }
+
+  [[nodiscard]] StoredStream& stream() const {
+    std::call_once(has_stream_, [&] { stream_.emplace(stored_, reading_); });
+    return stream_.value();
+  }
+
+  [[nodiscard]] RangeSet damaged_bytes(const RangeSet& chunks) const {
+    if (plan_.expands) return stream().damaged_bytes(chunks, plan_.cipher);
+    RangeSet bytes;
+    for (const Range run : chunks.ranges()) bytes.add(plan_.fragment(run).input);
+    return bytes;
+  }
 
   // A part of the wrong size may be the last one, and then those after it are strays. Only its chunks can
   // tell.
@@ -79,7 +99,8 @@ class MessageArchive final : public Archive {
   std::vector<Error> check_parts(Console& console) {
     std::vector<Error> failures;
     const bool has_chunks = has_tags(plan_.cipher.mode);
-    const Range needed = plan_.fragment(plan_.units()).input;
+    const Range needed = plan_.expands ? stream().message().stored_bytes_of(plan_.window)
+                                       : plan_.fragment(plan_.units()).input;
     for (const auto& [error, gap, part] : stored_.faults()) {
       const bool is_stray = error.kind() == ErrorKind::unlisted;
       if (!is_stray) {
@@ -119,6 +140,8 @@ class MessageArchive final : public Archive {
   StoredMessage stored_;
   Plan plan_;
   RangeSet faulty_parts_;  // those that are missing, or have the wrong size
+  mutable std::once_flag has_stream_;
+  mutable std::optional<StoredStream> stream_;  // of a compressed message
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "archive/archive.hpp"
+#include "archive/stored_stream.hpp"
 #include "archive/tree_member.hpp"
 #include "archive/trust.hpp"
 #include "core/stop.hpp"
@@ -30,12 +31,14 @@ class PackArchive final : public Archive {
 
   bool starts_as_a_pack(const JobKey& key) {
     take_key(key);
+    if (stream_) return starts_a_pack(stream_->first_frame(plan_.cipher).substr(0, chunk_bytes));
     return starts_a_pack(chunk_reader().from(0).value_or(""));
   }
 
   // Where the first chunk is damaged, the end must tell: that of a tar is two blocks of zeros.
   bool may_be_a_pack(const JobKey& key) {
     take_key(key);
+    open_stream();
     ChunkReader tar = chunk_reader();
     if (const auto first = tar.from(0)) return starts_a_pack(*first);
     if (plan_.truncated()) return false;
@@ -57,18 +60,23 @@ class PackArchive final : public Archive {
     for (const Error& fault : stored_.faults_of_header(contents.header, reading_.verifies))
       reading_.verifies ? contents.failures.push_back(fault) : console.warn(fault);
 
+    open_stream();
     ChunkReader tar = chunk_reader();
     std::uint64_t index_bytes = 0;
     std::optional<PackIndex> index = read_index(tar, index_bytes);
     if (!index) index = walk_headers(tar, index_bytes, contents.failures, console);
-    expect_size(cobblestone_header_bytes + sealed_size(index->layout.tar_bytes));
+    expect_tar(index->layout.tar_bytes);
     stored_.accept_new_times();
     take_entries(std::move(*index), contents);
     return contents;
   }
 
   [[nodiscard]] std::string describe() const override { return stored_.describe(); }
-  bool join(const std::string& description) override { return stored_.join(description); }
+  bool join(const std::string& description) override {
+    const bool is_the_same = stored_.join(description);
+    stream_.emplace(stored_, reading_);  // in case it is compressed, which only the key would tell
+    return is_the_same;
+  }
 
   [[nodiscard]] std::vector<Fault> check(const Contents& contents, const Wanted& wanted,
                                          const JobKey& /*key*/, Console& console) const override {
@@ -81,6 +89,9 @@ class PackArchive final : public Archive {
                                overlap_with(needed, {part, part + 1}).empty();
       reading_.verifies || !is_harmless ? faults.push_back({error}) : console.warn(error);
     }
+    if (const auto flaw =
+            plan_.expands && reading_.verifies ? stream_.value().message().flaw() : std::nullopt)
+      faults.push_back({*flaw});
     if (reading_.verifies && wanted.everything) {
       if (const auto error = fault_between_files(contents)) faults.push_back({*error});
     }
@@ -96,10 +107,19 @@ class PackArchive final : public Archive {
     return stored_.read(shared_store_);
   }
 
+  [[nodiscard]] std::unique_ptr<ItemReader> expand(const Contents& /*contents*/, std::uint64_t /*index*/,
+                                                   std::unique_ptr<ItemReader> stored) const override {
+    return stream_.value().expand(std::move(stored));
+  }
+
   [[nodiscard]] Range parts_of(const Contents& contents, std::uint64_t index) const override {
     return stored_.parts_of(sealed_bytes_of(contents, index));
   }
-  [[nodiscard]] RangeSet parts_of_list() const override { return RangeSet(stored_.parts_of(listed_from_)); }
+  [[nodiscard]] RangeSet parts_of_list() const override {
+    RangeSet parts(stored_.parts_of(listed_from_));
+    if (stream_) parts.add(stored_.parts_of(stream_->message().stored_bytes_of_table()));
+    return parts;
+  }
   [[nodiscard]] bool needs_header_copy() const override { return stored_.took_header_copy(); }
   [[nodiscard]] PartCount count_parts() const override { return stored_.count_parts(); }
 
@@ -110,10 +130,10 @@ class PackArchive final : public Archive {
     const auto add_parts = [&](const std::vector<Range>& bytes) {
       for (const Range range : bytes) touched.parts.add(stored_.parts_of(range));
     };
-    RangeSet lost = damaged_outside_files_;
+    RangeSet lost = damaged_bytes(damaged_outside_files_);
     add_parts(lost.ranges());
     if (stored_.took_header_copy()) touched.parts.add({0, 1});
-    for (const Range run : chunks.ranges()) lost.add(sealed_bytes_of(overlap(run, plan_.units())));
+    lost.add(damaged_bytes(chunks));
     for (const auto& [error, gap, part] : stored_.faults()) {
       lost.add(gap);
       if (gap.empty() && error.kind() == ErrorKind::damaged) touched.parts.add({part, part + 1});
@@ -123,7 +143,7 @@ class PackArchive final : public Archive {
     for (std::uint64_t i = 0; i < contents.size(); ++i) {
       if (!wanted.entry(i)) continue;
       const std::vector<Range> own = overlap_with(lost_bytes, sealed_bytes_of(contents, i));
-      if (!own.empty()) touched.files.push_back(contents.entry(i).path);
+      if (!own.empty() || cut_off_bytes(contents, i) != 0) touched.files.push_back(contents.entry(i).path);
       add_parts(own);
     }
     return touched;
@@ -134,6 +154,13 @@ class PackArchive final : public Archive {
 
   // A walk through the headers of a large pack takes long, so a signal stops it.
   [[nodiscard]] ChunkReader chunk_reader() const {
+    if (plan_.expands) {
+      return {plan_,
+              [this, reader = std::shared_ptr(stream_.value().read())](std::uint64_t chunk, Bytes data) {
+                if (stop_requested()) throw stopped_error(name());
+                return run_on_cpu(read_stored(*reader, plan_, {chunk, chunk + 1}, {}), {}, data).empty();
+              }};
+    }
     const std::shared_ptr<Store> store = stored_.open_store(posix_maker());
     const auto read = [this, store](std::uint64_t offset, Bytes bytes) {
       if (stop_requested()) throw stopped_error(name());
@@ -151,10 +178,27 @@ class PackArchive final : public Archive {
   std::string take_key(const JobKey& key) {
     std::string header = stored_.find_header(*key.format);
     const Path first = data_.is_parts() ? data_.path / part_name(0) : data_.path;
-    plan_ = key.format->join(header, Direction::decrypt, first.native()).plan;
+    const Message message = key.format->join(header, Direction::decrypt, first.native());
+    plan_ = message.plan;
     stored_.locate_parts_by_sizes(plan_.cipher);
     set_input_size(plan_, stored_.size(), name());
+    if (message.coding == Coding::compressed) stream_.emplace(stored_, reading_);
     return header;
+  }
+
+  void open_stream() {
+    if (!stream_) return;
+    plan_ = stream_->open(plan_.cipher);
+    stream_end_ = plan_.available();
+  }
+
+  // The stored size of a compressed pack does not follow from that of its tar.
+  void expect_tar(std::uint64_t bytes) {
+    if (!plan_.expands) return expect_size(cobblestone_header_bytes + sealed_size(bytes));
+    if (!plan_.truncated() && bytes != stream_end_)
+      throw Error(ErrorKind::damaged, name(), "does not expand to the size that its index gives",
+                  "use another copy");
+    plan_ = expanding_plan(plan_.cipher, bytes);
   }
 
   void expect_size(std::uint64_t bytes) {
@@ -164,10 +208,10 @@ class PackArchive final : public Archive {
 
   // Nothing if it is damaged. Sets `index_bytes` if the first chunk tells them.
   std::optional<PackIndex> read_index(ChunkReader& tar, std::uint64_t& index_bytes) {
-    require_for_index(sealed_around({0, 1}));
+    require_for_index(sealed_bytes_for({0, 1}));
     const std::optional<std::string_view> first = tar.from(0);
     if (!first) {
-      damaged_outside_files_.add(sealed_bytes_of({0, 1}));
+      damaged_outside_files_.add({0, 1});
       return std::nullopt;
     }
     if (!starts_a_pack(*first)) {
@@ -178,13 +222,13 @@ class PackArchive final : public Archive {
           "--output - into tar");
     }
     index_bytes = index_bytes_of(*first, name());
-    const Range sealed_index = sealed_around({0, index_bytes});
-    expect_size(std::max(stored_.size(), sealed_index.end));
+    const Range sealed_index = sealed_bytes_for({0, index_bytes});
+    if (!plan_.expands) expect_size(std::max(stored_.size(), sealed_index.end));
     require_for_index(sealed_index);
     if (const auto bytes = tar.first(index_bytes)) return parse_pack_index(*bytes, name());
     std::uint64_t chunk = 0;
     while (chunk < tar.size() / chunk_bytes && tar.opens(chunk)) ++chunk;
-    damaged_outside_files_.add(sealed_bytes_of({chunk, chunk + 1}));
+    damaged_outside_files_.add({chunk, chunk + 1});
     return std::nullopt;
   }
 
@@ -224,7 +268,8 @@ class PackArchive final : public Archive {
                             hint);
     }
     walked.index.manifest.complete = walked.lost.empty();
-    listed_from_ = {0, cobblestone_header_bytes + sealed_size(walked.index.layout.tar_bytes)};
+    listed_from_ = {0, plan_.expands ? stored_.size()
+                                     : cobblestone_header_bytes + sealed_size(walked.index.layout.tar_bytes)};
     return std::move(walked.index);
   }
 
@@ -245,15 +290,30 @@ class PackArchive final : public Archive {
   }
 
   // The ciphertext that a file needs.
-  static Range sealed_bytes_of(const Contents& contents, std::uint64_t index) {
+  [[nodiscard]] Range sealed_bytes_of(const Contents& contents, std::uint64_t index) const {
     const Plan plan = contents.layout_of(index);
-    return plan.window.empty() ? Range() : plan.fragment(plan.units()).input;
+    if (plan.window.empty()) return {};
+    return plan.expands ? sealed_bytes_for(plan.window) : plan.fragment(plan.units()).input;
   }
 
-  [[nodiscard]] Range sealed_bytes_of(Range chunks) const {
-    return overlap({cobblestone_header_bytes + sealed_chunk_offset(chunks.begin),
-                    cobblestone_header_bytes + sealed_chunk_offset(chunks.end)},
-                   {0, stored_.size()});
+  // That which some bytes of the tar need.
+  [[nodiscard]] Range sealed_bytes_for(Range tar) const {
+    return plan_.expands ? stream_.value().message().stored_bytes_of(tar) : sealed_around(tar);
+  }
+
+  // The ciphertext whose damage has cost these chunks of the tar.
+  [[nodiscard]] RangeSet damaged_bytes(const RangeSet& chunks) const {
+    if (plan_.expands) return stream_.value().damaged_bytes(chunks, plan_.cipher);
+    RangeSet bytes;
+    for (const Range run : chunks.ranges())
+      bytes.add(
+          overlap(sealed_around({run.begin * chunk_bytes, run.end * chunk_bytes}), {0, stored_.size()}));
+    return bytes;
+  }
+
+  // The bytes of a file that lie past the end of a compressed pack which was cut short.
+  [[nodiscard]] std::uint64_t cut_off_bytes(const Contents& contents, std::uint64_t index) const {
+    return plan_.expands ? overlap(contents.layout_of(index).window, {stream_end_, unbounded}).size() : 0;
   }
 
   [[nodiscard]] RangeSet parts_needed_for(const Contents& contents, const Wanted& wanted) const {
@@ -274,9 +334,12 @@ class PackArchive final : public Archive {
     for (std::uint64_t i = 0; i < contents.size(); ++i) {
       if (!wanted.entry(i) || !contents.entry(i).is_file()) continue;
       const Range sealed = sealed_bytes_of(contents, i);
-      const std::optional<Error> absence = stored_.absence_of(sealed);
+      const std::uint64_t cut_off = cut_off_bytes(contents, i);
+      const std::optional<Error> absence =
+          cut_off != 0 ? seek_table_error(name(), true) : stored_.absence_of(sealed);
       const std::uint64_t absent = stored_.absent_bytes_of(sealed);
-      if (!absence || (reading_.salvages && absent < sealed.size() && absent <= most_zeros)) continue;
+      if (!absence || (reading_.salvages && absent < sealed.size() && absent + cut_off <= most_zeros))
+        continue;
       const std::string hint = absence->kind() == ErrorKind::missing
                                    ? "recall it; list names the parts that hold each file"
                                    : absence->hint();
@@ -296,13 +359,14 @@ class PackArchive final : public Archive {
     ChunkReader tar = chunk_reader();
     std::optional<Error> first;
     for (const Range run : taken.missing_from(plan_.units()).ranges()) {
-      if (const auto absence = stored_.absence_of(plan_.fragment(run).input)) {
+      if (const auto absence =
+              stored_.absence_of(sealed_bytes_for({run.begin * chunk_bytes, run.end * chunk_bytes}))) {
         if (!first) first = absence;
         continue;
       }
       for (std::uint64_t chunk = run.begin; chunk < run.end; ++chunk) {
         if (tar.opens(chunk)) continue;
-        damaged_outside_files_.add(sealed_bytes_of({chunk, chunk + 1}));
+        damaged_outside_files_.add({chunk, chunk + 1});
         if (first) continue;
         first =
             Error(ErrorKind::damaged, name(),
@@ -319,7 +383,11 @@ class PackArchive final : public Archive {
   Plan plan_;  // of the whole message
 
   Range listed_from_;                       // the ciphertext that listing had to read
-  mutable RangeSet damaged_outside_files_;  // the ciphertext that listing and checking could not open
+  mutable RangeSet damaged_outside_files_;  // the chunks of the tar that listing and checking could not open
+
+  // These two are for a compressed pack. The second is how much of its tar the stream has.
+  std::optional<StoredStream> stream_;
+  std::uint64_t stream_end_ = 0;
   mutable std::mutex mutex_;
   mutable std::shared_ptr<Store> shared_store_;
 };

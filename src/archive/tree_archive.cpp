@@ -29,6 +29,17 @@ Entry entry_of_file(const Folder& tree, const std::string& path, const FileStatu
       key.format->join(first_bytes(file, cobblestone_header_bytes), Direction::decrypt, file.name());
   set_input_size(message.plan, size_of(status), file.name());
   entry.size = message.plan.available();
+  if (message.coding == Coding::compressed) {
+    StoreReader stored(posix_maker()(tree.open(path, O_RDONLY)), size_of(status), [] { return false; });
+    entry.coding = Coding::compressed;
+    entry.stream_bytes = entry.size;
+    const Plan plan =
+        CompressedMessage({file.name(), size_of(status), true}).open(stored, message.plan.cipher);
+    // A manifest would give the size. A last byte that is lost stands for all that is missing.
+    entry.size = plan.available() + (plan.truncated() ? 1 : 0);
+    if (entry.stream_bytes > most_stream_bytes(entry.size))
+      entry.stream_bytes = most_stream_bytes(entry.size);
+  }
   entry.mode &= 0777;
   entry.data = std::move(message.header);
   return entry;
@@ -106,6 +117,13 @@ class TreeArchive final : public Archive {
     return read_encrypted_file(root_.open(entry.encrypted_path(), O_RDONLY), entry,
                                reading_.salvages ? "" : contents.header_of(index), maker,
                                reading_.goes_past_damage());
+  }
+
+  [[nodiscard]] std::unique_ptr<ItemReader> expand(const Contents& contents, std::uint64_t index,
+                                                   std::unique_ptr<ItemReader> stored) const override {
+    return read_expanded(
+        compressed_file(contents.entry(index), contents.name_of(index), reading_.goes_past_damage()),
+        std::move(stored));
   }
 
  private:

@@ -17,8 +17,8 @@ std::string counted(std::uint64_t count, const char* noun) {
 
 // "an incomplete encrypted pack of 7 files"
 std::string data_text(const Inspection& found, const char* noun) {
-  return fmt::format("an {}encrypted {}{}", found.complete == false ? "incomplete " : "",
-                     found.is_pack == true ? "pack" : noun,
+  return fmt::format("an {}encrypted{} {}{}", found.complete == false ? "incomplete " : "",
+                     found.is_compressed == true ? ", compressed" : "", found.is_pack == true ? "pack" : noun,
                      found.files ? " of " + counted(*found.files, "file") : "");
 }
 
@@ -32,7 +32,8 @@ std::string parts_text(const Inspection& found) {
 
 std::string size_text(const Inspection& found) {
   if (!found.plaintext_bytes) return "";
-  const bool is_proven = found.kind != DataKind::parts || found.is_pack == true;
+  const bool is_proven =
+      found.kind != DataKind::parts || found.is_pack == true || found.is_compressed == true;
   return fmt::format(", with {} of plaintext{}", show_size(*found.plaintext_bytes),
                      is_proven ? "" : " if the last part is whole");
 }
@@ -104,6 +105,7 @@ Json as_json(const InspectionSpec& spec, const Inspection& found) {
           {"parts", or_null(found.parts)},
           {"missing_parts", or_null(found.missing_parts)},
           {"pack", or_null(found.is_pack)},
+          {"compressed", or_null(found.is_compressed)},
           {"files", or_null(found.files)},
           {"complete", or_null(found.complete)},
           {"envelope", text_or_null(found.envelope)},

@@ -118,8 +118,8 @@ void read_iv(const Arguments& arguments, JobSpec& spec) {
 }
 
 void read_raw_format(const Arguments& arguments, JobSpec& spec) {
-  for (const char* name : {"context", "split", "salvage", "pack", "unpack", "recipient", "recipients-file",
-                           "passphrase", "envelope"}) {
+  for (const char* name : {"context", "compress", "compress-level", "split", "salvage", "pack", "unpack",
+                           "recipient", "recipients-file", "passphrase", "envelope"}) {
     if (arguments.has(name))
       arguments.refuse(name, "belongs to the cobblestone format",
                        "drop it, or drop --format raw and its options");
@@ -147,6 +147,8 @@ void read_format(const Arguments& arguments, JobSpec& spec) {
       arguments.refuse(name, "belongs to the raw format", "drop it, or add --format raw");
   }
   spec.input.salvage = arguments.has("salvage");
+  spec.compression = {arguments.has("compress") || arguments.has("compress-level"),
+                      arguments.count("compress-level", highest_compression_level)};
   spec.output.split_bytes = arguments.size("split");
   if (spec.output.split_bytes != 0 && spec.output.split_bytes < smallest_part_bytes) {
     arguments.refuse("split", "too small for a header and one chunk",

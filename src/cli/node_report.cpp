@@ -14,7 +14,8 @@ void visit_plain_members(Report& node, Visit& visit) {
   each(node.host, node.input, node.output, node.ran_to_its_end, node.preview.text, result.transport,
        result.working_ranks, result.files, result.bytes, result.backend, result.device, result.tuning,
        result.fragment_bytes, result.key_fingerprint, result.key_bits, result.recipients,
-       result.resumed_bytes, result.envelope, result.failures, result.changes, result.damage, node.lines);
+       result.resumed_bytes, result.compressed_bytes, result.envelope, result.failures, result.changes,
+       result.damage, node.lines);
 }
 
 std::string serialize_report(const NodeReport& node) {
@@ -57,6 +58,7 @@ JobResult total_of(const std::vector<NodeReport>& nodes) {
     total.files += own.files;
     total.bytes += own.bytes;
     total.resumed_bytes += own.resumed_bytes;
+    total.compressed_bytes += own.compressed_bytes;
     total.changes.insert(total.changes.end(), own.changes.begin(), own.changes.end());
     if (own.backend != total.backend) total.backend = "mixed";
   }

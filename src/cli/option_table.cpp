@@ -115,6 +115,9 @@ constexpr auto options = std::to_array<OptionSpec>({
     {archives, "pack", "", encrypt,
      "write a folder as a pack, by default INPUT.tar.enc. It hides names and sizes, and keeps hard links, holes, "
      "attributes, ACLs and owners"},
+    {archives, "compress", "", encrypt,
+     "compress with zstd first, on the GPU where that is faster. Readers need no option; sizes then tell of the contents"},
+    {archives, "compress-level", "N", encrypt, "compress on the cores at this level, from 1 to 22, for a smaller output"},
     {archives, "unpack", "", decrypt, "restore the folder in a pack; without this, the output is its tar"},
     {archives, "update", "", encrypt,
      "encrypt only what is new or changed since the output folder was written; --dry-run lists that"},

@@ -28,7 +28,10 @@ Preview preview_of(const JobSpec& spec, const JobResult& result, int ranks, Cons
   const std::string output = spec.output.target();
   const std::uint64_t needed = writes ? result.space : 0;
   const std::uint64_t available = writes ? free_space(spec.output.working_name()) : 0;
-  if (needed > available) console.warn(fmt::format("warning: {}: there is not enough space", output));
+  const bool compresses = spec.compression.wanted;
+  if (needed > available)
+    console.warn(fmt::format("warning: {}: there is not enough space{}", output,
+                             compresses ? ", unless the data shrinks" : ""));
 
   std::string text;
   for (const TreeChange& change : result.changes)
@@ -39,8 +42,8 @@ Preview preview_of(const JobSpec& spec, const JobResult& result, int ranks, Cons
       printable(output), ranks_text(result, ranks), name_of(result.transport), result.files, result.folders,
       result.links, show_size(result.bytes), result.bytes);
   if (writes)
-    text += fmt::format("space needed: {} ({} bytes); available: {}\n", show_size(needed), needed,
-                        show_size(available));
+    text += fmt::format("space needed: {} ({} bytes){}; available: {}\n", show_size(needed), needed,
+                        compresses ? " if nothing shrinks" : "", show_size(available));
 
   Json object{{"dry_run", true},
               {"command", name_of(spec.operation)},

@@ -69,13 +69,36 @@ Gathered unpack_ranks(const std::vector<std::string>& serialized) {
 
 // With many lanes several phases go on nearly all the time. Of those, the one that holds the most lanes.
 std::size_t bounding_phase(const Gathered& all) {
-  const auto working = std::span(all.longest).first(static_cast<std::size_t>(Phase::wait));
+  PhaseSeconds working = all.longest;
+  working[static_cast<std::size_t>(Phase::wait)] = 0;
   std::size_t bound = static_cast<std::size_t>(std::ranges::max_element(working) - working.begin());
   const double nearly = 0.9 * working[bound];
   for (std::size_t i = 0; i < working.size(); ++i) {
     if (working[i] >= nearly && all.lane_seconds[i] > all.lane_seconds[bound]) bound = i;
   }
   return bound;
+}
+
+std::string compressor_of(const JobSpec& spec, const JobResult& result) {
+  if (!spec.compression.wanted) return "none";
+  return result.backend == "cpu" ? "libzstd" : result.backend == "gpu" ? "nvcomp" : "mixed";
+}
+
+// 1 if nothing was compressed.
+double ratio_of(const JobResult& result) {
+  return result.compressed_bytes == 0
+             ? 1
+             : static_cast<double>(result.bytes) / static_cast<double>(result.compressed_bytes);
+}
+
+std::string compression_note(const JobSpec& spec, const JobResult& result) {
+  const std::string cores =
+      fmt::format("libzstd at level {} on the cores", spec.compression.level_of_cores());
+  return fmt::format("compressed to {}, a ratio of {:.2f}, by {}", show_size(result.compressed_bytes),
+                     ratio_of(result),
+                     result.backend == "cpu"   ? cores
+                     : result.backend == "gpu" ? "nvCOMP on the GPU"
+                                               : "nvCOMP on the GPU and " + cores);
 }
 
 Attributes settings_of(const JobSpec& spec, const JobResult& result, const Gathered& all) {
@@ -105,12 +128,16 @@ Attributes settings_of(const JobSpec& spec, const JobResult& result, const Gathe
           {"sync", number(spec.output.sync ? 1 : 0)},
           {"split", number(spec.output.split_bytes)},
           {"pack", number(spec.input.packs || spec.input.unpacks ? 1 : 0)},
+          {"compressor", compressor_of(spec, result)},
+          {"compress_level", number(spec.compression.wanted ? spec.compression.level_of_cores() : 0)},
+          {"compressed_bytes", number(result.compressed_bytes)},
           {"files", number(result.files)},
           {"resumed_bytes", number(result.resumed_bytes)},
           {"bound_by", std::string(phase_names.at(bounding_phase(all)))},
           {"version", AES_CLUSTER_VERSION},
           {"mpi_version", mpi_version()},
           {"openssl_version", openssl_version()},
+          {"zstd_version", zstd_version()},
           {"cuda_version", cuda_version()}};
 }
 
@@ -142,6 +169,7 @@ std::int64_t count_of(const JobResult& result, TreeChange::Kind action) {
 Json summary_json(const JobSpec& spec, const Gathered& all, const JobResult& result, const Path& log) {
   Json json{{"ranks", all.job.ranks.size()},
             {"bytes", result.bytes},
+            {"ratio", ratio_of(result)},
             {"seconds", all.job.wall_seconds},
             {"device", result.device},
             {"envelope", result.envelope.empty() ? Json() : Json(result.envelope.native())},
@@ -193,6 +221,7 @@ void tell_summary(Console& console, const Summarised& job, const Gathered& all, 
   console.note(fmt::format("backend {}, {}, io {}, key {}; bound by {} ({:.2f} s)", backend_text(all, result),
                            ranks_and_nodes(job, all, result), name_of(result.transport),
                            result.key_fingerprint, phase_names.at(bound), all.longest.at(bound)));
+  if (result.compressed_bytes != 0) console.note(compression_note(spec, result));
   if (spec.output.updates) {
     const std::int64_t kept = count_of(result, TreeChange::Kind::keep);
     console.note(

@@ -11,10 +11,24 @@
 
 namespace aes_cluster {
 
-enum class Phase : std::uint8_t { setup, read, scatter, h2d, cipher, d2h, gather, write, sync, wait };
+enum class Phase : std::uint8_t {
+  setup,
+  read,
+  scatter,
+  h2d,
+  cipher,
+  d2h,
+  gather,
+  write,
+  sync,
+  wait,
+  compress,
+  expand
+};
 
-constexpr std::array<std::string_view, 10> phase_names{"setup", "read",   "scatter", "h2d",  "cipher",
-                                                       "d2h",   "gather", "write",   "sync", "wait"};
+constexpr std::array<std::string_view, 12> phase_names{"setup",  "read", "scatter",  "h2d",
+                                                       "cipher", "d2h",  "gather",   "write",
+                                                       "sync",   "wait", "compress", "expand"};
 using PhaseSeconds = std::array<double, phase_names.size()>;
 
 constexpr std::uint64_t no_fragment = ~std::uint64_t{0};
@@ -81,20 +95,23 @@ extern PhaseMarks phase_marks;
 class Timed {
  public:
   Timed(Trace& trace, Phase phase, std::uint64_t fragment = no_fragment, std::uint64_t bytes = 0)
+      : Timed(&trace, phase, fragment, bytes) {}
+  // With a null trace, only a profiler hears of it.
+  Timed(Trace* trace, Phase phase, std::uint64_t fragment = no_fragment, std::uint64_t bytes = 0)
       : trace_(trace), event_{phase, {now_ns(), 0}, fragment, bytes}, mark_(phase_marks.begin(event_)) {}
   Timed(const Timed&) = delete;
   Timed& operator=(const Timed&) = delete;
   ~Timed() {
     phase_marks.end(mark_);
     event_.ns.end = now_ns();
-    trace_.record(event_);
+    if (trace_ != nullptr) trace_->record(event_);
   }
 
   // For work whose size is known only when it ends.
   void set_bytes(std::uint64_t bytes) { event_.bytes = bytes; }
 
  private:
-  Trace& trace_;
+  Trace* trace_;
   Event event_;
   std::uint64_t mark_;
 };

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "compression/batch_compressor.hpp"
+#include "core/error.hpp"
 #include "core/trace.hpp"
 #include "cuda/designs/design.hpp"
 #include "engine/engine.hpp"
@@ -72,6 +74,18 @@ struct GpuSettings {
 // tasks on a caller's stream, and those whose fragment is no_fragment.
 std::unique_ptr<Engine> make_gpu_engine(const GpuSettings& settings, Trace* trace);
 
+// For a list that has no GPU.
+inline Error no_gpu_error(const GpuList& found) {
+  return {ExitCode::failure, "no GPU: " + found.why_none,
+          "run on a node with a GPU (srun --gpus-per-node=1), or use --backend cpu"};
+}
+
+// Loads nvCOMP and returns its version, or throws why that cannot be done.
+std::string load_nvcomp();
+// `engine` seals the batches. It must take most_sealed_bytes in GPU memory, and outlive the result.
+std::unique_ptr<BatchCompressor> make_gpu_compressor(const BatchSettings& settings, Engine& engine,
+                                                     Trace& trace);
+
 // This node's GPUs, as a job reaches them. Tests pass in a subclass that needs no hardware.
 class Gpus {
  public:
@@ -79,6 +93,11 @@ class Gpus {
   [[nodiscard]] virtual GpuList list() const { return list_gpus(); }
   [[nodiscard]] virtual std::unique_ptr<Engine> make_engine(const GpuSettings& settings, Trace& trace) const {
     return make_gpu_engine(settings, &trace);
+  }
+  virtual void check_can_compress() const { load_nvcomp(); }
+  [[nodiscard]] virtual std::unique_ptr<BatchCompressor> make_compressor(const BatchSettings& settings,
+                                                                         Engine& engine, Trace& trace) const {
+    return make_gpu_compressor(settings, engine, trace);
   }
 };
 

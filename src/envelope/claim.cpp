@@ -168,8 +168,7 @@ void Claim::publish(const MessageWriter& writer, const FinishedMessage& message)
                   [&] { envelope_.write_into(partial, message.envelope, metadata, false); });
   staging_.lock().check_now();
 
-  // What had no size came from a pipe or from a caller's memory, and cannot be read again.
-  const bool is_only_copy = !writer.has_size();
+  const bool is_only_copy = message.is_only_copy;
   const FirstHeader header{message.header, message.target};
   try {
     envelope_.publish_with(partial, header, message.envelope, metadata, is_only_copy, [&] {

@@ -49,6 +49,7 @@ class Claim {
     std::uint64_t size = 0;
     Metadata metadata;
     std::string_view envelope;
+    bool is_only_copy = false;  // it came from a pipe or from a caller's memory, and cannot be read again
   };
   // Completes a file or a folder of parts, and gives it its name.
   void publish(const MessageWriter& writer, const FinishedMessage& message);

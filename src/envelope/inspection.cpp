@@ -107,6 +107,9 @@ class Inspector {
     const JobKey key{found.key, spec_.context, make_cobblestone(found.key, spec_.context),
                      found.from_envelope};
     if (!data_.is_folder()) found_.kind = DataKind::file;
+    if (data_.kind != PathKind::tree && key.format->recognises(header_.value().bytes))
+      found_.is_compressed =
+          key.format->join(header_->bytes, Direction::decrypt, header_->name).coding == Coding::compressed;
     if (data_.is_pipe()) return;
 
     const Shape shape = shape_of(data_, key);
@@ -133,6 +136,8 @@ class Inspector {
     }
     found_.plaintext_bytes = bytes;
     found_.files = files;
+    found_.is_compressed =
+        contents.plan.expands || std::ranges::any_of(contents.manifest.entries, &Entry::is_compressed);
     found_.complete = contents.manifest.complete;
   }
 

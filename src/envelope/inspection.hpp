@@ -43,6 +43,7 @@ struct Inspection {
   std::optional<std::uint64_t> parts;  // that are there
   std::optional<std::uint64_t> missing_parts;
   std::optional<bool> is_pack;
+  std::optional<bool> is_compressed;  // of a tree: whether any file is
   std::optional<std::uint64_t> files;
   std::optional<bool> complete;
   Path envelope;

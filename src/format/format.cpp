@@ -13,10 +13,10 @@ constexpr std::size_t salt_bytes = 24;
 constexpr std::size_t commitment_bytes = cobblestone_header_bytes - salt_bytes;
 constexpr std::uint64_t most_chunks = std::uint64_t{1} << 38;
 
-Message cobblestone_message(std::string header, Cipher cipher, Direction direction) {
+Message cobblestone_message(std::string header, Cipher cipher, Direction direction, Coding coding) {
   const bool sealing = direction == Direction::encrypt;
   cipher.mode = sealing ? Mode::seal : Mode::open;
-  Message message{std::move(header), {.cipher = cipher}};
+  Message message{std::move(header), {.cipher = cipher}, coding};
   (sealing ? message.plan.output_start : message.plan.input_start) = cobblestone_header_bytes;
   return message;
 }
@@ -27,17 +27,14 @@ class Cobblestone final : public Format {
 
   [[nodiscard]] std::size_t header_bytes() const override { return cobblestone_header_bytes; }
 
-  [[nodiscard]] Message begin() const override {
+  [[nodiscard]] Message begin_as(Coding coding) const override {
     std::array<std::uint8_t, salt_bytes> salt{};
     fill_random(salt);
-    return derive(text_of(salt), Direction::encrypt);
+    return derive(text_of(salt), Direction::encrypt, coding);
   }
 
   [[nodiscard]] Message join(std::string header, Direction direction, std::string_view name) const override {
-    if (header.size() == cobblestone_header_bytes) {
-      Message message = derive(header.substr(0, salt_bytes), direction);
-      if (equal_secrets(bytes_of(message.header), bytes_of(header))) return message;
-    }
+    if (std::optional<Message> message = message_with(header, direction)) return std::move(*message);
     if (const auto foreign = recognise_foreign_file(header)) throw foreign_file_error(name, *foreign);
     if (header.size() < cobblestone_header_bytes) {
       throw Error(ErrorKind::truncated, name,
@@ -51,23 +48,34 @@ class Cobblestone final : public Format {
   }
 
   [[nodiscard]] bool recognises(std::string_view start) const override {
-    const std::string_view header = start.substr(0, cobblestone_header_bytes);
-    return header.size() == cobblestone_header_bytes &&
-           equal_secrets(bytes_of(derive(header.substr(0, salt_bytes), Direction::decrypt).header),
-                         bytes_of(header));
+    return message_with(start.substr(0, cobblestone_header_bytes), Direction::decrypt).has_value();
   }
 
  private:
-  [[nodiscard]] Message derive(std::string_view salt, Direction direction) const {
+  [[nodiscard]] std::optional<Message> message_with(std::string_view header, Direction direction) const {
+    if (header.size() != cobblestone_header_bytes) return std::nullopt;
+    for (const Coding coding : {Coding::plain, Coding::compressed}) {
+      Message message = derive(header.substr(0, salt_bytes), direction, coding);
+      if (equal_secrets(bytes_of(message.header), bytes_of(header))) return message;
+    }
+    return std::nullopt;
+  }
+
+  // No --context can begin with a NUL.
+  [[nodiscard]] std::string context_for(Coding coding) const {
+    return coding == Coding::plain ? context_ : fmt::format("{0}aes_cluster zstd{0}{1}", '\0', context_);
+  }
+
+  [[nodiscard]] Message derive(std::string_view salt, Direction direction, Coding coding) const {
     const std::string info = fmt::format("c2sp.org/chunked-encryption@v1+AEAD_AES_{}_GCM{}{}{}",
-                                         8 * key_.size(), '\0', salt, context_);
+                                         8 * key_.size(), '\0', salt, context_for(coding));
     Secret<32 + nonce_bytes + commitment_bytes> derived(key_.size() + nonce_bytes + commitment_bytes);
     expand_key(key_, info, derived.bytes());
 
     Cipher cipher{.key = Key(derived.bytes().first(key_.size()))};
     std::ranges::copy(derived.bytes().subspan(key_.size(), nonce_bytes), cipher.iv.begin());
     return cobblestone_message(std::string(salt).append(text_of(derived.bytes().last(commitment_bytes))),
-                               cipher, direction);
+                               cipher, direction, coding);
   }
 
   Key key_;
@@ -76,20 +84,24 @@ class Cobblestone final : public Format {
 
 class OneMessage final : public Format {
  public:
-  OneMessage(std::string header, const Cipher& cipher) : header_(std::move(header)), cipher_(cipher) {}
+  OneMessage(std::string header, const Cipher& cipher, Coding coding)
+      : header_(std::move(header)), cipher_(cipher), coding_(coding) {}
 
   [[nodiscard]] std::size_t header_bytes() const override { return cobblestone_header_bytes; }
-  [[nodiscard]] Message begin() const override { throw std::logic_error("this rank cannot begin a message"); }
+  [[nodiscard]] Message begin_as(Coding /*coding*/) const override {
+    throw std::logic_error("this rank cannot begin a message");
+  }
   [[nodiscard]] Message join(std::string header, Direction direction,
                              std::string_view /*name*/) const override {
     if (header != header_) throw std::logic_error("this rank has the key of another message");
-    return cobblestone_message(std::move(header), cipher_, direction);
+    return cobblestone_message(std::move(header), cipher_, direction, coding_);
   }
   [[nodiscard]] bool recognises(std::string_view start) const override { return start.starts_with(header_); }
 
  private:
   std::string header_;
   Cipher cipher_;
+  Coding coding_;
 };
 
 class Raw final : public Format {
@@ -97,7 +109,10 @@ class Raw final : public Format {
   Raw(const Key& key, const Block& iv, RawCipher cipher) : key_(key), iv_(iv), cipher_(cipher) {}
 
   [[nodiscard]] std::size_t header_bytes() const override { return 0; }
-  [[nodiscard]] Message begin() const override { return join("", Direction::encrypt, ""); }
+  [[nodiscard]] Message begin_as(Coding coding) const override {
+    if (coding != Coding::plain) throw std::logic_error("nothing would tell that a raw file is compressed");
+    return join("", Direction::encrypt, "");
+  }
 
   [[nodiscard]] Message join(std::string /*header*/, Direction direction,
                              std::string_view /*name*/) const override {
@@ -121,12 +136,13 @@ std::unique_ptr<Format> make_cobblestone(const Key& key, std::string context) {
   return std::make_unique<Cobblestone>(key, std::move(context));
 }
 
-std::unique_ptr<Format> make_one_message(std::string header, const Cipher& cipher) {
-  return std::make_unique<OneMessage>(std::move(header), cipher);
+std::unique_ptr<Format> make_one_message(std::string header, const Cipher& cipher, Coding coding) {
+  return std::make_unique<OneMessage>(std::move(header), cipher, coding);
 }
 
 std::unique_ptr<Format> narrowed_to(const Format& format, const std::string& header) {
-  return make_one_message(header, format.join(header, Direction::decrypt, "").plan.cipher);
+  const Message message = format.join(header, Direction::decrypt, "");
+  return make_one_message(header, message.plan.cipher, message.coding);
 }
 
 std::unique_ptr<Format> make_raw(const Key& key, const Block& iv, RawCipher cipher) {

@@ -32,10 +32,14 @@ constexpr RawCipher raw_cipher_of(Mode mode) {
   return is_ecb(mode) ? RawCipher::aes_ecb : RawCipher::aes_ctr;
 }
 
+// What a message's plaintext is. The two kinds have different contexts, so its header tells.
+enum class Coding : std::uint8_t { plain, compressed };
+
 // One encrypted file's header, and the plan that follows from it.
 struct Message {
   std::string header;
   Plan plan;  // its input_bytes are for the caller to fill in, through set_input_size
+  Coding coding = Coding::plain;
 };
 
 // Where bytes, counters and tags go. `name` is what errors call the file.
@@ -45,7 +49,8 @@ class Format {
 
   [[nodiscard]] virtual std::size_t header_bytes() const = 0;
   // Starts encrypting a new file.
-  [[nodiscard]] virtual Message begin() const = 0;
+  [[nodiscard]] virtual Message begin_as(Coding coding) const = 0;
+  [[nodiscard]] Message begin() const { return begin_as(Coding::plain); }
   // Takes up a file by its header, which may have been cut short. Throws unless key and context fit it.
   [[nodiscard]] virtual Message join(std::string header, Direction direction,
                                      std::string_view name) const = 0;
@@ -62,7 +67,7 @@ inline bool is_cobblestone_key(const Key& key) { return key.size() == 16 || key.
 std::unique_ptr<Format> make_cobblestone(const Key& key, std::string context);
 
 // For a rank that is given the key of one cobblestone message, and not the user's. It joins only that one.
-std::unique_ptr<Format> make_one_message(std::string header, const Cipher& cipher);
+std::unique_ptr<Format> make_one_message(std::string header, const Cipher& cipher, Coding coding);
 
 // The same, from the format that the message is in.
 std::unique_ptr<Format> narrowed_to(const Format& format, const std::string& header);

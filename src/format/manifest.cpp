@@ -14,8 +14,10 @@ constexpr std::string_view manifest_title = "aes_cluster manifest ";
 constexpr std::string_view first_version = "aes_cluster manifest 1\n";
 constexpr std::string_view second_version = "aes_cluster manifest 2\n";
 
+constexpr std::string_view third_version = "aes_cluster manifest 3\n";
 constexpr std::uint64_t mount_point_flag = 1;
 constexpr std::uint64_t doubted_flag = 2;
+constexpr std::uint64_t compressed_flag = 4;
 
 Encoder encode_entries(const Manifest& manifest, std::string_view version_line) {
   Encoder out{std::string(version_line)};
@@ -45,9 +47,13 @@ void parse_notes(Decoder& in, Manifest& manifest) {
   manifest.previous = in.text();
   for (Entry& entry : manifest.entries) {
     entry.inode = in.number();
-    const std::uint64_t flags = in.number(mount_point_flag | doubted_flag);
+    const std::uint64_t flags =
+        in.number(mount_point_flag | doubted_flag | (entry.is_file() ? compressed_flag : 0));
     entry.is_mount_point = (flags & mount_point_flag) != 0;
     entry.is_doubted = (flags & doubted_flag) != 0;
+    if ((flags & compressed_flag) == 0) continue;
+    entry.coding = Coding::compressed;
+    entry.stream_bytes = in.number(largest_file_bytes - 1);
   }
 }
 
@@ -95,7 +101,15 @@ bool Entry::same_version(const Entry& other) const {
 
 std::string Entry::encrypted_path() const { return kind == EntryKind::file ? path + ".enc" : path; }
 
-std::uint64_t Entry::encrypted_size() const { return cobblestone_header_bytes + sealed_size(size); }
+std::uint64_t Entry::encrypted_size() const {
+  return cobblestone_header_bytes + sealed_size(plaintext_bytes());
+}
+
+void Entry::take_message_of(const Entry& other) {
+  data = other.data;
+  coding = other.coding;
+  stream_bytes = other.stream_bytes;
+}
 
 std::unordered_map<std::string_view, std::uint64_t> Manifest::index_by_path() const {
   std::unordered_map<std::string_view, std::uint64_t> index(entries.size());
@@ -104,11 +118,14 @@ std::unordered_map<std::string_view, std::uint64_t> Manifest::index_by_path() co
 }
 
 std::string encode_manifest(const Manifest& manifest) {
-  Encoder out = encode_entries(manifest, second_version);
+  const bool has_compressed = std::ranges::any_of(manifest.entries, &Entry::is_compressed);
+  Encoder out = encode_entries(manifest, has_compressed ? third_version : second_version);
   out.text(manifest.previous);
   for (const Entry& entry : manifest.entries) {
     out.number(entry.inode);
-    out.number((entry.is_mount_point ? mount_point_flag : 0) | (entry.is_doubted ? doubted_flag : 0));
+    out.number((entry.is_mount_point ? mount_point_flag : 0) | (entry.is_doubted ? doubted_flag : 0) |
+               (entry.is_compressed() ? compressed_flag : 0));
+    if (entry.is_compressed()) out.number(entry.stream_bytes);
   }
   return std::move(out.bytes);
 }
@@ -119,7 +136,8 @@ std::string encode_manifest_for_pack(const Manifest& manifest) {
 
 Manifest parse_manifest(std::string_view bytes, std::string_view name, std::uint64_t most_entries) {
   if (!bytes.starts_with(manifest_title)) throw damaged_manifest(name);
-  if (!bytes.starts_with(first_version) && !bytes.starts_with(second_version)) {
+  if (!bytes.starts_with(first_version) && !bytes.starts_with(second_version) &&
+      !bytes.starts_with(third_version)) {
     throw Error(ErrorKind::unsupported, name, "the manifest is of an unknown version",
                 "use a newer aes_cluster");
   }
@@ -140,7 +158,7 @@ Manifest parse_manifest(std::string_view bytes, std::string_view name, std::uint
       manifest.partial[i].add(range);
     }
   }
-  if (bytes.starts_with(second_version)) parse_notes(in, manifest);
+  if (!bytes.starts_with(first_version)) parse_notes(in, manifest);
   if (!in.rest.empty()) throw damaged_manifest(name);
   return manifest;
 }

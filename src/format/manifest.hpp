@@ -47,6 +47,10 @@ struct Entry {
   bool is_mount_point = false;  // of a folder
   bool is_doubted = false;      // a job failed on this file and left its old copy, which may be damaged
 
+  // Of a file whose message is compressed. The size of its plaintext is known once all of that is written.
+  Coding coding = Coding::plain;
+  std::uint64_t stream_bytes = 0;
+
   static Entry from(std::string path, EntryKind kind, const FileStatus& status);
   // Whether a file is as it was when this entry was made, by its size and times.
   [[nodiscard]] bool same_version(const Entry& other) const;
@@ -55,16 +59,22 @@ struct Entry {
   // The entry as it lies in the encrypted tree.
   [[nodiscard]] std::string encrypted_path() const;
   [[nodiscard]] std::uint64_t encrypted_size() const;
+  [[nodiscard]] bool is_compressed() const { return coding == Coding::compressed; }
+  // What that file seals: the data, or the stream that it was compressed to.
+  [[nodiscard]] std::uint64_t plaintext_bytes() const { return is_compressed() ? stream_bytes : size; }
+  // Makes this entry stand for the same encrypted file as another does.
+  void take_message_of(const Entry& other);
 };
 
 // What a tree holds, every folder before its contents. A stopped job's progress has the same form.
 //
-//   "aes_cluster manifest 2\n"  complete  count  ENTRY...  previous  NOTES...
+//   "aes_cluster manifest 3\n"  complete  count  ENTRY...  previous  NOTES...
 //   ENTRY: path kind mode owner group size modified.s modified.ns changed.s changed.ns
 //          data count (begin end)...
-//   NOTES, one for each entry: inode flags
+//   NOTES, one for each entry: inode flags, and stream_bytes if the flags say that it is compressed
 //
-// Version 1 ends after the entries. encoding.hpp says how each field is written.
+// One with no compressed file is written as version 2. Version 1 ends after the entries. encoding.hpp says
+// how each field is written.
 struct Manifest {
   bool complete = true;
   std::deque<Entry> entries;

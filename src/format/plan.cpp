@@ -29,7 +29,7 @@ Fragment Plan::fragment(Range of_units) const {
   const Range kept = overlap({produced, std::min(produced + task.output_bytes(), available())}, window);
   const std::uint64_t to = output_start + kept.begin - window.begin;
   const Range input = overlap({from, from + task.input_bytes}, {0, input_start + input_bytes});
-  return {task, input, {to, to + kept.size()}, kept.empty() ? 0 : kept.begin - produced};
+  return {task, input, {to, to + kept.size()}, kept.empty() ? 0 : kept.begin - produced, expands};
 }
 
 std::uint64_t Plan::unit_at_output(std::uint64_t offset) const {

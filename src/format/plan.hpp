@@ -10,6 +10,7 @@ struct Fragment {
   Range input;                // in the input file
   Range output;               // in the output file
   std::uint64_t skipped = 0;  // bytes of the task's output that lie before a requested range
+  bool expands = false;       // as in its plan
 
   // ECB: fills the task's input, past what was read, as PKCS #7 does.
   void pad(Bytes buffer) const {
@@ -32,6 +33,9 @@ struct Plan {
   // For ECB, the bytes added to the input when encrypting, or dropped from the output when decrypting.
   std::uint64_t padding = 0;
   Range window{0, unbounded};  // the part of the cipher's output that is wanted
+  // The message is compressed, and this is the plan of one that holds its data as it is. So the units and the
+  // output are right, but the input lies elsewhere, and only a reader that expands it can give its fragments.
+  bool expands = false;
 
   // A sealed message always ends in a short chunk. If the input has no room for that chunk's tag, it was cut.
   [[nodiscard]] bool truncated() const;
@@ -54,7 +58,7 @@ struct Plan {
   // No key is sent.
   static auto fields(auto& self) {
     return std::tie(self.cipher.mode, self.input_start, self.output_start, self.input_bytes, self.padding,
-                    self.window);
+                    self.window, self.expands);
   }
 };
 

@@ -15,7 +15,8 @@ class ArchiveInput final : public Input {
         rekeys_(request.operation == Operation::rekey),
         reading_{.salvages = spec_.salvage,
                  .verifies = request.operation == Operation::verify,
-                 .range = spec_.range} {}
+                 .range = spec_.range,
+                 .expands = !rekeys_} {}
 
   void open(ProtectedPaths& paths) override {
     const Location data = identify(spec_.path);

@@ -3,6 +3,7 @@
 #include "core/stop.hpp"
 #include "inputs/input.hpp"
 #include "io/file_version.hpp"
+#include "message/compressed_pipe.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -13,7 +14,8 @@ class PipeInput final : public Input {
  public:
   explicit PipeInput(const InputRequest& request)
       : spec_(request.spec),
-        is_plaintext_(request.operation == Operation::encrypt),
+        operation_(request.operation),
+        is_plaintext_(operation_ == Operation::encrypt),
         output_mode_(request.output_mode),
         supervisor_(request.supervisor) {
     if (request.digests_after_header) digest_.emplace();
@@ -40,9 +42,14 @@ class PipeInput final : public Input {
   WorkList list(const JobKey& key, Console& console) override {
     const std::string header = !is_plaintext_ && key.format->header_bytes() != 0 ? first_header().bytes : "";
     if (!key.format->recognises(header)) refuse_if_foreign(pipe_->name(), header);
-    plan_ =
-        (is_plaintext_ ? key.format->begin() : key.format->join(header, Direction::decrypt, pipe_->name()))
-            .plan;
+    const Message message =
+        is_plaintext_ ? key.format->begin() : key.format->join(header, Direction::decrypt, pipe_->name());
+    plan_ = message.plan;
+    if (message.coding == Coding::compressed && operation_ != Operation::rekey) {
+      compressed_.emplace(std::bind_front(&PipeInput::read_bytes, this), plan_.cipher, pipe_->name(),
+                          spec_.salvage || operation_ == Operation::verify);
+      plan_ = compressed_->plan();
+    }
 
     if (is_ecb(plan_.cipher.mode) && !is_plaintext_)
       throw Error(ErrorKind::usage, pipe_->name(), "ECB cannot be decrypted from a pipe",
@@ -57,11 +64,12 @@ class PipeInput final : public Input {
     }
     WorkList work(contents_of_message(pipe_->name(), plan_, header));
     work.metadata.mode = output_mode_;
+    work.manifest.entries[0].coding = message.coding;
     return work;
   }
 
   void conclude(WorkList& work) override {
-    work.plan.input_bytes = plan_.input_bytes;
+    work.plan.input_bytes = (compressed_ ? compressed_->plan() : plan_).input_bytes;
     work.plan.padding = plan_.padding;
     if (digest_) digests_.after_header = digest_->finish();
     if (whole_digest_) digests_.whole = whole_digest_->finish();
@@ -85,11 +93,15 @@ class PipeInput final : public Input {
   struct Reader final : ItemReader {
     explicit Reader(PipeInput& pipe) : input(pipe) {}
     std::optional<LoadedFragment> read(const Plan& plan, Range units, Bytes buffer) override {
+      if (input.compressed_) return input.compressed_->next(units.size());
       input.plan_.cipher = plan.cipher;
       input.plan_.output_start = plan.output_start;
       return input.read_units(units.size(), buffer);
     }
     [[nodiscard]] bool check_unchanged() const override { return false; }
+    [[nodiscard]] std::optional<Error> flaw() const override {
+      return input.compressed_ ? input.compressed_->flaw() : std::nullopt;
+    }
     PipeInput& input;
   };
 
@@ -122,6 +134,7 @@ class PipeInput final : public Input {
   }
 
   InputSpec spec_;
+  Operation operation_;
   bool is_plaintext_;
   mode_t output_mode_;
   const Supervisor& supervisor_;
@@ -136,6 +149,7 @@ class PipeInput final : public Input {
   Plan plan_;  // that of the job, whose size grows as the pipe is read
   std::uint64_t next_unit_ = 0;
   bool ended_ = false;
+  std::optional<CompressedPipe> compressed_;  // if there is one, it does the reading, and has the plan
 };
 
 }  // namespace

@@ -6,6 +6,8 @@
 #include "core/openssl.hpp"
 #include "format/journal.hpp"
 
+#include "job/leftovers.hpp"
+
 namespace aes_cluster {
 namespace {
 
@@ -20,7 +22,8 @@ std::map<std::string, std::string> settings_of(const JobSpec& spec) {
       {"cipher", spec.keys.format.cipher != RawCipher::aes_ctr ? name_of(spec.keys.format.cipher) : "none"},
       {"iv", spec.keys.format.kind == FormatKind::raw ? to_hex(spec.keys.format.iv) : "none"},
       {"range", range ? fmt::format("{}:{}", range->begin, range->size()) : "none"},
-      {"split", spec.output.split_bytes != 0 ? std::to_string(spec.output.split_bytes) : "none"}};
+      {"split", spec.output.split_bytes != 0 ? std::to_string(spec.output.split_bytes) : "none"},
+      {"compression", spec.compression.wanted ? "zstd" : "none"}};
 }
 
 std::string input_stamp(const WorkList& work) {
@@ -33,20 +36,21 @@ bool is_the_same_input(std::string_view recorded, std::string_view now) {
   return recorded.substr(recorded.find(' ') + 1) == now.substr(now.find(' ') + 1);
 }
 
-Manifest progress_of(const WorkList& work) {
+Manifest progress_of(const Items& items) {
+  const WorkList& work = items.work;
   Manifest progress;
   for (std::uint64_t i = 0; i < work.size(); ++i) {
     if (!work.has_partial_output(i)) continue;
-    if (work.manifest.partial.contains(i))
-      progress.partial[progress.entries.size()] = work.manifest.partial.at(i);
-    progress.entries.push_back(work.entry(i));
+    if (work.manifest.partial.contains(i) || work.leftovers.contains(i))
+      progress.partial[progress.entries.size()] = items.saved_units(i);
+    progress.entries.emplace_back(work.entry(i)).data = headers_to_record(work, i);
   }
   return progress;
 }
 
 void check_settings(const JobSpec& spec, const WorkList& work, std::map<std::string, std::string> recorded) {
   for (const auto& [name, value] : settings_of(spec)) {
-    const std::string& before = recorded[name];
+    const std::string& before = recorded.emplace(name, "none").first->second;
     if (before == value) continue;
     throw Error(
         ErrorKind::usage, spec.output.path.native(),
@@ -72,6 +76,13 @@ void check_settings(const JobSpec& spec, const WorkList& work, std::map<std::str
 
 void restore_message(const Items& items, const Journal& journal, const Format& format) {
   WorkList& work = items.work;
+  if (items.spec.compression.wanted) {
+    // Only a header shows the stopped job's context.
+    static_cast<void>(
+        format.join(journal.header.substr(0, cobblestone_header_bytes), Direction::encrypt, work.name));
+    work.leftovers[0] = {journal.header, journal.done.size() / slab_units};
+    return;
+  }
   std::string& header = work.manifest.entries[0].data;
   if (writes_ciphertext(items.spec.operation))
     header = format.join(journal.header, Direction::encrypt, work.name).header;
@@ -80,7 +91,8 @@ void restore_message(const Items& items, const Journal& journal, const Format& f
   work.manifest.partial[0] = journal.done;
 }
 
-void restore_files(WorkList& work, const Manifest& progress, bool may_replace) {
+void restore_files(const Items& items, const Manifest& progress, bool may_replace) {
+  WorkList& work = items.work;
   const auto index = work.manifest.index_by_path();
   for (std::uint64_t i = 0; i < progress.entries.size(); ++i) {
     const Entry& recorded = progress.entries[i];
@@ -96,8 +108,15 @@ void restore_files(WorkList& work, const Manifest& progress, bool may_replace) {
     const bool usable = is_finished ? entry.size == recorded.size : entry.same_version(recorded);
     // Only writing a small file sets its mode.
     if (!usable || (work.is_small(found->second) && entry.mode != recorded.mode)) continue;
-    entry.data = recorded.data;
-    item = {item.is_published() ? Action::change : item.action, is_finished ? State::written : State::begun};
+    if (item.is_published()) item.action = Action::change;
+    if (!is_finished && items.spec.compression.wanted) {
+      entry.take_message_of({});
+      item.state = State::created;
+      work.leftovers[found->second] = {recorded.data, begun->second.size() / slab_units};
+      continue;
+    }
+    entry.take_message_of(recorded);
+    item.state = is_finished ? State::written : State::begun;
     if (!is_finished) work.manifest.partial[found->second] = begun->second;
   }
 }
@@ -112,7 +131,7 @@ void restore(const Items& items, const JobKey& key, const Journal& journal, cons
   try {
     if (tree == nullptr) return restore_message(items, journal, *key.format);
     restore_files(
-        items.work,
+        items,
         read_manifest(File::open(staging.path_of("progress"), O_RDONLY), key, "progress " + journal.id),
         tree->reconciliation.policy().replaces());
   } catch (const Error& error) {
@@ -163,13 +182,13 @@ void save_checkpoint(const Items& items, const JobKeys& keys, Claim& claim) {
 
   Journal journal{staging.id(), settings_of(items.spec), "", input_stamp(work), {}};
   if (work.is_message()) {
-    journal.header = work.entry(0).data;
-    journal.done = items.written_units(0);
+    journal.header = headers_to_record(work, 0);
+    journal.done = items.saved_units(0);
   } else {
     journal.settings["selection"] = work.selection.everything() ? "everything" : "list";
     if (work.selection.has_patterns()) journal.settings["exclusions"] = "some";
     if (items.spec.input.follows_links) journal.settings["links"] = "followed";
-    staging.write("progress", seal_manifest(progress_of(work), keys.main(), "progress " + staging.id()));
+    staging.write("progress", seal_manifest(progress_of(items), keys.main(), "progress " + staging.id()));
   }
   staging.write("journal", write_journal(journal, keys.main().key));
 }

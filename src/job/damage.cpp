@@ -36,6 +36,7 @@ std::optional<Error> DamageLister::list() {
     job_.console.warn(fmt::format("warning: {}; that costs {} chunk{}, listed as damaged", cause,
                                   chunks.size(), chunks.size() == 1 ? "" : "s"));
   }
+  list_flaws();
   std::optional<Error> error;
   if (job_.work.is_message()) {
     error = list_ranges_of_message();
@@ -44,6 +45,17 @@ std::optional<Error> DamageLister::list() {
   }
   list_parts_and_files(error.has_value());
   return error && job_.spec.input.salvage ? without_advice_to_salvage(*error) : error;
+}
+
+void DamageLister::list_flaws() {
+  std::vector<Error>& failures = job_.work.failures;
+  for (const auto& [text, flaw] : findings_.flaws) {
+    if (job_.spec.input.salvage) {
+      job_.console.warn(fmt::format("warning: {}; the frames were found without it", text));
+    } else if (std::ranges::count(failures, text, &Error::what) == 0) {
+      failures.push_back(flaw);
+    }
+  }
 }
 
 void DamageLister::tell_what_is_saved() {

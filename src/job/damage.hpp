@@ -20,6 +20,7 @@ class DamageLister {
   void tell_what_is_saved();
 
  private:
+  void list_flaws();
   Error list_ranges(std::uint64_t index, const RangeSet& chunks);
   std::optional<Error> list_ranges_of_message();
   void list_ranges_of_files();

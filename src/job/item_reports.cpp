@@ -39,9 +39,21 @@ void ItemReports::apply(Deserializer& report, WorkList& work) {
       if (auto header = report.next<std::string>(); alive) {
         work.manifest.entries[index].data = std::move(header);
         work.manifest.partial.erase(index);
+        work.leftovers.erase(index);
         item.state = State::done;
       }
       return;
+    case Kind::compressed:
+      if (const auto stream_bytes = report.next<std::uint64_t>(); alive) {
+        work.manifest.entries[index].coding = Coding::compressed;
+        work.manifest.entries[index].stream_bytes = stream_bytes;
+      }
+      return;
+    case Kind::flawed: {
+      const auto flaw = report.next<Error>();
+      findings.flaws.emplace(flaw.what(), flaw);
+      return;
+    }
     case Kind::damaged:
       return findings.damaged[index].add(report.next<RangeSet>());
     case Kind::unreadable: {

@@ -20,6 +20,7 @@ struct Findings {
   // Those of the damaged chunks that the storage could not give, by the error's message, which names the
   // file.
   std::map<std::string, RangeSet> unreadable;
+  std::map<std::string, Error> flaws;  // damage that has cost no data, by its message
 };
 
 // What a rank has to tell rank 0 about its items. The members that report are thread-safe.
@@ -31,6 +32,11 @@ class ItemReports {
     add(Kind::half_written, index, unit, half);
   }
   void done(std::uint64_t index, const std::string& header) { add(Kind::done, index, header); }
+  // The item's message is compressed, and has a stream of this size.
+  void compressed(std::uint64_t index, std::uint64_t stream_bytes) {
+    add(Kind::compressed, index, stream_bytes);
+  }
+  void flawed(std::uint64_t index, const Error& flaw) { add(Kind::flawed, index, flaw); }
   void damaged(std::uint64_t index, const RangeSet& chunks) { add(Kind::damaged, index, chunks); }
   void unreadable(std::uint64_t index, std::uint64_t chunk, const Error& cause) {
     add(Kind::unreadable, index, std::string(cause.what()), chunk);
@@ -52,6 +58,8 @@ class ItemReports {
     written,
     half_written,
     done,
+    compressed,
+    flawed,
     damaged,
     unreadable,
     doubtful,

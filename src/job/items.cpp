@@ -1,12 +1,44 @@
 #include "job/items.hpp"
 
+#include "compression/slab.hpp"
+
 namespace aes_cluster {
 
 Plan Items::layout_of(std::uint64_t index) const {
-  if (work.items[index].action == Action::authenticate)
-    return cobblestone_layout(Direction::decrypt, work.entry(index).size);
+  // Neither checking the tags of a file nor rekeying it needs its stream expanded.
+  const auto as_sealed = [&] {
+    return cobblestone_layout(Direction::decrypt, work.entry(index).plaintext_bytes());
+  };
+  if (work.items[index].action == Action::authenticate) return as_sealed();
   const Plan plan = work.layout_of(index);
-  return spec.operation == Operation::rekey ? resealing_plan(plan, {}) : plan;
+  return spec.operation == Operation::rekey ? resealing_plan(plan.expands ? as_sealed() : plan, {}) : plan;
+}
+
+bool Items::compresses(std::uint64_t index) const {
+  return spec.operation == Operation::encrypt && work.entry(index).is_compressed() &&
+         work.items[index].action != Action::authenticate;
+}
+
+bool Items::expands_any() const {
+  if (writes_ciphertext(spec.operation)) return false;
+  for (std::uint64_t i = 0; i < work.size(); ++i) {
+    if (work.is_wanted(i, EntryKind::file) && (work.plan.expands || work.entry(i).is_compressed()))
+      return true;
+  }
+  return false;
+}
+
+std::uint64_t Items::output_bytes_of(std::uint64_t index) const {
+  const Entry& entry = work.entry(index);
+  return compresses(index) && entry.stream_bytes != 0 ? entry.encrypted_size()
+                                                      : layout_of(index).output_size();
+}
+
+RangeSet Items::saved_units(std::uint64_t index) const {
+  RangeSet units = written_units(index);
+  if (const auto found = work.leftovers.find(index); found != work.leftovers.end())
+    units.add({0, found->second.slabs * slab_units});
+  return units;
 }
 
 RangeSet Items::written_units(std::uint64_t index) const {
@@ -37,7 +69,7 @@ std::uint64_t Items::bytes_of_item(std::uint64_t index) const {
 std::uint64_t Items::written_bytes() const {
   std::uint64_t bytes = 0;
   for (std::uint64_t i = 0; i < work.size(); ++i) {
-    if (work.is_wanted(i, EntryKind::file)) bytes += layout_of(i).plaintext_bytes(written_units(i));
+    if (work.is_wanted(i, EntryKind::file)) bytes += layout_of(i).plaintext_bytes(saved_units(i));
   }
   return bytes;
 }

@@ -15,8 +15,18 @@ struct Items {
 
   // A file's sizes and offsets. The key in it counts for nothing.
   [[nodiscard]] Plan layout_of(std::uint64_t index) const;
+  // Whether the item's output is a stream that a job makes, or has made, of its input. No second job need
+  // come to the same bytes, so they are checked by expanding them.
+  [[nodiscard]] bool compresses(std::uint64_t index) const;
+  // Whether any file that is wanted has to be expanded.
+  [[nodiscard]] bool expands_any() const;
+  // The size of its output, once that is known. Until then it is the size without compression.
+  [[nodiscard]] std::uint64_t output_bytes_of(std::uint64_t index) const;
+
   [[nodiscard]] RangeSet written_units(std::uint64_t index) const;
   [[nodiscard]] RangeSet unwritten_units(std::uint64_t index) const;
+  // Those that are written, or in a leftover.
+  [[nodiscard]] RangeSet saved_units(std::uint64_t index) const;
   // The files that are large and pending, and for which `holds` is true.
   [[nodiscard]] std::vector<std::uint64_t> large_files_where(
       const std::function<bool(std::uint64_t)>& holds) const;

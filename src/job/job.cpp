@@ -50,6 +50,8 @@ void tell_of_choice(const PreparedJob& job, TransportChoice choice, Team& team, 
     console.note(fmt::format("the files are shared by {} of the {} ranks, and the others are left out",
                              choice.working_ranks, team.size()));
   }
+  if (job.spec.storage.transport == Transport::scatter && choice.transport != Transport::scatter)
+    console.note("compressed data is not scattered, so the ranks that share the files do the job");
   const bool moves_plaintext = job.spec.operation != Operation::rekey && !gives_only_verdicts(job);
   if (choice.transport == Transport::scatter && moves_plaintext && team.communicator().hosts() > 1)
     console.warn("warning: --io scatter sends plaintext between the nodes, where nothing protects it");
@@ -70,7 +72,8 @@ Workload workload_of(PreparedJob& job, Transport transport, Team& team) {
     units += items.is_pipe ? unbounded : items.layout_of(i).units().size();
     if (job.work.entry(i).size > job.work.entry(largest).size) largest = i;
   }
-  team.share(mode, units);
+  bool expands = team.leads() && items.expands_any();
+  team.share(mode, units, expands);
 
   Stores stores{spec.storage.read_mode, spec.storage.write_mode, spec.output.sync,
                 units == unbounded ? 0 : units * plain_unit_bytes(mode), spec.engine.lanes.fragment_bytes};
@@ -82,7 +85,8 @@ Workload workload_of(PreparedJob& job, Transport transport, Team& team) {
     forecast =
         stores.forecast(job.input->stored_in(job.work, largest), job.traits.stored ? spec.output.path : "");
   team.share(forecast.direct_io, forecast.in_place, forecast.in_memory);
-  return {job.work.name, mode, units, transport, stores, forecast, gives_only_verdicts(job)};
+  return {job.work.name,          mode, units, transport, stores, forecast, gives_only_verdicts(job), expands,
+          spec.compression.wanted};
 }
 
 // Each name of a file counts as a file, so that a folder has the same counts as a tree and as a pack.
@@ -105,8 +109,10 @@ void tally(PreparedJob& job, JobResult& result) {
     const EntryKind kind = work.entry(i).kind;
     count_entry(kind, result);
     if (kind != EntryKind::file) continue;
-    const std::uint64_t output_bytes = items.layout_of(i).output_size();
+    const std::uint64_t output_bytes = items.output_bytes_of(i);
     result.bytes += items.bytes_of_item(i);
+    if (job.spec.compression.wanted)
+      result.compressed_bytes += items.compresses(i) ? work.entry(i).stream_bytes : items.bytes_of_item(i);
     result.output_bytes += output_bytes;
     result.space += divide_up(output_bytes, block) * block;
   }
@@ -135,13 +141,32 @@ void tell_of_keys(const PreparedJob& job, JobResult& result) {
   result.key_record = keys.output.record;
 }
 
+// Collective.
+void tell_of_compression(const CompressionLanes& lanes, Team& team, JobResult& result) {
+  const bool any_gpu = team.count(lanes.has_used_gpu()) != 0;
+  const bool any_cpu = team.count(lanes.has_used_cores()) != 0;
+  result.backend = !any_gpu ? "cpu" : any_cpu ? "mixed" : "gpu";
+  result.device = lanes.device();
+  result.gpu_failure = lanes.gpu_failure();
+  result.tuning = lanes.tuning();
+  result.fragment_bytes = slab_bytes;
+}
+
 void run(PreparedJob& job, Team& team, Console& console, const Gpus& gpus, JobResult& result) {
   if (team.size() > 1 && result.transport != Transport::scatter) share_keys_and_contents(job, team);
   Workers workers(job.spec.engine, workload_of(job, result.transport, team), team, gpus);
+  CompressionLanes compression_lanes(job.spec, team, gpus);
   std::optional<Sha256> digest;
   if (job.traits.is_digested) digest.emplace();
-  const RunningJob running{job.items(), job.keys, job.output, job.traits,
-                           team,        console,  workers,    digest ? &*digest : nullptr};
+  const RunningJob running{job.items(),
+                           job.keys,
+                           job.output,
+                           job.traits,
+                           team,
+                           console,
+                           workers,
+                           compression_lanes,
+                           digest ? &*digest : nullptr};
   result.resumed_bytes = run_items(running, job);
   team.lead([&] { result.envelope = envelope_path_of(job.place()); });
   write_checksums(running, result.envelope);
@@ -151,6 +176,7 @@ void run(PreparedJob& job, Team& team, Console& console, const Gpus& gpus, JobRe
   result.gpu_failure = workers.gpu_failure();
   result.tuning = workers.tuning();
   result.fragment_bytes = workers.stores().fragment_bytes;
+  if (job.spec.compression.wanted) tell_of_compression(compression_lanes, team, result);
   team.lead([&] {
     tally(job, result);
     tell_of_keys(job, result);

@@ -40,6 +40,7 @@ struct JobResult {
   std::size_t recipients = 0;
   std::string key_record;  // as in OutputKey
   std::uint64_t resumed_bytes = 0;
+  std::uint64_t compressed_bytes = 0;  // what `bytes` have come to under --compress, without headers and tags
 };
 
 // The error that has ended a job, with what rank 0 had found by then.

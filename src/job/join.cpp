@@ -44,9 +44,10 @@ void share_key(JobKey& key, const FormatSpec& format, std::string header, Team& 
     if (!team.leads()) key.format = make_format(format, key.key);
     return;
   }
-  Cipher cipher = team.leads() ? key.format->join(header, Direction::decrypt, "").plan.cipher : Cipher();
-  team.communicator().broadcast(object_bytes(cipher));
-  if (!team.leads()) key.format = make_one_message(header, cipher);
+  Message message = team.leads() ? key.format->join(header, Direction::decrypt, "") : Message();
+  team.communicator().broadcast(object_bytes(message.plan.cipher));
+  team.share(message.coding);
+  if (!team.leads()) key.format = make_one_message(header, message.plan.cipher, message.coding);
 }
 
 }  // namespace
@@ -54,19 +55,23 @@ void share_key(JobKey& key, const FormatSpec& format, std::string header, Team& 
 TransportChoice join(PreparedJob& job, Team& team) {
   std::string input;
   std::string output;
+  Transport transport = job.spec.storage.transport;
   team.lead([&] {
+    // Scatter deals out fragments whose sizes are known beforehand.
+    if (transport == Transport::scatter && (job.spec.compression.wanted || job.items().expands_any()))
+      transport = Transport::automatic;
     input = job.input->describe();
     output = job.output.destination->describe();
   });
-  team.share(job.kinds, job.traits, input, output, job.output.partial, job.work.shape, job.work.name);
+  team.share(transport, job.kinds, job.traits, input, output, job.output.partial, job.work.shape,
+             job.work.name);
   if (!team.leads()) job.make_input(team);
 
   const InputKind kind = job.kinds.input;
   const TransportNeeds needs{.one_rank = kind == InputKind::pipe || job.traits.in_order,
                              .striping = job.spec.storage.striping.chosen() && job.work.is_message() &&
                                          job.traits.part_units == unbounded};
-  return choose_transport(job.spec.storage.transport, needs, team,
-                          [&] { return join_files(job, input, output); });
+  return choose_transport(transport, needs, team, [&] { return join_files(job, input, output); });
 }
 
 void share_keys_and_contents(PreparedJob& job, Team& team) {

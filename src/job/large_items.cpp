@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 
+#include "compression/slab.hpp"
 #include "core/stop.hpp"
 #include "pipeline/schedule.hpp"
 
@@ -17,7 +18,8 @@ class OpenItem {
         index_(share.index),
         output_(share.output),
         straddling_(share.straddling),
-        schedule_(share.units, pass.traits.in_order || pass.is_pipe ? unbounded : pass.traits.part_units),
+        schedule_(share.units, pass.traits.in_order || pass.is_pipe ? unbounded : pass.traits.part_units,
+                  pass.layout_of(share.index).expands ? largest_frame_units : 1),
         units_left_(share.units_with_straddling().size()),
         next_unit_(share.units_with_straddling().take_first().begin) {}
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "compression/slab.hpp"
 #include "job/checkpoint.hpp"
 #include "message/unreadable.hpp"
 
@@ -17,11 +18,19 @@ Access access_for(const Pass& pass, std::uint64_t index) {
   return pass.work.items[index].state == State::created ? Access::write : Access::create;
 }
 
+// As in a WriteRequest.
+std::uint64_t most_output_bytes(const Pass& pass, std::uint64_t index) {
+  if (!pass.compresses(index) || pass.is_pipe) return 0;
+  return cobblestone_header_bytes + sealed_size(most_stream_bytes(pass.bytes_of_item(index)));
+}
+
 Cipher opening_cipher(const Pass& pass, std::uint64_t index) {
   return pass.keys.input.format
       ->join(pass.work.header_of(index), Direction::decrypt, pass.work.name_of(index))
       .plan.cipher;
 }
+
+}  // namespace
 
 Error mismatch_error(const Pass& pass, std::uint64_t index, std::uint64_t at) {
   const std::string input = pass.work.name_of(index);
@@ -29,12 +38,14 @@ Error mismatch_error(const Pass& pass, std::uint64_t index, std::uint64_t at) {
   if (pass.purpose != Purpose::check_seams)
     return resume_refusal(input,
                           fmt::format("it has changed, or the partial output is damaged at byte {}", at));
+  return seam_error(pass, index, at);
+}
+
+Error seam_error(const Pass& pass, std::uint64_t index, std::uint64_t at) {
   return {ErrorKind::failure, pass.destination().name_of(index),
           fmt::format("does not hold what was written at byte {}", at),
           "this file system may be unsafe for several writers; start afresh on one node"};
 }
-
-}  // namespace
 
 bool Pass::attempt(std::uint64_t index, const std::function<void()>& action) const try {
   action();
@@ -69,16 +80,20 @@ std::unique_ptr<ItemReader> Pass::open_input(std::uint64_t index, const Stores& 
   if (only_authenticates(index))
     return destination().read_back(index, work.entry(index).data, stores.for_reading());
   std::unique_ptr<ItemReader> reader = input.read(work, index, stores.for_reading());
-  if (!spec.input.salvage || is_pipe) return reader;
-  return read_past_unreadable_chunks(std::move(reader),
-                                     std::bind_front(&ItemReports::unreadable, &reports, index));
+  if (is_pipe) return reader;
+  if (spec.input.salvage)
+    reader = read_past_unreadable_chunks(std::move(reader),
+                                         std::bind_front(&ItemReports::unreadable, &reports, index));
+  return layout_of(index).expands ? input.archive()->expand(work, index, std::move(reader))
+                                  : std::move(reader);
 }
 
 std::unique_ptr<Writer> Pass::open_output(std::uint64_t index, const Stores& stores) const {
   if (only_authenticates(index)) return nullptr;
   std::unique_ptr<Writer> writer =
       destination().open({index, access_for(*this, index), stores,
-                          [this, index](std::uint64_t at) { return mismatch_error(*this, index, at); }});
+                          [this, index](std::uint64_t at) { return mismatch_error(*this, index, at); },
+                          most_output_bytes(*this, index)});
   if (output_digest == nullptr || purpose != Purpose::produce) return writer;
   return make_digesting_writer(*output_digest, std::move(writer));
 }
@@ -93,6 +108,7 @@ bool Pass::accepts(std::uint64_t index, const Fragment& fragment, const RangeSet
 
 void Pass::check_input(std::uint64_t index, const ItemReader& reader) const {
   if (reader.check_unchanged()) reports.doubtful(index);
+  if (const std::optional<Error> flaw = reader.flaw()) reports.flawed(index, *flaw);
 }
 
 void Pass::close_output(std::uint64_t index, Writer& writer) const {

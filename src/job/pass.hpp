@@ -46,6 +46,11 @@ struct Pass : RunningJob {
   void close_output(std::uint64_t index, Writer& writer) const;
 };
 
+// For an output that does not hold what this pass expects, from this byte on.
+Error mismatch_error(const Pass& pass, std::uint64_t index, std::uint64_t at);
+// The same where two ranks wrote side by side.
+Error seam_error(const Pass& pass, std::uint64_t index, std::uint64_t at);
+
 // Works, within a step of the team, until the time is up or the team is stopping. Returns true if no work is
 // left.
 using Round = std::function<bool(std::uint64_t until_ns)>;

@@ -5,6 +5,7 @@
 
 #include "archive/tree_member.hpp"
 #include "archive/trust.hpp"
+#include "compression/slab.hpp"
 #include "job/checkpoint.hpp"
 #include "job/prepared_job.hpp"
 #include "job/protection.hpp"
@@ -120,8 +121,12 @@ void list_work(PreparedJob& job, const Supervisor& supervisor, Console& console)
   job.work =
       job.input->list(spec.operation == Operation::encrypt ? job.keys.output : job.keys.input, console);
   if (spec.operation == Operation::rekey) turn_into_rekey(job, console);
-  if (job.work.is_message() && writes_ciphertext(spec.operation))
-    job.work.manifest.entries[0].data = job.keys.output.format->begin().header;
+  if (job.work.is_message() && writes_ciphertext(spec.operation)) {
+    Entry& entry = job.work.manifest.entries[0];
+    if (spec.operation == Operation::encrypt) entry.coding = spec.compression.coding();
+    entry.data = job.keys.output.format->begin_as(entry.coding).header;
+    if (spec.compression.wanted) check_size_for_compression(job.work.name, job.items().bytes_of_item(0));
+  }
   // All the files of a pack have one key, which is then derived only once.
   if (job.work.shape == Shape::pack)
     job.keys.input.format = narrowed_to(*job.keys.input.format, job.work.header);
@@ -178,9 +183,10 @@ Output make_output(PreparedJob& job, const Team& team, Console& console) {
     return make_tree_output(claim, is_resumed, job.work, job.keys.output, std::move(plan), console);
   }
   const bool is_resumed = resume_or_start_afresh(items, job.keys.main(), claim, nullptr, console);
-  return make_message_output(claim, is_resumed, job.work, job.keys.output,
-                             items.is_pipe ? unbounded : items.layout_of(0).output_size(),
-                             striped_creator(job.spec.storage, team));
+  return make_message_output(
+      claim, is_resumed, job.work, job.keys.output,
+      items.is_pipe || items.compresses(0) ? unbounded : items.layout_of(0).output_size(),
+      striped_creator(job.spec.storage, team));
 }
 
 }  // namespace

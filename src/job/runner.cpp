@@ -5,6 +5,7 @@
 #include "core/stop.hpp"
 #include "core/units.hpp"
 #include "job/checkpoint.hpp"
+#include "job/compression_pass.hpp"
 #include "job/damage.hpp"
 #include "job/large_items.hpp"
 #include "job/read_back.hpp"
@@ -20,7 +21,8 @@ class Runner {
 
   std::uint64_t run() {
     if (job_.traits.stops_at_once) stop_at_once_on_signals();
-    const bool resumed = on_rank_0(work_.has_any(State::begun) || work_.has_any(State::written));
+    const bool resumed =
+        on_rank_0(work_.has_any(State::begun) || work_.has_any(State::written) || !work_.leftovers.empty());
     if (resumed) prove_earlier_work();
     const std::uint64_t resumed_bytes = resumed ? job_.written_bytes() : 0;
     try {
@@ -67,9 +69,14 @@ class Runner {
     team_.lead([&] {
       // Ranks that share a file must share its salt. A small file gets one from the rank that encrypts it.
       for (const std::uint64_t index : fresh_large_files()) {
-        std::string& header = work_.manifest.entries[index].data;
-        if (header.empty() && job_.keys.output.format) header = job_.keys.output.format->begin().header;
+        Entry& entry = work_.manifest.entries[index];
+        if (job_.spec.compression.wanted && !work_.is_message())
+          entry.take_message_of({.path = "", .data = "", .coding = Coding::compressed});
+        if (entry.data.empty() && job_.keys.output.format)
+          entry.data = job_.keys.output.format->begin_as(entry.coding).header;
       }
+      // A leftover is sealed anew where it lies, so the next job must know the new salt too.
+      if (!work_.leftovers.empty()) record_progress();
     });
     share_list();
     const bool shares_files = job_.traits.stored && job_.workers.readers() > 1;
@@ -115,10 +122,9 @@ class Runner {
     for (std::uint64_t i = 0; i < work_.size(); ++i)
       bytes += is_read_back(work_, i) ? job_.bytes_of_item(i) : 0;
     const Pass pass = pass_for(Purpose::read_back);
-    LargeItems none(pass, {}, {});
     team_.reset_progress();
     job_.console.begin_progress("verifying", bytes);
-    run_in_rounds(job_.traits.resumable, none, read_back_rounds(pass));
+    run_in_rounds(job_.traits.resumable, read_back_rounds(pass));
     sync_step([&] {
       if (work_.is_message() && team_.leads()) pass.check_input(0, *pass.open_input(0, {}));
     });
@@ -140,6 +146,8 @@ class Runner {
     prepared_.changes =
         job_.output.publisher->publish({.damage = damage.list(),
                                         .layout = work_.is_message() ? job_.layout_of(0) : Plan(),
+                                        .output_bytes = work_.is_message() ? job_.output_bytes_of(0) : 0,
+                                        .came_from_a_pipe = job_.is_pipe,
                                         .save_checkpoint = [this] { record_progress(); }});
     damage.tell_what_is_saved();
     prepared_.output = {};
@@ -151,12 +159,15 @@ class Runner {
                               const std::function<RangeSet(std::uint64_t index)>& units_of) {
     std::vector<std::uint64_t> small_items;
     std::vector<ItemUnits> large_items;
+    std::vector<std::uint64_t> compressed_items;
     std::uint64_t bytes = 0;
     for (std::uint64_t i = 0; i < work_.size(); ++i) {
       RangeSet units = work_.is_wanted(i, EntryKind::file) ? units_of(i) : RangeSet();
       if (units.empty()) continue;
       bytes += job_.is_pipe ? unbounded : job_.layout_of(i).plaintext_bytes(units);
-      work_.is_small(i) ? small_items.push_back(i) : large_items.push_back({i, std::move(units)});
+      job_.compresses(i)  ? compressed_items.push_back(i)
+      : work_.is_small(i) ? small_items.push_back(i)
+                          : large_items.push_back({i, std::move(units)});
     }
     const Pass pass = pass_for(purpose);
     reports_.begin_pass();
@@ -167,10 +178,33 @@ class Runner {
     job_.console.begin_progress(label, bytes);
     const bool saves = purpose == Purpose::produce && job_.traits.resumable;
     // Small files go first: the large ones divide more finely, and so let the ranks finish together.
-    if (on_rank_0(!small_items.empty())) run_in_rounds(saves, large, small_item_rounds(pass, small_items));
-    run_in_rounds(saves, large, [&](std::uint64_t until) { return job_.workers.run(large, large, until); });
+    if (on_rank_0(!small_items.empty())) run_in_rounds(saves, small_item_rounds(pass, small_items));
+    if (on_rank_0(!compressed_items.empty())) run_on_compressed(pass, saves, compressed_items);
+    run_in_rounds(
+        saves, [&](std::uint64_t until) { return job_.workers.run(large, large, until); },
+        [&] { large.sync(); });
     sync_step([&] { large.close(); });
     return large.shares();
+  }
+
+  void run_on_compressed(const Pass& pass, bool saves, const std::vector<std::uint64_t>& items) {
+    if (pass.purpose != Purpose::produce) return run_in_rounds(saves, comparing_rounds(pass, items));
+    compress_items(pass, job_.compression_lanes, items,
+                   {[&](const Round& round, const Team::Step& sync) { run_in_rounds(saves, round, sync); },
+                    [&](const Team::Step& step) {
+                      sync_step(step);
+                      team_.share(work_.items);
+                      share_stream_sizes(items);
+                    }});
+  }
+
+  // The rank that has written the end of a stream knows its size, and the one that finishes its file must.
+  void share_stream_sizes(const std::vector<std::uint64_t>& items) {
+    std::vector<std::uint64_t> sizes;
+    for (std::size_t i = 0; team_.leads() && i < items.size(); ++i)
+      sizes.push_back(work_.entry(items[i]).stream_bytes);
+    team_.share(sizes);
+    for (std::size_t i = 0; i < items.size(); ++i) work_.manifest.entries[items[i]].stream_bytes = sizes[i];
   }
 
   [[nodiscard]] std::vector<Share> own_shares(Purpose purpose, const std::vector<ItemUnits>& all) const {
@@ -183,15 +217,16 @@ class Runner {
                            job_.spec.storage.striping.bytes, job_.traits.part_units});
   }
 
-  // Between rounds, a checkpoint is saved.
-  void run_in_rounds(bool saves, LargeItems& large, const Round& round) {
+  // Between rounds, `sync` makes their work durable, and a checkpoint is saved.
+  void run_in_rounds(
+      bool saves, const Round& round, const Team::Step& sync = [] {}) {
     const auto round_ns = static_cast<std::uint64_t>(job_.spec.checkpoint_seconds * 1e9);
     while (true) {
       bool exhausted = false;
       team_.together([&] { exhausted = round(saves ? now_ns() + round_ns : unbounded); },
                      [&](std::uint64_t bytes) { job_.console.show_progress(bytes); });
       if (team_.count(!exhausted) == 0) return;
-      if (saves) save_checkpoint(large);
+      if (saves) save_checkpoint(sync);
       if (!team_.stop_agreed()) continue;
       if (!saved_bytes_) throw SharedError(stopped_error(work_.name));
       throw SharedError({ErrorKind::stopped, work_.name,
@@ -201,8 +236,8 @@ class Runner {
     }
   }
 
-  void save_checkpoint(LargeItems& large) {
-    sync_step([&] { large.sync(); });
+  void save_checkpoint(const Team::Step& sync) {
+    sync_step(sync);
     finish_written_items();
     team_.lead([&] {
       const Timed timed(team_.trace(), Phase::sync);
@@ -219,6 +254,7 @@ class Runner {
              (job_.is_pipe || job_.unwritten_units(index).empty());
     });
     team_.share(written);
+    if (job_.spec.compression.wanted) share_stream_sizes(written);
     for_each_in_turn(written, [&](std::uint64_t index) {
       job_.destination().finish(index);
       reports_.done(index, work_.entry(index).data);
@@ -250,7 +286,7 @@ class Runner {
     std::string encoded;
     team_.lead([&] { encoded = encode_manifest(work_.manifest); });
     team_.communicator().broadcast(encoded);
-    team_.share(work_.items, reports_.findings.doubtful);
+    team_.share(work_.items, work_.leftovers, reports_.findings.doubtful);
     team_.together([&] {
       if (!team_.leads()) work_.manifest = parse_manifest(encoded, "rank 0's list of files");
     });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/openssl.hpp"
+#include "job/compression_lanes.hpp"
 #include "job/prepared_job.hpp"
 #include "job/workers.hpp"
 
@@ -14,6 +15,7 @@ struct RunningJob : Items {
   Team& team;
   Console& console;
   Workers& workers;
+  CompressionLanes& compression_lanes;
   Sha256* output_digest;  // null unless the traits say that it is digested
 
   [[nodiscard]] Destination& destination() const { return *output.destination; }

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "format/format.hpp"
+
 namespace aes_cluster {
 namespace {
 
@@ -90,6 +92,24 @@ RangeSet Share::units_with_straddling() const {
   RangeSet all = units;
   if (straddling) all.add({*straddling, *straddling + 1});
   return all;
+}
+
+Range whole_pages_in(Range bytes, std::uint64_t part_units) {
+  const auto page_around = [&](std::uint64_t offset) {
+    Range file{0, unbounded};
+    if (part_units != unbounded) {
+      const std::uint64_t stride = sealed_chunk_offset(part_units);
+      const std::uint64_t part =
+          (std::max(offset, cobblestone_header_bytes) - cobblestone_header_bytes) / stride;
+      file = {part == 0 ? 0 : cobblestone_header_bytes + part * stride,
+              cobblestone_header_bytes + (part + 1) * stride};
+    }
+    const std::uint64_t begin = offset - (offset - file.begin) % finest_alignment_bytes;
+    return Range{begin, std::min(begin + finest_alignment_bytes, file.end)};
+  };
+  const Range first = page_around(bytes.begin);
+  const std::uint64_t begin = first.begin == bytes.begin ? first.begin : first.end;
+  return {begin, std::max(begin, page_around(bytes.end).begin)};
 }
 
 std::uint64_t cut_alignment(std::uint64_t share_bytes, std::uint64_t stripe_bytes) {

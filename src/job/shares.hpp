@@ -47,6 +47,10 @@ struct OutputLayout {
 std::vector<Share> striped_shares(const std::vector<ItemUnits>& all, unsigned rank, unsigned ranks,
                                   const OutputLayout& layout);
 
+// The largest stretch within these bytes of a sealed output that shares no page with its neighbours. It may
+// be empty.
+Range whole_pages_in(Range bytes, std::uint64_t part_units);
+
 // What the cuts between shares of this size are multiples of. It is no more than a share, so that every
 // rank has work, unless that would let two ranks write to one page.
 std::uint64_t cut_alignment(std::uint64_t share_bytes, std::uint64_t stripe_bytes);

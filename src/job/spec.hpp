@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compression/frames.hpp"
 // What a job is asked to do. The settings have been checked against each other already. An empty path or a
 // zero means that the user gave none.
 
@@ -37,6 +38,14 @@ struct StorageSpec {
   Striping striping;
 };
 
+struct CompressionSpec {
+  bool wanted = false;
+  unsigned level = 0;  // if the user gave one, only libzstd will do
+
+  [[nodiscard]] unsigned level_of_cores() const { return level != 0 ? level : usual_compression_level; }
+  [[nodiscard]] Coding coding() const { return wanted ? Coding::compressed : Coding::plain; }
+};
+
 // Grouped by subject, so that the code for one subject can take just its group.
 struct JobSpec {
   Operation operation = Operation::encrypt;
@@ -45,6 +54,7 @@ struct JobSpec {
   KeySpec keys;
   EngineSpec engine;
   StorageSpec storage;
+  CompressionSpec compression;
   double checkpoint_seconds = 30;
   Path config;      // the job must not write over it
   Path timing_log;  // one that the user named, which is checked before the work and written after it

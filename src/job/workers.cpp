@@ -34,9 +34,10 @@ Workers::Workers(const EngineSpec& spec, Workload workload, Team& team, const Gp
       gpus_(gpus),
       asked_(with_preset(spec.lanes, spec.preset, workload_.mode,
                          divide_up(workload_.units, narrow<unsigned>(team.size())))) {
-  const bool required =
-      spec.backend == Backend::gpu || (spec.backend != Backend::cpu && spec.kernel != "auto");
-  const bool wanted = required || (spec.backend == Backend::automatic && may_gain_from_a_gpu(workload_));
+  const Backend backend = workload_.expands || workload_.compresses ? Backend::cpu : spec.backend;
+  if (workload_.expands) asked_.fragment_bytes = 0;  // a frame is expanded whole
+  const bool required = backend == Backend::gpu || (backend != Backend::cpu && spec.kernel != "auto");
+  const bool wanted = required || (backend == Backend::automatic && may_gain_from_a_gpu(workload_));
   // Under scatter the ranks move in step, and without overlap nothing may run beside a phase.
   const bool at_once = required || scatters() || !asked_.overlap || has_gpu_settings(spec);
   team.together([&] {
@@ -57,7 +58,7 @@ Workers::Workers(const EngineSpec& spec, Workload workload, Team& team, const Gp
   workload_.stores.fragment_bytes = tuning_.fragment_units * plain_unit_bytes(workload_.mode);
   workload_.stores.ranks = readers();
   workload_.stores.cores = std::min(tuning_.threads, team.communicator().cores());
-  if (spec.backend == Backend::automatic && !at_once) await_gpu();
+  if (backend == Backend::automatic && !at_once) await_gpu();
 }
 
 // A GPU that fails while it is set up has touched none of the data, so the cores can go on without it.
@@ -78,8 +79,7 @@ std::optional<Workers::ChosenGpu> Workers::find_gpu(bool required) const {
     return ChosenGpu{narrow<int>(device), found.gpus[device].pci_address};
   }
   if (!required && !found.driver_failed) return std::nullopt;
-  throw Error(ExitCode::failure, fmt::format("no GPU: {}", found.why_none),
-              "run on a node with a GPU (srun --gpus-per-node=1), or use --backend cpu");
+  throw no_gpu_error(found);
 }
 
 // Those of lanes on the CPU.
@@ -93,7 +93,8 @@ Resources Workers::resources() const {
                                           : 2,
           .direct_io = workload_.forecast.direct_io,
           .in_place = workload_.forecast.in_place,
-          .verdicts_only = workload_.verdicts_only};
+          .verdicts_only = workload_.verdicts_only,
+          .expands = workload_.expands};
 }
 
 // This may run on a thread of its own.
@@ -165,10 +166,11 @@ void Workers::adopt_gpu() {
 
 bool Workers::run(Source& source, Sink& sink, std::uint64_t until_ns) {
   const auto gpu_has_answered = [this] { return late_gpu_ && late_gpu_->has_answer(); };
-  const Pipeline::Round round{source, sink, workload_.subject, [&](std::uint64_t bytes) {
-                                if (late_gpu_) late_gpu_->note_progress(bytes);
-                                return now_ns() < until_ns && !gpu_has_answered();
-                              }};
+  Pipeline::Round round{source, sink, workload_.subject, [&](std::uint64_t bytes) {
+                          if (late_gpu_) late_gpu_->note_progress(bytes);
+                          return now_ns() < until_ns && !gpu_has_answered();
+                        }};
+  round.trace = &team_.trace();
   if (scatters()) return run_scattered(team_, *pipeline_, round, asked_.overlap);
   while (!pipeline_->run(round)) {
     if (!gpu_has_answered() || team_.halted() || team_.stopping()) return false;

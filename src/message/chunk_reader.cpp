@@ -8,10 +8,14 @@ bool ChunkReader::opens(std::uint64_t chunk) {
   if (chunk == chunk_) return intact_;
   chunk_ = unbounded;
   const Fragment fragment = plan_.fragment({chunk, chunk + 1});
-  sealed_.resize(fragment.input.size());
-  read_(fragment.input.begin, sealed_);
   plaintext_.resize(fragment.task.output_bytes());
-  intact_ = run_on_cpu(fragment.task, sealed_, writable_bytes(plaintext_)).empty();
+  if (expand_) {
+    intact_ = expand_(chunk, writable_bytes(plaintext_));
+  } else {
+    sealed_.resize(fragment.input.size());
+    read_(fragment.input.begin, sealed_);
+    intact_ = run_on_cpu(fragment.task, sealed_, writable_bytes(plaintext_)).empty();
+  }
   chunk_ = chunk;
   return intact_;
 }

@@ -11,6 +11,9 @@ class ChunkReader {
   using Read = std::function<void(std::uint64_t offset, Bytes bytes)>;
 
   ChunkReader(Read read, const Plan& plan) : read_(std::move(read)), plan_(plan) {}
+  // For a plan that expands: `expand` fills in a chunk's data, and returns whether it is sound.
+  using Expand = std::function<bool(std::uint64_t chunk, Bytes data)>;
+  ChunkReader(const Plan& plan, Expand expand) : expand_(std::move(expand)), plan_(plan) {}
 
   [[nodiscard]] std::uint64_t size() const { return plan_.available(); }
   bool opens(std::uint64_t chunk);
@@ -23,6 +26,7 @@ class ChunkReader {
 
  private:
   Read read_;
+  Expand expand_;
   Plan plan_;
   std::uint64_t chunk_ = unbounded;
   std::vector<std::uint8_t> sealed_;

@@ -21,6 +21,8 @@ struct WriteRequest {
   Access access;
   const Stores& stores;
   DifferenceError mismatch;
+  // Unless this is 0, the output is compressed as it is written, and will have no more bytes than this.
+  std::uint64_t most_bytes = 0;
 
   [[nodiscard]] bool only_reads() const { return access == Access::compare || access == Access::read_back; }
 };
@@ -40,6 +42,14 @@ class Destination {
                                                               const StoreMaker& /*maker*/) {
     throw std::logic_error("this output cannot be read back");
   }
+  // Opens what has been written of an item that is being compressed, whatever it is. The rest reads as zeros.
+  [[nodiscard]] virtual std::unique_ptr<ItemReader> read_unfinished(std::uint64_t /*index*/,
+                                                                    const StoreMaker& /*maker*/) {
+    throw std::logic_error("this output cannot be read back");
+  }
+  // Called on one rank, when all have closed such an item. It removes whatever lies after these bytes.
+  virtual void cut(std::uint64_t /*index*/, std::uint64_t /*size*/) {}
+
   // Called on one rank, when all ranks have written and closed a large item.
   virtual void finish(std::uint64_t /*index*/) {}
   // Makes the items that this rank has finished durable.

@@ -23,6 +23,9 @@ class ItemReader {
   // Throws if the input has changed since it was listed. Returns true if it may have changed all the same,
   // because a process has it open for writing.
   [[nodiscard]] virtual bool check_unchanged() const = 0;
+
+  // Damage that the reader has gone past, and that has cost none of the data.
+  [[nodiscard]] virtual std::optional<Error> flaw() const { return std::nullopt; }
 };
 
 // Reads an item from a store, which gives zeros past `size`. `check` does the work of check_unchanged.
@@ -49,6 +52,9 @@ class StoreReader final : public ItemReader {
   std::function<bool()> check_;
 };
 
+// Reads a file as it is now, with zeros after its end.
+std::unique_ptr<ItemReader> read_with_zeros(File file, const StoreMaker& maker);
+
 // A few units that have been through OpenSSL, apart from any pipeline.
 struct ComputedFragment {
   Fragment fragment;
@@ -58,6 +64,10 @@ struct ComputedFragment {
 
 // As ItemReader::read, for any input but a pipe.
 LoadedFragment read_stored(ItemReader& reader, const Plan& plan, Range units, Bytes buffer);
+// Gives a fragment that has been read into `buffer` its output, on the calling thread. Returns the damaged
+// chunks.
+RangeSet run_on_cpu(const LoadedFragment& loaded, Bytes buffer, Bytes output);
+
 // Reads and computes them on the calling thread.
 ComputedFragment compute_on_cpu(ItemReader& reader, const Plan& plan, Range units);
 

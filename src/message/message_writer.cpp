@@ -75,6 +75,29 @@ std::unique_ptr<ItemReader> MessageWriter::read_back(std::uint64_t /*index*/, st
   return std::make_unique<StoreReader>(std::move(store), unbounded, [] { return false; });
 }
 
+std::unique_ptr<ItemReader> MessageWriter::read_unfinished(std::uint64_t /*index*/, const StoreMaker& maker) {
+  if (!in_parts()) return read_with_zeros(open_whole(O_RDONLY), maker);
+  return std::make_unique<StoreReader>(
+      make_parts_store(partial_.path, partial_.name, ends(), {.gaps_are_zeros = true}, maker), ends().back(),
+      [] { return false; });
+}
+
+void MessageWriter::cut(std::uint64_t /*index*/, std::uint64_t size) {
+  const auto shorten = [](const Path& path, const Path& name, std::uint64_t bytes) {
+    if (size_of(File::open(path, O_PATH | O_NOFOLLOW, name).status()) <= bytes) return;
+    File file = File::open(path, O_WRONLY | O_NOFOLLOW, name);
+    file.resize(bytes);
+    file.close();
+  };
+  if (!in_parts()) return shorten(partial_.path, partial_.name, size);
+  const PartEnds kept = part_ends(partial_.part_chunks, size);
+  const std::string last = part_name(kept.size() - 1);
+  shorten(Path(partial_.path) / last, Path(partial_.name) / last, part_size(kept, kept.size() - 1));
+  for (const std::string& name : names_in(partial_.path)) {
+    if (part_index(name).value_or(0) >= kept.size()) remove_tree(Path(partial_.path) / name);
+  }
+}
+
 void MessageWriter::write_header_copy(std::string_view header, const Metadata& metadata) const {
   const Path path = header_copy_in(partial_.path);
   remove_tree(path);  // a job that was killed while it published may have left one

@@ -18,6 +18,9 @@ class MessageWriter final : public Destination {
   [[nodiscard]] std::unique_ptr<Writer> open(const WriteRequest& request) override;
   [[nodiscard]] std::unique_ptr<ItemReader> read_back(std::uint64_t index, std::string_view header,
                                                       const StoreMaker& maker) override;
+  [[nodiscard]] std::unique_ptr<ItemReader> read_unfinished(std::uint64_t index,
+                                                            const StoreMaker& maker) override;
+  void cut(std::uint64_t index, std::uint64_t size) override;
   [[nodiscard]] std::string name_of(std::uint64_t /*index*/) const override { return partial_.name; }
 
   // That rank calls this last. It checks the size, and sets the metadata. A folder of parts gets a copy of

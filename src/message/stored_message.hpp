@@ -31,6 +31,7 @@ class StoredMessage {
   StoredMessage(Path path, bool in_parts, bool salvages = false);
 
   [[nodiscard]] const Path& path() const { return path_; }
+  [[nodiscard]] bool is_in_parts() const { return in_parts_; }
 
   // As many as a header has, where there are that many.
   [[nodiscard]] std::string first_bytes() const;

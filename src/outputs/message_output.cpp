@@ -17,11 +17,12 @@ class MessagePublisher final : public Publisher {
     const std::optional<Error>& damage = outcome.damage;
     if (damage && !place.may_be_salvaged) throw Error(*damage);
     const Path target = damage ? place.spec.salvage_target() : place.spec.target();
-    const std::uint64_t size = outcome.layout.output_size();
-    if (!writer_->has_size() && outcome.layout.input_bytes == 0)
+    const std::uint64_t size = outcome.output_bytes;
+    if (outcome.came_from_a_pipe && outcome.layout.input_bytes == 0)
       check_empty_pipe_replaces_no_data(target, size);
 
-    claim_.publish(*writer_, {target, work_.entry(0).data, size, work_.metadata, key_.envelope});
+    claim_.publish(*writer_, {target, work_.entry(0).data, size, work_.metadata, key_.envelope,
+                              outcome.came_from_a_pipe});
     if (!damage) return {};
     throw damage->with_hint(
         fmt::format("what could be recovered is in {}, with zeros for any damaged range{}", target.native(),

@@ -8,8 +8,10 @@ namespace aes_cluster {
 
 // What a job has come to, once all its items are done.
 struct Outcome {
-  std::optional<Error> damage;  // of a single message
-  Plan layout;                  // likewise
+  std::optional<Error> damage;     // of a single message
+  Plan layout;                     // likewise
+  std::uint64_t output_bytes = 0;  // likewise, with the header
+  bool came_from_a_pipe = false;
   std::function<void()> save_checkpoint;
 };
 
@@ -44,7 +46,7 @@ struct OriginalTree {
 
 // Rank 0 makes an output with one of these. Each argument must outlive it.
 
-// What a stopped job wrote is there already if `is_resumed`. `size` is unbounded for a pipe.
+// What a stopped job wrote is there already if `is_resumed`. `size` is unbounded if only the end will tell.
 Output make_message_output(Claim& claim, bool is_resumed, const WorkList& work, const OutputKey& key,
                            std::uint64_t size, const MessageWriter::FileCreator& create_file);
 Output make_tree_output(Claim& claim, bool is_resumed, WorkList& work, const OutputKey& key, TreePlan plan,

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "core/loan.hpp"
+#include "core/trace.hpp"
 #include "engine/submission.hpp"
 #include "format/plan.hpp"
 
@@ -31,6 +32,9 @@ struct LoadedFragment {
   std::optional<Located<ConstBytes>> input{};
   std::optional<Located<Bytes>> output{};
   unsigned lane = 0;
+  // For a plan that expands. No engine gets the task: this fills its output, in host memory, and returns the
+  // chunks that are lost.
+  std::function<RangeSet(Bytes output, Trace* trace)> expand{};
 };
 
 class Source {

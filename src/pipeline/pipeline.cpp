@@ -21,7 +21,8 @@ struct Submitted {
   std::unique_ptr<Pending> pending;  // after the loan, so that the engine has done with that first
 };
 
-Submitted submit(Engine& engine, LoadedFragment loaded, Bytes input_buffer, Bytes output_buffer) {
+Submitted submit(Engine& engine, LoadedFragment loaded, Bytes input_buffer, Bytes output_buffer,
+                 Trace* trace) {
   const Fragment& fragment = loaded.fragment;
   const std::size_t page = page_bytes();
   // The sink's bytes come after those that are skipped.
@@ -30,6 +31,10 @@ Submitted submit(Engine& engine, LoadedFragment loaded, Bytes input_buffer, Byte
   const Located<Bytes> output =
       loaded.output.value_or(Located<Bytes>{output_buffer.subspan(start, fragment.task.output_bytes())});
   const ConstBytes wanted_output = output.bytes.subspan(fragment.skipped, fragment.output.size());
+  if (loaded.expand) {
+    auto finished = std::make_unique<Finished>(loaded.expand(output.host_bytes(), trace));
+    return {std::move(loaded), wanted_output, std::move(finished)};
+  }
   fragment.pad(read);
   std::unique_ptr<Pending> pending = engine.submit(
       {.task = fragment.task,
@@ -109,8 +114,10 @@ bool Pipeline::run_lane(const Round& round, unsigned lane, Bytes input, Bytes ou
       std::optional<LoadedFragment> loaded = round.source.next(request);
       exhausted = !loaded;
       if (!loaded) break;
+      // An engine knows no file, but what expands a fragment names its own.
+      const std::string_view subject = loaded->expand ? std::string_view() : round.subject;
       submitted.push_back(
-          naming(round.subject, [&] { return submit(engine, std::move(*loaded), input, output); }));
+          naming(subject, [&] { return submit(engine, std::move(*loaded), input, output, round.trace); }));
     }
     for (Submitted& each : submitted) {
       finish(round, each);

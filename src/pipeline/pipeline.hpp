@@ -36,6 +36,7 @@ class Pipeline {
     Engine* detour = nullptr;         // takes the tasks in place of the lanes' own engines
     unsigned batch = 1;               // tasks submitted before any is collected
     unsigned most_lanes = all_lanes;  // the first lane runs on the calling thread
+    Trace* trace = nullptr;           // for fragments that are expanded
   };
 
   Pipeline(Supervisor& supervisor, Mode mode, const std::vector<Crew>& crews);

@@ -15,7 +15,9 @@ std::optional<Range> Schedule::next(unsigned lane, std::uint64_t most_units) {
   while (runs_.size() <= lane && !waiting_.empty()) runs_.push_back(take_run());
   if (runs_.empty()) return std::nullopt;
   Range& run = runs_[lane % runs_.size()];
-  const Range units{run.begin, run.begin + std::min(most_units, run.size())};
+  Range units{run.begin, run.begin + std::min(most_units, run.size())};
+  if (const std::uint64_t edge = units.end / grain_ * grain_; units.end != run.end && edge > units.begin)
+    units.end = edge;
   run.begin = units.end;
   if (run.empty()) run = take_run();
   std::erase_if(runs_, [](Range each) { return each.empty(); });

@@ -13,8 +13,9 @@ namespace aes_cluster {
 // keeps to a part of its own for as long as there are enough of them. Otherwise fragments go in order.
 class Schedule {
  public:
-  explicit Schedule(RangeSet units, std::uint64_t part_units = unbounded)
-      : waiting_(std::move(units)), part_units_(part_units) {}
+  // A fragment that reaches past a multiple of `grain` ends on one.
+  explicit Schedule(RangeSet units, std::uint64_t part_units = unbounded, std::uint64_t grain = 1)
+      : waiting_(std::move(units)), part_units_(part_units), grain_(grain) {}
 
   std::optional<Range> next(unsigned lane, std::uint64_t most_units);
 
@@ -25,6 +26,7 @@ class Schedule {
   RangeSet waiting_;
   std::vector<Range> runs_;  // being dealt; each lies within one part
   std::uint64_t part_units_;
+  std::uint64_t grain_;
 };
 
 }  // namespace aes_cluster

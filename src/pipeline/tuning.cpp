@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "compression/slab.hpp"
+
 namespace aes_cluster {
 namespace {
 
@@ -31,6 +33,7 @@ constexpr unsigned most_default_threads = 64;
 // replace. A GPU's lane has pinned both of its buffers, and may map as much again of the input and the
 // output.
 unsigned buffers_per_lane(const Resources& resources) {
+  if (resources.expands) return 3;  // for the data, for its frames, and for one that is wanted only in part
   return resources.in_place && resources.own_gpu ? 4 : 2;
 }
 
@@ -40,6 +43,7 @@ std::uint64_t default_fragment_bytes(const LaneSettings& asked, const Resources&
     const unsigned lanes = std::max(asked.threads != 0 ? asked.threads : default_lanes, asked.streams);
     return buffers_per_lane(resources) * bytes * lanes <= buffer_budget_bytes ? bytes : large_fragment_bytes;
   };
+  if (resources.expands) return largest_frame_bytes;
   if (resources.in_place && resources.own_gpu) return if_it_fits(pinned_fragment_bytes);
   if (resources.direct_io)
     return if_it_fits(resources.own_gpu ? gpu_direct_fragment_bytes : direct_fragment_bytes);

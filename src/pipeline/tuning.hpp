@@ -23,6 +23,7 @@ struct Resources {
   bool direct_io = false;      // the job is expected to bypass the page cache
   bool in_place = false;       // the lanes are expected to read their input where it lies in the page cache
   bool verdicts_only = false;  // nothing is written or compared
+  bool expands = false;        // the input is compressed
 };
 
 struct Tuning {

@@ -51,6 +51,17 @@ std::unique_ptr<ItemReader> PartialTree::read_back(std::uint64_t index, std::str
   return read_encrypted_file(open_written(index, O_RDONLY), work_.entry(index), header, maker, false);
 }
 
+std::unique_ptr<ItemReader> PartialTree::read_unfinished(std::uint64_t index, const StoreMaker& maker) {
+  return read_with_zeros(open_written(index, O_RDONLY | O_CREAT), maker);
+}
+
+void PartialTree::cut(std::uint64_t index, std::uint64_t size) {
+  if (size_of(open_written(index, O_PATH).status()) <= size) return;
+  File file = open_written(index, O_WRONLY);
+  file.resize(size);
+  file.close();
+}
+
 File PartialTree::create_file(std::uint64_t index, int flags) const try {
   return folder_.open(path_of(index), flags | O_CREAT | O_EXCL);
 } catch (const Error& error) {
@@ -82,8 +93,11 @@ std::unique_ptr<Writer> PartialTree::open_file(const WriteRequest& request) {
   // Every way of writing but the plain one would take disk blocks for the holes of a sparse file.
   const Stores stores =
       work_.extents_of(index) != nullptr ? Stores{.durable = request.stores.durable} : request.stores;
-  return partial_.open({index, request.access, stores, request.mismatch}, {size, true},
+  return partial_.open({index, request.access, stores, request.mismatch, request.most_bytes}, {size, true},
                        [&](int flags, const StoreMaker& maker) {
+                         if (request.most_bytes != 0)
+                           return maker(request.access == Access::create ? create_file(index, flags)
+                                                                         : open_written(index, flags));
                          if (request.access == Access::create) {
                            File file = create_file(index, flags);
                            if (!partial_.in_order) file.resize(size);

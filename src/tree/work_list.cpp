@@ -28,6 +28,7 @@ void WorkList::fail(std::uint64_t index, const Error& error) {
   if (!items[index].skipped()) failures.push_back(error);
   items[index].state = State::failed;
   manifest.partial.erase(index);
+  leftovers.erase(index);
 }
 
 void WorkList::for_each_to_write(EntryKind kind,
@@ -46,6 +47,7 @@ bool WorkList::has_partial_output(std::uint64_t index) const {
   const Item item = items[index];
   if (!is_wanted(index, EntryKind::file) || item.is_published() || item.state == State::disproved)
     return false;
+  if (leftovers.contains(index)) return true;
   if (const auto begun = manifest.partial.find(index); begun != manifest.partial.end())
     return !begun->second.empty();
   return item.state == State::written || item.state == State::done;

@@ -47,11 +47,20 @@ struct Item {
 // Whether every other item would meet this error too, so that the job should end at once.
 bool fails_every_item(const Error& error);
 
+// The first slabs of a file, which stopped jobs have compressed to the partial output.
+struct Leftover {
+  std::string headers;  // that its chunks may be under, joined
+  std::uint64_t slabs = 0;
+
+  static auto fields(auto& self) { return std::tie(self.headers, self.slabs); }
+};
+
 // The contents of an input, and what is done about each entry. Rank 0 keeps it up to date, and the other
 // ranks get copies. Where the output is encrypted, a file's entry has the output's header.
 struct WorkList : Contents {
-  std::vector<Item> items;  // one for each entry
-  Selection selection;      // on rank 0
+  std::vector<Item> items;                      // one for each entry
+  Selection selection;                          // on rank 0
+  std::map<std::uint64_t, Leftover> leftovers;  // by the numbers of their entries
 
   WorkList() = default;
   explicit WorkList(Contents contents) : Contents(std::move(contents)), items(size()) {}

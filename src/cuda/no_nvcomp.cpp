@@ -1,0 +1,21 @@
+// What gpu.hpp declares for compression, in a build without nvCOMP.
+
+#include "cuda/gpu.hpp"
+
+namespace aes_cluster {
+namespace {
+
+[[noreturn]] void refuse() {
+  throw Error(ExitCode::failure, "this build has no nvCOMP, which compresses on a GPU");
+}
+
+}  // namespace
+
+std::string load_nvcomp() { refuse(); }
+
+std::unique_ptr<BatchCompressor> make_gpu_compressor(const BatchSettings& /*settings*/, Engine& /*engine*/,
+                                                     Trace& /*trace*/) {
+  refuse();
+}
+
+}  // namespace aes_cluster

@@ -1,0 +1,278 @@
+#include "job/compressed_item.hpp"
+
+#include <fmt/core.h>
+
+#include "compression/seek_table.hpp"
+#include "io/file_system.hpp"
+#include "io/file_version.hpp"
+#include "job/shares.hpp"
+
+namespace aes_cluster {
+namespace {
+
+// Samples miss data that repeats only from afar. So now and then a slab is compressed whatever they say.
+constexpr std::uint64_t slabs_between_trials = 64;
+
+Range units_of(Range slabs) { return {slabs.begin * slab_units, slabs.end * slab_units}; }
+
+std::uint64_t offset_of_chunk(std::uint64_t chunk) {
+  return cobblestone_header_bytes + sealed_chunk_offset(chunk);
+}
+
+}  // namespace
+
+// Takes the sealed chunks of some slabs. It writes those of their bytes that lie within `own`, and leaves the
+// rest to the leader.
+class CompressedItem::Sink final : public SealedSink {
+ public:
+  Sink(CompressedItem& item, Range own) : item_(item), own_(own) {}
+
+  [[nodiscard]] std::size_t buffer_offset(std::uint64_t offset) override {
+    return item_.writer_->buffer_offset(offset);
+  }
+
+  void put(std::uint64_t offset, ConstBytes sealed) override {
+    if (offset == cobblestone_header_bytes) put(0, bytes_of(item_.pass_.work.entry(item_.index_).data));
+    const std::uint64_t end = offset + sealed.size();
+    const Range own{std::clamp(own_.begin, offset, end), std::clamp(own_.end, offset, end)};
+    for (const Range ragged : {Range{offset, own.begin}, Range{own.end, end}}) {
+      if (!ragged.empty())
+        item_.leader_.value().write(ragged.begin, sealed.subspan(ragged.begin - offset, ragged.size()));
+    }
+    if (!own.empty()) item_.write_in_turn(own.begin, sealed.subspan(own.begin - offset, own.size()));
+  }
+
+ private:
+  CompressedItem& item_;
+  Range own_;
+};
+
+CompressedItem::CompressedItem(const Pass& pass, CompressionLanes& lanes, std::uint64_t index, StreamId id,
+                               std::optional<Leader> leader)
+    : pass_(pass),
+      lanes_(lanes),
+      index_(index),
+      id_(id),
+      leader_(std::move(leader)),
+      order_(pass.is_pipe ? unbounded : pass.bytes_of_item(index) / slab_bytes,
+             [&pass] { return pass.team.halted(); }) {}
+
+bool CompressedItem::attempt(const std::function<void()>& action) {
+  const auto fail = [&] {
+    if (!failed_.exchange(true)) sequencer().give_up();
+    return false;
+  };
+  try {
+    return (!failed_ && pass_.attempt(index_, action)) || fail();
+  } catch (...) {
+    pass_.team.halt();  // before any lane can take the message's end for a success
+    fail();
+    throw;
+  }
+}
+
+// What goes to a pipe cannot be compared with a second reading of the input, since that may compress
+// otherwise.
+void CompressedItem::check_input() const {
+  if (!pass_.traits.stored && reader_->check_unchanged())
+    throw open_for_writing_error(pass_.work.name_of(index_));
+  pass_.check_input(index_, *reader_);
+}
+
+bool CompressedItem::is_open() {
+  const std::lock_guard lock(opening_);
+  if (writer_ || failed_) return !failed_;
+  return attempt([&] {
+    check_size_for_compression(pass_.work.name_of(index_), pass_.bytes_of_item(index_));
+    plan_ = pass_.plan_of(index_);
+    reader_ = pass_.open_input(index_, pass_.workers.stores());
+    check_input();
+    writer_ = pass_.open_output(index_, pass_.workers.stores());
+  });
+}
+
+bool CompressedItem::compress_next(CompressionLane& lane) {
+  if (!is_open()) return false;
+  std::unique_lock reading(reading_, std::defer_lock);
+  if (pass_.is_pipe) reading.lock();
+  if (pipe_has_ended_) return false;
+  const bool takes_over = earlier_ && next_slab_ < earlier_->slabs();
+  const bool on_gpu = lane.gpu && !takes_over && !lanes_.expects_no_gain();
+  const Range numbers = sequencer().take(on_gpu ? lane.batch_slabs : 1);
+  if (numbers.empty()) return false;
+  next_slab_ = numbers.end;
+
+  return attempt([&] {
+    // The GPU takes only full slabs. What is left is one slab at most, and stays in the lane's buffer.
+    Range uploaded{numbers.begin, numbers.begin};
+    std::optional<std::uint64_t> bytes_left;
+    while (uploaded.end < numbers.end && !bytes_left) {
+      if (!on_gpu || !upload_in_place(uploaded.end, uploaded.size(), lane)) {
+        const std::uint64_t size = read_slab(uploaded.end, lane);
+        if (!on_gpu || size < slab_bytes) {
+          bytes_left = size;
+          break;
+        }
+        lane.gpu->upload(uploaded.size(), lane.room_to_read());
+      }
+      ++uploaded.end;
+    }
+    if (reading) reading.unlock();
+    if (!uploaded.empty()) compress_on_gpu(uploaded, lane);
+    if (bytes_left) compress_on_cpu(uploaded.end, *bytes_left, lane);
+  });
+}
+
+std::uint64_t CompressedItem::read_slab(std::uint64_t number, CompressionLane& lane) {
+  Timed timed(pass_.team.trace(), Phase::read);
+  Range units = units_of({number, number + 1});
+  if (!pass_.is_pipe) units = overlap(units, plan_.units());
+  if (pass_.is_pipe) pipe_has_ended_ = true;  // and it stays so if the read fails
+  const LoadedFragment loaded = read_stored(*reader_, plan_, units, lane.room_to_read());
+  const std::uint64_t size = loaded.fragment.input.size();
+  if (loaded.input_offset != 0)
+    std::memmove(lane.room_to_read().data(), &lane.room_to_read()[loaded.input_offset], size);
+  if (pass_.is_pipe) pipe_has_ended_ = size < slab_bytes;
+  check_size_for_compression(pass_.work.name_of(index_), number * slab_bytes + size);
+  timed.set_bytes(size);
+  return size;
+}
+
+// Returns false if the slab has to be read.
+bool CompressedItem::upload_in_place(std::uint64_t number, std::uint64_t index_in_batch,
+                                     CompressionLane& lane) {
+  if (!lane.pinner || pass_.is_pipe) return false;
+  std::optional<Timed> timed(std::in_place, pass_.team.trace(), Phase::read);
+  const std::unique_ptr<Loan> loan =
+      reader_->lend({number * slab_bytes, (number + 1) * slab_bytes}, lane.pinner);
+  if (!loan) return false;
+  timed->set_bytes(slab_bytes);
+  timed.reset();
+  lane.gpu->upload(index_in_batch, loan->bytes());
+  return loan->intact();  // if it is not, reading finds the cause
+}
+
+void CompressedItem::compress_on_gpu(Range numbers, CompressionLane& lane) {
+  const std::string name = pass_.work.name_of(index_);
+  std::vector<Slab> slabs;
+  try {
+    slabs = lane.gpu->compress(numbers, id_);
+  } catch (const Error& error) {
+    check_input();  // lent bytes that change look like a fault of the GPU
+    throw named(name, error);
+  }
+  lanes_.note(slabs, true);
+  seal_in_place(slabs, [&](std::uint64_t first_chunk, SealedSink& sink) {
+    naming(name, [&] { lane.gpu->seal(plan_.cipher, first_chunk); });
+    lane.gpu->download(lane.room_to_download(), sink);
+  });
+}
+
+void CompressedItem::compress_on_cpu(std::uint64_t number, std::uint64_t data_bytes, CompressionLane& lane) {
+  const Bytes buffer = lane.room_to_compress(data_bytes);
+  std::optional<Timed> timed(std::in_place, pass_.team.trace(), Phase::compress, no_fragment, data_bytes);
+  const std::optional<EarlierSlab> earlier = earlier_ ? earlier_->slab(number) : std::nullopt;
+  const Slab slab =
+      lane.cpu.compress({.number = number,
+                         .id = id_,
+                         .buffer = buffer,
+                         .samples_first = lanes_.expects_no_gain() && number % slabs_between_trials != 0,
+                         .earlier = earlier ? &*earlier : nullptr});
+  timed.reset();
+  lanes_.note({slab}, false);
+  seal_in_place({slab}, [&](std::uint64_t first_chunk, SealedSink& sink) {
+    StreamSealer sealer(plan_.cipher, first_chunk, lane.room_to_seal(), sink, &pass_.team.trace());
+    sealer.add(buffer.first(slab.size()));
+    if (!slab.is_last()) return;
+    write_seek_table(order_.index(), [&](ConstBytes piece) { sealer.add(piece); });
+    stream_bytes_ = sealer.end_message();
+  });
+}
+
+// Waits for the slabs' place, and then calls `seal` with their first chunk.
+void CompressedItem::seal_in_place(const std::vector<Slab>& slabs,
+                                   const std::function<void(std::uint64_t, SealedSink&)>& seal) {
+  const std::optional<std::uint64_t> first_chunk = sequencer().place(slabs);
+  if (!first_chunk) return;  // whoever gave the message up has the cause
+  Range own{0, unbounded};
+  if (leader_) {
+    std::uint64_t end = *first_chunk;
+    for (const Slab& slab : slabs) end += slab.chunks();
+    own = whole_pages_in({*first_chunk == 0 ? 0 : offset_of_chunk(*first_chunk), offset_of_chunk(end)},
+                         pass_.traits.part_units);
+  }
+  Sink sink(*this, own);
+  seal(*first_chunk, sink);
+
+  for (const Slab& slab : slabs) pass_.team.add_progress(slab.data_bytes);
+  if (!slabs.back().is_last())
+    pass_.reports.written(index_, units_of({slabs.front().number, slabs.back().number + 1}));
+  if (!leader_ || own.empty()) return;
+  const std::lock_guard lock(writing_);
+  seams_.insert(seams_.end(), {own.begin, own.end});
+}
+
+// Where the output must go in order, each lane waits for its turn.
+void CompressedItem::write_in_turn(std::uint64_t offset, ConstBytes bytes) {
+  std::unique_lock lock(writing_, std::defer_lock);
+  if (pass_.traits.in_order) lock.lock();
+  for (; lock && next_offset_ != offset; turn_.wait_for(lock, std::chrono::milliseconds(50))) {
+    if (pass_.team.halted()) throw Halted();
+    if (failed_) return;
+  }
+  const Timed timed(pass_.team.trace(), Phase::write, no_fragment, bytes.size());
+  writer_->put(offset, bytes);
+  if (!lock) return;
+  next_offset_ += bytes.size();
+  turn_.notify_all();
+}
+
+void CompressedItem::write(std::uint64_t offset, ConstBytes bytes) {
+  if (is_open()) attempt([&] { write_in_turn(offset, bytes); });
+}
+
+void CompressedItem::sync() {
+  if (!writer_) return;
+  attempt([&] {
+    if (pass_.spec.output.sync) writer_->sync();
+    check_input();
+  });
+}
+
+void CompressedItem::close() {
+  sync();
+  if (writer_) attempt([&] { pass_.close_output(index_, *writer_); });
+  writer_.reset();
+  reader_.reset();
+  earlier_.reset();
+}
+
+void CompressedItem::conclude() {
+  if (!stream_bytes_) return;
+  attempt([&] {
+    pass_.destination().cut(index_, cobblestone_header_bytes + sealed_size(*stream_bytes_));
+    pass_.reports.compressed(index_, *stream_bytes_);
+    const std::uint64_t data_bytes = order_.index().data_bytes();
+    pass_.reports.written(index_, {data_bytes / slab_bytes * slab_units, data_bytes / chunk_bytes + 1});
+  });
+}
+
+// This has the reason of check_seams. The tags tell whether the bytes are right.
+void CompressedItem::check_seams() {
+  if (seams_.empty() || failed_) return;
+  pass_.attempt(index_, [&] {
+    const std::unique_ptr<ItemReader> stored = pass_.destination().read_unfinished(index_, [](File file) {
+      if (!is_on_local_disk(file)) file.drop_cache();
+      return posix_maker()(std::move(file));
+    });
+    Plan sealed = cobblestone_layout(Direction::decrypt, pass_.work.entry(index_).stream_bytes);
+    sealed.cipher = {Mode::open, plan_.cipher.key, plan_.cipher.iv};
+    for (const std::uint64_t seam : seams_) {
+      const std::uint64_t chunk = seam / sealed_chunk_bytes;
+      const Range around = overlap({chunk - std::min<std::uint64_t>(chunk, 1), chunk + 2}, sealed.units());
+      if (!compute_on_cpu(*stored, sealed, around).damaged.empty()) throw seam_error(pass_, index_, seam);
+    }
+  });
+}
+
+}  // namespace aes_cluster

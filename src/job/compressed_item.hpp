@@ -1,0 +1,86 @@
+#pragma once
+
+#include "compression/slab_order.hpp"
+#include "job/compression_lanes.hpp"
+#include "job/leftovers.hpp"
+#include "job/pass.hpp"
+
+namespace aes_cluster {
+
+// What a rank other than 0 needs to share a message.
+struct Leader {
+  Sequencer& sequencer;
+  // Has rank 0 write these bytes.
+  std::function<void(std::uint64_t offset, ConstBytes bytes)> write;
+};
+
+// One rank's part in compressing a large item. All its lanes use it at once.
+//
+// No compressor promises the same bytes twice, so the item's header is always one that this job has drawn,
+// and the sequencer gives out each chunk under it once.
+class CompressedItem {
+ public:
+  // Without a leader, this rank keeps the count and writes the end of the stream.
+  CompressedItem(const Pass& pass, CompressionLanes& lanes, std::uint64_t index, StreamId id,
+                 std::optional<Leader> leader = std::nullopt);
+
+  // Takes over the frames of a stopped job where they are still right. Call it before the work.
+  void take_over(const std::function<EarlierFrames()>& find) {
+    attempt([&] { earlier_.emplace(pass_, index_, find()); });
+  }
+
+  // Takes the next slabs through all their stages. Returns false if there are none.
+  bool compress_next(CompressionLane& lane);
+  // For the ragged ends of other ranks' slabs.
+  void write(std::uint64_t offset, ConstBytes bytes);
+  [[nodiscard]] SlabOrder& order() { return order_; }
+
+  // These are called while no lane is at work on it. The first makes what has been written durable.
+  void sync();
+  void close();
+  // Without a leader, once all ranks have closed it: gives the output its size, and reports the item as
+  // written.
+  void conclude();
+  // With one, after that: reads back the chunks in which this rank's bytes meet the leader's.
+  void check_seams();
+
+ private:
+  class Sink;
+
+  bool attempt(const std::function<void()>& action);
+  bool is_open();
+  [[nodiscard]] Sequencer& sequencer() { return leader_ ? leader_->sequencer : order_; }
+  std::uint64_t read_slab(std::uint64_t number, CompressionLane& lane);
+  bool upload_in_place(std::uint64_t number, std::uint64_t index_in_batch, CompressionLane& lane);
+  void compress_on_gpu(Range numbers, CompressionLane& lane);
+  void compress_on_cpu(std::uint64_t number, std::uint64_t data_bytes, CompressionLane& lane);
+  void seal_in_place(const std::vector<Slab>& slabs,
+                     const std::function<void(std::uint64_t, SealedSink&)>& seal);
+  void write_in_turn(std::uint64_t offset, ConstBytes bytes);
+  void check_input() const;
+
+  const Pass& pass_;
+  CompressionLanes& lanes_;
+  std::uint64_t index_;
+  StreamId id_;
+  std::optional<Leader> leader_;
+  SlabOrder order_;
+  std::optional<EarlierStream> earlier_;
+
+  Plan plan_;
+  std::unique_ptr<ItemReader> reader_;
+  std::unique_ptr<Writer> writer_;
+  std::atomic<bool> failed_ = false;
+  std::atomic<std::uint64_t> next_slab_ = 0;   // as far as this rank knows
+  std::optional<std::uint64_t> stream_bytes_;  // once the last chunk has been written
+
+  std::mutex opening_;
+  std::mutex reading_;  // held while a pipe is read
+  bool pipe_has_ended_ = false;
+  std::mutex writing_;  // for the three below
+  std::condition_variable turn_;
+  std::uint64_t next_offset_ = 0;    // of an output that must go in order
+  std::deque<std::uint64_t> seams_;  // their offsets
+};
+
+}  // namespace aes_cluster

@@ -1,0 +1,195 @@
+#include "job/compression_lanes.hpp"
+
+#include <fmt/core.h>
+
+#include <thread>
+
+#include "engine/checked_engine.hpp"
+
+namespace aes_cluster {
+namespace {
+
+std::uint64_t knob(const char* name, std::uint64_t usual) {  // KNOB
+  const char* text = std::getenv(name);
+  return text != nullptr ? std::stoul(text) : usual;
+}
+
+constexpr std::uint64_t sealing_bytes = mib + 128 * kib;
+constexpr std::uint64_t lane_buffer_bytes = sealing_bytes + SlabCompressor::lead_bytes + slab_bytes;
+
+// A rank is to stay under 512 MiB. This leaves room for the program, for MPI and for the list of files.
+constexpr std::uint64_t memory_budget_bytes = 420 * mib;
+constexpr std::uint64_t cuda_memory_bytes = 200 * mib;
+
+// About what a core compresses while CUDA starts and ends. A GPU gains nothing with less.
+constexpr std::uint64_t fewest_bytes_for_each_core = 256 * mib;
+
+// The most that a FrameIndex takes for this much data.
+std::uint64_t index_memory_bytes(std::uint64_t data_bytes) {
+  return std::min(data_bytes / smallest_frame_bytes * 4, 96 * mib) + data_bytes / mib * 2;
+}
+
+}  // namespace
+
+CompressionLane::CompressionLane(unsigned level)
+    : buffer(HostBuffer::pageable(lane_buffer_bytes)), cpu(level) {}
+
+Bytes CompressionLane::room_to_seal() const { return buffer.bytes().first(sealing_bytes); }
+
+Bytes CompressionLane::room_to_download() const {
+  return buffer.bytes().first(sealing_bytes + SlabCompressor::lead_bytes);
+}
+
+Bytes CompressionLane::room_to_compress(std::uint64_t data_bytes) const {
+  return buffer.bytes().subspan(sealing_bytes, SlabCompressor::lead_bytes + data_bytes);
+}
+
+Bytes CompressionLane::room_to_read() const { return room_to_compress(slab_bytes).last(slab_bytes); }
+
+void CompressionLanes::plan(const Workload& workload) {
+  workload_ = workload;
+  if (spec_.engine.backend == Backend::cpu || spec_.compression.level != 0) gpu_ = Gpu::unwanted;
+}
+
+unsigned CompressionLanes::affordable_lanes() const {
+  const std::uint64_t largest =
+      workload_.bytes == unbounded ? cpu_bytes_ + gpu_bytes_ : workload_.largest_bytes;
+  const bool has_cuda = gpu_ == Gpu::starting || gpu_ == Gpu::ready;
+  const std::uint64_t taken = index_memory_bytes(largest) + (has_cuda ? cuda_memory_bytes : 0);
+  // To take over a stopped job's frame, a lane reads it and expands it.
+  const std::uint64_t each = widened({0, lane_buffer_bytes}, huge_page_bytes).end +
+                             FrameCompressor::memory_bytes(spec_.compression.level_of_cores()) +
+                             (workload_.resumes ? 2 * largest_frame_bytes + 2 * mib : 0);
+  return narrow<unsigned>(
+      std::max<std::uint64_t>((memory_budget_bytes - std::min(memory_budget_bytes, taken)) / each, 1));
+}
+
+// A lane waits for the slabs before its own, and for the storage. So there are a few more lanes than cores.
+unsigned CompressionLanes::cpu_lanes() const {
+  const LaneSettings& asked = spec_.engine.lanes;
+  const unsigned cores = team_.communicator().cores();
+  if (!asked.overlap) return 1;
+  return asked.threads != 0 ? asked.threads : std::min(cores + (cores + 3) / 4, affordable_lanes());
+}
+
+unsigned CompressionLanes::gpu_lanes() const {
+  const LaneSettings& asked = spec_.engine.lanes;
+  if (!asked.overlap) return 1;
+  if (asked.streams != 0) return asked.streams;
+  return std::min(std::clamp(team_.communicator().cores() + 3, 4U, 12U), affordable_lanes());
+}
+
+std::string CompressionLanes::gpu_failure() const {
+  const std::lock_guard lock(mutex_);
+  return lanes_on_gpu_ == 0 ? gpu_failure_ : "";
+}
+
+// A GPU that fails while it is set up has touched none of the data, so the cores can go on without it.
+void CompressionLanes::note_failure() {
+  const std::lock_guard lock(mutex_);
+  gpu_failure_ = as_error(std::current_exception()).what();
+}
+
+void CompressionLanes::start_gpu() {
+  const GpuList found = gpus_.list();
+  if (found.gpus.empty() && (requires_gpu() || found.driver_failed)) throw no_gpu_error(found);
+  if (found.gpus.empty()) return;
+  try {
+    gpus_.check_can_compress();
+    const std::uint64_t slabs_for_each_lane = divide_up(workload_.bytes / slab_bytes + 1, gpu_lanes());
+    batch_ = {.device = narrow<int>(team_.communicator().device_among(found.gpus.size())),
+              .slabs = std::min(knob("K_SLABS", 16), slabs_for_each_lane),
+              .frame_bytes = knob("K_FRAME", 128) * kib};
+    const GpuSettings settings{.device = batch_.device,
+                               .kernel = spec_.engine.kernel,
+                               .streams = gpu_lanes(),
+                               .max_task_bytes = known_answer_bytes,
+                               .max_resident_bytes = most_sealed_bytes(batch_)};
+    engine_ = checked_against_openssl(gpus_.make_engine(settings, team_.trace()));
+  } catch (const std::exception&) {
+    note_failure();
+  }
+}
+
+void CompressionLanes::start_gpu_if_it_pays() {
+  // A pipe is likely to have as much again as it has given.
+  const std::uint64_t bytes = workload_.bytes == unbounded ? cpu_bytes_.load() : workload_.bytes;
+  const bool pays = bytes >= fewest_bytes_for_each_core * team_.communicator().cores();
+  Gpu expected = Gpu::not_yet;
+  if (!(pays || requires_gpu()) || !gpu_.compare_exchange_strong(expected, Gpu::starting)) return;
+  const auto start = [this] {
+    try {
+      start_gpu();
+    } catch (const std::exception&) {
+      if (requires_gpu()) throw;
+      note_failure();
+    }
+    gpu_ = engine_ ? Gpu::ready : Gpu::unwanted;
+  };
+  if (starts_in_the_background()) {
+    starting_ = std::async(std::launch::async, start);
+  } else {
+    start();
+  }
+}
+
+// Starting CUDA is work for a core. Where there is only one, it does best to finish that first.
+bool CompressionLanes::starts_in_the_background() const {
+  return !requires_gpu() && team_.communicator().cores() > 1 && spec_.engine.lanes.overlap;
+}
+
+void CompressionLanes::give_gpu_to(CompressionLane& lane) try {
+  std::unique_ptr<BatchCompressor> gpu = gpus_.make_compressor(batch_, *engine_, team_.trace());
+  lane.buffer = engine_->allocate(lane_buffer_bytes);
+  lane.gpu = std::move(gpu);
+  lane.batch_slabs = batch_.slabs;
+  if (workload_.forecast.in_place &&
+      knob("K_PIN", pinning_pays(workload_.forecast, team_.communicator().cores())))
+    lane.pinner = engine_->pinner();
+  ++lanes_on_gpu_;
+} catch (const std::exception&) {
+  gpu_is_full_ = true;
+  note_failure();
+}
+
+// Null if this lane should rest for now.
+CompressionLane* CompressionLanes::lane_if_it_works(unsigned number) {
+  std::unique_ptr<CompressionLane>& lane = lanes_[number];
+  const auto make_lane = [&] {
+    if (!lane) lane = std::make_unique<CompressionLane>(spec_.compression.level_of_cores());
+    return lane.get();
+  };
+  start_gpu_if_it_pays();
+  if (gpu_ == Gpu::starting && !starts_in_the_background()) return nullptr;
+  if (gpu_ == Gpu::ready && number < gpu_lanes() && !gpu_is_full_ && !make_lane()->gpu) give_gpu_to(*lane);
+  if (lane && lane->gpu) return lane.get();
+
+  // The GPU makes its lanes wait long enough to leave some cores idle. The others help with those.
+  const bool helps = !requires_gpu() && number + knob("K_SPARE", 0) < team_.communicator().cores();
+  const bool has_gpu = gpu_ == Gpu::ready && (lanes_on_gpu_ != 0 || !gpu_is_full_);
+  if (number < cpu_lanes() && (helps || !has_gpu || expects_no_gain_)) return make_lane();
+  lane.reset();
+  return nullptr;
+}
+
+void CompressionLanes::run(const std::function<bool(CompressionLane&)>& step, std::uint64_t until_ns) {
+  if (lanes_.empty()) lanes_.resize(std::max(cpu_lanes(), gpu_ == Gpu::unwanted ? 0 : gpu_lanes()));
+  std::atomic<bool> is_over = false;
+  in_parallel(team_, narrow<unsigned>(lanes_.size()), [&](unsigned number) {
+    while (!is_over && !team_.halted() && !team_.stopping()) {
+      CompressionLane* const lane = lane_if_it_works(number);
+      if (lane == nullptr) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+      if (lane != nullptr && (!step(*lane) || now_ns() >= until_ns)) is_over = true;
+    }
+  });
+}
+
+void CompressionLanes::note(const std::vector<Slab>& slabs, bool on_gpu) {
+  if (slabs.front().is_last()) return;
+  std::uint64_t compressed_bytes = 0;
+  for (const Slab& slab : slabs) compressed_bytes += slab.frames_end();
+  (on_gpu ? gpu_bytes_ : cpu_bytes_) += slabs.size() * slab_bytes;
+  expects_no_gain_ = !has_shrunk(slabs.size() * slab_bytes, compressed_bytes);
+}
+
+}  // namespace aes_cluster

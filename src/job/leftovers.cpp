@@ -1,0 +1,74 @@
+#include "job/leftovers.hpp"
+
+#include "message/compressed_message.hpp"
+#include "message/unreadable.hpp"
+
+namespace aes_cluster {
+namespace {
+
+// Each stream tries the chunks that those before it could not open.
+RangeSet open_with_any(const std::vector<Stream>& streams, Range chunks, Bytes bytes) {
+  RangeSet left(chunks);
+  for (const Stream& stream : streams) {
+    for (const Range run : std::exchange(left, {}).ranges())
+      left.add(stream.open(
+          run, bytes.subspan((run.begin - chunks.begin) * chunk_bytes, run.size() * chunk_bytes), nullptr));
+  }
+  return left;
+}
+
+}  // namespace
+
+std::string headers_to_record(const WorkList& work, std::uint64_t index) {
+  std::string headers = work.entry(index).data;
+  const auto leftover = work.leftovers.find(index);
+  const auto written = work.manifest.partial.find(index);
+  if (leftover == work.leftovers.end() || (written != work.manifest.partial.end() &&
+                                           written->second.size() >= leftover->second.slabs * slab_units))
+    return headers;
+  // The oldest job has come furthest, so it is the one after it that makes room.
+  headers += leftover->second.headers;
+  if (headers.size() > most_earlier_salts * cobblestone_header_bytes)
+    headers.erase(headers.size() - 2 * cobblestone_header_bytes, cobblestone_header_bytes);
+  return headers;
+}
+
+EarlierFrames find_earlier_frames(const Pass& pass, std::uint64_t index) {
+  const Leftover& leftover = pass.work.leftovers.at(index);
+  EarlierFrames frames;
+  for (std::size_t at = 0; at < leftover.headers.size() && frames.salts < most_earlier_salts;
+       at += cobblestone_header_bytes) {
+    const std::string header = leftover.headers.substr(at, cobblestone_header_bytes);
+    frames.ciphers.at(frames.salts++) =
+        pass.keys.output.format->join(header, Direction::decrypt, pass.destination().name_of(index))
+            .plan.cipher;
+  }
+  frames.index = walk_slabs(EarlierStream(pass, index, frames).stream(), leftover.slabs, [&] {
+    if (pass.team.halted()) throw Halted();
+    if (pass.team.stopping()) throw stopped_error(pass.work.name);
+  });
+  return frames;
+}
+
+EarlierStream::EarlierStream(const Pass& pass, std::uint64_t index, EarlierFrames frames)
+    : stored_(read_past_unreadable_chunks(pass.destination().read_unfinished(index, posix_maker()),
+                                          [](std::uint64_t /*chunk*/, const Error& /*cause*/) {})),
+      index_(std::move(frames.index)) {
+  // Only full slabs are taken over, so every chunk is whole.
+  const std::uint64_t most_bytes = pass.work.leftovers.at(index).slabs * most_chunks_in_a_slab * chunk_bytes;
+  std::vector<Stream> streams;
+  for (const Cipher& cipher : std::span(frames.ciphers).first(frames.salts)) {
+    Plan sealed = cobblestone_layout(Direction::decrypt, most_bytes);
+    sealed.cipher = cipher;
+    streams.push_back(stream_of(*stored_, sealed));
+  }
+  stream_ = {most_bytes, true, [all = std::move(streams)](Range chunks, Bytes bytes, Trace* /*trace*/) {
+               return open_with_any(all, chunks, bytes);
+             }};
+}
+
+std::optional<EarlierSlab> EarlierStream::slab(std::uint64_t number) const {
+  return number < index_.slabs() ? std::optional(EarlierSlab{stream_, index_.slab(number)}) : std::nullopt;
+}
+
+}  // namespace aes_cluster
