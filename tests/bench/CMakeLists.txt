@@ -10,3 +10,6 @@ add_test(NAME benchmark_script
 add_test(NAME benchmark_archives_script
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/benchmark_archives_test.sh ${PROJECT_SOURCE_DIR}/scripts/benchmark-archives
           ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/aes_cluster)
+add_test(NAME benchmark_compression_script
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/benchmark_compression_test.sh ${PROJECT_SOURCE_DIR}/scripts/benchmark
+          ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/aes_cluster)
