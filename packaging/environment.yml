@@ -17,6 +17,7 @@ dependencies:
   - yaml-cpp
   - nlohmann_json
   - libarchive
+  - zstd
   - gtest
   - gmock
   - age

@@ -4,6 +4,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/json_answer.hpp"
+#include "compression/frames.hpp"
+#include "core/error.hpp"
 #include "core/host.hpp"
 #include "core/openssl.hpp"
 #include "core/units.hpp"
@@ -35,6 +37,16 @@ Json describe_design(const std::optional<Design>& design) {
           {"stream_order", name_of(design->pipeline.stream_order)}};
 }
 
+void describe_compressors(Json& info) {
+  info["zstd"] = zstd_version();
+  info["nvcomp"] = nullptr;
+  try {
+    info["nvcomp"] = load_nvcomp();
+  } catch (const Error& error) {
+    info["why_no_nvcomp"] = error.what();
+  }
+}
+
 Json describe(const std::vector<std::string>& ranks, const GpuList& survey) {
   Json info{{"version", AES_CLUSTER_VERSION}, {"cuda", nullptr},
             {"mpi", mpi_version()},           {"openssl", openssl_version()},
@@ -42,6 +54,7 @@ Json describe(const std::vector<std::string>& ranks, const GpuList& survey) {
             {"placement", Json::array()},     {"gpus", describe_gpus(survey)},
             {"kernels", Json::array()}};
   if (!cuda_version().empty()) info["cuda"] = cuda_version();
+  describe_compressors(info);
   if (survey.gpus.empty()) info["why_no_gpu"] = survey.why_none;
   for (const std::string& serialized : ranks) {
     std::string host;
@@ -76,6 +89,8 @@ std::string as_text(const Json& info, const GpuList& survey) {
     lines += fmt::format("  {}, sm_{}, {} SMs, {}\n", gpu.name, gpu.compute_capability, gpu.multiprocessors,
                          show_size(gpu.memory_bytes));
   }
+  lines += fmt::format("compression: libzstd {}; nvCOMP {}{}\n", text(info["zstd"]), text(info["nvcomp"]),
+                       info.contains("why_no_nvcomp") ? ": " + text(info["why_no_nvcomp"]) : "");
   lines += fmt::format("kernels:{}\n", info["kernels"].empty() ? " none" : "");
   std::string designs;
   for (const KernelInfo& kernel : list_kernels()) {

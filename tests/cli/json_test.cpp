@@ -87,7 +87,8 @@ TEST_F(Json, DryRuns) {
 
 TEST_F(Json, InfoBenchAndTune) {
   const Object info = answer(mpirun(2) + "aes_cluster info", 0);
-  check_fields(info, "string", {"version", "mpi", "openssl", "hdf5", "why_no_gpu"});
+  check_fields(info, "string", {"version", "mpi", "openssl", "hdf5", "zstd", "why_no_gpu"});
+  check_fields(info, "string", {info.at("nvcomp").is_null() ? "why_no_nvcomp" : "nvcomp"});
   check_fields(info, "array", {"placement", "gpus", "kernels"});
   EXPECT_EQ(info.at("ranks"), 2);
 

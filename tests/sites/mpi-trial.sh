@@ -8,7 +8,7 @@ ctest_options=("${@:2}")
 mpi=$build/mpi
 
 install_packages "${build_packages[@]}" openssl:openssl python3-venv bsdutils:script util-linux-extra:fincore \
-  age:age slurmctld slurmd slurm-client slurm-wlm-basic-plugins munge iproute2
+  age:age zstd:zstd slurmctld slurmd slurm-client slurm-wlm-basic-plugins munge iproute2
 # Otherwise the tests under Slurm would skip, and the trial would pass without them.
 "$root/tests/cluster/test-cluster" check
 
