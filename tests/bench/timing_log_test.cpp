@@ -52,11 +52,11 @@ TEST(TimingLog, SettingCannotReplaceATotal) {
 
 TEST(TimingLog, EveryPhaseHasOneValueForEachRank) {
   JobReport report = two_ranks();
-  report.ranks[1].phases = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10};
+  report.ranks[1].phases = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
   const ImageReader log(timing_log_image(report));
   double seconds = 0;
-  for (const char* name :
-       {"setup", "read", "scatter", "h2d", "cipher", "d2h", "gather", "write", "sync", "wait"}) {
+  for (const char* name : {"setup", "read", "scatter", "h2d", "cipher", "d2h", "gather", "write", "sync",
+                           "wait", "compress", "expand"}) {
     EXPECT_EQ(log.array(std::string("/phases/") + name), (Reals{0, ++seconds})) << name;
   }
 }

@@ -40,7 +40,8 @@ TEST_P(Timings, HoldEachRanksPhases) {
     for (const char* name : {"read", "write"})
       EXPECT_EQ(log.phases[name][rank] > 0, rank == 0 || !scatter) << name;
     for (const char* name : {"scatter", "gather"}) EXPECT_EQ(log.phases[name][rank] > 0, scatter) << name;
-    for (const char* name : {"h2d", "d2h"}) EXPECT_EQ(log.phases[name][rank], 0) << name;
+    for (const char* name : {"h2d", "d2h", "compress", "expand"})
+      EXPECT_EQ(log.phases[name][rank], 0) << name;
   }
   EXPECT_GT(log.phases["sync"][0], 0);
 
@@ -62,6 +63,19 @@ TEST_P(Timings, AddUpWithoutOverlap) {
     for (const auto& [name, seconds] : log.phases) total += seconds[rank];
     EXPECT_LE(total, log.attributes["wall_seconds"] + 1e-6) << "rank " << rank;
   }
+}
+
+TEST_P(Timings, HoldCompressingAndExpanding) {
+  ok("seq 1000000 >text");
+  ok(team("--input text --compress --timings in.h5"));
+  TimingLog in(path("in.h5"));
+  EXPECT_GT(sum(in.phases["compress"]), 0);
+  EXPECT_EQ(sum(in.phases["expand"]), 0);
+
+  ok(team("decrypt --input text.enc --output back --timings out.h5"));
+  TimingLog out(path("out.h5"));
+  EXPECT_EQ(sum(out.phases["compress"]), 0);
+  EXPECT_GT(sum(out.phases["expand"]), 0);
 }
 
 using TimingFiles = Transcript;

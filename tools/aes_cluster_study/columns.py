@@ -12,7 +12,8 @@ from .units import show_link, show_number, show_size
 # The columns that runs.csv can have: first those of jobs (log.py), and then those of benchmarks (bench.py).
 RUN_COLUMNS: tuple[str, ...] = (
     *("sweep", "ranks", "hosts", "size", "link", "io", "overlap", "backend", "kernel", "format"),
-    *("fragment_size", "device", "seconds", "gb_per_s", *PHASES),
+    *("compressor", "compress_level", "fragment_size", "device", "seconds", "gb_per_s", "compression_ratio"),
+    *PHASES,
     *("compute", "communication", "ratio", "accounted", "cores", "size_per_rank", "scaling"),
     *(
         "group",
@@ -83,7 +84,9 @@ def label_of(row: Row, columns: Iterable[str]) -> str:
     for column in columns:
         text = show(column, row.get(column, ""))
         named = (
-            text.isdigit() or text in ("yes", "no", "unknown") or column in ("size_per_rank", "fragment_size")
+            text.isdigit()
+            or text in ("yes", "no", "none", "unknown")
+            or column in ("size_per_rank", "fragment_size")
         )
         if text and text != "0":
             parts.append(f"{title_of(column)} {text}" if named else text)

@@ -14,7 +14,7 @@ from .units import parse_count, parse_number, parse_rate, parse_size
 
 LAUNCHERS = ("srun", "mpirun", "none")
 _STUDY_KEYS = (
-    *("title", "launcher", "shape-link", "key-bits", "input-cache"),
+    *("title", "launcher", "shape-link", "key-bits", "input-cache", "input-sample"),
     *("warm-up", "repeats", "sweeps", "figures"),
 )
 _SWEEP_KEYS = ("ranks", "size", "size-per-rank", "link", "warm-up", "repeats", "options", "bench")
@@ -55,6 +55,7 @@ class Point:
     link: float = 0  # bytes per second
     key_bits: str = ""
     cold: bool = False  # whether the nodes drop the input from their caches before each run
+    sample: str = ""  # the file that is repeated to make the input, or empty for random bytes
 
     @property
     def runs(self) -> int:
@@ -64,7 +65,7 @@ class Point:
     def name(self) -> str:
         """The name ends in a hash of the settings, so that an edited study never reuses a stale log."""
         identity = (self.options, self.size, self.weak, self.link, self.key_bits, self.bench and self.repeats)
-        text = repr(identity) + ("cold" if self.cold else "")
+        text = repr(identity) + ("cold" if self.cold else "") + self.sample
         return f"{self.sweep}-n{self.ranks}-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
 
 
@@ -139,7 +140,8 @@ def _read_sweep(name: str, node: Node, study: dict[str, Node], key_bits: str) ->
         raise own["link"].fault("several links need a shape-link command, to change from one to the next")
     option_sets = _option_sets(node, own.get("options"), len(links) * len(sizes) * len(ranks))
     cold = "input-cache" in study and study["input-cache"].choice(("keep", "drop")) == "drop"
-    common = Point(name, (), warm_up, repeats, weak=weak, key_bits=key_bits, cold=cold)
+    sample = study["input-sample"].text() if "input-sample" in study else ""
+    common = Point(name, (), warm_up, repeats, weak=weak, key_bits=key_bits, cold=cold, sample=sample)
     return [
         replace(common, options=options, ranks=n, size=size * n if weak else size, link=link)
         for link, size, n, options in itertools.product(links, sizes, ranks, option_sets)

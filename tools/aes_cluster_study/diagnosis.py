@@ -6,6 +6,9 @@ from .units import show_number
 _NEARLY = 0.9
 _FULL_LINK = 0.75
 _GPU_PAYS_SECONDS = 1.0  # starting and ending CUDA takes about 0.4 s
+_WORTHWHILE_RATIO = 1.1
+_USUAL_LEVEL = 3
+_MORE_CORES = "give each rank more cores (--cpus-per-task), with --threads to match"
 _PIPE_FOLDERS = ("/dev/fd/", "/dev/stdin", "/proc/self/fd/")
 
 
@@ -59,7 +62,8 @@ def _sync_advice(log: Log) -> str:
 
 def _fills_links(log: Log, phase: str) -> bool:
     """Whether each host moved its share at about its link's rate. Local files can be much faster."""
-    at_link_rate = log.size / len(set(log.hosts)) / log.link if log.link else 0
+    size = log.size / log.compression_ratio if phase == "write" else log.size
+    at_link_rate = size / len(set(log.hosts)) / log.link if log.link else 0
     return _FULL_LINK * log.longest(phase) < at_link_rate < log.longest(phase) / _FULL_LINK
 
 
@@ -82,13 +86,13 @@ def _storage_advice(log: Log, phase: str) -> str:
 
 def _compute_advice(log: Log, phase: str) -> str:
     if phase == "cipher" and log.gpu_share < 0.5:
-        cores = "give each rank more cores (--cpus-per-task), with --threads to match"
         if log.settings.get("backend") == "mixed":
-            return f"use --backend gpu, since the GPU did only {log.gpu_share:.0%} of the work, or {cores}"
+            gpu = f"use --backend gpu, since the GPU did only {log.gpu_share:.0%} of the work"
+            return f"{gpu}, or {_MORE_CORES}"
         built_with_cuda = log.settings.get("cuda_version") != ""
         if built_with_cuda and log.longest(phase) >= _GPU_PAYS_SECONDS:
-            return f"{cores}, or use --backend gpu on a node that has one"
-        return cores
+            return f"{_MORE_CORES}, or use --backend gpu on a node that has one"
+        return _MORE_CORES
     if phase == "cipher" and log.settings.get("kernel", "auto") != "auto":
         return "use --kernel auto"
     if _reads_pipe(log) or _writes_pipe(log):
@@ -96,6 +100,16 @@ def _compute_advice(log: Log, phase: str) -> str:
     return "add GPUs, one rank each (--ntasks)" + (
         "" if phase == "cipher" else ", since each has its own bus"
     )
+
+
+def _compress_advice(log: Log) -> str:
+    if log.compression_ratio < _WORTHWHILE_RATIO:
+        return "drop --compress, since this data hardly shrinks"
+    if log.gpu_share >= 0.5:
+        return "add GPUs, one rank each (--ntasks)"
+    if log.compress_level > _USUAL_LEVEL:
+        return f"lower --compress-level, or {_MORE_CORES}"
+    return f"{_MORE_CORES}, or use a node with a GPU and nvCOMP"
 
 
 def _advice(log: Log, phase: str) -> str:
@@ -112,6 +126,10 @@ def _advice(log: Log, phase: str) -> str:
         return _sharing_advice(log, "the data need not cross rank 0's link")
     if not log.overlap:
         return "drop --no-overlap, so that the other phases run meanwhile"
+    if phase == "compress":
+        return _compress_advice(log)
+    if phase == "expand":
+        return _MORE_CORES
     return _storage_advice(log, phase) if phase in ("read", "write") else _compute_advice(log, phase)
 
 

@@ -59,6 +59,8 @@ def _storage_text(model: Model, logs: list[Log]) -> str:
 
 def _fitted_text(model: Model, logs: list[Log], source: str) -> str:
     costs = ", ".join(f"{name} {_show_rate(1 / cost)}" for name, cost in vars(model.node).items() if cost)
+    if model.compression_ratio != 1:
+        costs += f", with a compression ratio of {show_number(model.compression_ratio)}"
     ranks = ", ".join(map(str, sorted({log.ranks for log in logs})))
     link = f"one way {_show_wire(model.one_way)}; both ways {_show_wire(model.both_ways)}"
     if not any(log.link for log in logs):
@@ -70,9 +72,11 @@ def _fitted_text(model: Model, logs: list[Log], source: str) -> str:
     )
 
 
-def _kinds(question: Question, link: float) -> list[Cluster]:
-    scatter = [Cluster(1, link, "scatter", overlap) for overlap in (False, True)]
-    return scatter + [Cluster(1, link, "mpiio", True, rate) for rate in question.file_systems]
+def _kinds(model: Model, question: Question, link: float) -> list[Cluster]:
+    shared = [Cluster(1, link, "mpiio", True, rate) for rate in question.file_systems]
+    if model.compression_ratio != 1:
+        return shared  # a job that compresses does not scatter
+    return [Cluster(1, link, "scatter", overlap) for overlap in (False, True)] + shared
 
 
 def _describe(cluster: Cluster) -> Row:
@@ -86,7 +90,7 @@ def _describe(cluster: Cluster) -> Row:
 def _predictions(model: Model, size: int, question: Question) -> list[Row]:
     rows: list[Row] = []
     for link in question.links:
-        for kind, nodes in product(_kinds(question, link), question.nodes):
+        for kind, nodes in product(_kinds(model, question, link), question.nodes):
             seconds = model.seconds(size, replace(kind, nodes=nodes))
             rows.append(
                 {"kind": "prediction", "size": size, "link": round(link), **_describe(kind), "nodes": nodes}
@@ -111,7 +115,7 @@ def _seconds_text(rows: list[Row]) -> str:
 def _break_even_text(model: Model, size: int, question: Question) -> str:
     rows: list[Row] = []
     for (terms, variant), kind in product(
-        (("whole job", model), ("no files, no start", model.in_memory())), _kinds(question, 1)
+        (("whole job", model), ("no files, no start", model.in_memory())), _kinds(model, question, 1)
     ):
         if variant is model or kind.io == "scatter":
             links = {
@@ -129,6 +133,8 @@ def _check_text(model: Model, fitted: list[Log], logs: list[Log]) -> str:
     for log in logs:
         if log.path.resolve() in fitted_paths:
             raise UsageError(f"{log.path}: the model is fitted to this log, so it cannot check the model")
+        if log.compresses != (model.compression_ratio != 1):
+            raise UsageError(f"{log.path}: a check must compress if, and only if, the --node-logs do")
         if model.storage:
             if not uses_shared_storage(log):
                 raise UsageError(f"{log.path}: with --storage-logs, a check needs runs of the same kind")

@@ -12,9 +12,14 @@ from numpy.typing import NDArray
 from .errors import StudyError
 from .tables import Row
 
-PHASES = ("setup", "read", "scatter", "h2d", "cipher", "d2h", "gather", "write", "sync", "wait")
+# In the order in which data passes through them.
+PHASES = (
+    *("setup", "read", "scatter", "h2d", "compress", "cipher", "expand"),
+    *("d2h", "gather", "write", "sync", "wait"),
+)
+_NOT_IN_OLDER_LOGS = ("compress", "expand")
 WORK = PHASES[:-1]
-COMPUTE = ("h2d", "cipher", "d2h")  # Pousa et al. count the copies as compute
+COMPUTE = ("h2d", "compress", "cipher", "expand", "d2h")  # Pousa et al. count the copies as compute
 COMMUNICATION = ("scatter", "gather")
 EVENT = np.dtype([("rank", "i8"), ("fragment", "i8"), ("phase", "U16"), ("start", "f8"), ("end", "f8")])
 
@@ -33,6 +38,8 @@ class Log:
     cpu_seconds: list[float]
     gpu_bytes: int
     cpu_bytes: int
+    compress_level: int
+    compression_ratio: float  # the original's size divided by its compressed size, or 1
     fragment_size: int
     link: float  # the link's nominal rate in bytes per second, or 0 if no study recorded it
 
@@ -52,6 +59,14 @@ class Log:
     @property
     def io(self) -> str:
         return self.settings["io"]
+
+    @property
+    def compressor(self) -> str:
+        return self.settings.get("compressor", "none")
+
+    @property
+    def compresses(self) -> bool:
+        return self.compressor != "none"
 
     @property
     def gpu_share(self) -> float:
@@ -83,10 +98,13 @@ class Log:
             "io": self.io,
             "overlap": "yes" if self.overlap else "no",
             **{name: self.settings.get(name, "") for name in ("backend", "kernel", "format")},
+            "compressor": self.compressor,
+            "compress_level": self.compress_level,
             "fragment_size": self.fragment_size,
             "device": self.devices[0],
             "seconds": self.seconds,
             "gb_per_s": self.size / self.seconds / 1e9,
+            "compression_ratio": self.compression_ratio,
             **{phase: self.longest(phase) for phase in PHASES},
             "compute": self.longest(*COMPUTE),
             "communication": self.communication(),
@@ -124,14 +142,17 @@ def _parse(path: Path, file: Any) -> Log:
     for name in ("schema_version", "ranks", "bytes", "wall_seconds", "io", "overlap", "fragment_size"):
         _require(name in settings, f"it has no attribute {name}")
     _require(settings["schema_version"] == "1", f"its schema is {settings['schema_version']!r}, not 1")
-    for name in ("ranks", "events", *(f"phases/{phase}" for phase in PHASES)):
+    recorded = [phase for phase in PHASES if phase not in _NOT_IN_OLDER_LOGS or f"phases/{phase}" in file]
+    for name in ("ranks", "events", *(f"phases/{phase}" for phase in recorded)):
         _require(isinstance(file.get(name), h5py.Dataset), f"it has no /{name}")
 
     ranks, size, seconds = int(settings["ranks"]), int(settings["bytes"]), float(settings["wall_seconds"])
     _require(ranks > 0 and size >= 0 and 0 < seconds < math.inf, "its ranks, bytes or time are impossible")
     _require(file["ranks"].shape == (ranks,), "/ranks lacks one row for each rank")
-    phases = {}
-    for phase in PHASES:
+    compressed_bytes = int(settings.get("compressed_bytes", 0))
+    _require(compressed_bytes >= 0, "its compressed size is impossible")
+    phases = {phase: np.zeros(ranks) for phase in PHASES}
+    for phase in recorded:
         _require(file["phases"][phase].shape == (ranks,), f"/phases/{phase} lacks one value for each rank")
         phases[phase] = times = np.asarray(file["phases"][phase][:], np.float64)
         _require((np.isfinite(times) & (times >= 0)).all(), f"/phases/{phase} holds an impossible time")
@@ -149,6 +170,8 @@ def _parse(path: Path, file: Any) -> Log:
         cpu_seconds=[float(time) for time in table["cpu_seconds"]],
         gpu_bytes=int(settings.get("gpu_bytes", 0)),
         cpu_bytes=int(settings.get("cpu_bytes", 0)),
+        compress_level=int(settings.get("compress_level", 0)),
+        compression_ratio=size / compressed_bytes if size and compressed_bytes else 1.0,
         fragment_size=int(settings["fragment_size"]),
         link=float(settings.get("study_link", 0)),
     )

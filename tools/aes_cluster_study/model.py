@@ -69,6 +69,7 @@ class Model:
     both_ways: Wire
     fragment_size: int
     storage: Storage | None = None
+    compression_ratio: float = 1  # what is written is this many times smaller than the input
 
     def _start(self, cluster: Cluster) -> float:
         start = self.storage.start if self.storage and cluster.io != "scatter" else self.start
@@ -93,7 +94,8 @@ class Model:
         if self.storage:
             sent = size / nodes + min(self.storage.lag, size / nodes)
             network = max(sent / (cluster.link * self.storage.efficiency), size / cluster.file_system)
-        read, write = max(network, size / nodes * node.read), max(network, size / nodes * node.write)
+        read = max(network, size / nodes * node.read)
+        write = max(network / self.compression_ratio, size / nodes * node.write)
         return {"read": read, "compute": size / nodes * node.compute, "write": write}
 
     def seconds(self, size: int, cluster: Cluster) -> float:
@@ -140,6 +142,9 @@ def fit_node(logs: Sequence[Log]) -> Node:
         raise UsageError("a node's speed needs a log made with --no-overlap")
     if len({(log.settings.get("backend"), log.settings.get("kernel")) for log in serial}) > 1:
         raise UsageError("these logs mix backends or kernels; fit one kind of node at a time")
+
+    if len({(log.compressor, log.compress_level) for log in serial}) > 1:
+        raise UsageError("these logs differ in how they compress; fit one kind of node at a time")
 
     def cost(*phases: str) -> float:
         return median(sum(float(log.phases[phase].sum()) for phase in phases) / log.size for log in serial)
@@ -219,6 +224,10 @@ def fit(
 
     `node` or `node_logs` describe other hosts than those that made `logs`.
     """
+    for log in (*logs, *storage_logs):
+        # A link's rate is fitted to the bytes of the original, which must therefore be what it carried.
+        if log.compresses or log.longest("expand"):
+            raise UsageError(f"{log.path}: links cannot be fitted to compressed data; give it to --node-logs")
     same_hosts = not (node or node_logs)
     scattered = [log for log in logs if log.io == "scatter" and log.communication() > 0 and log.size > 0]
     if not _serial(scattered):
@@ -232,4 +241,5 @@ def fit(
         both_ways=_fit_wire(overlapped, same_hosts) if overlapped else one_way,
         fragment_size=round(median(log.fragment_size for log in scattered)),
         storage=fit_storage(storage_logs) if storage_logs else None,
+        compression_ratio=median([log.compression_ratio for log in _serial(node_logs)] or [1]),
     )

@@ -9,18 +9,21 @@ from matplotlib.figure import Figure
 from .columns import Spread, grouped, label_of, show, title_of, varying
 from .curves import Panel, curves_of, panels_figure
 from .diagnosis import verdict
-from .log import Log
+from .log import COMPUTE, Log
 from .plots import as_png, phases_figure, timeline_figure
 from .scaling import with_efficiency
 from .tables import Row, as_html
 from .units import show_number, show_size
 
-_SETTINGS = ("ranks", "size", "link", "io", "overlap", "backend", "kernel", "format", "fragment_size")
+_SETTINGS = (
+    *("ranks", "size", "link", "io", "overlap", "backend", "kernel", "format"),
+    *("compressor", "compress_level", "fragment_size"),
+)
 # These settings are shown only if they differ between runs.
 _FINER_SETTINGS = ("command", "cipher", "key_bits", "threads", "streams", "sync", "split", "version")
 # Unless they are given, these follow from the number of ranks.
 _DERIVED = ("hosts", "fragment_size", "threads setting", "streams setting")
-_MEASURES = ("seconds", "gb_per_s", "ratio", "efficiency")
+_MEASURES = ("seconds", "gb_per_s", "compression_ratio", "ratio", "efficiency")
 _HEAD = """<!DOCTYPE html>
 <html lang="en">
 <meta charset="utf-8">
@@ -110,6 +113,9 @@ def _series_over_ranks(rows: list[Row]) -> list[str]:
 def _measured(runs: list[list[Log]]) -> list[Row]:
     """Returns one row for each log. The table and the curves are both made from these."""
     rows = [_row_of(log) for repeats in runs for log in repeats]
+    if not any(repeats[0].compresses for repeats in runs):
+        for row in rows:
+            del row["compression_ratio"]
     if not varying(rows, ["ranks"]):
         return rows
     series = _series_over_ranks(rows)
@@ -141,9 +147,15 @@ def _ratio_text(log: Log) -> str:
     if ratio is None:
         return "Nothing was scattered or gathered. A shared file system's traffic counts as read and write."
     return (
-        f"In this log, the ratio of compute (h2d, cipher, d2h) to communication is {show_number(ratio)}, with"
-        f" {show_number(log.communication())} s on the link."
+        f"In this log, the ratio of compute ({', '.join(COMPUTE)}) to communication is"
+        f" {show_number(ratio)}, with {show_number(log.communication())} s on the link."
     )
+
+
+def _compression_text(log: Log) -> str:
+    if not log.compresses:
+        return ""
+    return f" The compression ratio is {show_number(log.compression_ratio)}."
 
 
 def _details(log: Log) -> str:
@@ -165,7 +177,7 @@ def _run_section(number: int, repeats: list[Log], names: list[str]) -> str:
     return (
         f"<h2>Run {number}: {escape(label_of(_row_of(log), names))}</h2>\n"
         + _paragraph(verdict(log), "verdict")
-        + _paragraph(f"{source} {_ratio_text(log)}")
+        + _paragraph(f"{source} {_ratio_text(log)}{_compression_text(log)}")
         + "<h3>Phases by rank</h3>\n"
         + _paragraph(stacking)
         + _image(phases_figure(log), "Phases stacked by rank")

@@ -22,7 +22,9 @@ PHASE_COLOURS = {
     "read": "#56b4e9",
     "scatter": "#e69f00",
     "h2d": "#a6dba0",
+    "compress": "#7b3294",
     "cipher": "#009e73",
+    "expand": "#f0e442",
     "d2h": "#00441b",
     "gather": "#d55e00",
     "write": "#0072b2",
@@ -68,6 +70,8 @@ def _timeline_title(log: Log) -> str:
     """Names the job, and says what is not drawn, so that the picture can stand without the page."""
     ranks = "1 rank" if log.ranks == 1 else f"{log.ranks} ranks"
     title = f"{show_size(log.size)} on {ranks} with --io {log.io}, in {show_number(log.seconds)} s"
+    if log.compresses:
+        title += f", with a compression ratio of {show_number(log.compression_ratio)}"
     notes = ["Rows that are busy at the same moment overlap."]
     if log.ranks > _TIMELINE_RANKS:
         notes.append(f"The first {_TIMELINE_RANKS} of {log.ranks} ranks.")

@@ -1,5 +1,6 @@
 """Runs a study's points. A run is done when its log has its final name, so a study can always continue."""
 
+import itertools
 import os
 import re
 import shlex
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -93,6 +95,16 @@ def _empty(folder: Path) -> None:
             path.unlink()
 
 
+def _blocks_of(sample: str) -> Iterator[bytes]:
+    """Reads the file again and again."""
+    with Path(sample).open("rb") as file:
+        while True:
+            yield from iter(lambda: file.read(_BLOCK_BYTES), b"")
+            if file.tell() == 0:
+                raise StudyError(f"{sample}: the input-sample is empty")
+            file.seek(0)
+
+
 class _Runner:
     def __init__(self, study: Study, site: Site, work: Path):
         self._study = study
@@ -119,7 +131,7 @@ class _Runner:
         partial.replace(log)
 
     def _encrypt(self, point: Point, log: Path | None) -> None:
-        source = self._input(point.size)
+        source = self._input(point.size, point.sample)
         self._shape(point.link)
         if point.cold:
             self._drop_from_caches(source, point.ranks)
@@ -145,15 +157,18 @@ class _Runner:
         """GNU dd does that for one file, without root. It runs on the nodes that the job will get."""
         self._call([*launch_words(self._site, ranks), "dd", f"if={name}", "iflag=nocache", "count=0"])
 
-    def _input(self, size: int) -> str:
-        """Returns the name of an input of this size. It is random, so that no file system can compress it."""
+    def _input(self, size: int, sample: str) -> str:
+        """Returns the name of an input of this size."""
         path = self._work / f"{size}.bin"
         if not path.exists():
             self._shape(0)  # on shared storage, a slow link would slow this down too
-            block = os.urandom(min(size, _BLOCK_BYTES))
+            # The default is random, so that no file system can compress it.
+            blocks = _blocks_of(sample) if sample else itertools.repeat(os.urandom(min(size, _BLOCK_BYTES)))
             with partial_of(path).open("wb") as file:
-                for start in range(0, size, len(block)):
-                    file.write(block[: size - start])
+                for block in blocks:
+                    file.write(block[: size - file.tell()])
+                    if file.tell() == size:
+                        break
                 file.flush()
                 os.fsync(file.fileno())
             partial_of(path).replace(path)

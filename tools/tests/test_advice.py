@@ -9,6 +9,7 @@ from aes_cluster_study.diagnosis import verdict
 from aes_cluster_study.log import read_log
 
 MOSTLY_GPU = {"backend": "mixed", "gpu_bytes": 97, "cpu_bytes": 3}
+HALVED = {"compressor": "libzstd", "compress_level": 3, "compressed_bytes": 128 << 20}
 
 
 def advice_for(phase: str, seconds: float = 3.0, **settings: Any) -> str:
@@ -42,6 +43,12 @@ def advice_for(phase: str, seconds: float = 3.0, **settings: Any) -> str:
         ("cipher", {"backend": "mixed", "gpu_bytes": 1, "cpu_bytes": 3}, "only 25%", "add GPUs"),
         ("cipher", {"cuda_version": ""}, "more cores", "--backend"),
         ("cipher", {"seconds": 0.2}, "more cores", "--backend"),
+        ("compress", HALVED, "nvCOMP", "--compress-level"),
+        ("compress", HALVED | {"compress_level": 19}, "lower --compress-level", "nvCOMP"),
+        ("compress", HALVED | MOSTLY_GPU, "add GPUs", "more cores"),
+        ("compress", HALVED | {"compressed_bytes": 255 << 20}, "drop --compress", "more cores"),
+        ("expand", MOSTLY_GPU, "more cores", "GPU"),
+        ("write", HALVED | {"study_link": 50e6}, "add nodes", "--split"),
     ],
 )
 def test_advice_suits_the_job(phase: str, settings: dict[str, Any], offered: str, withheld: str) -> None:

@@ -100,8 +100,8 @@ TimingLog::TimingLog(const std::filesystem::path& path) {
   for (const char* name : {"schema_version", "ranks", "bytes", "wall_seconds"}) {
     H5Aread(Hdf5Id(H5Aopen(file, name, H5P_DEFAULT), name), H5T_NATIVE_DOUBLE, &attributes[name]);
   }
-  for (const char* name :
-       {"setup", "read", "scatter", "h2d", "cipher", "d2h", "gather", "write", "sync", "wait"}) {
+  for (const char* name : {"setup", "read", "scatter", "h2d", "cipher", "d2h", "gather", "write", "sync",
+                           "wait", "compress", "expand"}) {
     phases[name] = read_numbers(file, std::string("/phases/") + name);
   }
   rank_bytes = read_numbers(file, "/ranks", "bytes");
