@@ -43,6 +43,16 @@ def assert_same(found, expected):
         assert torch.equal(one.reshape(-1).view(torch.uint8), other.reshape(-1).view(torch.uint8)), name
 
 
+def test_a_compressed_file_loads_whole_and_in_slices(device, program):
+    state = {"few values": noise(5, 4_000_003, device) // 64, "small": noise(1, 99, device)}
+    theirs.save_file(state, "model")
+    program("--input", "model", "--compress")
+    assert Path("model.enc").stat().st_size < Path("model").stat().st_size / 2
+    assert_same(ours.load_file("model.enc", device=device), state)
+    with ours.safe_open("model.enc", framework="pt", device=device) as file:
+        assert torch.equal(file.get_slice("few values")[2:4], state["few values"][2:4])
+
+
 def test_every_type_gives_the_very_bytes_of_safetensors(device, program):
     state = {name: noise(3, 8008, device, name) for name in TYPES.split()}
     state |= {f"small {i}": noise(1, 1 + 37 * i, device) for i in range(300)}

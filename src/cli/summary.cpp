@@ -169,7 +169,7 @@ std::int64_t count_of(const JobResult& result, TreeChange::Kind action) {
 Json summary_json(const JobSpec& spec, const Gathered& all, const JobResult& result, const Path& log) {
   Json json{{"ranks", all.job.ranks.size()},
             {"bytes", result.bytes},
-            {"ratio", ratio_of(result)},
+            {"ratio", spec.compression.wanted ? Json(ratio_of(result)) : Json()},
             {"seconds", all.job.wall_seconds},
             {"device", result.device},
             {"envelope", result.envelope.empty() ? Json() : Json(result.envelope.native())},

@@ -5,17 +5,17 @@
 namespace aes_cluster {
 namespace {
 
-[[noreturn]] void refuse() {
+[[noreturn]] void refuse_to_compress() {
   throw Error(ExitCode::failure, "this build has no nvCOMP, which compresses on a GPU");
 }
 
 }  // namespace
 
-std::string load_nvcomp() { refuse(); }
+std::string load_nvcomp() { refuse_to_compress(); }
 
 std::unique_ptr<BatchCompressor> make_gpu_compressor(const BatchSettings& /*settings*/, Engine& /*engine*/,
                                                      Trace& /*trace*/) {
-  refuse();
+  refuse_to_compress();
 }
 
 }  // namespace aes_cluster

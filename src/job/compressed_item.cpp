@@ -74,8 +74,7 @@ bool CompressedItem::attempt(const std::function<void()>& action) {
 // What goes to a pipe cannot be compared with a second reading of the input, since that may compress
 // otherwise.
 void CompressedItem::check_input() const {
-  if (!pass_.traits.stored && reader_->check_unchanged())
-    throw open_for_writing_error(pass_.work.name_of(index_));
+  if (!pass_.traits.stored && reader_->check_unchanged()) throw open_for_writing_error(name());
   pass_.check_input(index_, *reader_);
 }
 
@@ -83,7 +82,7 @@ bool CompressedItem::is_open() {
   const std::lock_guard lock(opening_);
   if (writer_ || failed_) return !failed_;
   return attempt([&] {
-    check_size_for_compression(pass_.work.name_of(index_), pass_.bytes_of_item(index_));
+    check_size_for_compression(name(), pass_.bytes_of_item(index_));
     plan_ = pass_.plan_of(index_);
     reader_ = pass_.open_input(index_, pass_.workers.stores());
     check_input();
@@ -107,15 +106,13 @@ bool CompressedItem::compress_next(CompressionLane& lane) {
     Range uploaded{numbers.begin, numbers.begin};
     std::optional<std::uint64_t> bytes_left;
     while (uploaded.end < numbers.end && !bytes_left) {
-      if (!on_gpu || !upload_in_place(uploaded.end, uploaded.size(), lane)) {
-        const std::uint64_t size = read_slab(uploaded.end, lane);
-        if (!on_gpu || size < slab_bytes) {
-          bytes_left = size;
-          break;
-        }
-        lane.gpu->upload(uploaded.size(), lane.room_to_read());
+      const std::uint64_t size = read_slab(uploaded.end, lane);
+      if (!on_gpu || size < slab_bytes) {
+        bytes_left = size;
+      } else {
+        naming(name(), [&] { lane.gpu->upload(uploaded.size(), lane.room_to_read()); });
+        ++uploaded.end;
       }
-      ++uploaded.end;
     }
     if (reading) reading.unlock();
     if (!uploaded.empty()) compress_on_gpu(uploaded, lane);
@@ -133,37 +130,16 @@ std::uint64_t CompressedItem::read_slab(std::uint64_t number, CompressionLane& l
   if (loaded.input_offset != 0)
     std::memmove(lane.room_to_read().data(), &lane.room_to_read()[loaded.input_offset], size);
   if (pass_.is_pipe) pipe_has_ended_ = size < slab_bytes;
-  check_size_for_compression(pass_.work.name_of(index_), number * slab_bytes + size);
+  check_size_for_compression(name(), number * slab_bytes + size);
   timed.set_bytes(size);
   return size;
 }
 
-// Returns false if the slab has to be read.
-bool CompressedItem::upload_in_place(std::uint64_t number, std::uint64_t index_in_batch,
-                                     CompressionLane& lane) {
-  if (!lane.pinner || pass_.is_pipe) return false;
-  std::optional<Timed> timed(std::in_place, pass_.team.trace(), Phase::read);
-  const std::unique_ptr<Loan> loan =
-      reader_->lend({number * slab_bytes, (number + 1) * slab_bytes}, lane.pinner);
-  if (!loan) return false;
-  timed->set_bytes(slab_bytes);
-  timed.reset();
-  lane.gpu->upload(index_in_batch, loan->bytes());
-  return loan->intact();  // if it is not, reading finds the cause
-}
-
 void CompressedItem::compress_on_gpu(Range numbers, CompressionLane& lane) {
-  const std::string name = pass_.work.name_of(index_);
-  std::vector<Slab> slabs;
-  try {
-    slabs = lane.gpu->compress(numbers, id_);
-  } catch (const Error& error) {
-    check_input();  // lent bytes that change look like a fault of the GPU
-    throw named(name, error);
-  }
+  const std::vector<Slab> slabs = naming(name(), [&] { return lane.gpu->compress(numbers, id_); });
   lanes_.note(slabs, true);
   seal_in_place(slabs, [&](std::uint64_t first_chunk, SealedSink& sink) {
-    naming(name, [&] { lane.gpu->seal(plan_.cipher, first_chunk); });
+    naming(name(), [&] { lane.gpu->seal(plan_.cipher, first_chunk); });
     lane.gpu->download(lane.room_to_download(), sink);
   });
 }

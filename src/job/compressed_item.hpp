@@ -47,11 +47,11 @@ class CompressedItem {
  private:
   class Sink;
 
+  [[nodiscard]] std::string name() const { return pass_.work.name_of(index_); }
   bool attempt(const std::function<void()>& action);
   bool is_open();
   [[nodiscard]] Sequencer& sequencer() { return leader_ ? leader_->sequencer : order_; }
   std::uint64_t read_slab(std::uint64_t number, CompressionLane& lane);
-  bool upload_in_place(std::uint64_t number, std::uint64_t index_in_batch, CompressionLane& lane);
   void compress_on_gpu(Range numbers, CompressionLane& lane);
   void compress_on_cpu(std::uint64_t number, std::uint64_t data_bytes, CompressionLane& lane);
   void seal_in_place(const std::vector<Slab>& slabs,

@@ -9,20 +9,22 @@
 namespace aes_cluster {
 namespace {
 
-std::uint64_t knob(const char* name, std::uint64_t usual) {  // KNOB
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::stoul(text) : usual;
-}
-
 constexpr std::uint64_t sealing_bytes = mib + 128 * kib;
 constexpr std::uint64_t lane_buffer_bytes = sealing_bytes + SlabCompressor::lead_bytes + slab_bytes;
 
 // A rank is to stay under 512 MiB. This leaves room for the program, for MPI and for the list of files.
 constexpr std::uint64_t memory_budget_bytes = 420 * mib;
-constexpr std::uint64_t cuda_memory_bytes = 200 * mib;
+constexpr std::uint64_t cuda_memory_bytes = 180 * mib;
 
 // About what a core compresses while CUDA starts and ends. A GPU gains nothing with less.
 constexpr std::uint64_t fewest_bytes_for_each_core = 256 * mib;
+
+// On a Hopper GPU, each doubling from 64 KiB on makes the output 2% smaller, and the job 4 to 10% slower.
+constexpr std::uint64_t gpu_frame_bytes = 256 * kib;
+
+// nvCOMP wants thousands of frames at once. Where few cores feed it, smaller batches are enough, and let the
+// first writes begin sooner.
+constexpr std::uint64_t batch_slabs_for(unsigned cores) { return cores < 4 ? 16 : 32; }
 
 // The most that a FrameIndex takes for this much data.
 std::uint64_t index_memory_bytes(std::uint64_t data_bytes) {
@@ -98,8 +100,8 @@ void CompressionLanes::start_gpu() {
     gpus_.check_can_compress();
     const std::uint64_t slabs_for_each_lane = divide_up(workload_.bytes / slab_bytes + 1, gpu_lanes());
     batch_ = {.device = narrow<int>(team_.communicator().device_among(found.gpus.size())),
-              .slabs = std::min(knob("K_SLABS", 16), slabs_for_each_lane),
-              .frame_bytes = knob("K_FRAME", 128) * kib};
+              .slabs = std::min(batch_slabs_for(team_.communicator().cores()), slabs_for_each_lane),
+              .frame_bytes = gpu_frame_bytes};
     const GpuSettings settings{.device = batch_.device,
                                .kernel = spec_.engine.kernel,
                                .streams = gpu_lanes(),
@@ -143,9 +145,6 @@ void CompressionLanes::give_gpu_to(CompressionLane& lane) try {
   lane.buffer = engine_->allocate(lane_buffer_bytes);
   lane.gpu = std::move(gpu);
   lane.batch_slabs = batch_.slabs;
-  if (workload_.forecast.in_place &&
-      knob("K_PIN", pinning_pays(workload_.forecast, team_.communicator().cores())))
-    lane.pinner = engine_->pinner();
   ++lanes_on_gpu_;
 } catch (const std::exception&) {
   gpu_is_full_ = true;
@@ -164,8 +163,8 @@ CompressionLane* CompressionLanes::lane_if_it_works(unsigned number) {
   if (gpu_ == Gpu::ready && number < gpu_lanes() && !gpu_is_full_ && !make_lane()->gpu) give_gpu_to(*lane);
   if (lane && lane->gpu) return lane.get();
 
-  // The GPU makes its lanes wait long enough to leave some cores idle. The others help with those.
-  const bool helps = !requires_gpu() && number + knob("K_SPARE", 0) < team_.communicator().cores();
+  // Cores that the GPU's lanes do not need go on compressing beside it.
+  const bool helps = !requires_gpu() && number < team_.communicator().cores();
   const bool has_gpu = gpu_ == Gpu::ready && (lanes_on_gpu_ != 0 || !gpu_is_full_);
   if (number < cpu_lanes() && (helps || !has_gpu || expects_no_gain_)) return make_lane();
   lane.reset();

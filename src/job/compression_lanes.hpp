@@ -26,7 +26,6 @@ struct CompressionLane {
   SlabCompressor cpu;
   std::unique_ptr<BatchCompressor> gpu;  // null if it has none
   std::uint64_t batch_slabs = 1;
-  Pinner pinner;  // empty unless the GPU had better read the input where it lies
 };
 
 // One rank's lanes for compressing. The cores begin at once. Where the job is long enough to gain by a GPU,
@@ -37,7 +36,6 @@ class CompressionLanes {
     std::uint64_t bytes = 0;          // this rank's share; unbounded for a pipe
     std::uint64_t largest_bytes = 0;  // of one message
     bool resumes = false;
-    Forecast forecast;
   };
   // The arguments must outlive this.
   CompressionLanes(const JobSpec& spec, Team& team, const Gpus& gpus)

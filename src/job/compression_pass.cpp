@@ -40,7 +40,6 @@ Division divide(const Pass& pass, const std::vector<std::uint64_t>& items) {
   if (pass.is_pipe) division.workload.bytes = unbounded;
   division.workload.largest_bytes = by_size.front().first;
   division.workload.resumes = !pass.work.leftovers.empty();
-  division.workload.forecast = pass.workers.forecast();
   return division;
 }
 

@@ -40,7 +40,6 @@ class Workers {
   // That of the lanes that the job began with, and the streams of a GPU that joined them.
   [[nodiscard]] const Tuning& tuning() const { return tuning_; }
   [[nodiscard]] const Stores& stores() const { return workload_.stores; }
-  [[nodiscard]] const Forecast& forecast() const { return workload_.forecast; }
   [[nodiscard]] std::string device() const { return (gpu_ ? gpu_->engine : cpu_)->device(); }
   // Why a GPU that should have joined did not. Empty if nothing went wrong.
   [[nodiscard]] const std::string& gpu_failure() const { return gpu_failure_; }

@@ -11,6 +11,10 @@ if(AES_CLUSTER_HAS_CUDA)
 
   add_executable(gpu_tests gpu_engine_test.cpp gpu_kernels_test.cpp)
   target_link_libraries(gpu_tests PRIVATE kernel_cases aes_cluster::cuda CUDA::cudart_static)
+  if(AES_CLUSTER_HAS_NVCOMP)
+    target_sources(gpu_tests PRIVATE gpu_compression_test.cpp)
+    target_include_directories(gpu_tests SYSTEM PRIVATE ${NVCOMP_INCLUDE_DIR})
+  endif()
   gtest_discover_tests(gpu_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST PROPERTIES LABELS gpu)
 
   add_executable(gpu_fault_tests gpu_faults_test.cpp samples.cpp)

@@ -5,6 +5,7 @@
 
 #include "cuda/gpu.hpp"
 #include "engine/cpu_engine.hpp"
+#include "pretend_compressor.hpp"
 
 namespace aes_cluster {
 
@@ -25,7 +26,23 @@ class PretendGpus final : public Gpus {
     return std::make_unique<PretendEngine>(*this);
   }
 
+  void check_can_compress() const override {
+    if (!has_nvcomp) throw Error(ExitCode::failure, "cannot load nvCOMP");
+  }
+  [[nodiscard]] std::unique_ptr<BatchCompressor> make_compressor(const BatchSettings& settings,
+                                                                 Engine& engine,
+                                                                 Trace& /*trace*/) const override {
+    if (compressors_++ >= room_for_compressors) throw Error(ExitCode::failure, "GPU: out of memory");
+    return std::make_unique<PretendCompressor>(settings, engine, [this](Range slabs) {
+      if (check_frames) check_frames(slabs);
+      compressed_slabs += slabs.size();
+    });
+  }
+
   Sabotage sabotage;
+  std::function<void(Range slabs)> check_frames;
+  bool has_nvcomp = true;
+  std::uint64_t room_for_compressors = unbounded;
   bool present = true;
   bool driver_fails = false;
   bool busy = false;
@@ -35,7 +52,11 @@ class PretendGpus final : public Gpus {
   mutable std::atomic<unsigned> tasks = 0;  // of a job's data
   mutable std::atomic<unsigned> lent_tasks = 0;
 
+  mutable std::atomic<std::uint64_t> compressed_slabs = 0;
+
  private:
+  mutable std::atomic<std::uint64_t> compressors_ = 0;
+
   class PretendEngine final : public Engine {
    public:
     explicit PretendEngine(const PretendGpus& gpus) : gpus_(gpus) {}
