@@ -23,6 +23,13 @@ std::vector<Range> overlap_with(const std::vector<Range>& ranges, Range window) 
   return pieces;
 }
 
+Error oversized_list_error(std::string_view name) {
+  return {
+      ErrorKind::damaged, name,
+      "its list of files expands too far for a pack of this size, and an envelope does not say who sent it",
+      "if you trust the sender, pipe decrypt --output - into tar"};
+}
+
 // A pack, read as the tree that it holds. Each of its files is a window on the one message.
 class PackArchive final : public Archive {
  public:
@@ -61,7 +68,10 @@ class PackArchive final : public Archive {
       reading_.verifies ? contents.failures.push_back(fault) : console.warn(fault);
 
     open_stream();
-    ChunkReader tar = chunk_reader();
+    // The index, or else the headers, are held in memory, and a stranger's may have shrunk five hundredfold.
+    const std::uint64_t most_bytes =
+        plan_.expands && !contents.is_trusted ? 16 * mib + 32 * present_bytes() : unbounded;
+    ChunkReader tar = chunk_reader(most_bytes / chunk_bytes);
     std::uint64_t index_bytes = 0;
     std::optional<PackIndex> index = read_index(tar, index_bytes);
     if (!index) index = walk_headers(tar, index_bytes, contents.failures, console);
@@ -92,6 +102,11 @@ class PackArchive final : public Archive {
     if (const auto flaw =
             plan_.expands && reading_.verifies ? stream_.value().message().flaw() : std::nullopt)
       faults.push_back({*flaw});
+    // An empty last slab is lost with the seek table, and then only the index can tell that no data is.
+    if (stream_is_cut_ && stream_end_ >= plan_.available()) {
+      const Error error = seek_table_error(name(), false);
+      reading_.verifies ? faults.push_back({error}) : console.warn(error);
+    }
     if (reading_.verifies && wanted.everything) {
       if (const auto error = fault_between_files(contents)) faults.push_back({*error});
     }
@@ -152,13 +167,21 @@ class PackArchive final : public Archive {
  private:
   [[nodiscard]] const std::string& name() const { return data_.path.native(); }
 
-  // A walk through the headers of a large pack takes long, so a signal stops it.
-  [[nodiscard]] ChunkReader chunk_reader() const {
+  [[nodiscard]] std::uint64_t present_bytes() const {
+    return stored_.size() - stored_.absent_bytes_of({0, stored_.size()});
+  }
+
+  // A walk through the headers of a large pack takes long, so a signal stops it. Of a compressed pack, it
+  // gives no more sound chunks than `most_chunks`.
+  [[nodiscard]] ChunkReader chunk_reader(std::uint64_t most_chunks = unbounded) const {
     if (plan_.expands) {
-      return {plan_,
-              [this, reader = std::shared_ptr(stream_.value().read())](std::uint64_t chunk, Bytes data) {
+      return {plan_, [this, most_chunks, reader = std::shared_ptr(stream_.value().read())](
+                         std::uint64_t chunk, Bytes data) mutable {
                 if (stop_requested()) throw stopped_error(name());
-                return run_on_cpu(read_stored(*reader, plan_, {chunk, chunk + 1}, {}), {}, data).empty();
+                if (!run_on_cpu(read_stored(*reader, plan_, {chunk, chunk + 1}, {}), {}, data).empty())
+                  return false;
+                if (most_chunks-- == 0) throw oversized_list_error(name());
+                return true;
               }};
     }
     const std::shared_ptr<Store> store = stored_.open_store(posix_maker());
@@ -190,6 +213,7 @@ class PackArchive final : public Archive {
     if (!stream_) return;
     plan_ = stream_->open(plan_.cipher);
     stream_end_ = plan_.available();
+    stream_is_cut_ = plan_.truncated();
   }
 
   // The stored size of a compressed pack does not follow from that of its tar.
@@ -328,8 +352,7 @@ class PackArchive final : public Archive {
   // What is absent is salvaged as zeros, and a stranger's index may claim any size. So there is a limit to
   // that.
   [[nodiscard]] std::vector<Fault> find_absent_files(const Contents& contents, const Wanted& wanted) const {
-    const std::uint64_t present = stored_.size() - stored_.absent_bytes_of({0, stored_.size()});
-    const std::uint64_t most_zeros = contents.is_trusted ? unbounded : 2 * present + 16 * mib;
+    const std::uint64_t most_zeros = contents.is_trusted ? unbounded : 2 * present_bytes() + 16 * mib;
     std::vector<Fault> faults;
     for (std::uint64_t i = 0; i < contents.size(); ++i) {
       if (!wanted.entry(i) || !contents.entry(i).is_file()) continue;
@@ -338,8 +361,8 @@ class PackArchive final : public Archive {
       const std::optional<Error> absence =
           cut_off != 0 ? seek_table_error(name(), true) : stored_.absence_of(sealed);
       const std::uint64_t absent = stored_.absent_bytes_of(sealed);
-      if (!absence || (reading_.salvages && absent < sealed.size() && absent + cut_off <= most_zeros))
-        continue;
+      const bool has_some = absent < sealed.size() && cut_off < contents.data_bytes(i);
+      if (!absence || (reading_.salvages && has_some && absent + cut_off <= most_zeros)) continue;
       const std::string hint = absence->kind() == ErrorKind::missing
                                    ? "recall it; list names the parts that hold each file"
                                    : absence->hint();
@@ -385,9 +408,11 @@ class PackArchive final : public Archive {
   Range listed_from_;                       // the ciphertext that listing had to read
   mutable RangeSet damaged_outside_files_;  // the chunks of the tar that listing and checking could not open
 
-  // These two are for a compressed pack. The second is how much of its tar the stream has.
+  // These three are for a compressed pack.
   std::optional<StoredStream> stream_;
-  std::uint64_t stream_end_ = 0;
+  std::uint64_t stream_end_ = 0;  // how much of its tar the stream has
+  bool stream_is_cut_ = false;    // its last slab was not found whole
+
   mutable std::mutex mutex_;
   mutable std::shared_ptr<Store> shared_store_;
 };

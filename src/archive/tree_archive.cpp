@@ -30,11 +30,13 @@ Entry entry_of_file(const Folder& tree, const std::string& path, const FileStatu
   set_input_size(message.plan, size_of(status), file.name());
   entry.size = message.plan.available();
   if (message.coding == Coding::compressed) {
-    StoreReader stored(posix_maker()(tree.open(path, O_RDONLY)), size_of(status), [] { return false; });
+    const std::unique_ptr<ItemReader> stored =
+        read_past_unreadable_chunks(read_with_zeros(tree.open(path, O_RDONLY), posix_maker()),
+                                    [](std::uint64_t /*chunk*/, const Error& /*cause*/) {});
     entry.coding = Coding::compressed;
     entry.stream_bytes = entry.size;
     const Plan plan =
-        CompressedMessage({file.name(), size_of(status), true}).open(stored, message.plan.cipher);
+        CompressedMessage({file.name(), size_of(status), true}).open(*stored, message.plan.cipher);
     // A manifest would give the size. A last byte that is lost stands for all that is missing.
     entry.size = plan.available() + (plan.truncated() ? 1 : 0);
     if (entry.stream_bytes > most_stream_bytes(entry.size))
@@ -162,7 +164,12 @@ class TreeArchive final : public Archive {
     constexpr std::uint64_t small_bytes = 16 * mib;
     const auto status = reading_.goes_past_damage() ? root_.status_of(entry.encrypted_path()) : std::nullopt;
     if (status && reading_.salvages && contents.is_trusted) return true;
-    return status && entry.encrypted_size() <= 2 * size_of(*status) + small_bytes;
+    if (!status) return false;
+    // A byte that a compressed file lacks may stand for hundreds, so only its data can count as small.
+    const std::uint64_t present = 2 * size_of(*status);
+    if (entry.is_compressed())
+      return entry.encrypted_size() <= present || entry.size <= present + small_bytes;
+    return entry.encrypted_size() <= present + small_bytes;
   }
 
   // A header that fits the key is not damaged, and the manifest's copy would make zeros of a sound file.

@@ -118,7 +118,9 @@ void CompressedMessage::find_frames(const Stream& stream) {
   }
   data_bytes_ = index->slabs() == 0 ? 0 : data_before_cut(index->slab(index->slabs() - 1), stream.size);
   lacks_its_end_ = !index->is_complete() || data_bytes_ != index->data_bytes();
-  if (!has_table && !lacks_its_end_) flaw_ = seek_table_error(settings_.name, stream.is_cut);
+  // An empty last slab is lost with the seek table, and then only a manifest can tell that no data is.
+  const bool has_all_data = !lacks_its_end_ || data_bytes_ >= settings_.data_bytes.value_or(unbounded);
+  if (!has_table && has_all_data) flaw_ = seek_table_error(settings_.name, stream.is_cut);
   if (!lacks_its_end_ && data_bytes_ != settings_.data_bytes.value_or(data_bytes_)) {
     throw Error(ErrorKind::damaged, settings_.name, "does not expand to the size that it is listed with",
                 "use another copy");
