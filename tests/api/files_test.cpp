@@ -96,6 +96,52 @@ TEST_P(Files, GiveRangesInAnyOrderAndNoDamagedByte) {
   aes_cluster_release_buffers();
 }
 
+TEST_P(Files, GiveRangesOfACompressedFileAndNoByteOfADamagedFrame) {
+  const std::string data = make_file("data", 5 * mib) + std::string(4 * mib + 77, 'x');
+  write("data", data);
+  ok("aes_cluster --input data --compress --backend cpu --no-sync");
+  flip_bit("data.enc", chunk_offset(7));
+  std::uint64_t size = 0;
+  aes_cluster_reader* reader = nullptr;
+  ASSERT_OK(aes_cluster_reader_open(path("data.enc").c_str(), &options, &size, &reader));
+  const std::unique_ptr<aes_cluster_reader, void (*)(aes_cluster_reader*)> owner(reader,
+                                                                                 aes_cluster_reader_free);
+  ASSERT_EQ(size, data.size());
+  const auto check = [&](const std::vector<std::pair<std::uint64_t, std::uint64_t>>& places) {
+    std::vector<Buffer> owners;
+    std::vector<aes_cluster_range> ranges;
+    for (const auto& [offset, length] : places)
+      ranges.push_back({offset, owners.emplace_back(memory(owners.size()), length).data(), length});
+    ASSERT_OK(aes_cluster_read(reader, ranges.data(), ranges.size(), nullptr));
+    for (std::size_t i = 0; i < ranges.size(); ++i)
+      EXPECT_TRUE(owners[i].read() == data.substr(ranges[i].offset, ranges[i].size)) << i;
+  };
+  check({{size - 9, 9}, {8 * mib - 1, 2}, {size, 0}, {4 * mib, 100}});
+
+  const Buffer untouched(memory(0), 100);
+  const aes_cluster_range range{3 * mib, untouched.data(), untouched.size()};
+  EXPECT_EQ(aes_cluster_read(reader, &range, 1, nullptr), AES_CLUSTER_DAMAGED);
+  EXPECT_EQ(untouched.read(), std::string(100, '\xa5'));
+
+  flip_bit("data.enc", chunk_offset(7));
+  check({{0, size}});
+  check({{3, 4 * mib}, {chunk_size - 1, 2}});
+  aes_cluster_release_buffers();
+}
+
+TEST_P(Files, ThatAreCompressedHaveNoSlices) {
+  ok("seq 1000 >data && aes_cluster --input data --compress --backend cpu --no-sync");
+  const std::string sealed = read("data.enc");
+  std::uint64_t size = 0;
+  aes_cluster_opener* opener = nullptr;
+  EXPECT_EQ(aes_cluster_open_begin(key.get(), "", unsigned_bytes(sealed), sealed.size(), &size, &opener),
+            AES_CLUSTER_INVALID);
+  EXPECT_NE(std::string(aes_cluster_last_error()).find("compressed"), std::string::npos);
+  aes_cluster_sealer* sealer = nullptr;
+  EXPECT_EQ(aes_cluster_seal_join(key.get(), "", 100, unsigned_bytes(sealed), &sealer), AES_CLUSTER_INVALID);
+  EXPECT_TRUE(opener == nullptr && sealer == nullptr);
+}
+
 TEST_P(Files, RefuseBadArgumentsAndMakeNoKeyInSilence) {
   const aes_cluster_buffer none{nullptr, 1};
   const std::string out = path("out");

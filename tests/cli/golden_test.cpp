@@ -48,6 +48,22 @@ TEST_F(Golden, Pack) {
   }
 }
 
+TEST_F(Golden, CompressedFile) {
+  ok("{ head -c 8M /dev/zero && head -n 300 plain; } >data");
+  check_decrypts("compressed/file.enc", "data");
+  ok("cat compressed/file.enc | aes_cluster decrypt --input - --output - | cmp - data");
+}
+
+TEST_F(Golden, CompressedTreeAndPack) {
+  for (const std::string input : {"tree.enc", "tree.tar.enc --unpack"}) {
+    ok("rm -rf back && aes_cluster decrypt --output back --input compressed/" + input);
+    ok("head -n 300 plain | cmp - back/sub/numbers && echo short | cmp - back/short");
+    EXPECT_EQ(ok("cd back && find . -mindepth 1 -printf '%P %y %m %Ts %l\\n' | sort").out,
+              "link l 777 1000000000 sub/numbers\nshort f 644 1000000000 \nsub d 755 1000000000 \n"
+              "sub/numbers f 644 1000000000 \n");
+  }
+}
+
 TEST_F(Golden, Raw) {
   make_key(192);
   ok("head -c 1000 plain >start");

@@ -98,5 +98,14 @@ TEST_F(MemoryCap, FragmentsThatDoNotFit) {
   ok(capped("verify --input <(aes_cluster --input data --output -) --fragment-size 1M"));
 }
 
+TEST_F(MemoryCap, CompressingAndExpandingStayWithinTheirBudget) {
+  // The file is larger than the budget, and takes almost no space.
+  ok("truncate -s 640M data");
+  check_memory("aes_cluster --input data --compress-level 9 --backend cpu --verify");
+  check_memory("cat data | aes_cluster --input - --output piped --compress --backend cpu --no-sync");
+  check_memory("aes_cluster verify --input piped --against data");
+  check_memory("cat data.enc | aes_cluster decrypt --input - --output - | cmp - data");
+}
+
 }  // namespace
 }  // namespace aes_cluster::test
