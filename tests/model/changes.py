@@ -14,6 +14,8 @@ ODD_NAMES = [" ", "a ", "-n", "*", ".x", "new\nline", "back\\slash"]
 ODD_NAMES += ["é", "e\u0301", "é" * 120, os.fsdecode(b"not utf-8 \xe9")]
 SIZES = [0, 1, 100, 100, 100, 100, 16383, 16384, 16385, 50_000]
 LARGE_SIZE = 2**20 + 5  # a tree's files above 1 MiB take another way through the program
+SLAB = 2**23  # compression takes this much of a file at a time
+SIZES_OF_SEVERAL_SLABS = [SLAB, SLAB + 1, 2 * SLAB + 70_000]
 TIMES_NS = [0, 10**18, 10**18, 10**18 + 1, 1_700_000_000_123_456_789]
 # Only folders have this name, so that a pattern for folders means the same in the input and in the tree.
 CACHE = "cache"
@@ -41,10 +43,18 @@ class Changes:
     def note(self, action: str, *words: object) -> None:
         self.world.note(f"# {action}", *words)
 
+    def repetitive_bytes(self, size: int) -> bytes:
+        """Each stretch repeats a pattern of its own, so stretches that changed places would show."""
+        stretch = 300_000
+        patterns = [self.random.randbytes(min(size // 10 + 1, 3000)) for _ in range(0, size, stretch)]
+        return b"".join(pattern * (min(size, stretch) // len(pattern) + 1) for pattern in patterns)[:size]
+
     def write(self, path: Path) -> None:
-        size = LARGE_SIZE if self.random.random() < 0.04 else self.random.choice(SIZES)
-        path.write_bytes(self.random.randbytes(size))
-        self.note("write", path, size)
+        (sizes,) = self.random.choices([SIZES, [LARGE_SIZE], SIZES_OF_SEVERAL_SLABS], [94, 4, 2])
+        size = self.random.choice(sizes)
+        shrinks = self.random.random() < (0.9 if size >= SLAB else 0.6)
+        path.write_bytes(self.repetitive_bytes(size) if shrinks else self.random.randbytes(size))
+        self.note("write repetitive bytes to" if shrinks else "write random bytes to", path, size)
         if self.random.random() < 0.8:
             self.set_time(path)
 

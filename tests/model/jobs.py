@@ -15,6 +15,14 @@ from archive import Archive, empty_folder
 WITHOUT_A_CHECKSUM = (".aes_cluster.header", "aes_cluster.key.age.aes_cluster-new")
 
 
+def sometimes_compress(world: World) -> Words:
+    """The short interval gives a job that is cut short some frames to hand over to the next."""
+    if world.random.random() < 0.5:
+        return []
+    level = world.sometimes(0.3, "--compress-level", world.random.choice(["1", "6"]))
+    return ["--compress", *level, *world.sometimes(0.5, "--checkpoint-interval", "0.001")]
+
+
 def judge(world: World, name: str, outcome: Outcome, refusals: Sequence[Refusal]) -> None:
     """A job must fail if a refusal is certain. Unless it was disturbed, it must not fail without one."""
     if outcome.code == 0:

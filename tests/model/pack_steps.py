@@ -12,7 +12,7 @@ from snapshot import take_snapshot
 from world import Words, World, remove
 
 from archive import Archive, empty_folder, whichever_opens
-from jobs import check_checksums, judge, restore_some, see_through
+from jobs import check_checksums, judge, restore_some, see_through, sometimes_compress
 from keys import KEYS
 
 NAME = "data.tar.enc"
@@ -52,6 +52,7 @@ class PackSteps:
 
         arguments: Words = ["--input", "data", "--pack", "--output", self.folder / NAME, *new.key.to_seal()]
         arguments += split + choice.options(self.world) + self.world.sometimes(0.2, "--verify")
+        arguments += sometimes_compress(self.world)
         arguments += ["--force"] if old else self.world.sometimes(0.2, "--checksums", "sums")
         remove(self.world.folder / "sums")
         outcome = see_through(self.world, "pack", arguments, path, check_old_or_new)
@@ -66,7 +67,7 @@ class PackSteps:
         """The pack must not be a mixture of the folder as it was and as it is."""
         path, key = empty_folder(self.world, "next") / NAME, self.random.choice(KEYS)
         arguments: Words = ["--input", "data", "--pack", "--output", path, *key.to_seal()]
-        arguments += ["--fragment-size", "16K", "--threads", "1"]
+        arguments += ["--fragment-size", "16K", "--threads", "1", *sometimes_compress(self.world)]
         run_job(self.world, "pack", arguments, 1)
         if path.exists():
             return

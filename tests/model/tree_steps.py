@@ -12,7 +12,7 @@ from snapshot import as_a_tree_keeps, read_entry, take_snapshot
 from world import Fault, Words, World, remove
 
 from archive import Archive, empty_folder, whichever_opens
-from jobs import check_checksums, judge, restore_some, see_through, sometimes_make_empty
+from jobs import check_checksums, judge, restore_some, see_through, sometimes_compress, sometimes_make_empty
 from keys import KEYS, other_recipient
 
 
@@ -75,7 +75,9 @@ class TreeSteps:
     def run_update(self, update: Update, options: Words, chance_of_disturbance: float) -> None:
         source, manifest = take_snapshot(self.world.data), self.manifest()
         forecast = Forecast(self.tree.contents, source, update)
-        outcome = run_job(self.world, "update", self.arguments_of(update) + options, chance_of_disturbance)
+        # An update need not compress as the last one did, even if it resumes that one.
+        arguments = self.arguments_of(update) + options + sometimes_compress(self.world)
+        outcome = run_job(self.world, "update", arguments, chance_of_disturbance)
         judge(self.world, "update", outcome, forecast.refusals)
         if take_snapshot(self.world.data) != source:
             raise Fault("an update changes its input")
@@ -133,6 +135,7 @@ class TreeSteps:
             return
         path, key = empty_folder(self.world, "next") / "data.enc", self.random.choice(KEYS)
         arguments: Words = ["--input", "data", "--output", path, *key.to_seal(), *choice.options(self.world)]
+        arguments += sometimes_compress(self.world)
         sometimes_make_empty(self.world, path, 0o700)
         see_through(self.world, "encrypt", arguments + self.world.sometimes(0.2, "--verify"), path)
         fresh = Archive(path, key, as_a_tree_keeps(choice.of(source)))
@@ -151,7 +154,7 @@ class TreeSteps:
         contents = {"": read_entry(links)} | {str(number): source[path] for number, path in enumerate(files)}
         output, key = empty_folder(self.world, "next") / "links.enc", self.random.choice(KEYS)
         arguments: Words = ["--input", links, "--follow-links", "--output", output, *key.to_seal()]
-        see_through(self.world, "encrypt", arguments, output)
+        see_through(self.world, "encrypt", arguments + sometimes_compress(self.world), output)
         tree = Archive(output, key, as_a_tree_keeps(contents))
         tree.check(self.world, "a tree that was made through links")
         tree.verify(self.world, "a tree that was made through links", "--against", links, "--follow-links")
