@@ -139,7 +139,7 @@ TEST_F(Compression, TheSummaryAndThePreviewTellOfIt) {
   EXPECT_EQ(ok("aes_cluster inspect --input data.enc --json").number("bytes"), mib);
 
   const Outcome plain = ok("aes_cluster --input data --force --json");
-  EXPECT_EQ(plain.number("ratio"), 1);
+  EXPECT_NE(plain.out.find(R"("ratio":null)"), std::string::npos);
   EXPECT_EQ(plain.text("compressor"), "none");
   EXPECT_FALSE(is_compressed("data.enc"));
 }

@@ -54,10 +54,11 @@ void expect_slabs(const FrameIndex& index, const std::vector<Slab>& slabs) {
   }
 }
 
-std::optional<FrameIndex> parsed_table(std::string_view table, std::uint64_t at, std::size_t step = mib) {
-  SeekTableParser parser({at, at + table.size()});
-  for (std::size_t i = 0; i < table.size(); i += step) {
-    if (!parser.add(bytes_of(table.substr(i, step)))) return std::nullopt;
+std::optional<FrameIndex> parsed_table(std::string_view seek_table, std::uint64_t at,
+                                       std::size_t step = mib) {
+  SeekTableParser parser({at, at + seek_table.size()});
+  for (std::size_t i = 0; i < seek_table.size(); i += step) {
+    if (!parser.add(bytes_of(seek_table.substr(i, step)))) return std::nullopt;
   }
   return parser.finish();
 }
@@ -210,23 +211,23 @@ TEST(FrameIndexes, CountSlabsThatWerePassedOverAsLost) {
 TEST(SeekTables, AreReadBackInPiecesOfAnySize) {
   for (const std::vector<Slab>& slabs : {varied_slabs(20), varied_slabs(1), std::vector{Slab()}}) {
     const FrameIndex index = index_of(slabs);
-    const std::string table = seek_table_of(index);
-    EXPECT_EQ(seek_table_bytes(bytes_of(table).last(seek_table_footer_bytes)), table.size());
+    const std::string seek_table = seek_table_of(index);
+    EXPECT_EQ(seek_table_bytes(bytes_of(seek_table).last(seek_table_footer_bytes)), seek_table.size());
     for (const std::size_t step : {1U, 7U, 8U, 100'000U})
-      expect_slabs(parsed_table(table, index.stream_bytes(), step).value(), slabs);
+      expect_slabs(parsed_table(seek_table, index.stream_bytes(), step).value(), slabs);
   }
 }
 
 // Nothing else in the table repeats how much data the last frame has. The head of its slab does.
 TEST(SeekTables, RefuseAChangeToAnyOtherByte) {
   const FrameIndex index = index_of({varied_slabs(3)[0], varied_slabs(3)[1], varied_slabs(3)[2]});
-  const std::string table = seek_table_of(index);
-  const std::size_t footer = table.size() - seek_table_footer_bytes;
-  for (std::size_t at = 0; at < table.size(); ++at) {
+  const std::string seek_table = seek_table_of(index);
+  const std::size_t footer = seek_table.size() - seek_table_footer_bytes;
+  for (std::size_t at = 0; at < seek_table.size(); ++at) {
     if (at >= footer - 4 && at < footer) continue;
-    std::string changed = table;
+    std::string changed = seek_table;
     changed[at] ^= 1;
-    EXPECT_FALSE(seek_table_bytes(bytes_of(changed).subspan(footer)) == table.size() &&
+    EXPECT_FALSE(seek_table_bytes(bytes_of(changed).subspan(footer)) == seek_table.size() &&
                  parsed_table(changed, index.stream_bytes()))
         << at;
   }

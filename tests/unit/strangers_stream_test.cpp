@@ -119,11 +119,11 @@ TEST_F(StrangersStreams, MustHaveTheHeadsAndThePaddingThatTheirSeekTableImplies)
 
 TEST_F(StrangersStreams, MustEndInTheirOwnSeekTable) {
   const HandmadeStream sound = HandmadeStream::of("data");
-  const std::string table = seek_table_of(sound.index);
+  const std::string seek_table = seek_table_of(sound.index);
   std::string endless = sound.whole();
   endless.replace(endless.size() - seek_table_footer_bytes, 4, "\xff\xff\xff\xff");
-  for (const std::string& stream : {std::string(), frame_of("a plain zstd file"), sound.slabs, table,
-                                    sound.slabs + "x" + table, sound.whole() + sound.whole(), endless}) {
+  for (const std::string& stream : {std::string(), frame_of("a plain zstd file"), sound.slabs, seek_table,
+                                    sound.slabs + "x" + seek_table, sound.whole() + sound.whole(), endless}) {
     EXPECT_ERROR(data_in(stream), 4, "seek table");
     ends(4, "verify --input gift");
   }

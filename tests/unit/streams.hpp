@@ -15,9 +15,9 @@ inline std::string frame_of(std::string_view data) {
 }
 
 inline std::string seek_table_of(const FrameIndex& index) {
-  std::string table;
-  write_seek_table(index, [&](ConstBytes piece) { table += text_of(piece); });
-  return table;
+  std::string seek_table;
+  write_seek_table(index, [&](ConstBytes piece) { seek_table += text_of(piece); });
+  return seek_table;
 }
 
 struct HandmadeStream {
