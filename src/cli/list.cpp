@@ -8,6 +8,7 @@
 #include "envelope/envelope_file.hpp"
 #include "envelope/key_chooser.hpp"
 #include "message/header_copy.hpp"
+#include "message/last_part_note.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -33,6 +34,8 @@ struct Listing {
   Path envelope;  // empty if it has none
   WorkList work;  // the entries that are not selected are skipped
   bool header_fits_no_key = false;
+  bool is_compressed = false;  // of a pack in parts
+  bool lacks_last_part = false;
 
   [[nodiscard]] Range parts_of(std::uint64_t index) const { return archive->parts_of(work, index); }
 };
@@ -50,8 +53,12 @@ void read_listing(const JobSpec& spec, Console& console, Listing& listing) {
   const JobKey key = KeyChooser(spec.keys, spec.output, console).for_input(data, [&] {
     return data.first_header(spec.input.salvage);
   });
-  if (data.is_parts())
+  if (data.is_parts()) {
     listing.envelope = find_envelope(spec.keys.envelope_of(data), data.first_header()).value_or("");
+    const std::string header = StoredMessage(data.path, true).find_header(*key.format);
+    listing.is_compressed = key.format->recognises(header) &&
+                            key.format->join(header, Direction::decrypt, "").coding == Coding::compressed;
+  }
   listing.work = WorkList(listing.archive->list(key, console));
   select_entries(listing.work, spec.input.files_from, spec.input.exclusions, "");
 }
@@ -122,6 +129,10 @@ std::vector<std::string> paths_to_recall(const Listing& listing) {
   if (listing.header_fits_no_key || (listing.archive && listing.archive->needs_header_copy()))
     paths.push_back(header_copy_in(listing.data.path));
   RangeSet needed({0, 1});
+  if (listing.lacks_last_part) {
+    paths.push_back(listing.data.path / last_part_note_name);
+    if (const auto last = read_last_part_note(listing.data.path)) needed.add({*last, *last + 1});
+  }
   if (listing.archive) needed.add(listing.archive->parts_of_list());
   for (std::uint64_t i = 0; i < listing.work.size(); ++i) {
     if (!listing.work.items[i].skipped()) needed.add(listing.parts_of(i));
@@ -158,6 +169,7 @@ Listing read_or_ask_for_recall(const Invocation& call, const JobSpec& spec) {
     listing.header_fits_no_key = error.kind() == ErrorKind::wrong_key &&
                                  error.path() == listing.data.path / part_name(0) &&
                                  (listing.envelope.empty() || name_exists(listing.envelope));
+    listing.lacks_last_part = listing.is_compressed && error.kind() == ErrorKind::truncated;
     const std::vector<std::string> recall = paths_to_recall(listing);
     if (error.code() == ExitCode::stopped || std::ranges::all_of(recall, name_exists)) throw;
     call.arguments.has("json") ? print_json({{"command", "list"}, {"recall", recall}}, error)

@@ -46,7 +46,8 @@ constexpr std::uint64_t most_chunks_in_a_slab = slab_units + 4;
 // on.
 std::uint64_t smallest_frame_bytes_in(std::uint64_t slab_number);
 
-// It is drawn at random for each stream, so that no data can pass for one of its heads.
+// It is drawn at random for each stream, so that no data can pass for a head once a reader has seen a true
+// one.
 using StreamId = std::uint64_t;
 
 struct Slab {

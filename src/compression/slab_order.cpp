@@ -48,7 +48,9 @@ std::optional<std::uint64_t> SlabOrder::place(const std::vector<Slab>& slabs) {
   auto answer = promise->get_future();
   offer(slabs, [promise](std::optional<std::uint64_t> first_chunk) { promise->set_value(first_chunk); });
   while (answer.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
-    if (is_halted_()) give_up();
+    if (!is_halted_()) continue;
+    give_up();
+    return std::nullopt;
   }
   return answer.get();
 }

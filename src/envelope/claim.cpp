@@ -164,7 +164,7 @@ void Claim::publish(const MessageWriter& writer, const FinishedMessage& message)
   const Path partial = staging_.partial();
   Metadata metadata = message.metadata;
   if (!place_.holds_plaintext) metadata.modified = written_at_;
-  writer.complete(message.size, message.header, metadata,
+  writer.complete(message.size, message.header, message.coding, metadata,
                   [&] { envelope_.write_into(partial, message.envelope, metadata, false); });
   staging_.lock().check_now();
 

@@ -50,6 +50,7 @@ class Claim {
     Metadata metadata;
     std::string_view envelope;
     bool is_only_copy = false;  // it came from a pipe or from a caller's memory, and cannot be read again
+    Coding coding = Coding::plain;
   };
   // Completes a file or a folder of parts, and gives it its name.
   void publish(const MessageWriter& writer, const FinishedMessage& message);

@@ -105,12 +105,6 @@ std::uint64_t Entry::encrypted_size() const {
   return cobblestone_header_bytes + sealed_size(plaintext_bytes());
 }
 
-void Entry::take_message_of(const Entry& other) {
-  data = other.data;
-  coding = other.coding;
-  stream_bytes = other.stream_bytes;
-}
-
 std::unordered_map<std::string_view, std::uint64_t> Manifest::index_by_path() const {
   std::unordered_map<std::string_view, std::uint64_t> index(entries.size());
   for (std::uint64_t i = 0; i < entries.size(); ++i) index.emplace(entries[i].path, i);

@@ -62,8 +62,6 @@ struct Entry {
   [[nodiscard]] bool is_compressed() const { return coding == Coding::compressed; }
   // What that file seals: the data, or the stream that it was compressed to.
   [[nodiscard]] std::uint64_t plaintext_bytes() const { return is_compressed() ? stream_bytes : size; }
-  // Makes this entry stand for the same encrypted file as another does.
-  void take_message_of(const Entry& other);
 };
 
 // What a tree holds, every folder before its contents. A stopped job's progress has the same form.

@@ -98,7 +98,7 @@ void restore_files(const Items& items, const Manifest& progress, bool may_replac
     const Entry& recorded = progress.entries[i];
     const auto found = index.find(recorded.path);
     if (found == index.end() || !work.is_pending_file(found->second)) continue;
-    Entry& entry = work.manifest.entries[found->second];
+    const Entry& entry = work.entry(found->second);
     Item& item = work.items[found->second];
     if (item.is_published() && (!may_replace || item.action == Action::authenticate)) continue;
 
@@ -110,12 +110,12 @@ void restore_files(const Items& items, const Manifest& progress, bool may_replac
     if (!usable || (work.is_small(found->second) && entry.mode != recorded.mode)) continue;
     if (item.is_published()) item.action = Action::change;
     if (!is_finished && items.spec.compression.wanted) {
-      entry.take_message_of({});
+      work.take_output(found->second, {});
       item.state = State::created;
       work.leftovers[found->second] = {recorded.data, begun->second.size() / slab_units};
       continue;
     }
-    entry.take_message_of(recorded);
+    work.take_output(found->second, recorded);
     item.state = is_finished ? State::written : State::begun;
     if (!is_finished) work.manifest.partial[found->second] = begun->second;
   }

@@ -18,6 +18,9 @@ constexpr std::uint64_t cuda_memory_bytes = 180 * mib;
 
 // About what a core compresses while CUDA starts and ends. A GPU gains nothing with less.
 constexpr std::uint64_t fewest_bytes_for_each_core = 256 * mib;
+// The cores are the limit if they compress for this share of a stretch of time.
+constexpr double busy_share = 0.6;
+constexpr double shortest_look_seconds = 0.1;
 
 // On a Hopper GPU, each doubling from 64 KiB on makes the output 2% smaller, and the job 4 to 10% slower.
 constexpr std::uint64_t gpu_frame_bytes = 256 * kib;
@@ -113,12 +116,30 @@ void CompressionLanes::start_gpu() {
   }
 }
 
-void CompressionLanes::start_gpu_if_it_pays() {
+// Where the cores keep up with the storage or the pipe, a GPU would only make the output larger.
+bool CompressionLanes::gpu_would_pay() {
+  const unsigned cores = team_.communicator().cores();
+  const std::uint64_t done = cpu_bytes_;
   // A pipe is likely to have as much again as it has given.
-  const std::uint64_t bytes = workload_.bytes == unbounded ? cpu_bytes_.load() : workload_.bytes;
-  const bool pays = bytes >= fewest_bytes_for_each_core * team_.communicator().cores();
+  const std::uint64_t left =
+      workload_.bytes == unbounded ? done : workload_.bytes - std::min(workload_.bytes, done);
+  if (left < fewest_bytes_for_each_core * cores) return false;
+
+  const std::lock_guard lock(mutex_);
+  const Look now{now_ns(), team_.trace().lane_seconds()[static_cast<std::size_t>(Phase::compress)]};
+  if (last_look_.ns == 0) last_look_ = now;
+  const double seconds = to_seconds(now.ns - last_look_.ns);
+  if (seconds < shortest_look_seconds) return false;
+  const double compressing_lanes =
+      (now.compressing_seconds - std::exchange(last_look_, now).compressing_seconds) / seconds;
+  return compressing_lanes >= busy_share * std::min(cores, cpu_lanes());
+}
+
+void CompressionLanes::start_gpu_if_it_pays() {
   Gpu expected = Gpu::not_yet;
-  if (!(pays || requires_gpu()) || !gpu_.compare_exchange_strong(expected, Gpu::starting)) return;
+  if (gpu_ != expected || !(requires_gpu() || gpu_would_pay()) ||
+      !gpu_.compare_exchange_strong(expected, Gpu::starting))
+    return;
   const auto start = [this] {
     try {
       start_gpu();
@@ -172,7 +193,10 @@ CompressionLane* CompressionLanes::lane_if_it_works(unsigned number) {
 }
 
 void CompressionLanes::run(const std::function<bool(CompressionLane&)>& step, std::uint64_t until_ns) {
-  if (lanes_.empty()) lanes_.resize(std::max(cpu_lanes(), gpu_ == Gpu::unwanted ? 0 : gpu_lanes()));
+  if (lanes_.empty()) {
+    lanes_on_gpu_ = 0;
+    lanes_.resize(std::max(cpu_lanes(), gpu_ == Gpu::unwanted ? 0 : gpu_lanes()));
+  }
   std::atomic<bool> is_over = false;
   in_parallel(team_, narrow<unsigned>(lanes_.size()), [&](unsigned number) {
     while (!is_over && !team_.halted() && !team_.stopping()) {

@@ -28,8 +28,8 @@ struct CompressionLane {
   std::uint64_t batch_slabs = 1;
 };
 
-// One rank's lanes for compressing. The cores begin at once. Where the job is long enough to gain by a GPU,
-// that is started meanwhile, and the lanes take it up as it becomes ready.
+// One rank's lanes for compressing. The cores begin at once. Where they are the limit, and the job is long
+// enough to gain by a GPU, that is started meanwhile, and the lanes take it up as it becomes ready.
 class CompressionLanes {
  public:
   struct Workload {
@@ -46,6 +46,9 @@ class CompressionLanes {
   // on any.
   void run(const std::function<bool(CompressionLane& lane)>& step, std::uint64_t until_ns);
 
+  // Gives back the lanes' memory, which the next pass may need.
+  void rest() { lanes_.clear(); }
+
   // A lane tells how some slabs have fared. Where they have not shrunk, the next are only sampled, on the
   // cores.
   void note(const std::vector<Slab>& slabs, bool on_gpu);
@@ -60,12 +63,18 @@ class CompressionLanes {
 
  private:
   enum class Gpu { unwanted, not_yet, starting, ready };
+  // How long the lanes had spent compressing at some moment, all together.
+  struct Look {
+    std::uint64_t ns = 0;
+    double compressing_seconds = 0;
+  };
 
   [[nodiscard]] bool requires_gpu() const { return spec_.engine.backend == Backend::gpu; }
   [[nodiscard]] unsigned affordable_lanes() const;
   [[nodiscard]] unsigned cpu_lanes() const;
   [[nodiscard]] unsigned gpu_lanes() const;
   [[nodiscard]] bool starts_in_the_background() const;
+  [[nodiscard]] bool gpu_would_pay();
   void start_gpu_if_it_pays();
   void start_gpu();
   void note_failure();
@@ -83,6 +92,7 @@ class CompressionLanes {
   std::atomic<bool> gpu_is_full_ = false;
   mutable std::mutex mutex_;
   std::string gpu_failure_;
+  Look last_look_;
   std::atomic<Gpu> gpu_ = Gpu::not_yet;
   BatchSettings batch_;
   std::unique_ptr<Engine> engine_;

@@ -153,6 +153,7 @@ void compress_items(const Pass& pass, CompressionLanes& lanes, const std::vector
   OwnItems own(pass, lanes, std::move(division.own));
   steps.run_in_rounds([&](std::uint64_t until_ns) { return own.run(until_ns); }, [&] { own.sync(); });
   for (const std::uint64_t index : division.shared) compress_together(pass, lanes, index, steps);
+  pass.team.together([&] { lanes.rest(); });
 }
 
 }  // namespace aes_cluster

@@ -219,6 +219,7 @@ std::vector<Error> failures_behind(const Error& error, const PreparedJob& job) {
 }  // namespace
 
 JobResult run_job(JobSpec spec, Team& team, Console& console, const Gpus& gpus, KeyHolder* keys) {
+  if (spec.operation != Operation::encrypt) spec.compression = {};
   for (const Path& path : {spec.input.path, spec.input.against})
     refuse_other_nodes_data(team, path, hint_for_other_data(spec, team));
   Kinds kinds;

@@ -71,7 +71,7 @@ class Runner {
       for (const std::uint64_t index : fresh_large_files()) {
         Entry& entry = work_.manifest.entries[index];
         if (job_.spec.compression.wanted && !work_.is_message())
-          entry.take_message_of({.path = "", .data = "", .coding = Coding::compressed});
+          work_.take_output(index, {.path = "", .data = "", .coding = Coding::compressed});
         if (entry.data.empty() && job_.keys.output.format)
           entry.data = job_.keys.output.format->begin_as(entry.coding).header;
       }

@@ -5,6 +5,7 @@
 #include "io/folder_abilities.hpp"
 #include "io/publish.hpp"
 #include "message/header_copy.hpp"
+#include "message/last_part_note.hpp"
 
 namespace aes_cluster {
 
@@ -98,22 +99,25 @@ void MessageWriter::cut(std::uint64_t /*index*/, std::uint64_t size) {
   }
 }
 
-void MessageWriter::write_header_copy(std::string_view header, const Metadata& metadata) const {
-  const Path path = header_copy_in(partial_.path);
+void MessageWriter::write_beside_parts(const char* name, std::string_view text,
+                                       const Metadata& metadata) const {
+  const Path path = Path(partial_.path) / name;
   remove_tree(path);  // a job that was killed while it published may have left one
-  File file = File::open(path, O_WRONLY | O_CREAT | O_EXCL, header_copy_in(partial_.name));
-  file.write_at(0, bytes_of(header));
+  File file = File::open(path, O_WRONLY | O_CREAT | O_EXCL, Path(partial_.name) / name);
+  file.write_at(0, bytes_of(text));
   file.close();
-  partial_.finish_file(open_part(header_copy_name), header.size(), metadata, partial_.durable);
+  partial_.finish_file(open_part(name), text.size(), metadata, partial_.durable);
 }
 
-void MessageWriter::complete(std::uint64_t size, std::string_view header, Metadata metadata,
+void MessageWriter::complete(std::uint64_t size, std::string_view header, Coding coding, Metadata metadata,
                              const std::function<void()>& fill_folder) const {
   if (!in_parts()) return partial_.finish_file(open_whole(O_RDONLY), size, metadata, partial_.durable);
   const PartEnds written = part_ends(partial_.part_chunks, size);
   for (std::size_t i = 0; i < written.size(); ++i)
     partial_.finish_file(open_part(part_name(i)), part_size(written, i), metadata, partial_.durable);
-  write_header_copy(header, metadata);
+  write_beside_parts(header_copy_name, header, metadata);
+  if (coding == Coding::compressed)
+    write_beside_parts(last_part_note_name, last_part_note(written.size() - 1), metadata);
   fill_folder();
   // Whoever may read the parts may enter their folder.
   metadata.mode |= 0700 | (metadata.mode & 0444) >> 2;

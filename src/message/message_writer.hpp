@@ -1,5 +1,6 @@
 #pragma once
 
+#include "format/format.hpp"
 #include "io/parts.hpp"
 #include "message/partial_output.hpp"
 
@@ -24,8 +25,9 @@ class MessageWriter final : public Destination {
   [[nodiscard]] std::string name_of(std::uint64_t /*index*/) const override { return partial_.name; }
 
   // That rank calls this last. It checks the size, and sets the metadata. A folder of parts gets a copy of
-  // `header`, and `fill_folder` may add more before it is closed to writing.
-  void complete(std::uint64_t size, std::string_view header, Metadata metadata,
+  // `header` and, if they are compressed, a note of the last. `fill_folder` may add more before it is closed
+  // to writing.
+  void complete(std::uint64_t size, std::string_view header, Coding coding, Metadata metadata,
                 const std::function<void()>& fill_folder) const;
 
   [[nodiscard]] bool has_size() const { return partial_.size != unbounded; }
@@ -36,7 +38,7 @@ class MessageWriter final : public Destination {
   [[nodiscard]] File open_whole(int flags) const;
   [[nodiscard]] File open_part(const std::string& name) const;
   void give_size() const;
-  void write_header_copy(std::string_view header, const Metadata& metadata) const;
+  void write_beside_parts(const char* name, std::string_view text, const Metadata& metadata) const;
 
   PartialOutput partial_;
 };

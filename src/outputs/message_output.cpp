@@ -22,7 +22,7 @@ class MessagePublisher final : public Publisher {
       check_empty_pipe_replaces_no_data(target, size);
 
     claim_.publish(*writer_, {target, work_.entry(0).data, size, work_.metadata, key_.envelope,
-                              outcome.came_from_a_pipe});
+                              outcome.came_from_a_pipe, work_.entry(0).coding});
     if (!damage) return {};
     throw damage->with_hint(
         fmt::format("what could be recovered is in {}, with zeros for any damaged range{}", target.native(),

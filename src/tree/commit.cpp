@@ -73,7 +73,7 @@ void restart_file(const TreeBuild& build, std::uint64_t index, const Error& erro
   work.manifest.partial.erase(index);
   // What is encrypted again gets a new salt, so it must get a new file too.
   build.tree.folder().remove(build.tree.path_of(index));
-  if (build.tree.names().is_encrypted) work.manifest.entries[index].take_message_of({});
+  if (build.tree.names().is_encrypted) work.take_output(index, {});
 }
 
 void remove_failed_files(const TreeBuild& build, const std::vector<std::string>& salvaged) {

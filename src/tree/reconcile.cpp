@@ -138,7 +138,7 @@ void Reconciliation::apply(std::uint64_t index, const Facts& facts, Action actio
   work_.items[index].action = action;
   if (action == Action::compare || action == Action::authenticate) {
     if (work_.items[index].state != State::failed) work_.items[index].state = State::written;
-    if (facts.listed != nullptr) work_.manifest.entries[index].take_message_of(*facts.listed);
+    if (facts.listed != nullptr) work_.take_output(index, *facts.listed);
     work_.manifest.entries[index].is_doubted = false;  // unless it fails, and `next_manifest` sees to that
   }
   if (facts.listed == nullptr) return;

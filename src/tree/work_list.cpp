@@ -24,6 +24,15 @@ void WorkList::add(Entry entry, Item item) {
   items.push_back(item);
 }
 
+void WorkList::take_output(std::uint64_t index, const Entry& written) {
+  Entry& own = manifest.entries[index];
+  own.data = written.data;
+  // An input that is encrypted has its own coding, which a rekey keeps.
+  if (shape != Shape::plain_tree) return;
+  own.coding = written.coding;
+  own.stream_bytes = written.stream_bytes;
+}
+
 void WorkList::fail(std::uint64_t index, const Error& error) {
   if (!items[index].skipped()) failures.push_back(error);
   items[index].state = State::failed;

@@ -66,6 +66,9 @@ struct WorkList : Contents {
   explicit WorkList(Contents contents) : Contents(std::move(contents)), items(size()) {}
 
   void add(Entry entry, Item item = {});
+  // Makes the encrypted file that `written` describes the output of an entry. One with no header stands for
+  // none.
+  void take_output(std::uint64_t index, const Entry& written);
   // Skips the entry from now on. Only its first failure is kept.
   void fail(std::uint64_t index, const Error& error);
   // Runs `action` for each entry of this kind that is to be written. A failure costs only that entry.

@@ -53,13 +53,14 @@ TEST_F(CompressingGpus, TakeEveryFullSlab) {
   EXPECT_EQ(gpus_.compressed_slabs, 5U);
 }
 
-TEST_F(CompressingGpus, AreNotLookedForInAShortJobOrAtAGivenLevel) {
+TEST_F(CompressingGpus, AreNotUsedInAShortJobOrAtAGivenLevel) {
   spec_.engine.backend = Backend::automatic;
   EXPECT_EQ(compress_and_check().backend, "cpu");
+  EXPECT_EQ(gpus_.looks, 0U);
   spec_.engine.backend = Backend::gpu;
   spec_.compression.level = 1;
   EXPECT_EQ(compress_and_check().backend, "cpu");
-  EXPECT_EQ(gpus_.looks, 0U);
+  EXPECT_EQ(gpus_.compressed_slabs, 0U);
 }
 
 TEST_F(CompressingGpus, LeaveTheWorkToTheCoresWithoutNvcomp) {
