@@ -3,12 +3,10 @@
 #include <mutex>
 
 #include "archive/archive.hpp"
-#include "archive/stored_stream.hpp"
+#include "archive/packed_tar.hpp"
 #include "archive/tree_member.hpp"
 #include "archive/trust.hpp"
-#include "core/stop.hpp"
 #include "message/stored_message.hpp"
-#include "message/unreadable.hpp"
 #include "pack/header_walk.hpp"
 
 namespace aes_cluster {
@@ -23,13 +21,6 @@ std::vector<Range> overlap_with(const std::vector<Range>& ranges, Range window) 
   return pieces;
 }
 
-Error oversized_list_error(std::string_view name) {
-  return {
-      ErrorKind::damaged, name,
-      "its list of files expands too far for a pack of this size, and an envelope does not say who sent it",
-      "if you trust the sender, pipe decrypt --output - into tar"};
-}
-
 // A pack, read as the tree that it holds. Each of its files is a window on the one message.
 class PackArchive final : public Archive {
  public:
@@ -38,17 +29,16 @@ class PackArchive final : public Archive {
 
   bool starts_as_a_pack(const JobKey& key) {
     take_key(key);
-    if (stream_) return starts_a_pack(stream_->first_frame(plan_.cipher).substr(0, chunk_bytes));
-    return starts_a_pack(chunk_reader().from(0).value_or(""));
+    return starts_a_pack(tar_->first_chunk());
   }
 
   // Where the first chunk is damaged, the end must tell: that of a tar is two blocks of zeros.
   bool may_be_a_pack(const JobKey& key) {
     take_key(key);
-    open_stream();
-    ChunkReader tar = chunk_reader();
+    tar_->open();
+    ChunkReader tar = tar_->chunk_reader(false);
     if (const auto first = tar.from(0)) return starts_a_pack(*first);
-    if (plan_.truncated()) return false;
+    if (tar_->plan().truncated()) return false;
     const auto end = tar.size() % tar_block_bytes == 0 && tar.size() > tar_end_bytes
                          ? tar.from(tar.size() - tar_block_bytes)
                          : std::nullopt;
@@ -67,26 +57,19 @@ class PackArchive final : public Archive {
     for (const Error& fault : stored_.faults_of_header(contents.header, reading_.verifies))
       reading_.verifies ? contents.failures.push_back(fault) : console.warn(fault);
 
-    open_stream();
-    // The index, or else the headers, are held in memory, and a stranger's may have shrunk five hundredfold.
-    const std::uint64_t most_bytes =
-        plan_.expands && !contents.is_trusted ? 16 * mib + 32 * present_bytes() : unbounded;
-    ChunkReader tar = chunk_reader(most_bytes / chunk_bytes);
+    tar_->open();
+    ChunkReader tar = tar_->chunk_reader(!contents.is_trusted);
     std::uint64_t index_bytes = 0;
     std::optional<PackIndex> index = read_index(tar, index_bytes);
     if (!index) index = walk_headers(tar, index_bytes, contents.failures, console);
-    expect_tar(index->layout.tar_bytes);
+    tar_->expect(index->layout.tar_bytes);
     stored_.accept_new_times();
     take_entries(std::move(*index), contents);
     return contents;
   }
 
   [[nodiscard]] std::string describe() const override { return stored_.describe(); }
-  bool join(const std::string& description) override {
-    const bool is_the_same = stored_.join(description);
-    stream_.emplace(stored_, reading_);  // in case it is compressed, which only the key would tell
-    return is_the_same;
-  }
+  bool join(const std::string& description) override { return stored_.join(description); }
 
   [[nodiscard]] std::vector<Fault> check(const Contents& contents, const Wanted& wanted,
                                          const JobKey& /*key*/, Console& console) const override {
@@ -99,14 +82,7 @@ class PackArchive final : public Archive {
                                overlap_with(needed, {part, part + 1}).empty();
       reading_.verifies || !is_harmless ? faults.push_back({error}) : console.warn(error);
     }
-    if (const auto flaw =
-            plan_.expands && reading_.verifies ? stream_.value().message().flaw() : std::nullopt)
-      faults.push_back({*flaw});
-    // An empty last slab is lost with the seek table, and then only the index can tell that no data is.
-    if (stream_is_cut_ && stream_end_ >= plan_.available()) {
-      const Error error = seek_table_error(name(), false);
-      reading_.verifies ? faults.push_back({error}) : console.warn(error);
-    }
+    if (const std::optional<Error> flaw = tar_->flaw(); flaw && reading_.verifies) faults.push_back({*flaw});
     if (reading_.verifies && wanted.everything) {
       if (const auto error = fault_between_files(contents)) faults.push_back({*error});
     }
@@ -124,7 +100,7 @@ class PackArchive final : public Archive {
 
   [[nodiscard]] std::unique_ptr<ItemReader> expand(const Contents& /*contents*/, std::uint64_t /*index*/,
                                                    std::unique_ptr<ItemReader> stored) const override {
-    return stream_.value().expand(std::move(stored));
+    return stream().expand(std::move(stored));
   }
 
   [[nodiscard]] Range parts_of(const Contents& contents, std::uint64_t index) const override {
@@ -132,7 +108,7 @@ class PackArchive final : public Archive {
   }
   [[nodiscard]] RangeSet parts_of_list() const override {
     RangeSet parts(stored_.parts_of(listed_from_));
-    if (stream_) parts.add(stored_.parts_of(stream_->message().stored_bytes_of_table()));
+    if (tar_) parts.add(stored_.parts_of(tar_->stored_bytes_to_open()));
     return parts;
   }
   [[nodiscard]] bool needs_header_copy() const override { return stored_.took_header_copy(); }
@@ -145,10 +121,10 @@ class PackArchive final : public Archive {
     const auto add_parts = [&](const std::vector<Range>& bytes) {
       for (const Range range : bytes) touched.parts.add(stored_.parts_of(range));
     };
-    RangeSet lost = damaged_bytes(damaged_outside_files_);
+    RangeSet lost = tar_->damaged_bytes(damaged_outside_files_);
     add_parts(lost.ranges());
     if (stored_.took_header_copy()) touched.parts.add({0, 1});
-    lost.add(damaged_bytes(chunks));
+    lost.add(tar_->damaged_bytes(chunks));
     for (const auto& [error, gap, part] : stored_.faults()) {
       lost.add(gap);
       if (gap.empty() && error.kind() == ErrorKind::damaged) touched.parts.add({part, part + 1});
@@ -158,7 +134,8 @@ class PackArchive final : public Archive {
     for (std::uint64_t i = 0; i < contents.size(); ++i) {
       if (!wanted.entry(i)) continue;
       const std::vector<Range> own = overlap_with(lost_bytes, sealed_bytes_of(contents, i));
-      if (!own.empty() || cut_off_bytes(contents, i) != 0) touched.files.push_back(contents.entry(i).path);
+      if (!own.empty() || tar_->cut_off_bytes(contents.layout_of(i).window) != 0)
+        touched.files.push_back(contents.entry(i).path);
       add_parts(own);
     }
     return touched;
@@ -167,88 +144,41 @@ class PackArchive final : public Archive {
  private:
   [[nodiscard]] const std::string& name() const { return data_.path.native(); }
 
-  [[nodiscard]] std::uint64_t present_bytes() const {
-    return stored_.size() - stored_.absent_bytes_of({0, stored_.size()});
-  }
-
-  // A walk through the headers of a large pack takes long, so a signal stops it. Of a compressed pack, it
-  // gives no more sound chunks than `most_chunks`.
-  [[nodiscard]] ChunkReader chunk_reader(std::uint64_t most_chunks = unbounded) const {
-    if (plan_.expands) {
-      return {plan_, [this, most_chunks, reader = std::shared_ptr(stream_.value().read())](
-                         std::uint64_t chunk, Bytes data) mutable {
-                if (stop_requested()) throw stopped_error(name());
-                if (!run_on_cpu(read_stored(*reader, plan_, {chunk, chunk + 1}, {}), {}, data).empty())
-                  return false;
-                if (most_chunks-- == 0) throw oversized_list_error(name());
-                return true;
-              }};
-    }
-    const std::shared_ptr<Store> store = stored_.open_store(posix_maker());
-    const auto read = [this, store](std::uint64_t offset, Bytes bytes) {
-      if (stop_requested()) throw stopped_error(name());
-      try {
-        store->read(offset, bytes);
-      } catch (const Error& error) {
-        if (!reading_.salvages || !is_unreadable(error)) throw;
-        std::ranges::fill(bytes, 0);  // so the chunk counts as damaged
-      }
-    };
-    return {read, plan_};
+  // Of a compressed pack. A rank that has joined has no key to tell whether it is one.
+  [[nodiscard]] StoredStream& stream() const {
+    std::call_once(has_stream_, [&] { stream_.emplace(stored_, reading_); });
+    return stream_.value();
   }
 
   // Returns the header.
   std::string take_key(const JobKey& key) {
-    std::string header = stored_.find_header(*key.format);
     const Path first = data_.is_parts() ? data_.path / part_name(0) : data_.path;
-    const Message message = key.format->join(header, Direction::decrypt, first.native());
-    plan_ = message.plan;
-    stored_.locate_parts_by_sizes(plan_.cipher);
-    set_input_size(plan_, stored_.size(), name());
-    if (message.coding == Coding::compressed) stream_.emplace(stored_, reading_);
-    return header;
-  }
-
-  void open_stream() {
-    if (!stream_) return;
-    plan_ = stream_->open(plan_.cipher);
-    stream_end_ = plan_.available();
-    stream_is_cut_ = plan_.truncated();
-  }
-
-  // The stored size of a compressed pack does not follow from that of its tar.
-  void expect_tar(std::uint64_t bytes) {
-    if (!plan_.expands) return expect_size(cobblestone_header_bytes + sealed_size(bytes));
-    if (!plan_.truncated() && bytes != stream_end_)
-      throw Error(ErrorKind::damaged, name(), "does not expand to the size that its index gives",
-                  "use another copy");
-    plan_ = expanding_plan(plan_.cipher, bytes);
-  }
-
-  void expect_size(std::uint64_t bytes) {
-    set_input_size(plan_, bytes, name());
-    stored_.expect_size(bytes);
+    Message message = key.format->join(stored_.find_header(*key.format), Direction::decrypt, first.native());
+    stored_.locate_parts_by_sizes(message.plan.cipher);
+    set_input_size(message.plan, stored_.size(), name());
+    tar_ = message.coding == Coding::compressed ? make_compressed_tar(stored_, message.plan, stream())
+                                                : make_plain_tar(stored_, message.plan, reading_);
+    return message.header;
   }
 
   // Nothing if it is damaged. Sets `index_bytes` if the first chunk tells them.
   std::optional<PackIndex> read_index(ChunkReader& tar, std::uint64_t& index_bytes) {
-    require_for_index(sealed_bytes_for({0, 1}));
+    require_for_index(tar_->stored_bytes_of({0, 1}));
     const std::optional<std::string_view> first = tar.from(0);
     if (!first) {
       damaged_outside_files_.add({0, 1});
       return std::nullopt;
     }
     if (!starts_a_pack(*first)) {
-      if (plan_.truncated() && first->empty()) throw truncation_error(name(), plan_);
+      if (tar_->plan().truncated() && first->empty()) throw truncation_error(name(), tar_->plan());
       throw Error(
           ErrorKind::usage, name(), "is one encrypted file, and not a pack or a directory tree",
           "name a file for --against, or drop --unpack, or drop --files-from; if it is a tar, pipe decrypt "
           "--output - into tar");
     }
     index_bytes = index_bytes_of(*first, name());
-    const Range sealed_index = sealed_bytes_for({0, index_bytes});
-    if (!plan_.expands) expect_size(std::max(stored_.size(), sealed_index.end));
-    require_for_index(sealed_index);
+    tar_->expect_at_least(index_bytes);
+    require_for_index(tar_->stored_bytes_of({0, index_bytes}));
     if (const auto bytes = tar.first(index_bytes)) return parse_pack_index(*bytes, name());
     std::uint64_t chunk = 0;
     while (chunk < tar.size() / chunk_bytes && tar.opens(chunk)) ++chunk;
@@ -292,14 +222,13 @@ class PackArchive final : public Archive {
                             hint);
     }
     walked.index.manifest.complete = walked.lost.empty();
-    listed_from_ = {0, plan_.expands ? stored_.size()
-                                     : cobblestone_header_bytes + sealed_size(walked.index.layout.tar_bytes)};
+    listed_from_ = {0, unbounded};  // all that there is
     return std::move(walked.index);
   }
 
   void take_entries(PackIndex index, Contents& contents) const {
     PackLayout& layout = index.layout;
-    contents.plan = plan_;
+    contents.plan = tar_->plan();
     contents.manifest = std::move(index.manifest);
     contents.extras = {{}, std::move(layout.extents), std::move(layout.attributes), {}, layout.root_name};
     for (const PackMember& member : layout.members) contents.extras.windows.push_back(member.data);
@@ -315,29 +244,8 @@ class PackArchive final : public Archive {
 
   // The ciphertext that a file needs.
   [[nodiscard]] Range sealed_bytes_of(const Contents& contents, std::uint64_t index) const {
-    const Plan plan = contents.layout_of(index);
-    if (plan.window.empty()) return {};
-    return plan.expands ? sealed_bytes_for(plan.window) : plan.fragment(plan.units()).input;
-  }
-
-  // That which some bytes of the tar need.
-  [[nodiscard]] Range sealed_bytes_for(Range tar) const {
-    return plan_.expands ? stream_.value().message().stored_bytes_of(tar) : sealed_around(tar);
-  }
-
-  // The ciphertext whose damage has cost these chunks of the tar.
-  [[nodiscard]] RangeSet damaged_bytes(const RangeSet& chunks) const {
-    if (plan_.expands) return stream_.value().damaged_bytes(chunks, plan_.cipher);
-    RangeSet bytes;
-    for (const Range run : chunks.ranges())
-      bytes.add(
-          overlap(sealed_around({run.begin * chunk_bytes, run.end * chunk_bytes}), {0, stored_.size()}));
-    return bytes;
-  }
-
-  // The bytes of a file that lie past the end of a compressed pack which was cut short.
-  [[nodiscard]] std::uint64_t cut_off_bytes(const Contents& contents, std::uint64_t index) const {
-    return plan_.expands ? overlap(contents.layout_of(index).window, {stream_end_, unbounded}).size() : 0;
+    const Range window = contents.layout_of(index).window;
+    return window.empty() ? Range() : tar_->stored_bytes_of(window);
   }
 
   [[nodiscard]] RangeSet parts_needed_for(const Contents& contents, const Wanted& wanted) const {
@@ -352,12 +260,12 @@ class PackArchive final : public Archive {
   // What is absent is salvaged as zeros, and a stranger's index may claim any size. So there is a limit to
   // that.
   [[nodiscard]] std::vector<Fault> find_absent_files(const Contents& contents, const Wanted& wanted) const {
-    const std::uint64_t most_zeros = contents.is_trusted ? unbounded : 2 * present_bytes() + 16 * mib;
+    const std::uint64_t most_zeros = contents.is_trusted ? unbounded : 2 * stored_.present_bytes() + 16 * mib;
     std::vector<Fault> faults;
     for (std::uint64_t i = 0; i < contents.size(); ++i) {
       if (!wanted.entry(i) || !contents.entry(i).is_file()) continue;
       const Range sealed = sealed_bytes_of(contents, i);
-      const std::uint64_t cut_off = cut_off_bytes(contents, i);
+      const std::uint64_t cut_off = tar_->cut_off_bytes(contents.layout_of(i).window);
       const std::optional<Error> absence =
           cut_off != 0 ? seek_table_error(name(), true) : stored_.absence_of(sealed);
       const std::uint64_t absent = stored_.absent_bytes_of(sealed);
@@ -379,11 +287,11 @@ class PackArchive final : public Archive {
       if (contents.entry(i).is_file() && contents.data_bytes(i) != 0)
         taken.add(contents.layout_of(i).units());
     }
-    ChunkReader tar = chunk_reader();
+    ChunkReader tar = tar_->chunk_reader(false);
     std::optional<Error> first;
-    for (const Range run : taken.missing_from(plan_.units()).ranges()) {
+    for (const Range run : taken.missing_from(tar_->plan().units()).ranges()) {
       if (const auto absence =
-              stored_.absence_of(sealed_bytes_for({run.begin * chunk_bytes, run.end * chunk_bytes}))) {
+              stored_.absence_of(tar_->stored_bytes_of({run.begin * chunk_bytes, run.end * chunk_bytes}))) {
         if (!first) first = absence;
         continue;
       }
@@ -403,15 +311,12 @@ class PackArchive final : public Archive {
   Location data_;
   Reading reading_;
   StoredMessage stored_;
-  Plan plan_;  // of the whole message
+  mutable std::once_flag has_stream_;
+  mutable std::optional<StoredStream> stream_;
+  std::unique_ptr<PackedTar> tar_;  // once there is a key
 
   Range listed_from_;                       // the ciphertext that listing had to read
   mutable RangeSet damaged_outside_files_;  // the chunks of the tar that listing and checking could not open
-
-  // These three are for a compressed pack.
-  std::optional<StoredStream> stream_;
-  std::uint64_t stream_end_ = 0;  // how much of its tar the stream has
-  bool stream_is_cut_ = false;    // its last slab was not found whole
 
   mutable std::mutex mutex_;
   mutable std::shared_ptr<Store> shared_store_;

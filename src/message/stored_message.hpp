@@ -57,6 +57,7 @@ class StoredMessage {
   // Of a message that ends too soon: the last part if that is short, or else the next, which is missing.
   [[nodiscard]] std::uint64_t part_at_cut() const;
   [[nodiscard]] std::uint64_t absent_bytes_of(Range bytes) const;
+  [[nodiscard]] std::uint64_t present_bytes() const { return size() - absent_bytes_of({0, size()}); }
   // Names the first missing part, or the cut, that takes away some of these bytes.
   [[nodiscard]] std::optional<Error> absence_of(Range bytes) const;
 

@@ -183,6 +183,20 @@ TEST_F(CompressedDamage, ThePartsThatListNamesAreAllThatAFileOfAPackNeeds) {
         {"000004", "recall"});
 }
 
+TEST_F(CompressedDamage, ListLeadsToTheLastPartOfAPackThatIsAllOnTape) {
+  seal_pack();
+  ok("mkdir tape && mv pack.parts tape && mkdir pack.parts && echo d >list");
+  const std::string round =
+      "aes_cluster list --input pack.parts --files-from list | sed -n 's/^recall: //p' | "
+      "while read -r file; do cp tape/$file $file; done";
+  for (const char* gained : {"000000", ".aes_cluster.last", "000014", "000003", "000011"}) {
+    EXPECT_FALSE(exists(std::string("pack.parts/") + gained)) << gained;
+    run(round);
+    EXPECT_TRUE(exists(std::string("pack.parts/") + gained)) << gained;
+  }
+  ok(decrypt + "pack.parts --unpack --files-from list && cmp tree/d back/d && test ! -e pack.parts/000005");
+}
+
 TEST_F(CompressedDamage, VerifyNamesThePacksFilesInTheLostFrame) {
   seal_pack();
   flip_bit("pack.parts/000006", 99);

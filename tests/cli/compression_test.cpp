@@ -331,6 +331,19 @@ TEST_F(Compression, AStoppedRekeyAndAStoppedRestoreOfATreeAreResumed) {
   ok("diff -r tree back");
 }
 
+TEST_F(Compression, ARekeyThatStartsAFileAgainKeepsItCompressed) {
+  make_tree();
+  ok(compress + "--input tree && aes_cluster keygen --output new");
+  const std::string rekey =
+      "aes_cluster rekey --input tree.enc --output out --new-key-file new --write-mode pwrite";
+  stop(rekey + " --fragment-size 256K", "zlast");
+  ok("for file in out.aes_cluster-partial-*/{text,zlast}.enc; do printf spoilt | dd of=$file bs=1 seek=99 "
+     "conv=notrunc; done");
+  ok(rekey + " --resume");
+  check_restores("out", "--key-file new");
+  EXPECT_EQ(size_of("out/zlast.enc"), size_of("tree.enc/zlast.enc"));
+}
+
 TEST_F(Compression, AStoppedDecryptionIsResumed) {
   make_text("data", 4 * slab_size + 9);
   ok(compress + "--input data");
