@@ -25,7 +25,8 @@ class MessageArchive final : public Archive {
     const Message message = key.format->join(start, Direction::decrypt, name());
     check_as_member(data_, message.header, key, reading_, console);
     plan_ = message.plan;
-    locate_parts();
+    reading_.only_lists ? stored_.locate_parts_reading_little(plan_.cipher)
+                        : stored_.locate_parts(plan_.cipher);
     set_input_size(plan_, stored_.size(), name());
 
     if (message.coding == Coding::compressed && reading_.expands) plan_ = stream().open(plan_.cipher);
@@ -64,7 +65,8 @@ class MessageArchive final : public Archive {
     RangeSet parts = faulty_parts_;
     if (stored_.took_header_copy()) parts.add({0, 1});
     for (const Range bytes : damaged_bytes(chunks).ranges()) parts.add(stored_.parts_of(bytes));
-    if (plan_.truncated() && !reading_.range) parts.add({stored_.part_at_cut(), stored_.part_at_cut() + 1});
+    if ((plan_.expands ? stream().message().is_cut() : plan_.truncated()) && !reading_.range)
+      parts.add({stored_.part_at_cut(), stored_.part_at_cut() + 1});
     return {parts, {}};
   }
 
@@ -83,17 +85,6 @@ class MessageArchive final : public Archive {
     RangeSet bytes;
     for (const Range run : chunks.ranges()) bytes.add(plan_.fragment(run).input);
     return bytes;
-  }
-
-  // A part of the wrong size may be the last one, and then those after it are strays. Only its chunks can
-  // tell.
-  void locate_parts() {
-    const auto is_missing = [](const StoredMessage::PartFault& fault) {
-      return fault.error.kind() == ErrorKind::missing;
-    };
-    if (reading_.only_lists) stored_.locate_parts_by_sizes(plan_.cipher);
-    if (!reading_.only_lists || !std::ranges::all_of(stored_.faults(), is_missing))
-      stored_.locate_parts(plan_.cipher);
   }
 
   std::vector<Error> check_parts(Console& console) {

@@ -124,6 +124,7 @@ class PackArchive final : public Archive {
     RangeSet lost = tar_->damaged_bytes(damaged_outside_files_);
     add_parts(lost.ranges());
     if (stored_.took_header_copy()) touched.parts.add({0, 1});
+    if (tar_->ends_too_soon()) touched.parts.add({stored_.part_at_cut(), stored_.part_at_cut() + 1});
     lost.add(tar_->damaged_bytes(chunks));
     for (const auto& [error, gap, part] : stored_.faults()) {
       lost.add(gap);
@@ -154,10 +155,13 @@ class PackArchive final : public Archive {
   std::string take_key(const JobKey& key) {
     const Path first = data_.is_parts() ? data_.path / part_name(0) : data_.path;
     Message message = key.format->join(stored_.find_header(*key.format), Direction::decrypt, first.native());
-    stored_.locate_parts_by_sizes(message.plan.cipher);
+    // The index tells where a plain pack ends. That of a compressed one cannot be read until that is known.
+    const bool is_compressed = message.coding == Coding::compressed;
+    is_compressed ? stored_.locate_parts_reading_little(message.plan.cipher)
+                  : stored_.locate_parts_by_sizes(message.plan.cipher);
     set_input_size(message.plan, stored_.size(), name());
-    tar_ = message.coding == Coding::compressed ? make_compressed_tar(stored_, message.plan, stream())
-                                                : make_plain_tar(stored_, message.plan, reading_);
+    tar_ = is_compressed ? make_compressed_tar(stored_, message.plan, stream())
+                         : make_plain_tar(stored_, message.plan, reading_);
     return message.header;
   }
 
@@ -266,8 +270,10 @@ class PackArchive final : public Archive {
       if (!wanted.entry(i) || !contents.entry(i).is_file()) continue;
       const Range sealed = sealed_bytes_of(contents, i);
       const std::uint64_t cut_off = tar_->cut_off_bytes(contents.layout_of(i).window);
-      const std::optional<Error> absence =
-          cut_off != 0 ? seek_table_error(name(), true) : stored_.absence_of(sealed);
+      std::optional<Error> absence = stored_.absence_of(sealed);
+      if (cut_off != 0)
+        absence = Error(ErrorKind::truncated, "the end of " + name(), "it is cut off or damaged",
+                        "use another copy");
       const std::uint64_t absent = stored_.absent_bytes_of(sealed);
       const bool has_some = absent < sealed.size() && cut_off < contents.data_bytes(i);
       if (!absence || (reading_.salvages && has_some && absent + cut_off <= most_zeros)) continue;

@@ -106,6 +106,8 @@ class CompressedTar final : public PackedTar {
     return overlap(tar, {found_.available(), unbounded}).size();
   }
 
+  [[nodiscard]] bool ends_too_soon() const override { return stream_.message().is_cut(); }
+
   // An empty last slab is lost with the seek table, and then only the index can tell that no data is.
   [[nodiscard]] std::optional<Error> flaw() const override {
     if (found_.truncated() && found_.available() >= plan_.available()) return seek_table_error(name(), false);

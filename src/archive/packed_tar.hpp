@@ -33,6 +33,8 @@ class PackedTar {
   [[nodiscard]] virtual RangeSet damaged_bytes(const RangeSet& chunks) const = 0;
   // How many of these bytes have no place at all, since the message was cut before them.
   [[nodiscard]] virtual std::uint64_t cut_off_bytes(Range /*tar*/) const { return 0; }
+  // Whether it was, and nothing tells how much is missing.
+  [[nodiscard]] virtual bool ends_too_soon() const { return false; }
   // Damage that has cost none of the tar.
   [[nodiscard]] virtual std::optional<Error> flaw() const { return std::nullopt; }
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/stop.hpp"
+#include "message/last_part_note.hpp"
 #include "message/unreadable.hpp"
 
 namespace aes_cluster {
@@ -10,8 +11,9 @@ namespace aes_cluster {
 StoredStream::StoredStream(const StoredMessage& stored, const Reading& reading)
     : stored_(stored),
       reading_(reading),
-      message_(std::make_shared<CompressedMessage>(
-          CompressedMessage::Settings{stored.path(), stored.size(), reading.salvages || reading.verifies})) {}
+      message_(std::make_shared<CompressedMessage>(CompressedMessage::Settings{
+          stored.path(), stored.size(), reading.salvages || reading.verifies, std::nullopt, reading.range})) {
+}
 
 std::unique_ptr<ItemReader> StoredStream::read_stored_chunks() const {
   std::unique_ptr<ItemReader> reader = stored_.read(stored_.open_store(posix_maker()));
@@ -31,7 +33,10 @@ Plan StoredStream::open(const Cipher& cipher) try {
                                          part_name(stored_.parts_of(table).begin), otherwise));
   }
   if (error.kind() != ErrorKind::truncated) throw;
-  throw error.with_hint(fmt::format("recall the part with the highest number; {}", otherwise));
+  throw Error(ErrorKind::truncated, error.path(),
+              "lacks its last part, which has the seek table of compressed data",
+              fmt::format("recall the part with the highest number, which {} names; {}", last_part_note_name,
+                          otherwise));
 }
 
 std::string StoredStream::first_frame(const Cipher& cipher) const {
@@ -59,7 +64,7 @@ RangeSet StoredStream::damaged_bytes(const RangeSet& lost_units, const Cipher& c
   };
   for (const Range units : lost_units.ranges())
     search(message_->stored_bytes_of({units.begin * chunk_bytes, units.end * chunk_bytes}));
-  if (message_->flaw()) search(message_->stored_bytes_of_table());
+  if (message_->flaw() && !message_->is_cut()) search(message_->stored_bytes_of_table());
   return damaged;
 }
 

@@ -221,7 +221,8 @@ void tell_summary(Console& console, const Summarised& job, const Gathered& all, 
   console.note(fmt::format("backend {}, {}, io {}, key {}; bound by {} ({:.2f} s)", backend_text(all, result),
                            ranks_and_nodes(job, all, result), name_of(result.transport),
                            result.key_fingerprint, phase_names.at(bound), all.longest.at(bound)));
-  if (result.compressed_bytes != 0) console.note(compression_note(spec, result));
+  if (result.compressed_bytes != 0 && result.bytes != result.resumed_bytes)
+    console.note(compression_note(spec, result));
   if (spec.output.updates) {
     const std::int64_t kept = count_of(result, TreeChange::Kind::keep);
     console.note(

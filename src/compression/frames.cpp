@@ -37,9 +37,11 @@ std::uint64_t FrameCompressor::compress(ConstBytes data, Bytes frame) {
 bool FrameCompressor::seems_to_shrink(ConstBytes data) {
   constexpr std::size_t sample_bytes = 4 * kib;
   constexpr std::size_t step_bytes = 256 * kib;
+  std::array<std::uint8_t, sample_bytes> copy;
   std::array<std::uint8_t, most_frame_size(sample_bytes)> frame;
   for (std::size_t at = 0; at < data.size(); at += step_bytes) {
-    const ConstBytes sample = data.subspan(at, std::min(sample_bytes, data.size() - at));
+    const Bytes sample = Bytes(copy).first(std::min(sample_bytes, data.size() - at));
+    std::ranges::copy(data.subspan(at, sample.size()), sample.begin());
     // This call leaves the context's parameters as they are.
     const std::size_t size = check_zstd(
         ZSTD_compressCCtx(context_.get(), frame.data(), frame.size(), sample.data(), sample.size(), 1));
@@ -54,21 +56,24 @@ std::uint64_t FrameCompressor::memory_bytes(unsigned level) {
 }
 
 // RFC 8878, section 3.1.1: a single segment with a size of four bytes, and then raw blocks.
-std::uint64_t store_frame(ConstBytes data, Bytes frame) {
+void store_frame(ConstBytes data, const std::function<void(ConstBytes)>& put) {
   constexpr std::uint8_t descriptor = 0b1010'0000;
   std::string header;
   append_little_endian(header, ZSTD_MAGICNUMBER, 4);
   append_little_endian(header, descriptor, 1);
   append_little_endian(header, data.size(), 4);
-  auto end = frame.begin();
   do {
     const ConstBytes block = data.first(std::min<std::size_t>(data.size(), ZSTD_BLOCKSIZE_MAX));
     data = data.subspan(block.size());
     append_little_endian(header, block.size() << 3 | (data.empty() ? 1 : 0), 3);
-    end = std::ranges::copy(block, std::ranges::copy(bytes_of(header), end).out).out;
+    put(bytes_of(header));
+    put(block);
     header.clear();
   } while (!data.empty());
-  return narrow<std::uint64_t>(end - frame.begin());
+}
+
+std::uint64_t stored_frame_size(std::uint64_t data_bytes) {
+  return 9 + 3 * std::max<std::uint64_t>(divide_up(data_bytes, ZSTD_BLOCKSIZE_MAX), 1) + data_bytes;
 }
 
 bool expand_frame(ConstBytes frame, Bytes data) {

@@ -2,6 +2,7 @@
 
 // Single zstd frames, through libzstd.
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -14,15 +15,15 @@ namespace aes_cluster {
 constexpr unsigned usual_compression_level = 3;
 constexpr unsigned highest_compression_level = 22;
 
-// Each call that makes a frame returns its size. `frame` must have room for most_frame_size, apart from the
-// data.
 class FrameCompressor {
  public:
   explicit FrameCompressor(unsigned level);
 
+  // Returns the frame's size. `frame` must have room for most_frame_size, apart from the data.
   std::uint64_t compress(ConstBytes data, Bytes frame);
 
-  // A guess from a few samples, which takes about a thirtieth of the time of compressing it all.
+  // A guess from a few samples, which takes about a thirtieth of the time of compressing it all. The data may
+  // change meanwhile.
   [[nodiscard]] bool seems_to_shrink(ConstBytes data);
 
   // About the most memory that one of these takes.
@@ -32,8 +33,9 @@ class FrameCompressor {
   std::unique_ptr<ZSTD_CCtx_s, std::size_t (*)(ZSTD_CCtx_s*)> context_;
 };
 
-// Makes a frame that holds the data as it is.
-std::uint64_t store_frame(ConstBytes data, Bytes frame);
+// Gives `put` the pieces of a frame that holds the data as it is, and so copies nothing.
+void store_frame(ConstBytes data, const std::function<void(ConstBytes)>& put);
+std::uint64_t stored_frame_size(std::uint64_t data_bytes);
 
 // Whether `frame` is one frame that fills `data` exactly. It takes no other memory than that, whatever it
 // claims.

@@ -22,7 +22,7 @@ std::uint64_t take_over(const EarlierSlab& earlier, std::uint64_t index, ConstBy
 
 }  // namespace
 
-Slab SlabCompressor::compress(const Request& request) {
+SlabCompressor::Result SlabCompressor::compress(const Request& request) {
   const ConstBytes all = request.buffer.subspan(lead_bytes);
   Slab slab{request.number, all.size()};
   const EarlierSlab* earlier = request.earlier;
@@ -32,21 +32,34 @@ Slab SlabCompressor::compress(const Request& request) {
 
   const std::uint64_t begin = shortest_head_bytes(slab.frames());
   std::uint64_t end = begin;
+  std::uint64_t taken_over_bytes = 0;
   for (std::uint64_t i = 0; i < slab.frames(); ++i) {
     const ConstBytes data = all.subspan(i * slab.frame_bytes, slab.data_of({i, i + 1}).size());
     const Bytes frame = request.buffer.subspan(end, most_frame_size(data.size()));
     std::uint64_t size = earlier != nullptr ? take_over(*earlier, i, data, frame) : 0;
-    if (size == 0) {
-      size = request.samples_first && !frames_.seems_to_shrink(data) ? store_frame(data, frame)
-                                                                     : frames_.compress(data, frame);
-    }
+    taken_over_bytes += size != 0 ? data.size() : 0;
+    if (size == 0) size = frames_.compress(data, frame);
     slab.frame_sizes.push_back(narrow<std::uint32_t>(size));
     end += size;
   }
   if (slab.head_bytes() != begin)
     std::memmove(&request.buffer[slab.head_bytes()], &request.buffer[begin], end - begin);
   frame_slab(slab, request.id, request.buffer.first(slab.size()));
+  return {std::move(slab), taken_over_bytes};
+}
+
+Slab stored_slab(std::uint64_t number) {
+  Slab slab{number, slab_bytes};
+  slab.frame_sizes.assign(slab.frames(), narrow<std::uint32_t>(stored_frame_size(slab.frame_bytes)));
   return slab;
+}
+
+void put_stored_slab(const Slab& slab, StreamId id, ConstBytes data,
+                     const std::function<void(ConstBytes)>& put) {
+  put(bytes_of(slab.head(id)));
+  for (std::uint64_t i = 0; i < slab.frames(); ++i)
+    store_frame(data.subspan(i * slab.frame_bytes, slab.frame_bytes), put);
+  put(bytes_of(slab.padding()));
 }
 
 std::optional<std::string> stream_if_smaller(ConstBytes data, FrameCompressor& compressor) {

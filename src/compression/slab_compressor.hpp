@@ -24,17 +24,27 @@ class SlabCompressor {
   struct Request {
     std::uint64_t number = 0;
     StreamId id = 0;
-    Bytes buffer;                // the lead, and then the data
-    bool samples_first = false;  // a frame whose samples do not shrink is stored as it is
+    Bytes buffer;  // the lead, and then the data
     // Each of its frames that is sound, and still expands to the data, is taken over.
     const EarlierSlab* earlier = nullptr;
   };
   // The slab's bytes are then at the start of the buffer.
-  Slab compress(const Request& request);
+  struct Result {
+    Slab slab;
+    std::uint64_t taken_over_bytes = 0;  // of its data
+  };
+  Result compress(const Request& request);
+
+  [[nodiscard]] bool seems_to_shrink(ConstBytes data) { return frames_.seems_to_shrink(data); }
 
  private:
   FrameCompressor frames_;
 };
+
+// A full slab whose frames hold the data as it is, and its pieces. They are given where they lie.
+Slab stored_slab(std::uint64_t number);
+void put_stored_slab(const Slab& slab, StreamId id, ConstBytes data,
+                     const std::function<void(ConstBytes)>& put);
 
 // The whole stream of some data that fits one frame, or nothing if it would be no smaller.
 std::optional<std::string> stream_if_smaller(ConstBytes data, FrameCompressor& compressor);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <functional>
+#include <optional>
 
 #include "core/trace.hpp"
 #include "format/task.hpp"
@@ -24,10 +24,13 @@ class StreamSealer {
       : cipher_(cipher), next_chunk_(first_chunk), buffer_(buffer), sink_(sink), trace_(trace) {}
 
   void add(ConstBytes bytes);
-  // Seals the message's last chunk, and returns the size of the stream.
+  // One of these two comes last. The first is for a run of whole chunks. The second seals the message's last
+  // chunk, and returns the size of the stream.
+  void flush();
   std::uint64_t end_message();
 
  private:
+  [[nodiscard]] std::uint64_t chunks_of_room() const;
   void seal(ConstBytes bytes, bool is_last);
 
   const Cipher& cipher_;
@@ -36,6 +39,13 @@ class StreamSealer {
   SealedSink& sink_;
   Trace* trace_;
   std::string unsealed_;  // less than a chunk
+
+  // What is sealed and waits in the buffer, so that it is written in large pieces.
+  std::uint64_t offset_ = 0;
+  Bytes room_;
+  std::size_t filled_ = 0;
+  std::uint64_t plaintext_bytes_ = 0;
+  std::optional<Timed> timed_;
 };
 
 }  // namespace aes_cluster

@@ -52,6 +52,14 @@ void check_settings(const JobSpec& spec, const WorkList& work, std::map<std::str
   for (const auto& [name, value] : settings_of(spec)) {
     const std::string& before = recorded.emplace(name, "none").first->second;
     if (before == value) continue;
+    if (name == "compression") {
+      throw Error(
+          ErrorKind::usage, spec.output.path.native(),
+          fmt::format("cannot resume: the stopped job {}", spec.compression.wanted
+                                                               ? "did not compress, and this one would"
+                                                               : "compressed, and this one would not"),
+          fmt::format("{} --compress, or {}", spec.compression.wanted ? "drop" : "repeat", start_afresh));
+    }
     throw Error(
         ErrorKind::usage, spec.output.path.native(),
         fmt::format("cannot resume: the stopped job's {} was {}, and this one's is {}", name, before, value),

@@ -96,28 +96,52 @@ bool CompressedItem::compress_next(CompressionLane& lane) {
   if (pass_.is_pipe) reading.lock();
   if (pipe_has_ended_) return false;
   const bool takes_over = earlier_ && next_slab_ < earlier_->slabs();
-  const bool on_gpu = lane.gpu && !takes_over && !lanes_.expects_no_gain();
-  const Range numbers = sequencer().take(on_gpu ? lane.batch_slabs : 1);
+  const bool on_gpu = lane.gpu && !takes_over;
+  const bool samples_first = lanes_.expects_no_gain() && !takes_over;
+  const Range numbers = sequencer().take(on_gpu && !samples_first ? lane.batch_slabs : 1);
   if (numbers.empty()) return false;
   next_slab_ = numbers.end;
 
   return attempt([&] {
+    const auto is_stored = [&](ConstBytes data) {
+      if (!samples_first || data.size() < slab_bytes || numbers.begin % slabs_between_trials == 0)
+        return false;
+      const Timed timed(pass_.team.trace(), Phase::compress);
+      return !lane.cpu.seems_to_shrink(data);
+    };
+    if (const std::unique_ptr<Loan> loan = samples_first ? borrow_slab(numbers.begin) : nullptr;
+        loan && is_stored(loan->bytes())) {
+      store(numbers.begin, loan->bytes(), lane);
+      return pass_.check_loan(index_, *reader_, *loan);
+    }
+
     // The GPU takes only full slabs. What is left is one slab at most, and stays in the lane's buffer.
     Range uploaded{numbers.begin, numbers.begin};
-    std::optional<std::uint64_t> bytes_left;
-    while (uploaded.end < numbers.end && !bytes_left) {
-      const std::uint64_t size = read_slab(uploaded.end, lane);
-      if (!on_gpu || size < slab_bytes) {
-        bytes_left = size;
+    std::optional<ConstBytes> left;
+    bool is_left_as_it_is = false;
+    while (uploaded.end < numbers.end && !left) {
+      const ConstBytes data = lane.room_to_read().first(read_slab(uploaded.end, lane));
+      is_left_as_it_is = is_stored(data);
+      if (!on_gpu || data.size() < slab_bytes || is_left_as_it_is) {
+        left = data;
       } else {
-        naming(name(), [&] { lane.gpu->upload(uploaded.size(), lane.room_to_read()); });
+        naming(name(), [&] { lane.gpu->upload(uploaded.size(), data); });
         ++uploaded.end;
       }
     }
     if (reading) reading.unlock();
     if (!uploaded.empty()) compress_on_gpu(uploaded, lane);
-    if (bytes_left) compress_on_cpu(uploaded.end, *bytes_left, lane);
+    if (left)
+      is_left_as_it_is ? store(uploaded.end, *left, lane) : compress_on_cpu(uploaded.end, left->size(), lane);
   });
+}
+
+// Null if it has to be read. Only sealing may look at lent bytes, since they can change.
+std::unique_ptr<Loan> CompressedItem::borrow_slab(std::uint64_t number) {
+  const Range data{number * slab_bytes, (number + 1) * slab_bytes};
+  if (pass_.is_pipe || data.end > plan_.input_bytes) return nullptr;
+  const Timed timed(pass_.team.trace(), Phase::read);
+  return reader_->lend(data, {});
 }
 
 std::uint64_t CompressedItem::read_slab(std::uint64_t number, CompressionLane& lane) {
@@ -148,20 +172,28 @@ void CompressedItem::compress_on_cpu(std::uint64_t number, std::uint64_t data_by
   const Bytes buffer = lane.room_to_compress(data_bytes);
   std::optional<Timed> timed(std::in_place, pass_.team.trace(), Phase::compress, no_fragment, data_bytes);
   const std::optional<EarlierSlab> earlier = earlier_ ? earlier_->slab(number) : std::nullopt;
-  const Slab slab =
-      lane.cpu.compress({.number = number,
-                         .id = id_,
-                         .buffer = buffer,
-                         .samples_first = lanes_.expects_no_gain() && number % slabs_between_trials != 0,
-                         .earlier = earlier ? &*earlier : nullptr});
+  const SlabCompressor::Result result =
+      lane.cpu.compress({number, id_, buffer, earlier ? &*earlier : nullptr});
+  const Slab& slab = result.slab;
   timed.reset();
   lanes_.note({slab}, false);
+  lanes_.note_taken_over(result.taken_over_bytes);
   seal_in_place({slab}, [&](std::uint64_t first_chunk, SealedSink& sink) {
     StreamSealer sealer(plan_.cipher, first_chunk, lane.room_to_seal(), sink, &pass_.team.trace());
     sealer.add(buffer.first(slab.size()));
-    if (!slab.is_last()) return;
+    if (!slab.is_last()) return sealer.flush();
     write_seek_table(order_.index(), [&](ConstBytes piece) { sealer.add(piece); });
     stream_bytes_ = sealer.end_message();
+  });
+}
+
+void CompressedItem::store(std::uint64_t number, ConstBytes data, CompressionLane& lane) {
+  const Slab slab = stored_slab(number);
+  lanes_.note_stored();
+  seal_in_place({slab}, [&](std::uint64_t first_chunk, SealedSink& sink) {
+    StreamSealer sealer(plan_.cipher, first_chunk, lane.room_to_seal(), sink, &pass_.team.trace());
+    put_stored_slab(slab, id_, data, [&](ConstBytes piece) { sealer.add(piece); });
+    sealer.flush();
   });
 }
 

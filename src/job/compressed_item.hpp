@@ -52,6 +52,8 @@ class CompressedItem {
   bool is_open();
   [[nodiscard]] Sequencer& sequencer() { return leader_ ? leader_->sequencer : order_; }
   std::uint64_t read_slab(std::uint64_t number, CompressionLane& lane);
+  std::unique_ptr<Loan> borrow_slab(std::uint64_t number);
+  void store(std::uint64_t number, ConstBytes data, CompressionLane& lane);
   void compress_on_gpu(Range numbers, CompressionLane& lane);
   void compress_on_cpu(std::uint64_t number, std::uint64_t data_bytes, CompressionLane& lane);
   void seal_in_place(const std::vector<Slab>& slabs,

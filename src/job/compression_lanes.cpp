@@ -57,8 +57,7 @@ void CompressionLanes::plan(const Workload& workload) {
 }
 
 unsigned CompressionLanes::affordable_lanes() const {
-  const std::uint64_t largest =
-      workload_.bytes == unbounded ? cpu_bytes_ + gpu_bytes_ : workload_.largest_bytes;
+  const std::uint64_t largest = workload_.bytes == unbounded ? done_bytes() : workload_.largest_bytes;
   const bool has_cuda = gpu_ == Gpu::starting || gpu_ == Gpu::ready;
   const std::uint64_t taken = index_memory_bytes(largest) + (has_cuda ? cuda_memory_bytes : 0);
   // To take over a stopped job's frame, a lane reads it and expands it.
@@ -81,7 +80,7 @@ unsigned CompressionLanes::gpu_lanes() const {
   const LaneSettings& asked = spec_.engine.lanes;
   if (!asked.overlap) return 1;
   if (asked.streams != 0) return asked.streams;
-  return std::min(std::clamp(team_.communicator().cores() + 3, 4U, 12U), affordable_lanes());
+  return std::min(std::clamp(team_.communicator().cores() + 4, 5U, 12U), affordable_lanes());
 }
 
 std::string CompressionLanes::gpu_failure() const {
@@ -119,7 +118,7 @@ void CompressionLanes::start_gpu() {
 // Where the cores keep up with the storage or the pipe, a GPU would only make the output larger.
 bool CompressionLanes::gpu_would_pay() {
   const unsigned cores = team_.communicator().cores();
-  const std::uint64_t done = cpu_bytes_;
+  const std::uint64_t done = done_bytes();
   // A pipe is likely to have as much again as it has given.
   const std::uint64_t left =
       workload_.bytes == unbounded ? done : workload_.bytes - std::min(workload_.bytes, done);

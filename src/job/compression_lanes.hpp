@@ -52,6 +52,9 @@ class CompressionLanes {
   // A lane tells how some slabs have fared. Where they have not shrunk, the next are only sampled, on the
   // cores.
   void note(const std::vector<Slab>& slabs, bool on_gpu);
+  void note_stored() { stored_bytes_ += slab_bytes; }
+  void note_taken_over(std::uint64_t bytes) { taken_over_bytes_ += bytes; }
+  [[nodiscard]] std::uint64_t taken_over_bytes() const { return taken_over_bytes_; }
   [[nodiscard]] bool expects_no_gain() const { return expects_no_gain_; }
 
   [[nodiscard]] bool has_used_gpu() const { return gpu_bytes_ != 0; }
@@ -70,6 +73,7 @@ class CompressionLanes {
   };
 
   [[nodiscard]] bool requires_gpu() const { return spec_.engine.backend == Backend::gpu; }
+  [[nodiscard]] std::uint64_t done_bytes() const { return cpu_bytes_ + gpu_bytes_ + stored_bytes_; }
   [[nodiscard]] unsigned affordable_lanes() const;
   [[nodiscard]] unsigned cpu_lanes() const;
   [[nodiscard]] unsigned gpu_lanes() const;
@@ -88,6 +92,8 @@ class CompressionLanes {
   std::atomic<bool> expects_no_gain_ = false;
   std::atomic<std::uint64_t> cpu_bytes_ = 0;  // of full slabs
   std::atomic<std::uint64_t> gpu_bytes_ = 0;
+  std::atomic<std::uint64_t> stored_bytes_ = 0;
+  std::atomic<std::uint64_t> taken_over_bytes_ = 0;
   std::atomic<unsigned> lanes_on_gpu_ = 0;
   std::atomic<bool> gpu_is_full_ = false;
   mutable std::mutex mutex_;

@@ -50,11 +50,11 @@ std::optional<Error> DamageLister::list() {
 void DamageLister::list_flaws() {
   std::vector<Error>& failures = job_.work.failures;
   for (const auto& [text, flaw] : findings_.flaws) {
-    if (job_.spec.input.salvage) {
+    const bool fails = job_.spec.operation == Operation::verify;
+    if (fails && std::ranges::count(failures, text, &Error::what) == 0) failures.push_back(flaw);
+    // Damage to a single message ends its job before the other failures are told.
+    if (!fails || (job_.work.is_message() && !findings_.damaged.empty()))
       job_.console.warn(fmt::format("warning: {}; the frames were found without it", text));
-    } else if (std::ranges::count(failures, text, &Error::what) == 0) {
-      failures.push_back(flaw);
-    }
   }
 }
 

@@ -62,6 +62,7 @@ std::vector<std::uint64_t> Items::large_files_where(const std::function<bool(std
 }
 
 std::uint64_t Items::bytes_of_item(std::uint64_t index) const {
+  if (!work.is_message() && work.entry(index).is_compressed()) return work.entry(index).size;
   const Plan plan = layout_of(index);
   return plan.fragment(plan.units()).plaintext_bytes();
 }
@@ -69,7 +70,10 @@ std::uint64_t Items::bytes_of_item(std::uint64_t index) const {
 std::uint64_t Items::written_bytes() const {
   std::uint64_t bytes = 0;
   for (std::uint64_t i = 0; i < work.size(); ++i) {
-    if (work.is_wanted(i, EntryKind::file)) bytes += layout_of(i).plaintext_bytes(saved_units(i));
+    if (!work.is_wanted(i, EntryKind::file)) continue;
+    const Plan plan = layout_of(i);
+    const RangeSet saved = saved_units(i);
+    bytes += saved == RangeSet(plan.units()) ? bytes_of_item(i) : plan.plaintext_bytes(saved);
   }
   return bytes;
 }

@@ -112,7 +112,8 @@ void tally(PreparedJob& job, JobResult& result) {
     const std::uint64_t output_bytes = items.output_bytes_of(i);
     result.bytes += items.bytes_of_item(i);
     if (job.spec.compression.wanted)
-      result.compressed_bytes += items.compresses(i) ? work.entry(i).stream_bytes : items.bytes_of_item(i);
+      result.compressed_bytes +=
+          work.entry(i).is_compressed() ? work.entry(i).stream_bytes : items.bytes_of_item(i);
     result.output_bytes += output_bytes;
     result.space += divide_up(output_bytes, block) * block;
   }

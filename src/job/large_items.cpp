@@ -63,14 +63,14 @@ class OpenItem {
   // As Source::fail_if_changed.
   bool fail_if_changed(const Loan& loan) {
     return !attempt([&] {
-      check_intact(loan);
+      pass_.check_loan(index_, *reader_, loan);
       pass_.check_input(index_, *reader_);
     });
   }
 
   void put(const Fragment& fragment, ConstBytes bytes, const RangeSet& damaged, const Loan* loan = nullptr) {
     attempt([&] {
-      if (loan != nullptr) check_intact(*loan);
+      if (loan != nullptr) pass_.check_loan(index_, *reader_, *loan);
       const bool accepted = pass_.accepts(index_, fragment, damaged);
       if (writer_)
         in_turn(fragment, [&] {
@@ -124,8 +124,6 @@ class OpenItem {
     reader_ = std::move(reader);
   }
 
-  [[nodiscard]] std::string input_name() const { return pass_.work.name_of(index_); }
-
   // Padding has to be written after the input, so a fragment that needs it is read.
   std::optional<LoadedFragment> take_loan(Range units, const Pinner& pinner) const {
     if (pass_.is_pipe) return std::nullopt;
@@ -133,13 +131,6 @@ class OpenItem {
     if (loaded.fragment.input.size() == loaded.fragment.task.input_bytes)
       loaded.loan = reader_->lend(loaded.fragment.input, pinner);
     return loaded.loan ? std::optional(std::move(loaded)) : std::nullopt;
-  }
-
-  // A page fault does not say why it failed. Unless the file has shrunk, its storage is the cause.
-  void check_intact(const Loan& loan) const {
-    if (loan.intact()) return;
-    pass_.check_input(index_, *reader_);
-    throw file_error(input_name(), "read it", EIO);
   }
 
   // It bypasses the pipeline, which would count its bytes a second time.

@@ -111,6 +111,13 @@ void Pass::check_input(std::uint64_t index, const ItemReader& reader) const {
   if (const std::optional<Error> flaw = reader.flaw()) reports.flawed(index, *flaw);
 }
 
+// A page fault does not say why it failed. Unless the file has shrunk, its storage is the cause.
+void Pass::check_loan(std::uint64_t index, const ItemReader& reader, const Loan& loan) const {
+  if (loan.intact()) return;
+  check_input(index, reader);
+  throw file_error(work.name_of(index), "read it", EIO);
+}
+
 void Pass::close_output(std::uint64_t index, Writer& writer) const {
   writer.close();
   if (writer.is_doubtful()) reports.doubtful(index);

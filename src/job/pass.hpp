@@ -43,6 +43,8 @@ struct Pass : RunningJob {
   [[nodiscard]] bool accepts(std::uint64_t index, const Fragment& fragment, const RangeSet& damaged) const;
   // Throws if the input has changed, and reports it if it may have.
   void check_input(std::uint64_t index, const ItemReader& reader) const;
+  // Throws if the input may have failed to supply the bytes that it lent.
+  void check_loan(std::uint64_t index, const ItemReader& reader, const Loan& loan) const;
   void close_output(std::uint64_t index, Writer& writer) const;
 };
 

@@ -25,14 +25,17 @@ class Runner {
         on_rank_0(work_.has_any(State::begun) || work_.has_any(State::written) || !work_.leftovers.empty());
     if (resumed) prove_earlier_work();
     const std::uint64_t resumed_bytes = resumed ? job_.written_bytes() : 0;
+    std::uint64_t leftover_bytes = 0;
+    for (const auto& [index, leftover] : work_.leftovers) leftover_bytes += leftover.slabs * slab_bytes;
     try {
       do {
         produce();
       } while (restart_disproved_items());
+      const std::uint64_t redone_bytes = bytes_not_taken_over(leftover_bytes);
       if (on_rank_0(has_doubtful_items())) reread_doubtful_items();
       if (job_.spec.output.verifies && !job_.is_pipe) read_back();
       team_.lead([&] { publish(); });
-      return resumed_bytes;
+      return resumed_bytes - redone_bytes;
     } catch (const Error& error) {
       // A resumed encryption that fails keeps its stopped job, in case the input can be put back as it was.
       const bool keeps_partial_output =
@@ -53,6 +56,21 @@ class Runner {
     share_list();
     run_pass(Purpose::prove, "checking", [&](std::uint64_t index) { return job_.written_units(index); });
     restart_disproved_items();
+  }
+
+  // On rank 0, it returns how much of the leftovers had to be compressed again.
+  std::uint64_t bytes_not_taken_over(std::uint64_t leftover_bytes) {
+    if (!on_rank_0(leftover_bytes != 0)) return 0;
+    std::array<std::uint64_t, 1> taken_over{job_.compression_lanes.taken_over_bytes()};
+    team_.communicator().sum(taken_over);
+    const std::uint64_t redone = team_.leads() ? leftover_bytes - std::min(leftover_bytes, taken_over[0]) : 0;
+    if (redone != 0) {
+      job_.console.warn(fmt::format(
+          "warning: {}: {} of the stopped job's work did not match the input, and were compressed again; "
+          "a kill can cause that, and so can the storage or a change to the input",
+          job_.spec.output.path.native(), show_size(redone)));
+    }
+    return redone;
   }
 
   bool restart_disproved_items() {
@@ -120,7 +138,7 @@ class Runner {
     share_list();
     std::uint64_t bytes = 0;
     for (std::uint64_t i = 0; i < work_.size(); ++i)
-      bytes += is_read_back(work_, i) ? job_.bytes_of_item(i) : 0;
+      bytes += is_read_back(work_, i) ? job_.layout_of(i).whole().plaintext_bytes() : 0;
     const Pass pass = pass_for(Purpose::read_back);
     team_.reset_progress();
     job_.console.begin_progress("verifying", bytes);

@@ -38,6 +38,15 @@ class ExpandingReader final : public ItemReader {
   std::shared_ptr<ItemReader> stored_;
 };
 
+// Whether the frames of a range have all been found, of those that there are. They hold `data_bytes`.
+bool reaches(const FrameIndex& index, std::uint64_t data_bytes, Range range) {
+  if (range.end > data_bytes) return index.is_complete() && data_bytes == index.data_bytes();
+  for (std::uint64_t number = range.begin / slab_bytes; number < divide_up(range.end, slab_bytes); ++number) {
+    if (index.slab(number).is_lost()) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 Stream stream_of(ItemReader& stored, const Plan& sealed) {
@@ -110,14 +119,19 @@ void CompressedMessage::find_frames(const Stream& stream) {
   table_ = {sealed_around({begin, begin}).begin, settings_.stored_bytes};
   std::optional<FrameIndex> index = place ? read_seek_table(stream, *place) : std::nullopt;
   const bool has_table = index.has_value();
-  if (!has_table && !settings_.goes_past_damage) throw seek_table_error(settings_.name, stream.is_cut);
+  const std::optional<Range>& range = settings_.range;
+  is_cut_ = stream.is_cut;
+  if (!has_table && !settings_.goes_past_damage && !range)
+    throw seek_table_error(settings_.name, stream.is_cut);
   if (!has_table) {
-    index = walk_slabs(stream, most_slabs, [&] {
+    index = walk_slabs(stream, range ? std::min(range->end / slab_bytes + 1, most_slabs) : most_slabs, [&] {
       if (stop_requested()) throw stopped_error(settings_.name);
     });
   }
   data_bytes_ = index->slabs() == 0 ? 0 : data_before_cut(index->slab(index->slabs() - 1), stream.size);
   lacks_its_end_ = !index->is_complete() || data_bytes_ != index->data_bytes();
+  if (!has_table && !settings_.goes_past_damage && !reaches(*index, data_bytes_, range.value()))
+    throw seek_table_error(settings_.name, stream.is_cut);
   // An empty last slab is lost with the seek table, and then only a manifest can tell that no data is.
   const bool has_all_data = !lacks_its_end_ || data_bytes_ >= settings_.data_bytes.value_or(unbounded);
   if (!has_table && has_all_data) flaw_ = seek_table_error(settings_.name, stream.is_cut);
@@ -140,6 +154,7 @@ std::optional<Error> CompressedMessage::flaw() const {
 }
 
 Range CompressedMessage::stored_bytes_of(Range data) const {
+  data = overlap(data, {0, data_bytes_});
   const Range in_stream = index_.value().stream_bytes_of(data);
   return in_stream.empty() ? Range() : overlap(sealed_around(in_stream), {0, settings_.stored_bytes});
 }

@@ -36,6 +36,8 @@ class CompressedMessage {
     std::uint64_t stored_bytes = 0;  // with the header
     bool goes_past_damage = false;   // then the slabs' heads stand in for a seek table that is lost
     std::optional<std::uint64_t> data_bytes{};  // if a manifest says how many there must be
+    std::optional<Range>
+        range{};  // if no more is wanted. The heads then stand in for the table where they can
   };
   explicit CompressedMessage(Settings settings) : settings_(std::move(settings)) {}
 
@@ -55,6 +57,8 @@ class CompressedMessage {
 
   // Where the chunks lie that these bytes of the data need.
   [[nodiscard]] Range stored_bytes_of(Range data) const;
+  // Whether its last chunk is missing.
+  [[nodiscard]] bool is_cut() const { return is_cut_; }
   // Why the seek table could not serve, though all the frames were found without it.
   [[nodiscard]] std::optional<Error> flaw() const;
 
@@ -76,7 +80,8 @@ class CompressedMessage {
   mutable std::mutex mutex_;
   std::optional<FrameIndex> index_;
   std::uint64_t data_bytes_ = 0;  // that the stream reaches to
-  bool lacks_its_end_ = false;
+  bool lacks_its_end_ = false;    // the last of the data was not found
+  bool is_cut_ = false;
   Range table_;
   std::optional<Error> flaw_;
   std::list<std::pair<std::thread::id, std::shared_ptr<KeptFrame>>> kept_;  // the latest first

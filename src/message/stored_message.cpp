@@ -147,6 +147,12 @@ void StoredMessage::locate_parts_by_sizes(const Cipher& cipher) {
                         : cobblestone_header_bytes + sealed_chunk_offset(last * *part_chunks_) + bytes);
 }
 
+void StoredMessage::locate_parts_reading_little(const Cipher& cipher) {
+  const auto is_missing = [](const PartFault& fault) { return fault.error.kind() == ErrorKind::missing; };
+  locate_parts_by_sizes(cipher);
+  if (!std::ranges::all_of(faults(), is_missing)) locate_parts(cipher);
+}
+
 void StoredMessage::expect_size(std::uint64_t bytes) {
   PartEnds ends =
       part_chunks_ ? part_ends(*part_chunks_, std::min(bytes, largest_size_in_parts(*part_chunks_))) : ends_;

@@ -43,10 +43,13 @@ class StoredMessage {
   // The permissions and the time that an output takes over.
   [[nodiscard]] Metadata metadata() const;
 
-  // Until one of these two is called, the parts are simply joined. The first may try chunks of a few parts.
+  // Until one of these three is called, the parts are simply joined. The first may try chunks of a few parts.
   void locate_parts(const Cipher& cipher);
   // This trusts the first part's size if no other is larger, and then reads nothing.
   void locate_parts_by_sizes(const Cipher& cipher);
+  // The second, unless a part has the wrong size. That may be the last one, and then those after it are
+  // strays, which only its chunks can tell.
+  void locate_parts_reading_little(const Cipher& cipher);
   // For a message whose plaintext tells how many bytes it should have.
   void expect_size(std::uint64_t bytes);
 

@@ -109,6 +109,33 @@ TEST_F(CompressedDamage, ToTheSeekTableCostsNoData) {
   check_salvage(salvage + "data.enc", plain, 2, 2);
 }
 
+TEST_F(CompressedDamage, ToTheSeekTableSparesARange) {
+  const std::string plain = seal_file();
+  flip_last_bit("data.enc");
+  const std::string range = "aes_cluster decrypt --input data.enc --output - --range ";
+  for (const unsigned frame : {0U, 3U})
+    EXPECT_TRUE(ok(range + bytes_of(frame)).out == plain.substr(frame * frame_size, frame_size));
+  flip_bit("data.enc", chunk_offset(slab_chunks));
+  fails(4, range + bytes_of(3), {"seek table"});
+  EXPECT_TRUE(fails(4, verify + "data.enc").says("seek table"));
+}
+
+TEST_F(CompressedDamage, AStrayPartSpoilsNoPack) {
+  seal_pack();
+  ok("cp pack.parts/000003 pack.parts/000015");
+  EXPECT_TRUE(ok(decrypt + "pack.parts --unpack && diff -r tree back").says("lies after the last part"));
+  ok("aes_cluster list --input pack.parts");
+  lists(4, verify + "pack.parts --against tree", {"000015"});
+}
+
+TEST_F(CompressedDamage, TheLastPartIsNamedIfItIsMissing) {
+  seal_pack();
+  ok("rm pack.parts/000014");
+  for (const std::string& job :
+       {salvage + "pack.parts --unpack", verify + "pack.parts", verify + "pack.parts --against tree"})
+    EXPECT_EQ(lists(4, job).lines("damaged part: "), Words{"pack.parts/000014"}) << job;
+}
+
 TEST_F(CompressedDamage, ACutAnywhereIsFoundAndTheWholeFramesBeforeItAreSaved) {
   const std::string plain = seal_file();
   for (const auto& [size, frames] : {std::pair(chunk_offset(2 * slab_chunks), 4U),
@@ -164,7 +191,10 @@ TEST_F(CompressedDamage, ARangeNeedsTheFirstPartTheLastAndThoseOfItsFrames) {
   const std::string range = "aes_cluster decrypt --input data.enc.parts --output - --range ";
   EXPECT_TRUE(ok(range + bytes_of(2)).out == plain.substr(2 * frame_size, frame_size));
   fails(4, range + to_string(2 * frame_size - 1) + ":2", {"data.enc.parts/00000"});
-  fails(4, "rm data.enc.parts/000016 && " + range + bytes_of(2), {"seek table"});
+  // Without the table, the frames of a slab are still found by its head.
+  EXPECT_TRUE(ok("rm data.enc.parts/000016 && " + range + bytes_of(2)).out ==
+              plain.substr(2 * frame_size, frame_size));
+  fails(4, "rm data.enc.parts/000008 && " + range + bytes_of(2), {"seek table"});
 }
 
 TEST_F(CompressedDamage, ThePartsThatListNamesAreAllThatAFileOfAPackNeeds) {

@@ -256,6 +256,14 @@ TEST_P(CompressedUpdates, ReplaceCopiesThatAreCutOrDamaged) {
   check_restores("tree.enc");
 }
 
+TEST_F(Compression, AnUpdateThatChecksEveryFileCountsTheirData) {
+  make_tree();
+  const Outcome first = ok("aes_cluster --input tree --update --compress --json");
+  const Outcome again = ok("aes_cluster --input tree --update --compress --checksums sums --json");
+  EXPECT_EQ(again.number("bytes"), first.number("bytes"));
+  EXPECT_EQ(again.number("compressed_bytes"), first.number("compressed_bytes"));
+}
+
 TEST_F(Compression, AnIncompleteTreeIsCompleted) {
   make_tree();
   ok("chmod 0 tree/text tree/sub/smallest-large");
@@ -272,7 +280,7 @@ TEST_F(Compression, AStoppedFileIsResumedUnderANewSalt) {
   for (const int ranks : {1, 2}) {
     stop(durably + "--input data");
     const std::string stopped = salt_of(*files_starting("data.enc.aes_cluster-partial").begin());
-    refused(2, "aes_cluster --input data --resume", {"compression"});
+    refused(2, "aes_cluster --input data --resume", {"repeat --compress"});
     EXPECT_GE(ok(mpirun(ranks) + durably + "--input data --resume --json").number("resumed_bytes"),
               slab_size);
     EXPECT_NE(salt_of("data.enc"), stopped);

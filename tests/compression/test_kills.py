@@ -129,10 +129,13 @@ class Jobs:
     def finish(self, level: int) -> int:
         """Returns the bytes that the job took over."""
         saved_bytes = read_checkpoint(self.folder).saved_bytes
-        resumed_bytes = json.loads(self.run(level).stdout)["resumed_bytes"]
+        ended = self.run(level)
+        resumed_bytes = json.loads(ended.stdout)["resumed_bytes"]
+        # What a change to the input or a kill in the middle of a write has spoilt does not count.
+        lost_some = "compressed again" in ended.stderr
         if self.kind != "tree":
-            assert resumed_bytes == saved_bytes
-        elif not self.has_new_ctime:
+            assert resumed_bytes < saved_bytes if lost_some else resumed_bytes == saved_bytes
+        elif not self.has_new_ctime and not lost_some:
             assert resumed_bytes >= saved_bytes  # the finished files count too
         assert list(self.folder.iterdir()) == [self.output]
         return resumed_bytes

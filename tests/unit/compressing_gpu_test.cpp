@@ -88,14 +88,14 @@ TEST_F(CompressingGpus, MustBeThereIfAskedFor) {
 
 TEST_F(CompressingGpus, AreSparedWhatDoesNotShrinkUntilItDoesAgain) {
   spec_.engine.lanes.overlap = false;
-  // A batch is of one file. After the first, the cores sample two slabs, of which the second shrinks.
+  // A batch is of one file. After the first, samples show that one slab need not be tried.
   std::filesystem::create_directory(folder_ / "tree");
   write_data({false, false, false, false}, 0);
   std::filesystem::rename(folder_ / "data", folder_ / "tree/a");
-  write_data({false, true, true}, 0);
+  write_data({false, false, true, true}, 0);
   std::filesystem::rename(folder_ / "data", folder_ / "tree/b");
-  EXPECT_EQ(run(Operation::encrypt, "tree", "tree.enc").backend, "mixed");
-  EXPECT_EQ(gpus_.compressed_slabs, 4U + 1);
+  EXPECT_EQ(run(Operation::encrypt, "tree", "tree.enc").backend, "gpu");
+  EXPECT_EQ(gpus_.compressed_slabs, 4U + 3);
   spec_.compression = {};
   EXPECT_TRUE(run(Operation::verify, "tree.enc", "tree").failures.empty());
 }

@@ -117,12 +117,19 @@ TEST(Slabs, AreCompressedWithinOneBufferToWhatLibzstdReads) {
   const std::string noise(text_of(seeded_bytes(mib, 1)));
   std::string data;
   for (char each = 'a'; data.size() < slab_bytes; ++each) data += noise + std::string(mib, each);
-  for (const bool samples_first : {false, true}) {
-    std::string buffer = std::string(SlabCompressor::lead_bytes, '\0') + data;
-    const Slab slab =
-        SlabCompressor(1).compress({.buffer = writable_bytes(buffer), .samples_first = samples_first});
-    EXPECT_TRUE(expanded_by_libzstd(buffer.substr(0, slab.size()), slab_bytes) == data);
-  }
+  std::string buffer = std::string(SlabCompressor::lead_bytes, '\0') + data;
+  const Slab slab = SlabCompressor(1).compress({.buffer = writable_bytes(buffer)}).slab;
+  EXPECT_TRUE(expanded_by_libzstd(buffer.substr(0, slab.size()), slab_bytes) == data);
+}
+
+TEST(Slabs, AreStoredAsWhatLibzstdReads) {
+  const std::string data(text_of(seeded_bytes(slab_bytes, 1)));
+  const Slab slab = stored_slab(3);
+  std::string bytes;
+  put_stored_slab(slab, 9, bytes_of(data), [&](ConstBytes piece) { bytes += text_of(piece); });
+  EXPECT_TRUE(slab.is_valid());
+  EXPECT_EQ(bytes.size(), slab.size());
+  EXPECT_TRUE(expanded_by_libzstd(bytes, slab_bytes) == data);
 }
 
 // The two frames are stored by hand, and taken over, so that they leave exactly this much room.
@@ -147,7 +154,7 @@ TEST(Slabs, ThatNeedALongerHeadHaveTheirFramesMoved) {
                         }};
     const EarlierSlab old{stream, earlier.index.slab(0)};
     std::string buffer = std::string(SlabCompressor::lead_bytes, 'x') + data;
-    const Slab slab = SlabCompressor(1).compress({.buffer = writable_bytes(buffer), .earlier = &old});
+    const Slab slab = SlabCompressor(1).compress({.buffer = writable_bytes(buffer), .earlier = &old}).slab;
     EXPECT_EQ(slab.head_bytes(), 48U);
     EXPECT_TRUE(expanded_by_libzstd(buffer.substr(0, slab.size()), slab_bytes) == data);
   }
@@ -157,8 +164,9 @@ TEST(StoredFrames, AreReadByLibzstd) {
   const std::string all(text_of(seeded_bytes(256 * kib + 1, 2)));
   for (const std::uint64_t size : {0 * kib, kib, 128 * kib - 1, 128 * kib, 128 * kib + 1, 256 * kib + 1}) {
     const std::string data = all.substr(0, size);
-    std::string frame(most_frame_size(size), '\0');
-    frame.resize(store_frame(bytes_of(data), writable_bytes(frame)));
+    std::string frame;
+    store_frame(bytes_of(data), [&](ConstBytes piece) { frame += text_of(piece); });
+    EXPECT_EQ(frame.size(), stored_frame_size(size));
     EXPECT_TRUE(expanded_by_libzstd(frame, size) == data) << size;
     EXPECT_EQ(ZSTD_getFrameContentSize(frame.data(), frame.size()), size);
   }
