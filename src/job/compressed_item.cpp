@@ -1,11 +1,9 @@
 #include "job/compressed_item.hpp"
 
-#include <fmt/core.h>
+#include <cstring>
 
 #include "compression/seek_table.hpp"
-#include "io/file_system.hpp"
 #include "io/file_version.hpp"
-#include "job/shares.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -15,37 +13,7 @@ constexpr std::uint64_t slabs_between_trials = 64;
 
 Range units_of(Range slabs) { return {slabs.begin * slab_units, slabs.end * slab_units}; }
 
-std::uint64_t offset_of_chunk(std::uint64_t chunk) {
-  return cobblestone_header_bytes + sealed_chunk_offset(chunk);
-}
-
 }  // namespace
-
-// Takes the sealed chunks of some slabs. It writes those of their bytes that lie within `own`, and leaves the
-// rest to the leader.
-class CompressedItem::Sink final : public SealedSink {
- public:
-  Sink(CompressedItem& item, Range own) : item_(item), own_(own) {}
-
-  [[nodiscard]] std::size_t buffer_offset(std::uint64_t offset) override {
-    return item_.writer_->buffer_offset(offset);
-  }
-
-  void put(std::uint64_t offset, ConstBytes sealed) override {
-    if (offset == cobblestone_header_bytes) put(0, bytes_of(item_.pass_.work.entry(item_.index_).data));
-    const std::uint64_t end = offset + sealed.size();
-    const Range own{std::clamp(own_.begin, offset, end), std::clamp(own_.end, offset, end)};
-    for (const Range ragged : {Range{offset, own.begin}, Range{own.end, end}}) {
-      if (!ragged.empty())
-        item_.leader_.value().write(ragged.begin, sealed.subspan(ragged.begin - offset, ragged.size()));
-    }
-    if (!own.empty()) item_.write_in_turn(own.begin, sealed.subspan(own.begin - offset, own.size()));
-  }
-
- private:
-  CompressedItem& item_;
-  Range own_;
-};
 
 CompressedItem::CompressedItem(const Pass& pass, CompressionLanes& lanes, std::uint64_t index, StreamId id,
                                std::optional<Leader> leader)
@@ -55,10 +23,12 @@ CompressedItem::CompressedItem(const Pass& pass, CompressionLanes& lanes, std::u
       id_(id),
       leader_(std::move(leader)),
       order_(pass.is_pipe ? unbounded : pass.bytes_of_item(index) / slab_bytes,
-             [&pass] { return pass.team.halted(); }) {}
+             [&pass] { return pass.team.halted(); }),
+      output_(pass, index, leader_ ? leader_->write : WriteBytes()) {}
 
 bool CompressedItem::attempt(const std::function<void()>& action) {
   const auto fail = [&] {
+    output_.give_up();
     if (!failed_.exchange(true)) sequencer().give_up();
     return false;
   };
@@ -80,13 +50,13 @@ void CompressedItem::check_input() const {
 
 bool CompressedItem::is_open() {
   const std::lock_guard lock(opening_);
-  if (writer_ || failed_) return !failed_;
+  if (output_.is_open() || failed_) return !failed_;
   return attempt([&] {
     check_size_for_compression(name(), pass_.bytes_of_item(index_));
     plan_ = pass_.plan_of(index_);
     reader_ = pass_.open_input(index_, pass_.workers.stores());
     check_input();
-    writer_ = pass_.open_output(index_, pass_.workers.stores());
+    output_.open();
   });
 }
 
@@ -202,55 +172,30 @@ void CompressedItem::seal_in_place(const std::vector<Slab>& slabs,
                                    const std::function<void(std::uint64_t, SealedSink&)>& seal) {
   const std::optional<std::uint64_t> first_chunk = sequencer().place(slabs);
   if (!first_chunk) return;  // whoever gave the message up has the cause
-  Range own{0, unbounded};
-  if (leader_) {
-    std::uint64_t end = *first_chunk;
-    for (const Slab& slab : slabs) end += slab.chunks();
-    own = whole_pages_in({*first_chunk == 0 ? 0 : offset_of_chunk(*first_chunk), offset_of_chunk(end)},
-                         pass_.traits.part_units);
-  }
-  Sink sink(*this, own);
-  seal(*first_chunk, sink);
+  Range chunks{*first_chunk, *first_chunk};
+  for (const Slab& slab : slabs) chunks.end += slab.chunks();
+  output_.put_chunks(chunks, [&](SealedSink& sink) { seal(chunks.begin, sink); });
 
   for (const Slab& slab : slabs) pass_.team.add_progress(slab.data_bytes);
   if (!slabs.back().is_last())
     pass_.reports.written(index_, units_of({slabs.front().number, slabs.back().number + 1}));
-  if (!leader_ || own.empty()) return;
-  const std::lock_guard lock(writing_);
-  seams_.insert(seams_.end(), {own.begin, own.end});
-}
-
-// Where the output must go in order, each lane waits for its turn.
-void CompressedItem::write_in_turn(std::uint64_t offset, ConstBytes bytes) {
-  std::unique_lock lock(writing_, std::defer_lock);
-  if (pass_.traits.in_order) lock.lock();
-  for (; lock && next_offset_ != offset; turn_.wait_for(lock, std::chrono::milliseconds(50))) {
-    if (pass_.team.halted()) throw Halted();
-    if (failed_) return;
-  }
-  const Timed timed(pass_.team.trace(), Phase::write, no_fragment, bytes.size());
-  writer_->put(offset, bytes);
-  if (!lock) return;
-  next_offset_ += bytes.size();
-  turn_.notify_all();
 }
 
 void CompressedItem::write(std::uint64_t offset, ConstBytes bytes) {
-  if (is_open()) attempt([&] { write_in_turn(offset, bytes); });
+  if (is_open()) attempt([&] { output_.write(offset, bytes); });
 }
 
 void CompressedItem::sync() {
-  if (!writer_) return;
+  if (!output_.is_open()) return;
   attempt([&] {
-    if (pass_.spec.output.sync) writer_->sync();
+    output_.sync();
     check_input();
   });
 }
 
 void CompressedItem::close() {
   sync();
-  if (writer_) attempt([&] { pass_.close_output(index_, *writer_); });
-  writer_.reset();
+  if (!attempt([&] { output_.close(); })) output_.close();
   reader_.reset();
   earlier_.reset();
 }
@@ -265,22 +210,8 @@ void CompressedItem::conclude() {
   });
 }
 
-// This has the reason of check_seams. The tags tell whether the bytes are right.
 void CompressedItem::check_seams() {
-  if (seams_.empty() || failed_) return;
-  pass_.attempt(index_, [&] {
-    const std::unique_ptr<ItemReader> stored = pass_.destination().read_unfinished(index_, [](File file) {
-      if (!is_on_local_disk(file)) file.drop_cache();
-      return posix_maker()(std::move(file));
-    });
-    Plan sealed = cobblestone_layout(Direction::decrypt, pass_.work.entry(index_).stream_bytes);
-    sealed.cipher = {Mode::open, plan_.cipher.key, plan_.cipher.iv};
-    for (const std::uint64_t seam : seams_) {
-      const std::uint64_t chunk = seam / sealed_chunk_bytes;
-      const Range around = overlap({chunk - std::min<std::uint64_t>(chunk, 1), chunk + 2}, sealed.units());
-      if (!compute_on_cpu(*stored, sealed, around).damaged.empty()) throw seam_error(pass_, index_, seam);
-    }
-  });
+  attempt([&] { output_.check_seams(plan_.cipher); });
 }
 
 }  // namespace aes_cluster

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compression/slab_order.hpp"
+#include "job/compressed_output.hpp"
 #include "job/compression_lanes.hpp"
 #include "job/leftovers.hpp"
 #include "job/pass.hpp"
@@ -10,8 +11,7 @@ namespace aes_cluster {
 // What a rank other than 0 needs to share a message.
 struct Leader {
   Sequencer& sequencer;
-  // Has rank 0 write these bytes.
-  std::function<void(std::uint64_t offset, ConstBytes bytes)> write;
+  WriteBytes write;  // has rank 0 write some bytes
 };
 
 // One rank's part in compressing a large item. All its lanes use it at once.
@@ -45,8 +45,6 @@ class CompressedItem {
   void check_seams();
 
  private:
-  class Sink;
-
   [[nodiscard]] std::string name() const { return pass_.work.name_of(index_); }
   bool attempt(const std::function<void()>& action);
   bool is_open();
@@ -58,7 +56,6 @@ class CompressedItem {
   void compress_on_cpu(std::uint64_t number, std::uint64_t data_bytes, CompressionLane& lane);
   void seal_in_place(const std::vector<Slab>& slabs,
                      const std::function<void(std::uint64_t, SealedSink&)>& seal);
-  void write_in_turn(std::uint64_t offset, ConstBytes bytes);
   void check_input() const;
 
   const Pass& pass_;
@@ -67,11 +64,11 @@ class CompressedItem {
   StreamId id_;
   std::optional<Leader> leader_;
   SlabOrder order_;
+  CompressedOutput output_;
   std::optional<EarlierStream> earlier_;
 
   Plan plan_;
   std::unique_ptr<ItemReader> reader_;
-  std::unique_ptr<Writer> writer_;
   std::atomic<bool> failed_ = false;
   std::atomic<std::uint64_t> next_slab_ = 0;   // as far as this rank knows
   std::optional<std::uint64_t> stream_bytes_;  // once the last chunk has been written
@@ -79,10 +76,6 @@ class CompressedItem {
   std::mutex opening_;
   std::mutex reading_;  // held while a pipe is read
   bool pipe_has_ended_ = false;
-  std::mutex writing_;  // for the three below
-  std::condition_variable turn_;
-  std::uint64_t next_offset_ = 0;    // of an output that must go in order
-  std::deque<std::uint64_t> seams_;  // their offsets
 };
 
 }  // namespace aes_cluster

@@ -8,11 +8,10 @@
 // they are, so that no two hosts write one page.
 
 #include "compression/slab_order.hpp"
+#include "job/compressed_output.hpp"
 #include "mpi/team.hpp"
 
 namespace aes_cluster {
-
-using WriteBytes = std::function<void(std::uint64_t offset, ConstBytes bytes)>;
 
 // On rank 0: does `work`, and answers the others meanwhile. It returns when all of them have left, also after
 // a failure, since they would wait for ever.

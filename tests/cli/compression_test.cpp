@@ -295,7 +295,8 @@ TEST_F(Compression, AResumedJobTrustsNothingInThePartialOutput) {
   stop(durably + "--input data");
   flip_bit(*files_starting("data.enc.aes_cluster-partial").begin(), chunk_offset(3));
   stop(durably + "--input data --resume --compress-level 1");
-  ok("truncate -s 3M data.enc.aes_cluster-partial* && " + durably + "--input data --resume");
+  EXPECT_TRUE(ok("truncate -s 3M data.enc.aes_cluster-partial* && " + durably + "--input data --resume")
+                  .says("were compressed again"));
   check_decrypts("data.enc", "data");
 }
 
