@@ -27,7 +27,8 @@ GpuCompressor::GpuCompressor(const BatchSettings& settings, Engine& engine, Trac
       trace_(trace),
       most_frames_(settings.slabs * slab_bytes / settings.frame_bytes),
       stream_(make_stream()),
-      done_(make_event()),
+      copied_(make_event()),
+      computed_(make_waking_event()),
       call_(most_frames_),
       differs_(most_frames_),
       pieces_(most_frames_ + 2 * settings.slabs),
@@ -74,9 +75,15 @@ void GpuCompressor::make_room_for(std::uint64_t frame_bytes) {
   frame_bytes_ = frame_bytes;
 }
 
-void GpuCompressor::wait() {
-  record(done_, stream_.get());
-  sleep_until(done_);
+void GpuCompressor::wait_for_copy() {
+  record(copied_, stream_.get());
+  sleep_until(copied_);
+}
+
+// These take tens of milliseconds, and polling for them would cost a lone core a twelfth of its time.
+void GpuCompressor::wait_for_kernels() {
+  record(computed_, stream_.get());
+  wait_for(computed_);
 }
 
 void GpuCompressor::refuse(std::uint64_t data_offset) const {
@@ -96,7 +103,7 @@ void GpuCompressor::upload(std::uint64_t index, ConstBytes data) {
     sample_offset_ = index * slab_bytes + offset;
     sample_ = text_of(data.subspan(offset, smallest_frame_bytes));
   }
-  wait();
+  wait_for_copy();
 }
 
 std::vector<Slab> GpuCompressor::compress(Range numbers, StreamId id) {
@@ -128,7 +135,7 @@ std::vector<Slab> GpuCompressor::make_frames(Range numbers) {
                                  scratch_.get(), scratch_bytes_, call_.to.data(), call_.to_sizes.data(),
                                  nvcompBatchedZstdCompressDefaultOpts, call_.statuses.data(), stream_.get()),
                "compress");
-  wait();
+  wait_for_kernels();
 
   std::vector<Slab> slabs;
   for (std::size_t i = 0; i < frames; ++i) {
@@ -185,7 +192,7 @@ void GpuCompressor::check_on_gpu(const std::vector<Slab>& slabs) {
   check_cuda(kernels::compare_frames(data_.get(), spare_.get(), frame_bytes_, frames, differs_.data(),
                                      stream_.get()),
              "compare the frames");
-  wait();
+  wait_for_kernels();
   for (std::size_t i = 0; i < frames; ++i) {
     if (call_.statuses[i] != nvcompSuccess || call_.to_sizes[i] != frame_bytes_ || differs_[i] != 0)
       refuse(slabs.front().data().begin + i * frame_bytes_);
@@ -200,7 +207,7 @@ void GpuCompressor::check_sample(const std::vector<Slab>& slabs) {
   const Range place = slab.stream_bytes_of({frame, frame + 1});
   std::vector<std::uint8_t> compressed(place.size());
   copy_async(compressed.data(), slabs_.get() + place.begin, place.size(), stream_.get());
-  wait();
+  wait_for_copy();
   std::string data(frame_bytes_, '\0');
   if (!expand_frame(compressed, writable_bytes(data)) ||
       data.compare(sample_offset_ % frame_bytes_, sample_.size(), sample_) != 0)
@@ -231,7 +238,7 @@ void GpuCompressor::download(Bytes buffer, SealedSink& sink) {
     {
       const Timed timed(trace_, Phase::d2h, no_fragment, piece.size());
       copy_async(piece.data(), data_.get() + (at - sealed_.begin), piece.size(), stream_.get());
-      wait();
+      wait_for_copy();
     }
     sink.put(at, piece);
   }

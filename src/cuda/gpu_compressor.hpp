@@ -60,14 +60,16 @@ class GpuCompressor : public BatchCompressor {
   void check_on_gpu(const std::vector<Slab>& slabs);
   void check_sample(const std::vector<Slab>& slabs);
   [[noreturn]] void refuse(std::uint64_t data_offset) const;
-  void wait();
+  void wait_for_copy();
+  void wait_for_kernels();
 
   BatchSettings settings_;
   Engine& engine_;
   Trace& trace_;
   std::size_t most_frames_;
   CudaStream stream_;
-  CudaEvent done_;
+  CudaEvent copied_;
+  CudaEvent computed_;
   Call call_;
   Shared<std::uint8_t> differs_;
   Shared<kernels::Piece> pieces_;

@@ -90,6 +90,13 @@ CudaEvent make_event() {
   return CudaEvent(event);
 }
 
+CudaEvent make_waking_event() {
+  cudaEvent_t event = nullptr;
+  check_cuda(cudaEventCreateWithFlags(&event, cudaEventBlockingSync | cudaEventDisableTiming),
+             "create an event");
+  return CudaEvent(event);
+}
+
 DeviceBuffer allocate_on_device(std::size_t size) {
   void* memory = nullptr;
   check_cuda(cudaMalloc(&memory, std::max<std::size_t>(size, 1)), fmt::format("allocate {} bytes", size));

@@ -36,6 +36,9 @@ inline cudaStream_t cuda_stream_of(CallerStream stream) { return static_cast<cud
 
 CudaStream make_stream();
 CudaEvent make_event();
+// A wait for this kind sleeps until the GPU wakes it. That is late by up to 0.5 ms, but costs a long wait
+// least.
+CudaEvent make_waking_event();
 DeviceBuffer allocate_on_device(std::size_t size);
 
 // Pinned memory for bulk data, which the GPU's copy engines reach directly. It pins ordinary huge pages,
@@ -51,7 +54,7 @@ HostBuffer allocate_mapped(std::size_t size);
 void copy_async(void* to, const void* from, std::size_t size, cudaStream_t stream);
 void record(const CudaEvent& event, cudaStream_t stream);
 void hold_until(const CudaEvent& event, cudaStream_t stream);
-// These two wait by spinning, which suits a short wait.
+// These two wait by spinning, which suits a short wait, unless the event is a waking one.
 void wait_for(const CudaEvent& event);
 void wait_for(cudaStream_t stream);
 // Waits by sleeping, which leaves the core free for other threads.
