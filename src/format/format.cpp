@@ -28,9 +28,7 @@ class Cobblestone final : public Format {
   [[nodiscard]] std::size_t header_bytes() const override { return cobblestone_header_bytes; }
 
   [[nodiscard]] Message begin_as(Coding coding) const override {
-    std::array<std::uint8_t, salt_bytes> salt{};
-    fill_random(salt);
-    return derive(text_of(salt), Direction::encrypt, coding);
+    return derive(new_salt(), Direction::encrypt, coding);
   }
 
   [[nodiscard]] Message join(std::string header, Direction direction, std::string_view name) const override {
@@ -127,6 +125,14 @@ class Raw final : public Format {
 };
 
 }  // namespace
+
+std::string new_salt() {
+  std::string salt(salt_bytes, '\0');
+  do {
+    fill_random(writable_bytes(salt));
+  } while (recognise_foreign_file(salt));
+  return salt;
+}
 
 std::unique_ptr<Format> make_cobblestone(const Key& key, std::string context) {
   if (!is_cobblestone_key(key)) {

@@ -64,6 +64,9 @@ class Format {
 constexpr std::size_t cobblestone_header_bytes = 56;
 constexpr std::size_t longest_context = 512;  // OpenSSL 3.0 takes no more than 1024 bytes of HKDF info
 inline bool is_cobblestone_key(const Key& key) { return key.size() == 16 || key.size() == 32; }
+// It is random, but never one with which a file would pass for another program's when the key is wrong.
+std::string new_salt();
+
 std::unique_ptr<Format> make_cobblestone(const Key& key, std::string context);
 
 // For a rank that is given the key of one cobblestone message, and not the user's. It joins only that one.

@@ -43,5 +43,10 @@ TEST(Journals, ComeBackWholeOrNotAtAll) {
   EXPECT_TRUE(is_journal_of_another_version(sign_journal("aes_cluster journal 2\n{}\n", key)));
 }
 
+// About one random start in 100,000 looks like an OpenPGP message.
+TEST(Salts, NeverMakeAFileLookLikeAnotherPrograms) {
+  for (int i = 0; i < 500'000; ++i) ASSERT_FALSE(recognise_foreign_file(new_salt()));
+}
+
 }  // namespace
 }  // namespace aes_cluster
