@@ -200,7 +200,10 @@ RangeSet CompressedMessage::read_part_of_frame(const Stream& stream, const Slab&
   const Range whole = slab.data_of(frame);
   const std::shared_ptr<KeptFrame> kept = keep_frame(whole);
   const std::lock_guard lock(kept->mutex);
-  if (!kept->lost) {
+  // A fault may pass, as on a network. Only a reader that goes on through many damaged frames must not try
+  // again.
+  if (!kept->lost || (!kept->lost->empty() && !settings_.goes_past_damage)) {
+    kept->lost.reset();
     kept->bytes.resize(whole.size());
     kept->lost = expand_frames(stream, slab, frame, kept->bytes, trace);
   }

@@ -124,6 +124,7 @@ TEST_P(Files, GiveRangesOfACompressedFileAndNoByteOfADamagedFrame) {
   EXPECT_EQ(untouched.read(), std::string(100, '\xa5'));
 
   flip_bit("data.enc", chunk_offset(7));
+  check({{3 * mib, 100}});  // a frame that has failed is read again
   check({{0, size}});
   check({{3, 4 * mib}, {chunk_size - 1, 2}});
   aes_cluster_release_buffers();
