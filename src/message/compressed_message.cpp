@@ -127,6 +127,10 @@ void CompressedMessage::find_frames(const Stream& stream) {
     index = walk_slabs(stream, range ? std::min(range->end / slab_bytes + 1, most_slabs) : most_slabs, [&] {
       if (stop_requested()) throw stopped_error(settings_.name);
     });
+    // Only the first head tells the stream's ID. Without it a head that someone planted in the data could be
+    // believed, and a range would not show the loss that gives this away.
+    if (range && (index->slabs() == 0 || index->slab(0).is_lost()))
+      throw seek_table_error(settings_.name, stream.is_cut);
   }
   data_bytes_ = index->slabs() == 0 ? 0 : data_before_cut(index->slab(index->slabs() - 1), stream.size);
   lacks_its_end_ = !index->is_complete() || data_bytes_ != index->data_bytes();

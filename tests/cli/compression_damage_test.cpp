@@ -120,6 +120,15 @@ TEST_F(CompressedDamage, ToTheSeekTableSparesARange) {
   EXPECT_TRUE(fails(4, verify + "data.enc").says("seek table"));
 }
 
+TEST_F(CompressedDamage, ToTheSeekTableAndTheFirstChunkSparesNoRange) {
+  seal_file();
+  flip_last_bit("data.enc");
+  flip_bit("data.enc", chunk_offset(0));
+  const std::string range = "aes_cluster decrypt --input data.enc --output - --range " + bytes_of(3);
+  for (const std::string& job : {range, range + " --salvage"})
+    EXPECT_TRUE(fails(4, job, {"seek table"}).out.empty()) << job;
+}
+
 TEST_F(CompressedDamage, AStrayPartSpoilsNoPack) {
   seal_pack();
   ok("cp pack.parts/000003 pack.parts/000015");
