@@ -15,7 +15,7 @@ if(NOT AES_CLUSTER_PROGRAM)
   return()
 endif()
 
-foreach(part tree inputs outputs mpi timing job bench cli provider)
+foreach(part mount tree inputs outputs mpi timing job bench cli provider)
   add_subdirectory(src/${part})
 endforeach()
 add_subdirectory(packaging)

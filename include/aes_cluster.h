@@ -39,6 +39,7 @@ typedef struct aes_cluster_sealer aes_cluster_sealer;
 typedef struct aes_cluster_opener aes_cluster_opener;
 typedef struct aes_cluster_writer aes_cluster_writer;
 typedef struct aes_cluster_reader aes_cluster_reader;
+typedef struct aes_cluster_archive aes_cluster_archive;
 
 const char* aes_cluster_version(void);
 
@@ -176,6 +177,44 @@ aes_cluster_status aes_cluster_read(aes_cluster_reader* reader, const aes_cluste
                                     void* stream);
 /* Takes NULL too. */
 void aes_cluster_reader_free(aes_cluster_reader* reader);
+
+/* Archives. A tree or a pack is read where it lies, and any other encrypted file counts as a folder that
+ * holds just that file. The entries are numbered from 0, which is the top folder. */
+
+#define AES_CLUSTER_FOLDER 0
+#define AES_CLUSTER_FILE 1 /* or a hard link to one */
+#define AES_CLUSTER_LINK 2
+
+/* Its texts last as long as the archive. */
+typedef struct aes_cluster_entry {
+  const char* path;   /* from the top folder, for which it is "" */
+  const char* target; /* of a symbolic link, and otherwise "" */
+  int kind;
+  uint32_t mode; /* the permission bits */
+  uint64_t size;
+  int64_t modified; /* in seconds since 1970 */
+  uint32_t modified_ns;
+} aes_cluster_entry;
+
+/* Opens the envelope, if there is one, and reads the list of entries. No later call does either again. */
+aes_cluster_status aes_cluster_archive_open(const char* path, const aes_cluster_file_options* options,
+                                            aes_cluster_archive** archive);
+aes_cluster_status aes_cluster_archive_count(aes_cluster_archive* archive, uint64_t* count);
+aes_cluster_status aes_cluster_archive_entry(aes_cluster_archive* archive, uint64_t number,
+                                             aes_cluster_entry* entry);
+/* Follows symbolic links within the archive, and one at the end of `path` only if `follow_last` is not 0.
+ * Where there is no such entry, aes_cluster_last_errno is ENOENT, ENOTDIR or ELOOP. */
+aes_cluster_status aes_cluster_archive_find(aes_cluster_archive* archive, const char* path, int follow_last,
+                                            uint64_t* number);
+/* How many entries a folder holds, and the numbers of the first `capacity` of them, ordered by name. */
+aes_cluster_status aes_cluster_archive_list(aes_cluster_archive* archive, uint64_t folder, uint64_t* numbers,
+                                            size_t capacity, uint64_t* count);
+/* Opens a file for aes_cluster_read. Damage and missing parts fail only the reads that need them. The reader
+ * may outlast the archive. */
+aes_cluster_status aes_cluster_archive_reader(aes_cluster_archive* archive, uint64_t number, uint64_t* size,
+                                              aes_cluster_reader** reader);
+/* Takes NULL too. */
+void aes_cluster_archive_free(aes_cluster_archive* archive);
 
 /* The file calls keep their buffers for the next one, though no key. This frees those that are not in use. */
 void aes_cluster_release_buffers(void);

@@ -1,10 +1,10 @@
 aes_cluster_part(api
-  SOURCES dispatcher.cpp file_lanes.cpp file_reader.cpp file_writer.cpp keyring.cpp saved_access.cpp
-          sliced_message.cpp
+  SOURCES checkpoint_shard.cpp checkpoint_writer.cpp dispatcher.cpp file_lanes.cpp file_reader.cpp file_writer.cpp
+          in_memory.cpp keyring.cpp saved_access.cpp sealing.cpp sliced_message.cpp
   PUBLIC aes_cluster::core aes_cluster::engine aes_cluster::cuda aes_cluster::envelope)
 
 # The exported functions. The Python package has them linked in.
-add_library(aes_cluster_c_calls OBJECT c_api.cpp c_files.cpp)
+add_library(aes_cluster_c_calls OBJECT c_api.cpp c_archives.cpp c_file_arguments.cpp c_files.cpp)
 target_include_directories(aes_cluster_c_calls PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(aes_cluster_c_calls PUBLIC aes_cluster::api)
 

@@ -2,8 +2,7 @@
 
 #include <unistd.h>
 
-#include "api/c_calls.hpp"
-#include "api/file_reader.hpp"
+#include "api/c_file_arguments.hpp"
 #include "api/file_writer.hpp"
 
 using namespace aes_cluster;
@@ -13,83 +12,7 @@ struct aes_cluster_writer {
   pid_t process = getpid();
 };
 
-struct aes_cluster_reader {
-  FileReader file;
-};
-
 namespace {
-
-const char* or_empty(const char* text) { return text != nullptr ? text : ""; }
-
-// The caller may change its working folder while the file is open. A dash also becomes a name like any other.
-Path full_path(const Path& path) { return path.empty() ? path : std::filesystem::absolute(path); }
-
-template <class Text>
-std::vector<Text> list_from(const char* const* texts) {
-  std::vector<Text> list;
-  for (; texts != nullptr && *texts != nullptr; ++texts) list.emplace_back(*texts);
-  return list;
-}
-
-FileSettings settings_from(const char* path, const aes_cluster_file_options* given_options, bool writes) {
-  const aes_cluster_file_options options =
-      given_options != nullptr ? *given_options : aes_cluster_file_options{};
-  const auto refuse_if = [](bool holds, const std::string& message) {
-    if (holds) throw Error(ExitCode::usage, message);
-  };
-  refuse_if(given_options != nullptr && options.size != sizeof options,
-            "the options' size is not one that this version of the library knows");
-  refuse_if(given(path, "the path") == '\0', "the path is empty");
-  FileSettings settings;
-  settings.path = settings.output.path = full_path(path);
-  settings.keys.key_file = or_empty(options.key_file);
-  settings.keys.format.context = or_empty(options.context);
-  settings.keys.identities = list_from<Path>(options.identities);
-  (writes ? settings.output.envelope : settings.keys.envelope) = full_path(or_empty(options.envelope));
-  if (writes)
-    settings.output.recipients = {list_from<std::string>(options.recipients),
-                                  list_from<Path>(options.recipients_files), options.passphrase != 0};
-  settings.output.named_as_folder = !settings.path.has_filename();
-  settings.output.force = options.force != 0;
-  settings.output.sync = options.no_sync == 0;
-
-  const RecipientSpec& recipients = settings.output.recipients;
-  refuse_if(settings.keys.format.context.size() > longest_context,
-            fmt::format("the context is longer than {} bytes", longest_context));
-  refuse_if(options.key != nullptr && (!settings.keys.key_file.empty() || recipients.given() ||
-                                       !settings.keys.identities.empty() || !settings.keys.envelope.empty()),
-            "a key cannot go with a key file, recipients, identities or an envelope");
-  refuse_if(recipients.passphrase && (!recipients.keys.empty() || !recipients.files.empty()),
-            "a passphrase cannot go with recipients");
-  refuse_if(!settings.output.envelope.empty() && !recipients.given(),
-            "an envelope needs recipients or a passphrase");
-  if (options.key != nullptr) settings.key = options.key->keyring->key();
-  if (options.should_stop != nullptr)
-    settings.should_stop = [ask = options.should_stop, user = options.user] { return ask(user) != 0; };
-  if (options.warn != nullptr)
-    settings.warn = [tell = options.warn, user = options.user](std::string_view text) {
-      tell(std::string(text).c_str(), user);
-    };
-  return settings;
-}
-
-// Tells where each of a call's buffers is.
-class Locator {
- public:
-  template <class Span>
-  Located<Span> operator()(Span bytes) const {
-    return has_driver_ ? located(bytes) : Located<Span>{bytes};
-  }
-
- private:
-  bool has_driver_ = driver_is_loaded();
-};
-
-template <class Byte, class Pointer>
-std::span<Byte> span_from(Pointer* data, std::size_t size) {
-  if (size != 0) given(static_cast<Byte*>(data), "a buffer");
-  return {static_cast<Byte*>(data), size};
-}
 
 std::unique_ptr<aes_cluster_writer> take_over(aes_cluster_writer** writer) {
   aes_cluster_writer& own =
@@ -104,15 +27,9 @@ std::unique_ptr<aes_cluster_writer> take_over(aes_cluster_writer** writer) {
 aes_cluster_status aes_cluster_write_file(const char* path, const aes_cluster_file_options* options,
                                           const aes_cluster_buffer* buffers, size_t count, void* stream) {
   return guarded([&] {
-    std::vector<Piece<ConstBytes>> pieces;
-    const Locator locate;
-    std::uint64_t size = 0;
-    for (const aes_cluster_buffer& buffer : span_from<const aes_cluster_buffer>(buffers, count)) {
-      pieces.push_back({size, locate(span_from<const std::uint8_t>(buffer.data, buffer.size))});
-      size += buffer.size;
-      if (size < buffer.size) throw Error(ExitCode::usage, "the buffers are too large");
-    }
-    FileWriter(settings_from(path, options, true), size).write_all(std::move(pieces), {stream});
+    std::vector<Piece<ConstBytes>> pieces = pieces_from(buffers, count);
+    FileWriter file(settings_from(path, options, true), size_of(pieces));
+    file.write_all(std::move(pieces), {stream});
   });
 }
 

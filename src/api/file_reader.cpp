@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "compression/slab.hpp"
-#include "envelope/key_chooser.hpp"
 #include "pipeline/schedule.hpp"
 
 namespace aes_cluster {
@@ -29,13 +28,13 @@ class PartOfLoan final : public Loan {
 // memory, and copied to the caller's only if all of them are authentic.
 class Opening final : public Source, public Sink {
  public:
-  Opening(const std::string& name, const Plan& plan, ItemReader& reader, const Pieces<Bytes>& pieces,
-          const RangeSet& chunks, const FileLanes& lanes)
-      : name_(name),
-        plan_(plan),
+  Opening(const EntryReader& entry, ItemReader& reader, const Pieces<Bytes>& pieces, const RangeSet& chunks,
+          const FileLanes& lanes)
+      : entry_(entry),
+        plan_(entry.plan()),
         reader_(reader),
         pieces_(pieces),
-        schedule_(chunks, unbounded, plan.expands ? largest_frame_units : 1),
+        schedule_(chunks, unbounded, plan_.expands ? largest_frame_units : 1),
         lanes_(lanes) {}
 
   std::optional<LoadedFragment> next(const FragmentRequest& request) override {
@@ -50,14 +49,14 @@ class Opening final : public Source, public Sink {
   }
 
   bool fail_if_changed(const LoadedFragment& loaded) override {
-    if (!loaded.loan->intact()) throw changed_error(name_);
+    if (!loaded.loan->intact()) throw changed_error(entry_.name());
     return false;
   }
 
   void put(const LoadedFragment& loaded, ConstBytes bytes, const RangeSet& damaged) override {
     if (!damaged.empty()) {
       if (loaded.loan) fail_if_changed(loaded);
-      throw first_damage_error(Shape::message, name_, loaded.fragment, damaged);
+      throw entry_.damage_error(loaded.fragment, damaged);
     }
     std::vector<GpuScratch::Copy> copies;
     for (const Piece<Bytes>& piece : pieces_.within(loaded.fragment.output))
@@ -94,7 +93,7 @@ class Opening final : public Source, public Sink {
     return loaded;
   }
 
-  const std::string& name_;
+  const EntryReader& entry_;
   const Plan& plan_;
   ItemReader& reader_;
   const Pieces<Bytes>& pieces_;
@@ -107,6 +106,43 @@ class Opening final : public Source, public Sink {
   Range lent_units_;  // those that no lane has taken yet
 };
 
+// What one device has to do for a read.
+struct DeviceWork {
+  std::vector<Piece<Bytes>> pieces;  // by their places in the message
+  RangeSet chunks;
+  std::vector<Bytes> holes;
+
+  void add(const EntryReader& entry, const Piece<Bytes>& wanted) {
+    std::uint64_t reached = wanted.offset;
+    const auto buffer_of = [&](Range range) {
+      return wanted.buffer.part({range.begin - wanted.offset, range.end - wanted.offset});
+    };
+    const auto add_hole = [&](std::uint64_t end) {
+      if (reached != end) holes.push_back(buffer_of({reached, end}).bytes);
+    };
+    for (const EntryReader::Run& run : entry.runs_of(wanted.range())) {
+      add_hole(run.in_entry.begin);
+      pieces.push_back({run.in_message, buffer_of(run.in_entry)});
+      chunks.add(pieces.back().chunks());
+      reached = run.in_entry.end;
+    }
+    add_hole(wanted.range().end);
+    // Only the last chunk, which may be empty, proves where the end is.
+    if (wanted.range().end == entry.size()) chunks.add(entry.last_chunk());
+  }
+};
+
+void fill_with_zeros(const std::vector<Bytes>& holes, const FileLanes& lanes) {
+  if (holes.empty()) return;
+  const std::vector<std::uint8_t> zeros(mib);
+  std::vector<GpuScratch::Copy> copies;
+  for (const Bytes hole : holes) {
+    for (std::size_t at = 0; at < hole.size(); at += zeros.size())
+      copies.push_back({&hole[at], ConstBytes(zeros).first(std::min(zeros.size(), hole.size() - at))});
+  }
+  lanes.copy(0, copies);
+}
+
 }  // namespace
 
 FileReader FileReader::open(const FileSettings& settings) {
@@ -118,7 +154,7 @@ FileReader FileReader::open(const FileSettings& settings) {
   for (int tries = 1;; ++tries) {
     const std::string before = version();
     try {
-      return FileReader(settings);
+      return open_once(settings);
     } catch (const Error& error) {
       if (tries == most_tries || error.code() == ExitCode::stopped) throw;
       if (error.kind() != ErrorKind::changed && version() == before) throw;
@@ -126,50 +162,63 @@ FileReader FileReader::open(const FileSettings& settings) {
   }
 }
 
-FileReader::FileReader(const FileSettings& settings)
-    : name_(settings.path), should_stop_(settings.should_stop) {
+FileReader FileReader::open_once(const FileSettings& settings) {
   Console console(settings.warn);
-  const Location data = identify(name_);
-  archive_ = open_message(data, {});
-  const JobKey key = settings.key ? settings.in_format(*settings.key)
-                                  : KeyChooser(settings.keys, settings.output, console).for_input(data, [&] {
-                                      return data.first_header();
-                                    });
-  const Contents contents = archive_->list(key, console);
-  plan_ = contents.plan;
-  plan_.cipher = key.format->join(contents.header, Direction::decrypt, name_).plan.cipher;
-
-  const Stores stores{.read_mode = ReadMode::automatic, .job_bytes = plan_.input_size()};
-  forecast_ = stores.forecast(name_, "");
-  for_small_reads_ = archive_->read(contents, 0, posix_maker());
-  for_large_reads_ = archive_->read(contents, 0, stores.for_reading());
+  const Location data = identify(settings.path);
+  const std::shared_ptr<Archive> archive = open_message(data, {});
+  const JobKey key = settings.key_to_read(data, console);
+  const Contents contents = archive->list(key, console);
+  const Cipher cipher = key.format->join(contents.header, Direction::decrypt, contents.name).plan.cipher;
+  FileReader reader(archive, {contents, 0, cipher, archive->read(contents, 0, posix_maker())},
+                    settings.should_stop);
+  reader.prepare_large_reads(data.path,
+                             [&](const StoreMaker& maker) { return archive->read(contents, 0, maker); });
+  return reader;
 }
 
-void FileReader::read(const std::vector<Piece<Bytes>>& pieces, CallerStream stream) const {
-  std::map<int, std::vector<Piece<Bytes>>> by_device;
-  std::map<int, RangeSet> chunks;
+FileReader FileReader::open_entry(const std::shared_ptr<const ArchiveView>& view, std::uint64_t index,
+                                  const ShouldStop& should_stop) try {
+  FileReader reader(view, view->open(index), should_stop);
+  reader.view_ = view.get();
+  reader.prepare_large_reads(view->stored_in(index),
+                             [&](const StoreMaker& maker) { return view->open_message_of(index, maker); });
+  return reader;
+} catch (const Error& error) {
+  throw view->explain(error);
+}
+
+void FileReader::prepare_large_reads(const Path& stored_in, const MessageOpener& open_message) {
+  if (size() / chunk_bytes < smallest_large_read_chunks) return;
+  const Stores stores{.read_mode = ReadMode::automatic, .job_bytes = size()};
+  forecast_ = stores.forecast(stored_in, "");
+  for_large_reads_ = open_message(stores.for_reading());
+}
+
+void FileReader::read(const std::vector<Piece<Bytes>>& pieces, CallerStream stream) const try {
+  std::map<int, DeviceWork> by_device;
   for (const Piece<Bytes>& piece : pieces) {
     if (piece.offset > size() || piece.buffer.bytes.size() > size() - piece.offset) {
-      throw Error(ErrorKind::usage, name_,
+      throw Error(ErrorKind::usage, entry_.name(),
                   fmt::format("{} bytes at {} run past the end of the plaintext at {}",
                               piece.buffer.bytes.size(), piece.offset, size()),
                   "");
     }
-    by_device[piece.device()].push_back(piece);
-    chunks[piece.device()].add(piece.chunks());
-    // Only the last chunk, which may be empty, proves where the end is.
-    if (piece.range().end == size()) chunks[piece.device()].add({plan_.units().end - 1, plan_.units().end});
+    by_device[piece.device()].add(entry_, piece);
   }
-  wait_for_stream(residences_of(pieces), stream, should_stop_, name_);
-  for (const auto& [device, own] : chunks) {
-    if (own.empty()) continue;
-    const Pieces<Bytes> wanted(std::move(by_device[device]));
-    FileLanes lanes({device, forecast_, own.size(), name_, should_stop_, plan_.expands});
-    Opening ends(name_, plan_,
-                 own.size() < smallest_large_read_chunks ? *for_small_reads_ : *for_large_reads_, wanted, own,
-                 lanes);
+  wait_for_stream(residences_of(pieces), stream, should_stop_, entry_.name());
+  for (auto& [device, work] : by_device) {
+    if (work.chunks.empty() && work.holes.empty()) continue;
+    const Pieces<Bytes> wanted(std::move(work.pieces));
+    FileLanes lanes(
+        {device, forecast_, work.chunks.size(), entry_.name(), should_stop_, entry_.plan().expands});
+    fill_with_zeros(work.holes, lanes);
+    const bool is_large = for_large_reads_ && work.chunks.size() >= smallest_large_read_chunks;
+    Opening ends(entry_, is_large ? *for_large_reads_ : entry_.message(), wanted, work.chunks, lanes);
     lanes.run(ends, ends);
   }
+} catch (const Error& error) {
+  if (view_ == nullptr) throw;
+  throw view_->explain(error);
 }
 
 }  // namespace aes_cluster

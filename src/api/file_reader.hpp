@@ -1,31 +1,39 @@
 #pragma once
 
 #include "api/file_lanes.hpp"
-#include "archive/archive.hpp"
+#include "archive/view.hpp"
 #include "io/stores.hpp"
 
 namespace aes_cluster {
 
-// Reads ranges of one encrypted file, or of a folder of parts. Thread-safe.
+// Reads ranges of one entry into a caller's buffers, on many threads or on their GPU. Thread-safe.
 class FileReader {
  public:
-  // If another file takes the name meanwhile, it opens that one.
+  // For a file or a folder of parts. If another file takes the name meanwhile, it opens that one.
   static FileReader open(const FileSettings& settings);
+  // For a file within an archive.
+  static FileReader open_entry(const std::shared_ptr<const ArchiveView>& view, std::uint64_t index,
+                               const ShouldStop& should_stop);
+  // `owner` keeps alive whatever the entry needs.
+  FileReader(std::shared_ptr<const void> owner, EntryReader entry, ShouldStop should_stop)
+      : owner_(std::move(owner)), entry_(std::move(entry)), should_stop_(std::move(should_stop)) {}
 
-  [[nodiscard]] std::uint64_t size() const { return plan_.available(); }
+  [[nodiscard]] std::uint64_t size() const { return entry_.size(); }
   void read(const std::vector<Piece<Bytes>>& pieces, CallerStream stream) const;
 
  private:
-  explicit FileReader(const FileSettings& settings);
+  using MessageOpener = std::function<std::unique_ptr<ItemReader>(const StoreMaker& maker)>;
 
-  std::string name_;
+  static FileReader open_once(const FileSettings& settings);
+  // Mapping a file, or going past the page cache, pays only for those.
+  void prepare_large_reads(const Path& stored_in, const MessageOpener& open_message);
+
+  std::shared_ptr<const void> owner_;
+  const ArchiveView* view_ = nullptr;  // the owner, if it is one
+  EntryReader entry_;
   ShouldStop should_stop_;
-  std::unique_ptr<Archive> archive_;
-  Plan plan_;
   Forecast forecast_;
-  // Mapping a file, or going past the page cache, pays only for large reads.
-  std::unique_ptr<ItemReader> for_small_reads_;
-  std::unique_ptr<ItemReader> for_large_reads_;
+  std::unique_ptr<ItemReader> for_large_reads_;  // null for a small entry
 };
 
 }  // namespace aes_cluster

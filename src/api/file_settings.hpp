@@ -1,8 +1,6 @@
 #pragma once
 
-#include "envelope/key_spec.hpp"
-#include "envelope/output_spec.hpp"
-#include "io/console.hpp"
+#include "envelope/key_chooser.hpp"
 
 namespace aes_cluster {
 
@@ -19,6 +17,9 @@ struct FileSettings {
 
   [[nodiscard]] JobKey in_format(const Key& given) const {
     return {given, keys.format.context, make_format(keys.format, given)};
+  }
+  [[nodiscard]] JobKey key_to_read(const Location& data, Console& console) const {
+    return key ? in_format(*key) : aes_cluster::key_to_read(data, keys, console);
   }
 };
 

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "api/file_lanes.hpp"
+#include "api/sealing.hpp"
 #include "envelope/claim.hpp"
 
 namespace aes_cluster {
@@ -26,7 +26,7 @@ class FileWriter {
   void finish_as(const Path& path);
 
  private:
-  void seal(const Pieces<ConstBytes>& pieces, int device, const RangeSet& chunks);
+  [[nodiscard]] SealedOutput output() const;
   void seal_tail();
   // Closes the partial file, and gives it the access that it is to have.
   Claim::FinishedMessage close();

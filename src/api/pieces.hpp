@@ -26,6 +26,12 @@ struct Piece {
   }
 };
 
+// Of pieces that lie end to end.
+template <class Span>
+std::uint64_t size_of(const std::vector<Piece<Span>>& pieces) {
+  return pieces.empty() ? 0 : pieces.back().range().end;
+}
+
 // Finds the pieces that meet a range. They may overlap.
 template <class Span>
 class Pieces {

@@ -11,15 +11,6 @@
 namespace aes_cluster {
 namespace {
 
-// That of any new file. Asking umask() would change it for a moment, for every thread.
-mode_t mode_of_a_new_file() {
-  std::ifstream status("/proc/self/status");
-  mode_t mask = 077;
-  for (std::string word; status >> word && word != "Umask:";) continue;
-  if (status) status >> std::oct >> mask;
-  return 0666 & ~mask;
-}
-
 // Empty if it has none. Reading it takes no right to the file itself.
 std::string acl_of(const Path& path, mode_t mode) {
   if (!extended_attributes_of(path, mode).has_acl) return "";
@@ -49,6 +40,15 @@ void copy_access(const FileStatus& from, const std::string& acl, const File& to,
 }
 
 }  // namespace
+
+// Asking umask() would change it for a moment, for every thread.
+mode_t mode_of_a_new_file() {
+  std::ifstream status("/proc/self/status");
+  mode_t mask = 077;
+  for (std::string word; status >> word && word != "Umask:";) continue;
+  if (status) status >> std::oct >> mask;
+  return 0666 & ~mask;
+}
 
 Metadata prepare_access(const Path& partial, const Path& target, Console& console) {
   const auto replaced = status_of(target);

@@ -15,4 +15,7 @@ Metadata prepare_access(const Path& partial, const Path& target, Console& consol
 // If the data has an ACL, this gives it to the envelope, which its readers need too.
 void share_acl(const Path& data, const Path& envelope, Console& console);
 
+// What the umask leaves of the rights to read and write.
+mode_t mode_of_a_new_file();
+
 }  // namespace aes_cluster

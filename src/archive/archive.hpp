@@ -14,8 +14,11 @@ struct Reading {
   bool only_lists = false;       // it opens no entry, so nothing should come back from tape
   std::optional<Range> range{};  // of a single message: it needs no more than this
   bool expands = true;           // or else a compressed message gives its stream
+  bool in_place = false;         // it may ask for any range at any time, and each read fails alone
 
-  [[nodiscard]] bool goes_past_damage() const { return salvages || verifies || only_lists; }
+  [[nodiscard]] bool goes_past_damage() const { return salvages || verifies || only_lists || in_place; }
+  // In place, a part that is absent must be named, and may be back for the next read.
+  [[nodiscard]] Gaps gaps() const { return in_place ? Gaps::fail : Gaps::are_zeros; }
 };
 
 // Something that is wrong with how an archive is stored.
@@ -83,6 +86,8 @@ class Archive {
 
 // Whether encrypted data is a tree, a pack or any other message. It reads the first chunk of a message.
 Shape shape_of(const Location& data, const JobKey& key);
+// The same, but where that chunk is damaged or absent, a message that ends as a tar does counts as a pack.
+Shape likely_shape_of(const Location& data, const JobKey& key);
 
 // For a pack that has been read as one message, as `touched_by` is. Nothing for any other message.
 Touched touched_in_pack(const Location& data, const JobKey& key, const RangeSet& chunks);
@@ -94,29 +99,5 @@ std::unique_ptr<Archive> open_archive(const Location& data, Shape shape, const R
 std::unique_ptr<Archive> open_message(const Location& data, const Reading& reading);
 std::unique_ptr<Archive> open_tree(const Location& data, const Reading& reading);
 std::unique_ptr<Archive> open_pack(const Location& data, const Reading& reading);
-
-// Reads any range of one entry's plaintext, on the calling thread. Several threads may use it at once.
-class EntryReader {
- public:
-  // The archive and the contents must outlive this.
-  EntryReader(const Archive& archive, const Contents& contents, std::uint64_t index, const Format& format);
-
-  [[nodiscard]] std::uint64_t size() const { return size_; }
-  // The bytes must lie within the entry. Throws if any chunk that they need is damaged.
-  void read(std::uint64_t offset, Bytes bytes) const;
-  // As for ItemReader.
-  [[nodiscard]] bool check_unchanged() const { return reader_->check_unchanged(); }
-
- private:
-  [[nodiscard]] std::vector<std::uint8_t> read_data(Range stored) const;
-  [[nodiscard]] std::vector<std::uint8_t> open(const Plan& plan) const;
-
-  Shape shape_;
-  std::string name_;
-  Plan plan_;
-  const Extents* extents_;
-  std::uint64_t size_;
-  std::unique_ptr<ItemReader> reader_;
-};
 
 }  // namespace aes_cluster

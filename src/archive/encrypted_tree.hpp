@@ -36,6 +36,7 @@ std::unique_ptr<ItemReader> read_encrypted_file(File file, const Entry& entry, s
 
 // For an entry that is compressed.
 std::shared_ptr<CompressedMessage> compressed_file(const Entry& entry, std::string name,
-                                                   bool goes_past_damage);
+                                                   bool goes_past_damage,
+                                                   std::shared_ptr<FrameCache> in_place = nullptr);
 
 }  // namespace aes_cluster

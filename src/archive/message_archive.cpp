@@ -19,19 +19,19 @@ class MessageArchive final : public Archive {
       : data_(data), reading_(reading), stored_(data.path, data.is_parts(), reading.salvages) {}
 
   Contents list(const JobKey& key, Console& console) override {
-    if (!reading_.only_lists) stored_.watch();
+    const bool reads_through = !reading_.only_lists && !reading_.in_place;
+    if (reads_through) stored_.watch();
     const std::string start = stored_.find_header(*key.format);
     if (!key.format->recognises(start)) refuse_if_foreign(name(), start);
     const Message message = key.format->join(start, Direction::decrypt, name());
     check_as_member(data_, message.header, key, reading_, console);
     plan_ = message.plan;
-    reading_.only_lists ? stored_.locate_parts_reading_little(plan_.cipher)
-                        : stored_.locate_parts(plan_.cipher);
+    reads_through ? stored_.locate_parts(plan_.cipher) : stored_.locate_parts_reading_little(plan_.cipher);
     set_input_size(plan_, stored_.size(), name());
 
     if (message.coding == Coding::compressed && reading_.expands) plan_ = stream().open(plan_.cipher);
     if (reading_.range) plan_.window = *reading_.range;
-    std::vector<Error> failures = check_parts(console);
+    std::vector<Error> failures = reading_.in_place ? check_end() : check_parts(console);
     for (const Error& fault : stored_.faults_of_header(message.header, reading_.verifies)) {
       console.warn(fault);
       if (reading_.verifies) failures.push_back(fault);
@@ -42,7 +42,8 @@ class MessageArchive final : public Archive {
     Contents contents = contents_of_message(stored_, plan_, message.header);
     contents.failures = failures;
     contents.is_trusted = !may_be_a_strangers(data_, key);
-    contents.manifest.entries[0].size = plan_.output_size();
+    contents.manifest.entries[0].size =
+        plan_.output_size() + (reading_.in_place && plan_.truncated() ? 1 : 0);
     contents.manifest.entries[0].coding = message.coding;
     return contents;
   }
@@ -52,7 +53,8 @@ class MessageArchive final : public Archive {
 
   [[nodiscard]] std::unique_ptr<ItemReader> open(const Contents& /*contents*/, std::uint64_t /*index*/,
                                                  const StoreMaker& maker) const override {
-    return stored_.read_watched(maker);
+    return reading_.in_place ? stored_.read(stored_.open_store(maker, Gaps::fail))
+                             : stored_.read_watched(maker);
   }
 
   [[nodiscard]] std::unique_ptr<ItemReader> expand(const Contents& /*contents*/, std::uint64_t /*index*/,
@@ -70,6 +72,7 @@ class MessageArchive final : public Archive {
     return {parts, {}};
   }
 
+  [[nodiscard]] bool needs_header_copy() const override { return stored_.took_header_copy(); }
   [[nodiscard]] PartCount count_parts() const override { return stored_.count_parts(); }
 
  private:
@@ -105,6 +108,16 @@ class MessageArchive final : public Archive {
       if (!is_failure || !is_stray) console.warn(error);
     }
     return failures;
+  }
+
+  // In place, any other fault waits for the read that meets it. This one hides the size.
+  [[nodiscard]] std::vector<Error> check_end() const {
+    if (!plan_.truncated()) return {};
+    return {{ErrorKind::truncated, name(),
+             fmt::format("its end is {}, so its size is not known, and reading fails after {} bytes",
+                         data_.is_parts() ? "damaged or in a part that is missing" : "damaged or cut off",
+                         plan_.available()),
+             "use another copy"}};
   }
 
   void read_padding() {

@@ -92,9 +92,9 @@ class PackArchive final : public Archive {
   // Opening the pack would cost a small file more than reading it does, so those share one store.
   [[nodiscard]] std::unique_ptr<ItemReader> open(const Contents& contents, std::uint64_t index,
                                                  const StoreMaker& maker) const override {
-    if (!contents.is_small(index)) return stored_.read(stored_.open_store(maker));
+    if (!contents.is_small(index)) return stored_.read(stored_.open_store(maker, reading_.gaps()));
     const std::lock_guard lock(mutex_);
-    if (!shared_store_) shared_store_ = stored_.open_store(posix_maker());
+    if (!shared_store_) shared_store_ = stored_.open_store(posix_maker(), reading_.gaps());
     return stored_.read(shared_store_);
   }
 
@@ -338,6 +338,11 @@ std::unique_ptr<Archive> open_pack(const Location& data, const Reading& reading)
 Shape shape_of(const Location& data, const JobKey& key) {
   if (data.is_tree()) return Shape::encrypted_tree;
   return !data.is_pipe() && PackArchive(data, {}).starts_as_a_pack(key) ? Shape::pack : Shape::message;
+}
+
+Shape likely_shape_of(const Location& data, const JobKey& key) {
+  if (data.is_tree()) return Shape::encrypted_tree;
+  return PackArchive(data, {.in_place = true}).may_be_a_pack(key) ? Shape::pack : Shape::message;
 }
 
 Touched touched_in_pack(const Location& data, const JobKey& key, const RangeSet& chunks) {

@@ -12,8 +12,11 @@ StoredStream::StoredStream(const StoredMessage& stored, const Reading& reading)
     : stored_(stored),
       reading_(reading),
       message_(std::make_shared<CompressedMessage>(CompressedMessage::Settings{
-          stored.path(), stored.size(), reading.salvages || reading.verifies, std::nullopt, reading.range})) {
-}
+          .name = stored.path(),
+          .stored_bytes = stored.size(),
+          .goes_past_damage = reading.salvages || reading.verifies || reading.in_place,
+          .range = reading.range,
+          .in_place = reading.in_place ? make_cache_for_reading_in_place() : nullptr})) {}
 
 std::unique_ptr<ItemReader> StoredStream::read_stored_chunks() const {
   std::unique_ptr<ItemReader> reader = stored_.read(stored_.open_store(posix_maker()));

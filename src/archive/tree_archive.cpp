@@ -124,7 +124,7 @@ class TreeArchive final : public Archive {
   [[nodiscard]] std::unique_ptr<ItemReader> expand(const Contents& contents, std::uint64_t index,
                                                    std::unique_ptr<ItemReader> stored) const override {
     return read_expanded(
-        compressed_file(contents.entry(index), contents.name_of(index), reading_.goes_past_damage()),
+        compressed_file(contents.entry(index), contents.name_of(index), reading_.goes_past_damage(), frames_),
         std::move(stored));
   }
 
@@ -194,6 +194,7 @@ class TreeArchive final : public Archive {
   Location data_;
   Reading reading_;
   Folder root_;
+  std::shared_ptr<FrameCache> frames_ = reading_.in_place ? make_cache_for_reading_in_place() : nullptr;
 };
 
 }  // namespace

@@ -22,6 +22,7 @@ struct Arguments {
 
   Command command = Command::encrypt;
   std::map<std::string, Value, std::less<>> values;  // a switch is here only when it is on
+  std::vector<std::string> users_command{};          // for mount: the words after "--"
 
   [[nodiscard]] bool has(std::string_view name) const { return values.contains(name); }
   [[nodiscard]] std::string text(std::string_view name, std::string_view otherwise = "") const;

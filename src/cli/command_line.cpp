@@ -71,11 +71,13 @@ void declare_words(CLI::App& parser) {
 
 // What to do about a word that is neither an option, nor the value of one, nor the command.
 std::string hint_for_stray_word(const CLI::App& parser, const std::string& word, Command command) {
+  if (command == Command::mount && parser.count("--input") != 0 && parser.count("--at") != 0)
+    return "if it is a command to run, write -- before it";
   if (find_command(word) != nullptr) return "give only one command";
   const std::string commands = parser.count("command") != 0
                                    ? ""
                                    : fmt::format("; the commands are {}", fmt::join(command_names(), ", "));
-  for (const std::string name : {"input", "output"}) {
+  for (const std::string name : {"input", "output", "at"}) {
     if (find_option(name, command) != nullptr && parser.count("--" + name) == 0) {
       return fmt::format(
           "if it is the {0}, write --{0} before it{1}{2}", name,
@@ -129,9 +131,7 @@ Arguments collect(const CLI::App& parser, Command command) {
   return arguments;
 }
 
-}  // namespace
-
-std::variant<Arguments, std::string> parse_command_line(const std::vector<std::string>& words) {
+std::variant<Arguments, std::string> parse_own_words(const std::vector<std::string>& words) {
   refuse_what_is_misread(words);
   CLI::App parser;
   declare_words(parser);
@@ -147,6 +147,22 @@ std::variant<Arguments, std::string> parse_command_line(const std::vector<std::s
   if (parser.count("--help") != 0) return has_command ? command_help(command) : program_help();
   if (parser.count("--version") != 0) return "aes_cluster " AES_CLUSTER_VERSION "\n";
   return collect(parser, command);
+}
+
+}  // namespace
+
+std::variant<Arguments, std::string> parse_command_line(const std::vector<std::string>& words) {
+  const auto dashes = std::ranges::find(words, "--");
+  if (dashes == words.end() || std::find(words.begin(), dashes, name_of(Command::mount)) == dashes)
+    return parse_own_words(words);
+  auto parsed = parse_own_words({words.begin(), dashes});
+  auto* const arguments = std::get_if<Arguments>(&parsed);
+  if (arguments == nullptr) return parsed;
+  if (arguments->command != Command::mount) return parse_own_words(words);  // that word was a value
+  arguments->users_command.assign(dashes + 1, words.end());
+  if (arguments->users_command.empty())
+    refuse_word("--", "no command follows", "is a shell variable unset? To mount until Ctrl-C, leave it out");
+  return parsed;
 }
 
 }  // namespace aes_cluster

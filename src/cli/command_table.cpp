@@ -61,6 +61,21 @@ constexpr auto commands = std::to_array<CommandSpec>({
          "a pack's index, so use verify to check the data. For a pack in parts, it also names the parts that "
          "hold each file, and all those that must be recalled from tape to unpack what it lists.",
      .examples = "aes_cluster list --input data.enc"},
+    {.command = Command::mount,
+     .name = "mount",
+     .run = nullptr,
+     .summary = "let any program read encrypted data where it lies",
+     .usage = "mount --input PATH --at FOLDER [OPTION...] [-- COMMAND...]",
+     .description = "Shows an encrypted file, folder or pack as a read-only folder that only you can enter. "
+                    "No plaintext is "
+                    "written to a disk, and every byte is checked as it is read. With a command, the mount "
+                    "lasts as long as "
+                    "that runs, the exit code is the command's, and the tasks of a node share one mount. "
+                    "Without one, it lasts "
+                    "until Ctrl-C or fusermount3 -u. It needs FUSE, but no root.",
+     .examples = "aes_cluster mount --input data.tar.enc --at view -- ls -lR view\n"
+                 "# A single file appears under its plain name.\n"
+                 "aes_cluster mount --input big.bin.enc --at view -- cmp view/big.bin big.bin"},
     {.command = Command::keygen,
      .name = "keygen",
      .run = keygen_command,

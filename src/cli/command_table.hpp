@@ -9,17 +9,30 @@ namespace aes_cluster {
 struct Invocation;
 
 // In the order of the rows in command_table.cpp.
-enum class Command { encrypt, decrypt, verify, list, keygen, inspect, rewrap, rekey, bench, tune, info };
+enum class Command {
+  encrypt,
+  decrypt,
+  verify,
+  list,
+  mount,
+  keygen,
+  inspect,
+  rewrap,
+  rekey,
+  bench,
+  tune,
+  info
+};
 
 // All that the parser and the help know about a command. option_table.cpp says which options it takes.
 struct CommandSpec {
   Command command;
   std::string_view name;
-  void (*run)(const Invocation&);
-  std::string_view summary;      // its line in the list of commands
-  std::string_view usage;        // what follows "aes_cluster"
-  std::string_view description;  // one paragraph
-  std::string_view examples;     // one command line on each line, with a comment above it where that helps
+  void (*run)(const Invocation&);  // null for mount, whose tasks are no team
+  std::string_view summary;        // its line in the list of commands
+  std::string_view usage;          // what follows "aes_cluster"
+  std::string_view description;    // one paragraph
+  std::string_view examples;       // one command line on each line, with a comment above it where that helps
 };
 
 std::span<const CommandSpec> command_table();

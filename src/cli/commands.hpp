@@ -24,4 +24,8 @@ void bench_command(const Invocation& call);
 void tune_command(const Invocation& call);
 void info_command(const Invocation& call);
 
+// Each task runs this alone, without MPI, which the user's command may want for itself. Returns the exit
+// code.
+int mount_command(Arguments arguments, const Launch& launch, Console& console);
+
 }  // namespace aes_cluster

@@ -53,6 +53,15 @@ void read_key_options(const Arguments& arguments, JobSpec& spec) {
                      "name a file for it with --envelope");
 }
 
+KeySpec keys_for_reading(const Arguments& arguments) {
+  KeySpec keys;
+  keys.format.context = context_option(arguments, "context");
+  keys.key_file = arguments.path("key-file");
+  keys.identities = arguments.paths("identity");
+  keys.envelope = envelope_option(arguments);
+  return keys;
+}
+
 JobSpec rewrap_spec(const Arguments& arguments) {
   JobSpec spec;
   spec.input.path = arguments.path("input");

@@ -10,6 +10,9 @@ namespace aes_cluster {
 // For a job, whose operation and paths have been read.
 void read_key_options(const Arguments& arguments, JobSpec& spec);
 
+// For a command that only opens data.
+KeySpec keys_for_reading(const Arguments& arguments);
+
 JobSpec rewrap_spec(const Arguments& arguments);
 
 // --context or --new-context.

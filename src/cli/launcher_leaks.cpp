@@ -62,6 +62,16 @@ void check_standard_input(const Arguments& arguments, bool by_srun) {
   }
 }
 
+void warn_of_contexts(const Arguments& arguments, Console& console) {
+  for (const std::string name : {"context", "new-context"}) {
+    if (arguments.text(name).empty() || arguments.origin(name) != "--" + name) continue;
+    console.warn(
+        fmt::format("warning: the launcher has sent --{} to every node with the command line, "
+                    "unencrypted; if it is a secret, put it in a --config file",
+                    name));
+  }
+}
+
 }  // namespace
 
 bool reads_standard_input(const Arguments& arguments) {
@@ -74,13 +84,18 @@ void check_launcher_leaks(const Arguments& arguments, Team& team, Console& conso
     if (team.communicator().first_rank_on_host() != 0 && reads_standard_input(arguments))
       check_standard_input(arguments, Launch::from_environment().launcher == Launch::Launcher::slurm);
   });
-  for (const std::string name : {"context", "new-context"}) {
-    if (arguments.text(name).empty() || arguments.origin(name) != "--" + name) continue;
-    console.warn(
-        fmt::format("warning: the launcher has sent --{} to every node with the command line, "
-                    "unencrypted; if it is a secret, put it in a --config file",
-                    name));
+  warn_of_contexts(arguments, console);
+}
+
+void check_leaks_of_separate_tasks(const Arguments& arguments, const Launch& launch, Console& console) {
+  if (launch.size == 1) return;
+  if (const char* const secret = secret_option(arguments)) {
+    arguments.refuse(
+        secret,
+        "several tasks cannot take this from standard input, which srun sends to every node, unencrypted",
+        "name a file that each node can read. If that was a key, and someone may have listened, replace it");
   }
+  if (launch.rank == 0 && !launch.on_one_node) warn_of_contexts(arguments, console);
 }
 
 }  // namespace aes_cluster

@@ -15,4 +15,7 @@ bool reads_standard_input(const Arguments& arguments);
 // data of their own there. Warns of a context that it has sent.
 void check_launcher_leaks(const Arguments& arguments, Team& team, Console& console);
 
+// The same for a command whose tasks do not know each other, and each read the keys for themselves.
+void check_leaks_of_separate_tasks(const Arguments& arguments, const Launch& launch, Console& console);
+
 }  // namespace aes_cluster

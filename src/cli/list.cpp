@@ -22,8 +22,7 @@ JobSpec list_spec(const Arguments& arguments) {
                 .files_from = arguments.path("files-from"),
                 .exclusions = {arguments.paths("exclude-from"), arguments.texts("exclude")},
                 .salvage = arguments.has("salvage")};
-  spec.keys.key_file = arguments.path("key-file");
-  read_key_options(arguments, spec);
+  spec.keys = keys_for_reading(arguments);
   return spec;
 }
 

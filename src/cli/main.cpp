@@ -83,8 +83,29 @@ ForeignOptions foreign_to(Command command) {
   return foreign;
 }
 
-ExitCode run(const std::vector<std::string>& words) {
-  const Launch launch = Launch::from_environment();
+// A mistake in a mount's options is reported without MPI too, which might fail to start.
+bool asks_for_a_mount(const std::vector<std::string>& words) {
+  if (std::ranges::count(words, name_of(Command::mount)) == 0) return false;
+  const auto parsed = parse_early(words);
+  if (!parsed) return words.front() == name_of(Command::mount);
+  const auto* const arguments = std::get_if<Arguments>(&*parsed);
+  return arguments != nullptr && arguments->command == Command::mount;
+}
+
+// Every task speaks, since each node may fail in its own way.
+int run_mount(const std::vector<std::string>& words, const Launch& launch) {
+  Console console(true);
+  try {
+    set_foreign_options(foreign_to(Command::mount));
+    return mount_command(std::get<Arguments>(parse_command_line(words)), launch, console);
+  } catch (...) {
+    const Error error = as_error(std::current_exception());
+    console.report(error);
+    return static_cast<int>(error.code());
+  }
+}
+
+ExitCode run_as_team(const std::vector<std::string>& words, const Launch& launch) {
   Console console(launch.rank == 0);
   std::optional<Communicator> communicator;
   std::string subject;  // for errors that know no file
@@ -143,7 +164,12 @@ ExitCode run(const std::vector<std::string>& words) {
   return code;
 }
 
+int run(const std::vector<std::string>& words) {
+  const Launch launch = Launch::from_environment();
+  return asks_for_a_mount(words) ? run_mount(words, launch) : static_cast<int>(run_as_team(words, launch));
+}
+
 }  // namespace
 }  // namespace aes_cluster
 
-int main(int argc, char** argv) { return static_cast<int>(aes_cluster::run({argv + 1, argv + argc})); }
+int main(int argc, char** argv) { return aes_cluster::run({argv + 1, argv + argc}); }

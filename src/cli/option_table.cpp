@@ -11,6 +11,7 @@ constexpr unsigned encrypt = bit(Command::encrypt);
 constexpr unsigned decrypt = bit(Command::decrypt);
 constexpr unsigned verify = bit(Command::verify);
 constexpr unsigned list = bit(Command::list);
+constexpr unsigned mount = bit(Command::mount);
 constexpr unsigned keygen = bit(Command::keygen);
 constexpr unsigned inspect = bit(Command::inspect);
 constexpr unsigned rewrap = bit(Command::rewrap);
@@ -40,7 +41,8 @@ constexpr auto options = std::to_array<OptionSpec>({
     {everyday, "input", "PATH", decrypt | verify | inspect | rekey,
      "an encrypted file or folder, a folder of parts from --split, or - for standard input"},
     {everyday, "input", "PATH", list, "an encrypted folder, a pack, or a pack's folder of parts"},
-    {everyday, "input", "PATH", rewrap, "an encrypted file or folder, or a folder of parts from --split"},
+    {everyday, "input", "PATH", mount | rewrap, "an encrypted file or folder, or a folder of parts from --split"},
+    {everyday, "at", "PATH", mount, "an empty folder, in which the data appears; it is created if there is none"},
     {everyday, "output", "PATH", rekey, "where to write, or - for standard output"},
     {everyday, "output", "PATH", encrypt,
      "where to write, or - for standard output; default: the input's name with .enc added"},
@@ -58,12 +60,12 @@ constexpr auto options = std::to_array<OptionSpec>({
     {everyday, "key-file", "FILE", rekey,
      "the file that holds the old key; default: $AES_CLUSTER_KEY_FILE, or else ~/.config/aes_cluster/key"},
     {everyday, "new-key-file", "FILE", rekey, "the file that holds the new key; keygen makes one"},
-    {everyday, "key-file", "FILE", one_key_jobs | list,
+    {everyday, "key-file", "FILE", one_key_jobs | list | mount,
      "the file that holds the key; default: $AES_CLUSTER_KEY_FILE, or else ~/.config/aes_cluster/key"},
     {everyday, "bits", "128|192|256", keygen, "the key's length; default: 256. Only the raw format takes 192"},
     {everyday, "context", "TEXT", encrypt,
      "a label, such as a project's name, that decrypt must be given too; it is not stored, so keep it"},
-    {everyday, "context", "TEXT", decrypt | verify | list | inspect | rewrap | rekey,
+    {everyday, "context", "TEXT", decrypt | verify | list | mount | inspect | rewrap | rekey,
      "the label that encrypt was given, if any"},
     {everyday, "new-context", "TEXT", rekey, "the output's label, which may be empty; default: the same as --context"},
     {everyday, "files-from", "FILE", encrypt | verify | list,
@@ -98,15 +100,16 @@ constexpr auto options = std::to_array<OptionSpec>({
      "a list of such keys, one on each line; may be repeated", true},
     {sharing, "passphrase", "", encrypt | rewrap | rekey,
      "in place of recipients, ask on the terminal for a new passphrase"},
-    {sharing, "passphrase", "", decrypt | verify | list, "accepted; an envelope that has a passphrase asks for it anyway"},
-    {sharing, "identity", "FILE", decrypt | verify | list | inspect | rewrap | rekey,
+    {sharing, "passphrase", "", decrypt | verify | list | mount,
+     "accepted; an envelope that has a passphrase asks for it anyway"},
+    {sharing, "identity", "FILE", decrypt | verify | list | mount | inspect | rewrap | rekey,
      "a recipient's private key, which opens the input's envelope; may be repeated. Default: $AES_CLUSTER_IDENTITY", true},
     {sharing, "identity", "FILE", encrypt,
      "a private key that opens --key-file, if that is an age file, or the envelope of a folder for --update", true},
     {sharing, "envelope", "FILE", encrypt,
      "where to write the envelope; default: OUTPUT.key.age, or aes_cluster.key.age inside a folder. Standard "
      "output needs this"},
-    {sharing, "envelope", "FILE", decrypt | verify | list | inspect | rewrap,
+    {sharing, "envelope", "FILE", decrypt | verify | list | mount | inspect | rewrap,
      "where the envelope is; default: INPUT.key.age, or aes_cluster.key.age inside a folder"},
     {sharing, "envelope", "FILE", rekey,
      "with recipients, where to write the new envelope, and --key-file can name the old one; without, where the "
@@ -140,11 +143,12 @@ constexpr auto options = std::to_array<OptionSpec>({
      "folder's manifest or a pack's index, if that is lost"},
     {recovery, "salvage", "", list, "do without a folder's manifest or a pack's index, if that is lost"},
 
-    {scripts, "config", "FILE", jobs | list | inspect | rewrap | bench,
+    {scripts, "config", "FILE", jobs | list | mount | inspect | rewrap | bench,
      "read options from a YAML file, with lines such as 'threads: 4'; the command line wins"},
     {scripts, "json", "", jobs | rewrap, "print a summary as JSON on standard output"},
     {scripts, "json", "", list | inspect | bench | tune | info, "print the results as JSON instead of text"},
     {scripts, "quiet", "", jobs | rewrap, "show no progress and no summary"},
+    {scripts, "quiet", "", mount, "do not say when the mount is ready"},
     {scripts, "quiet", "", list | keygen | inspect | bench | tune | info, "accepted, but changes nothing for this command"},
     {scripts, "force", "", keygen, "accepted, but nothing ever replaces a key"},
 

@@ -13,16 +13,6 @@
 namespace aes_cluster {
 namespace {
 
-// Were standard error closed, the output could take its number, and messages would land in the data. Each
-// is held the wrong way round, so that using it still fails.
-void occupy_standard_descriptors() {
-  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    if (fcntl(descriptor, F_GETFD) >= 0) continue;
-    if (open("/dev/null", descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
-      throw file_error("/dev/null", "open it");
-  }
-}
-
 // The limit alone does not bind a dump that is piped to a collector, so the filter empties that one.
 // PR_SET_DUMPABLE would do both, but also forbids MPI's copies between the ranks of a node.
 void forbid_core_dumps() {
@@ -35,6 +25,16 @@ void forbid_core_dumps() {
 }
 
 }  // namespace
+
+// Were standard error closed, the output could take its number, and messages would land in the data. Each
+// is held the wrong way round, so that using it still fails.
+void occupy_standard_descriptors() {
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(descriptor, F_GETFD) >= 0) continue;
+    if (open("/dev/null", descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
+      throw file_error("/dev/null", "open it");
+  }
+}
 
 void discard_standard_input() {
   std::thread([] {

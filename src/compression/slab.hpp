@@ -9,9 +9,8 @@
 // The head and the padding are skippable frames. The padding fills a chunk, so every slab begins one. The
 // last slab is always short, may be empty, and has no padding. Numbers are little-endian.
 //
-//   head    | magic 4 | length 4 | stream ID 8 | offset of the data 8 | its size 4 | a frame's share of it 4
-//   |
-//           | each frame's size 4 ... | perhaps 8 zeros |
+//   head    | magic 4 | length 4 | stream ID 8 | offset of the data 8 | its size 4 |
+//           | a frame's share of it 4 | each frame's size 4 ... | perhaps 8 zeros |
 
 #include <optional>
 #include <string>

@@ -160,6 +160,17 @@ void Claim::save_key_record(const OutputKey& key) {
   has_saved_key_ = true;
 }
 
+Path Claim::complete_tree(std::string_view manifest, std::string_view envelope,
+                          const Metadata& metadata) const {
+  envelope_.write_into(staging_.partial(), envelope, metadata, false);
+  Path path = manifest_path(staging_.partial());
+  naming(place_.spec.path.native(), [&] {
+    write_whole(path, companion_of(path, "new"), bytes_of(manifest), metadata,
+                {.durable = place_.spec.sync, .may_link = false});
+  });
+  return path;
+}
+
 void Claim::publish(const MessageWriter& writer, const FinishedMessage& message) {
   const Path partial = staging_.partial();
   Metadata metadata = message.metadata;

@@ -54,6 +54,8 @@ class Claim {
   };
   // Completes a file or a folder of parts, and gives it its name.
   void publish(const MessageWriter& writer, const FinishedMessage& message);
+  // Puts its sealed manifest and its envelope into a new tree. Returns the path of the manifest.
+  Path complete_tree(std::string_view manifest, std::string_view envelope, const Metadata& metadata) const;
 
  private:
   OutputPlace place_;

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "archive/archive.hpp"
+#include "archive/entry_reader.hpp"
 #include "archive/tree_member.hpp"
 #include "core/stop.hpp"
 #include "envelope/envelope_file.hpp"

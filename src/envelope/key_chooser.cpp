@@ -55,6 +55,11 @@ JobKey KeyChooser::for_input(const Location& data, const std::function<FirstHead
   explain_missing_key(data, envelope, header);
 }
 
+JobKey key_to_read(const Location& data, const KeySpec& spec, Console& console) {
+  const OutputSpec nothing;
+  return KeyChooser(spec, nothing, console).for_input(data, [&] { return data.first_header(); });
+}
+
 JobKey KeyChooser::from_envelope(const Path& path, const FirstHeader& header) {
   const Key key = keys_.contents_of(read_envelope(path), path.native()).key;
   if (!header.fits(key, spec_.format.context)) throw mismatched_envelope_error(path, header);

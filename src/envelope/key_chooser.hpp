@@ -60,4 +60,7 @@ class KeyChooser {
   std::vector<std::string> recipients_;
 };
 
+// KeyChooser::for_input, for a caller that writes nothing. The data must be no pipe.
+JobKey key_to_read(const Location& data, const KeySpec& spec, Console& console);
+
 }  // namespace aes_cluster

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cstdio>
 
 #include "io/folder.hpp"
 
@@ -136,6 +137,28 @@ void Staging::publish_as(const Path& target, Publishing how) {
   how.reads_back = true;
   publish(partial(), target, how);
   discard();
+}
+
+// Where two names cannot be swapped, as on NFS and Lustre, the old folder steps aside first. A kill between
+// the two renames leaves it whole, under a name that no later job clears away.
+void Staging::publish_over_folder(const Path& target, bool durable) {
+  lock().check_now();
+  if (renameat2(AT_FDCWD, partial().c_str(), AT_FDCWD, target.c_str(), RENAME_EXCHANGE) == 0) {
+    keep();  // the old one, until the new name is durable
+    if (durable) sync_name(target);
+    return discard();
+  }
+  if (errno != EINVAL && errno != ENOSYS && errno != EOPNOTSUPP)
+    throw file_error(target.native(), "replace it");
+  const Path old = companion_of(target, "replaced-" + id_);
+  if (std::rename(target.c_str(), old.c_str()) != 0) throw file_error(target.native(), "replace it");
+  try {
+    publish_as(target, {.durable = durable});
+  } catch (const Error& error) {
+    if (rename_if_free(AT_FDCWD, old.c_str(), AT_FDCWD, target.c_str()) == 0) throw;
+    throw error.with_hint("what had that name is now " + old.native());
+  }
+  remove(old);
 }
 
 }  // namespace aes_cluster

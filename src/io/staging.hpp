@@ -58,6 +58,8 @@ class Staging {
   // Whether the key outlasts the other records, as it must while a published tree is incomplete.
   void keep_key(bool keeps) { keeps_key_ = keeps; }
   void publish_as(const Path& target, Publishing how);
+  // For a folder that is to take the place of another, which is then removed.
+  void publish_over_folder(const Path& target, bool durable);
 
   // A folder that was added to has its final permissions and time. It keeps them, also if the working files
   // lie inside it.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "archive/entry_reader.hpp"
 #include "archive/manifest_file.hpp"
 #include "envelope/envelope_file.hpp"
 #include "io/file_version.hpp"

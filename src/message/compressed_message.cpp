@@ -14,7 +14,6 @@ namespace aes_cluster {
 namespace {
 
 constexpr std::uint64_t chunks_in_a_read = mib / chunk_bytes;
-constexpr std::size_t most_kept_frames = 32;
 
 class ExpandingReader final : public ItemReader {
  public:
@@ -106,6 +105,12 @@ Error seek_table_error(std::string_view name, bool is_cut) {
       "use another copy; decrypt --salvage does without the table"};
 }
 
+CompressedMessage::CompressedMessage(Settings settings)
+    : settings_(std::move(settings)),
+      frames_(settings_.in_place ? settings_.in_place
+                                 : std::make_shared<FrameCache>(FrameCache::Keeps::one_for_each_thread)),
+      number_(frames_->add_message()) {}
+
 Stream CompressedMessage::stream(ItemReader& stored, const Cipher& cipher) const {
   Plan sealed{.cipher = cipher, .input_start = cobblestone_header_bytes};
   set_input_size(sealed, settings_.stored_bytes, settings_.name);
@@ -129,7 +134,7 @@ void CompressedMessage::find_frames(const Stream& stream) {
     });
     // Only the first head tells the stream's ID. Without it a head that someone planted in the data could be
     // believed, and a range would not show the loss that gives this away.
-    if (range && (index->slabs() == 0 || index->slab(0).is_lost()))
+    if ((range || settings_.in_place) && (index->slabs() == 0 || index->slab(0).is_lost()))
       throw seek_table_error(settings_.name, stream.is_cut);
   }
   data_bytes_ = index->slabs() == 0 ? 0 : data_before_cut(index->slab(index->slabs() - 1), stream.size);
@@ -186,27 +191,15 @@ RangeSet CompressedMessage::read(ItemReader& stored, const Cipher& cipher, Range
   return lost;
 }
 
-// The small files of a pack share frames, and each thread goes through neighbouring files. So the frame that
-// each thread used last is kept.
-std::shared_ptr<CompressedMessage::KeptFrame> CompressedMessage::keep_frame(Range data) {
-  const std::lock_guard lock(mutex_);
-  const auto found = std::ranges::find(kept_, data, [](const auto& each) { return each.second->data; });
-  std::shared_ptr<KeptFrame> frame = found != kept_.end() ? found->second : std::make_shared<KeptFrame>(data);
-  std::erase_if(kept_, [](const auto& each) { return each.first == std::this_thread::get_id(); });
-  kept_.emplace_front(std::this_thread::get_id(), frame);
-  if (kept_.size() > most_kept_frames) kept_.pop_back();
-  return frame;
-}
-
 RangeSet CompressedMessage::read_part_of_frame(const Stream& stream, const Slab& slab, Range data,
                                                Bytes bytes, Trace* trace) {
   const Range frame = slab.frames_with(data);
   const Range whole = slab.data_of(frame);
-  const std::shared_ptr<KeptFrame> kept = keep_frame(whole);
+  const std::shared_ptr<FrameCache::Frame> kept = frames_->take(number_, whole);
   const std::lock_guard lock(kept->mutex);
   // A fault may pass, as on a network. Only a reader that goes on through many damaged frames must not try
   // again.
-  if (!kept->lost || (!kept->lost->empty() && !settings_.goes_past_damage)) {
+  if (!kept->lost || (!kept->lost->empty() && (settings_.in_place || !settings_.goes_past_damage))) {
     kept->lost.reset();
     kept->bytes.resize(whole.size());
     kept->lost = expand_frames(stream, slab, frame, kept->bytes, trace);

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <list>
 #include <mutex>
-#include <thread>
 
 #include "compression/stream.hpp"
+#include "message/frame_cache.hpp"
 #include "message/item_reader.hpp"
 
 namespace aes_cluster {
@@ -38,8 +37,10 @@ class CompressedMessage {
     std::optional<std::uint64_t> data_bytes{};  // if a manifest says how many there must be
     std::optional<Range>
         range{};  // if no more is wanted. The heads then stand in for the table where they can
+    // If it is read in place: the cache that it shares with the other messages of its archive.
+    std::shared_ptr<FrameCache> in_place{};
   };
-  explicit CompressedMessage(Settings settings) : settings_(std::move(settings)) {}
+  explicit CompressedMessage(Settings settings);
 
   // Finds the frames, unless that has been done, and returns the plan of all the data.
   Plan open(ItemReader& stored, const Cipher& cipher);
@@ -63,17 +64,8 @@ class CompressedMessage {
   [[nodiscard]] std::optional<Error> flaw() const;
 
  private:
-  struct KeptFrame {
-    explicit KeptFrame(Range of_data) : data(of_data) {}
-    Range data;
-    std::mutex mutex;
-    std::vector<std::uint8_t> bytes;
-    std::optional<RangeSet> lost;  // nothing until it has been expanded
-  };
-
   [[nodiscard]] Stream stream(ItemReader& stored, const Cipher& cipher) const;
   void find_frames(const Stream& stream);
-  std::shared_ptr<KeptFrame> keep_frame(Range data);
   RangeSet read_part_of_frame(const Stream& stream, const Slab& slab, Range data, Bytes bytes, Trace* trace);
 
   Settings settings_;
@@ -84,7 +76,8 @@ class CompressedMessage {
   bool is_cut_ = false;
   Range table_;
   std::optional<Error> flaw_;
-  std::list<std::pair<std::thread::id, std::shared_ptr<KeptFrame>>> kept_;  // the latest first
+  std::shared_ptr<FrameCache> frames_;
+  std::uint64_t number_;  // in that cache
 };
 
 // A reader for a plan that expands. `stored` reads the message's ciphertext.

@@ -19,6 +19,9 @@ struct PartCount {
   bool sizes_fit = true;  // none is missing, too short or too long
 };
 
+// What becomes of a read that needs a part which is missing or short.
+enum class Gaps : std::uint8_t { are_zeros, fail };
+
 // One message as it is stored, in a file or in a folder of parts. A single file counts as one part.
 //
 // A part may be missing, short or too long. Each keeps its proper room all the same, so that what is absent
@@ -73,7 +76,7 @@ class StoredMessage {
   [[nodiscard]] std::vector<PartFault> faults() const;
   [[nodiscard]] PartCount count_parts() const;
 
-  [[nodiscard]] std::unique_ptr<Store> open_store(const StoreMaker& maker) const;
+  [[nodiscard]] std::unique_ptr<Store> open_store(const StoreMaker& maker, Gaps gaps = Gaps::are_zeros) const;
   // For a caller to which the tags show any change.
   [[nodiscard]] std::unique_ptr<ItemReader> read(std::shared_ptr<Store> store) const;
 

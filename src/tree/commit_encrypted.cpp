@@ -113,12 +113,7 @@ void publish_whole(const TreeBuild& build, const NextManifest& next, const Outpu
   const OutputSpec& spec = build.claim.place().spec;
   Staging& staging = build.claim.staging();
   const Path partial = staging.partial();
-  build.claim.envelope().write_into(partial, key.envelope, next.metadata, false);
-  const Path path = manifest_path(partial);
-  naming(spec.path.native(), [&] {
-    write_whole(path, companion_of(path, "new"), bytes_of(next.sealed), next.metadata,
-                {.durable = spec.sync, .may_link = false});
-  });
+  const Path path = build.claim.complete_tree(next.sealed, key.envelope, next.metadata);
   if (spec.verifies) read_back(path, next.sealed, key);
   close_folders(build.tree.folder(), next.manifest, spec.sync, [](std::uint64_t /*index*/) { return true; });
   build.claim.envelope().publish_with(partial, {next.sealed.substr(0, cobblestone_header_bytes), path},

@@ -1,6 +1,6 @@
 // Encrypted data at rest, as a reader with no job and no ranks sees it.
 
-#include "archive/archive.hpp"
+#include "archive/entry_reader.hpp"
 
 #include <csignal>
 

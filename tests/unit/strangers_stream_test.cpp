@@ -2,7 +2,7 @@
 // it.
 
 #include "../manifest_bytes.hpp"
-#include "archive/archive.hpp"
+#include "archive/entry_reader.hpp"
 #include "archive/manifest_file.hpp"
 #include "pack/pack_index.hpp"
 #include "streams.hpp"

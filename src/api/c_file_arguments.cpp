@@ -1,0 +1,73 @@
+#include "api/c_file_arguments.hpp"
+
+namespace aes_cluster {
+namespace {
+
+const char* or_empty(const char* text) { return text != nullptr ? text : ""; }
+
+template <class Text>
+std::vector<Text> list_from(const char* const* texts) {
+  std::vector<Text> list;
+  for (; texts != nullptr && *texts != nullptr; ++texts) list.emplace_back(*texts);
+  return list;
+}
+
+}  // namespace
+
+Path full_path(const Path& path) { return path.empty() ? path : std::filesystem::absolute(path); }
+
+FileSettings settings_from(const char* path, const aes_cluster_file_options* given_options, bool writes) {
+  const aes_cluster_file_options options =
+      given_options != nullptr ? *given_options : aes_cluster_file_options{};
+  const auto refuse_if = [](bool holds, const std::string& message) {
+    if (holds) throw Error(ExitCode::usage, message);
+  };
+  refuse_if(given_options != nullptr && options.size != sizeof options,
+            "the options' size is not one that this version of the library knows");
+  refuse_if(given(path, "the path") == '\0', "the path is empty");
+  FileSettings settings;
+  settings.path = settings.output.path = full_path(path);
+  settings.keys.key_file = or_empty(options.key_file);
+  settings.keys.format.context = or_empty(options.context);
+  settings.keys.identities = list_from<Path>(options.identities);
+  (writes ? settings.output.envelope : settings.keys.envelope) = full_path(or_empty(options.envelope));
+  if (writes)
+    settings.output.recipients = {list_from<std::string>(options.recipients),
+                                  list_from<Path>(options.recipients_files), options.passphrase != 0};
+  settings.output.named_as_folder = !settings.path.has_filename();
+  settings.output.force = options.force != 0;
+  settings.output.sync = options.no_sync == 0;
+
+  const RecipientSpec& recipients = settings.output.recipients;
+  refuse_if(settings.keys.format.context.size() > longest_context,
+            fmt::format("the context is longer than {} bytes", longest_context));
+  refuse_if(options.key != nullptr && (!settings.keys.key_file.empty() || recipients.given() ||
+                                       !settings.keys.identities.empty() || !settings.keys.envelope.empty()),
+            "a key cannot go with a key file, recipients, identities or an envelope");
+  refuse_if(recipients.passphrase && (!recipients.keys.empty() || !recipients.files.empty()),
+            "a passphrase cannot go with recipients");
+  refuse_if(!settings.output.envelope.empty() && !recipients.given(),
+            "an envelope needs recipients or a passphrase");
+  if (options.key != nullptr) settings.key = options.key->keyring->key();
+  if (options.should_stop != nullptr)
+    settings.should_stop = [ask = options.should_stop, user = options.user] { return ask(user) != 0; };
+  if (options.warn != nullptr)
+    settings.warn = [tell = options.warn, user = options.user](std::string_view text) {
+      tell(std::string(text).c_str(), user);
+    };
+  return settings;
+}
+
+std::vector<Piece<ConstBytes>> pieces_from(const aes_cluster_buffer* buffers, std::size_t count) {
+  std::vector<Piece<ConstBytes>> pieces;
+  const Locator locate;
+  std::uint64_t size = 0;
+  for (const aes_cluster_buffer& buffer : span_from<const aes_cluster_buffer>(buffers, count)) {
+    pieces.push_back({size, locate(span_from<const std::uint8_t>(buffer.data, buffer.size))});
+    size += buffer.size;
+    if (size < buffer.size) throw Error(ExitCode::usage, "the buffers are too large");
+  }
+  return pieces;
+}
+
+}  // namespace aes_cluster

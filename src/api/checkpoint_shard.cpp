@@ -1,0 +1,71 @@
+#include "api/checkpoint_shard.hpp"
+
+#include "api/sealing.hpp"
+#include "core/serialize.hpp"
+#include "message/message_writer.hpp"
+
+namespace aes_cluster {
+namespace {
+
+constexpr std::string_view ticket_label = "aes_cluster checkpoint ticket";
+
+// The first nonce, and then the key.
+using MessageSecret = Secret<sizeof(Block) + 32>;
+
+struct OpenedTicket {
+  PartialOutput place;
+  Message message;
+};
+
+OpenedTicket open_ticket(const HpkeKeyPair& keys, const std::string& ticket) {
+  std::string terms;
+  std::string sealed;
+  deserialize(ticket, terms, sealed);
+  MessageSecret secret(sealed.size() - hpke_overhead_bytes);
+  if (!keys.own || !hpke_open(keys, {ticket_label, terms}, sealed, secret.bytes()))
+    throw Error(ExitCode::failure, "this rank was given the key of another rank, or of an earlier save");
+
+  OpenedTicket opened;
+  std::string header;
+  deserialize(terms, opened.place, header);
+  Cipher cipher{.mode = Mode::seal, .key = Key(secret.bytes().subspan(sizeof(Block)))};
+  std::ranges::copy(secret.bytes().first(sizeof(Block)), cipher.iv.begin());
+  opened.message =
+      make_one_message(header, cipher, Coding::plain)->join(header, Direction::encrypt, opened.place.name);
+  return opened;
+}
+
+}  // namespace
+
+std::string make_ticket(std::string_view public_key, const PartialOutput& place, const Message& message) {
+  const Cipher& cipher = message.plan.cipher;
+  MessageSecret secret(cipher.iv.size() + cipher.key.size());
+  std::ranges::copy(cipher.key.bytes(), std::ranges::copy(cipher.iv, secret.bytes().begin()).out);
+  const std::string terms = serialize(place, message.header);
+  return serialize(terms, hpke_seal(public_key, {ticket_label, terms}, secret.bytes()));
+}
+
+void ShardWriter::write(const std::string& ticket, std::vector<Piece<ConstBytes>> pieces, CallerStream stream,
+                        const ShouldStop& should_stop) {
+  auto [place, message] = open_ticket(std::exchange(keys_, {}), ticket);
+  if (!status_of(folder_of(place.path))) {
+    throw Error(ErrorKind::not_found, place.name,
+                "this rank does not find the folder that the first rank has begun",
+                "save to a file system that all ranks share under one path");
+  }
+  const std::uint64_t size = size_of(pieces);
+  set_input_size(message.plan, size, place.name);
+  place.size = message.plan.output_size();
+  MessageWriter file(place);
+  file.create();
+
+  const Stores stores = stores_for_a_call(place.durable, size);
+  const std::unique_ptr<Writer> writer = file.open({0, Access::write, stores, nullptr});
+  writer->put(0, bytes_of(message.header));
+  seal_all(std::move(pieces), stream,
+           {message.plan, *writer, stores.forecast("", place.path), place.in_order, place.name, should_stop});
+  if (place.durable) writer->sync();
+  writer->close();
+}
+
+}  // namespace aes_cluster

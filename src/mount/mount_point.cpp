@@ -1,0 +1,78 @@
+#include "mount/mount_point.hpp"
+
+#include <fmt/core.h>
+#include <mntent.h>
+#include <sys/mount.h>
+#include <sys/vfs.h>
+
+#include <climits>
+
+#include "archive/tree_member.hpp"
+#include "io/subprocess.hpp"
+#include "mount/session.hpp"
+
+namespace aes_cluster {
+namespace {
+
+std::size_t count_own_mounts(const Path& place) {
+  const char* const table_name = "/proc/self/mounts";
+  const std::unique_ptr<FILE, int (*)(FILE*)> table(setmntent(table_name, "re"), endmntent);
+  if (!table) throw file_error(table_name, "open it");
+  std::vector<char> line(std::size_t{8} * PATH_MAX);
+  std::size_t count = 0;
+  for (mntent mount{}; getmntent_r(table.get(), &mount, line.data(), narrow<int>(line.size())) != nullptr;)
+    count += place.native() == mount.mnt_dir && mount_type == mount.mnt_type ? 1U : 0U;
+  return count;
+}
+
+// Only root may do it without help.
+void detach(const Path& place) {
+  if (umount2(place.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW) == 0) return;
+  if (errno != EPERM) throw file_error(place.native(), "remove the dead mount there");
+  std::string said;
+  if (run_program({"fusermount3", "-u", "-z", "--", place}, {MemoryFile()},
+                  [&](std::string_view line) { said = line; }))
+    return;
+  throw Error(ErrorKind::failure, place.native(), "cannot remove the dead mount there: " + said,
+              "choose another --at");
+}
+
+}  // namespace
+
+Path resolve_mount_point(const Path& folder) {
+  const auto true_path = [&] {
+    return std::filesystem::read_symlink(File::open(folder, O_PATH | O_DIRECTORY).descriptor_path());
+  };
+  try {
+    return true_path();
+  } catch (const Error& error) {
+    if (error.system_cause() != ENOENT) throw;
+  }
+  check_outside_trees(folder, nullptr);
+  // Other tasks, and other nodes, create it at the same time.
+  std::error_code fault;
+  std::filesystem::create_directories(folder, fault);
+  if (fault && fault != std::errc::file_exists) throw file_error(folder.native(), "create it", fault.value());
+  return true_path();
+}
+
+// The kernel keeps the answers to most questions, but not to this one.
+bool has_dead_mount(const Path& place) {
+  struct statfs totals {};
+  return statfs(place.c_str(), &totals) != 0 && (errno == ENOTCONN || errno == ECONNABORTED) &&
+         count_own_mounts(place) != 0;
+}
+
+void clear_dead_mounts(const Path& place) {
+  while (has_dead_mount(place)) detach(place);
+}
+
+void check_is_free(const Path& place) {
+  if (count_own_mounts(place) != 0)
+    throw Error(ErrorKind::busy, place.native(), "something else is mounted there", "choose another --at");
+  if (!names_in(place).empty())
+    throw Error(ErrorKind::exists, place.native(), "is not empty, and a mount would hide what it holds",
+                "give --at an empty folder, or a new name");
+}
+
+}  // namespace aes_cluster

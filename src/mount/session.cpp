@@ -1,0 +1,95 @@
+#include "mount/session.hpp"
+
+#include <fmt/core.h>
+#include <sys/eventfd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <thread>
+
+#include "core/host.hpp"
+#include "mount/file_system.hpp"
+
+namespace aes_cluster {
+namespace {
+
+// What the threads share. It is never destroyed, since they are never joined.
+struct Serving {
+  Serving(const ArchiveView& view, FaultListener listener) : file_system(view, std::move(listener)) {}
+
+  FileSystem file_system;
+  fuse_session* session = nullptr;
+  File ended{eventfd(0, EFD_CLOEXEC), "eventfd"};
+  std::atomic<int> system_cause = 0;
+
+  void serve() {
+    const FuseLibrary& fuse = fuse_library();
+    fuse_buf request{};
+    for (int size = 0; (size = fuse.session_receive_buf(session, &request)) != 0;) {
+      if (size > 0) {
+        fuse.session_process_buf(session, &request);
+      } else if (size != -EINTR && size != -EAGAIN) {
+        system_cause = -size;
+        break;
+      }
+    }
+    std::free(request.mem);
+    static_cast<void>(eventfd_write(ended.descriptor(), 1));  // only a full counter could fail it
+  }
+};
+
+fuse_session* new_session(FileSystem& file_system) {
+  // Without allow_other, only this user gets in. Without default_permissions, no mode keeps them out.
+  std::string name = "aes_cluster";
+  std::string options = "-oro,nosuid,nodev,fsname=aes_cluster,subtype=aes_cluster";
+  std::array words{name.data(), options.data()};
+  fuse_args arguments{words.size(), words.data(), 0};
+  const fuse_lowlevel_ops operations = FileSystem::operations();
+  fuse_session* const session =
+      fuse_library().session_new(&arguments, &operations, sizeof operations, &file_system);
+  fuse_library().opt_free_args(&arguments);
+  if (session == nullptr) throw Error(ExitCode::failure, "libfuse cannot begin a session");
+  return session;
+}
+
+}  // namespace
+
+void check_can_mount() {
+  try {
+    File::open("/dev/fuse", O_RDWR).close();
+  } catch (const Error& error) {
+    throw error.with_hint(fmt::format(
+        "a mount needs FUSE: ask the site to allow it, or give a container --device /dev/fuse. {}",
+        without_a_mount));
+  }
+  static_cast<void>(fuse_library());
+}
+
+Session start_session(const ArchiveView& view, const Path& place, FaultListener listener) {
+  Serving& serving = *new Serving(view, std::move(listener));
+  if (serving.ended.descriptor() < 0) throw file_error(serving.ended.name(), "create it");
+  serving.session = new_session(serving.file_system);
+  Session session{File::duplicate(serving.ended.descriptor(), serving.ended.name()),
+                  [&serving] { return serving.system_cause.load(); },
+                  [&serving] { fuse_library().session_unmount(serving.session); }};
+  // libfuse has printed the cause by now.
+  if (fuse_library().session_mount(serving.session, place.c_str()) != 0) {
+    throw Error(
+        ErrorKind::failure, place.native(), "cannot mount there",
+        fmt::format(
+            "fusermount3, of the package fuse3, must be installed and allowed. It refuses some network "
+            "file systems, so try a folder in /tmp. {}",
+            without_a_mount));
+  }
+  try {
+    // More than one for each core, since they also wait for the storage.
+    const unsigned threads = std::clamp(2 * usable_cores(), 8U, 32U);
+    for (unsigned i = 0; i < threads; ++i) std::thread(&Serving::serve, &serving).detach();
+  } catch (const std::exception&) {
+    session.unmount();
+    throw;
+  }
+  return session;
+}
+
+}  // namespace aes_cluster
