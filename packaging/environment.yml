@@ -18,6 +18,7 @@ dependencies:
   - nlohmann_json
   - libarchive
   - zstd
+  - libfuse3
   - gtest
   - gmock
   - age

@@ -39,37 +39,37 @@ std::uint64_t most_entries_from_a_stranger(const Folder& tree, const File& manif
   return entries_in_any_tree + entries_for_each_name * names;
 }
 
+void warn_of(const Contents& contents, const std::function<bool(std::uint64_t)>& holds, const char* what,
+             Console& console) {
+  std::uint64_t count = 0;
+  std::uint64_t first = 0;
+  for (std::uint64_t i = 0; i < contents.size(); ++i) {
+    if (holds(i) && count++ == 0) first = i;
+  }
+  if (count == 0) return;
+  console.warn(
+      fmt::format("warning: {}{}: {}",
+                  first == 0 ? contents.name : (Path(contents.name) / contents.entry(first).path).native(),
+                  count > 1 ? fmt::format(" and {} more", count - 1) : "", what));
+}
+
 void disarm(Contents& contents, Console& console) {
-  const auto warn_of = [&](const std::function<bool(std::uint64_t)>& holds, const char* what) {
-    std::uint64_t count = 0;
-    std::uint64_t first = 0;
-    for (std::uint64_t i = 0; i < contents.size(); ++i) {
-      if (holds(i) && count++ == 0) first = i;
-    }
-    if (count == 0) return;
-    console.warn(
-        fmt::format("warning: {}{}: {}",
-                    first == 0 ? contents.name : (Path(contents.name) / contents.entry(first).path).native(),
-                    count > 1 ? fmt::format(" and {} more", count - 1) : "", what));
-  };
   constexpr std::uint32_t set_id = S_ISUID | S_ISGID;
-  warn_of([&](std::uint64_t i) { return (contents.entry(i).mode & set_id) != 0; },
-          "set-ID bits are not restored, since an envelope does not say who sent the tree");
   warn_of(
-      [&](std::uint64_t i) {
-        return contents.entry(i).kind == EntryKind::link && leads_outside(contents.entry(i));
-      },
-      "is a symbolic link that leads out of the tree");
+      contents, [&](std::uint64_t i) { return (contents.entry(i).mode & set_id) != 0; },
+      "set-ID bits are not restored, since an envelope does not say who sent the tree", console);
+  warn_of_outward_links(contents, console);
   for (Entry& entry : contents.manifest.entries) entry.mode &= ~set_id;
   auto& all_attributes = contents.extras.attributes;
   const auto gives_rights = [](const FileAttributes::value_type& each) {
     return !is_user_attribute(each.first);
   };
   warn_of(
+      contents,
       [&](std::uint64_t i) {
         return all_attributes.contains(i) && std::ranges::any_of(all_attributes[i], gives_rights);
       },
-      "ACLs and capabilities are not restored, since an envelope does not say who sent the pack");
+      "ACLs and capabilities are not restored, since an envelope does not say who sent the pack", console);
   for (auto& [i, attributes] : all_attributes) std::erase_if(attributes, gives_rights);
 }
 
@@ -119,6 +119,14 @@ std::optional<std::uint64_t> first_privileged_file(const Contents& contents) {
       return i;
   }
   return std::nullopt;
+}
+
+void warn_of_outward_links(const Contents& contents, Console& console) {
+  const auto leads_out = [&](std::uint64_t i) {
+    return contents.entry(i).kind == EntryKind::link && leads_outside(contents.entry(i));
+  };
+  if (!contents.is_trusted)
+    warn_of(contents, leads_out, "is a symbolic link that leads out of the tree", console);
 }
 
 void limit_rights(Contents& contents, Console& console) {

@@ -29,5 +29,7 @@ std::optional<std::uint64_t> first_privileged_file(const Contents& contents);
 // Decides what rights the entries get when they are restored. A stranger's lose their set-ID bits, ACLs and
 // capabilities. It warns of those, and of a stranger's links that lead out of the tree.
 void limit_rights(Contents& contents, Console& console);
+// That last warning alone.
+void warn_of_outward_links(const Contents& contents, Console& console);
 
 }  // namespace aes_cluster

@@ -34,7 +34,8 @@ ArchiveView::ArchiveView(Location data, JobKey key, Console& console)
 Contents ArchiveView::list(Console& console) {
   archive_ = open_archive(data_, likely_shape_of(data_, key_), {.in_place = true});
   Contents contents = archive_->list(key_, console);
-  limit_rights(contents, console);
+  Console silent(false);  // nothing is restored, so nothing is lost
+  limit_rights(contents, silent);
   for (const Error& failure : contents.failures) console.warn(failure);
   if (!contents.manifest.complete && contents.failures.empty())
     console.warn(
@@ -61,6 +62,10 @@ Manifest ArchiveView::folder_around_message() const {
   file.group = contents_.metadata.group.value_or(root.group);
   file.size = contents_.entry(0).size;
   return {.entries = {root, file}, .partial = {}};
+}
+
+void ArchiveView::warn_of_outward_links(Console& console) const {
+  aes_cluster::warn_of_outward_links(contents_, console);
 }
 
 std::uint64_t ArchiveView::data_bytes(std::uint64_t index) const {

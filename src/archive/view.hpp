@@ -27,6 +27,8 @@ class ArchiveView {
   [[nodiscard]] bool is_trusted() const { return contents_.is_trusted; }
   // Whether a restore would give the entries their owners.
   [[nodiscard]] bool gives_owners() const { return contents_.extras.gives_owners; }
+  // For a caller that lets other programs follow them, if a stranger may have made them.
+  void warn_of_outward_links(Console& console) const;
 
   [[nodiscard]] const Directory& directory() const { return directory_; }
   [[nodiscard]] std::uint64_t size() const { return listed_.entries.size(); }

@@ -5,7 +5,7 @@
 #include <cstddef>
 
 #define FUSE_USE_VERSION 31
-#include <fuse3/fuse_lowlevel.h>
+#include <fuse_lowlevel.h>
 
 namespace aes_cluster {
 

@@ -14,6 +14,8 @@
 namespace aes_cluster {
 namespace {
 
+bool is_of_a_dead_mount(int cause) { return cause == ENOTCONN || cause == ECONNABORTED; }
+
 std::size_t count_own_mounts(const Path& place) {
   const char* const table_name = "/proc/self/mounts";
   const std::unique_ptr<FILE, int (*)(FILE*)> table(setmntent(table_name, "re"), endmntent);
@@ -40,27 +42,29 @@ void detach(const Path& place) {
 }  // namespace
 
 Path resolve_mount_point(const Path& folder) {
-  const auto true_path = [&] {
-    return std::filesystem::read_symlink(File::open(folder, O_PATH | O_DIRECTORY).descriptor_path());
-  };
-  try {
-    return true_path();
-  } catch (const Error& error) {
-    if (error.system_cause() != ENOENT) throw;
-  }
-  check_outside_trees(folder, nullptr);
-  // Other tasks, and other nodes, create it at the same time.
   std::error_code fault;
-  std::filesystem::create_directories(folder, fault);
-  if (fault && fault != std::errc::file_exists) throw file_error(folder.native(), "create it", fault.value());
-  return true_path();
+  Path place = std::filesystem::canonical(folder, fault);
+  if (fault == std::errc::no_such_file_or_directory) {
+    check_outside_trees(folder, nullptr);
+    // Other tasks, and other nodes, create it at the same time, and may have mounted there already.
+    std::error_code refusal;
+    std::filesystem::create_directories(folder, refusal);
+    place = std::filesystem::canonical(folder, fault);
+    if (fault && refusal && !is_of_a_dead_mount(fault.value()))
+      throw file_error(folder.native(), "create it", refusal.value());
+  }
+  if (is_of_a_dead_mount(fault.value())) {
+    const Path named = folder.has_filename() ? folder : folder.parent_path();
+    place = std::filesystem::canonical(folder_of(named), fault) / named.filename();
+  }
+  if (fault) throw file_error(folder.native(), "open it", fault.value());
+  return place;
 }
 
 // The kernel keeps the answers to most questions, but not to this one.
 bool has_dead_mount(const Path& place) {
   struct statfs totals {};
-  return statfs(place.c_str(), &totals) != 0 && (errno == ENOTCONN || errno == ECONNABORTED) &&
-         count_own_mounts(place) != 0;
+  return statfs(place.c_str(), &totals) != 0 && is_of_a_dead_mount(errno) && count_own_mounts(place) != 0;
 }
 
 void clear_dead_mounts(const Path& place) {

@@ -4,9 +4,8 @@
 
 namespace aes_cluster {
 
-// Creates the folder if there is none, and returns its one true path. It never looks inside, so a dead mount
-// may lie there. The folder is never removed again: on a shared file system, that would take it from under
-// the mounts of other nodes.
+// Creates the folder if there is none, and returns its one true path. A dead mount may lie there. The folder
+// is never removed again: on a shared file system, that would take it from under the mounts of other nodes.
 Path resolve_mount_point(const Path& folder);
 
 // Whether a server that was killed has left its mount there.

@@ -132,6 +132,7 @@ void run_server(const MountSpec& spec, const Path& place, const Listener& listen
     const std::string request = request_for(spec);
     const Location data = identify(spec.input);
     view.emplace(data, key_to_read(data, spec.keys, console), console);
+    view->warn_of_outward_links(console);
     malloc_trim(0);  // listing needs more memory than serving does
     block_all_signals();
     if (stop_requested()) throw stopped_error(spec.input.native());

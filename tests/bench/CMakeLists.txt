@@ -10,6 +10,10 @@ add_test(NAME benchmark_script
 add_test(NAME benchmark_archives_script
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/benchmark_archives_test.sh ${PROJECT_SOURCE_DIR}/scripts/benchmark-archives
           ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/aes_cluster)
+add_test(NAME benchmark_mount_script
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/benchmark_mount_test.sh ${PROJECT_SOURCE_DIR}/scripts/benchmark-mount
+          ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/aes_cluster)
+set_tests_properties(benchmark_mount_script PROPERTIES SKIP_RETURN_CODE 77)
 add_test(NAME benchmark_compression_script
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/benchmark_compression_test.sh ${PROJECT_SOURCE_DIR}/scripts/benchmark
           ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/aes_cluster)

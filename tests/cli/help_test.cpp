@@ -28,8 +28,8 @@ class Help : public Transcript {
 TEST_F(Help, TheOverviewHasCommandsExamplesAndExitCodesButNoOptions) {
   EXPECT_TRUE(ok("aes_cluster --help").out.starts_with("Usage: aes_cluster "));
   EXPECT_EQ(ok("aes_cluster -h").out, ok("aes_cluster --help").out);
-  for (const std::string command : {"encrypt", "decrypt", "verify", "list", "keygen", "inspect", "rewrap",
-                                    "rekey", "bench", "tune", "info"})
+  for (const std::string command : {"encrypt", "decrypt", "verify", "list", "mount", "keygen", "inspect",
+                                    "rewrap", "rekey", "bench", "tune", "info"})
     EXPECT_EQ(std::ranges::count(commands(), command), 1) << command;
   EXPECT_EQ(lines_of_help("", R"(grep -oP '^  \K\d+')"), (Words{"0", "1", "2", "3", "4", "75"}));
   EXPECT_GE(examples_of("").size(), 3U);
@@ -91,6 +91,7 @@ TEST_F(Help, TheExamplesWork) {
       fails(1, examples.front(), {"GPU"});
       continue;
     }
+    if (page == "mount" && !can_mount()) continue;
     for (const std::string& example : examples) ok("srun() { \"${@:2}\"; }; set -o pipefail; " + example);
   }
   EXPECT_EQ(read("restored.bin"), read("big.bin"));

@@ -44,6 +44,26 @@ class SharedStorage : public ClusterTranscript {
   [[nodiscard]] double resumed_bytes() { return ok("cat resumed.json").number("resumed_bytes"); }
 };
 
+// No task ends before all eight have read, and the mount point too lies on the shared storage.
+TEST_F(SharedStorage, FourHostsMountOneArchiveAtOnceAndEachOnlyOnce) {
+  ok("mkdir tree && cp data tree/large && echo words >tree/small");
+  write("task", R"sh(
+    diff -r "$WORK/tree" view
+    echo "$SLURMD_NODENAME $(grep -c '/view fuse.aes_cluster' /proc/self/mounts)" >"$WORK/seen.$SLURM_PROCID"
+    until [[ $(cat "$WORK"/seen.* | wc -l) == 8 ]]; do sleep 0.1; done
+    cmp "$WORK/data" view/large
+    exit $((SLURM_PROCID == 5 ? 7 : 0)))sh");
+  on_storage(R"sh(
+    aes_cluster --input tree --pack --compress --split 1M
+    find tree.tar.enc.parts -printf '%p %T@\n' | sort >"$WORK/before"
+    srun --mpi=none --nodes=4 --ntasks-per-node=2 aes_cluster mount --input tree.tar.enc.parts --at view -- bash -e task ||
+      echo $? >"$WORK/code"
+    find tree.tar.enc.parts -printf '%p %T@\n' | sort | diff - "$WORK/before"
+    srun --nodes=4 bash -c '! grep aes_cluster /proc/self/mounts | grep /run/shared/view')sh");
+  EXPECT_EQ(read("code"), "7\n");
+  EXPECT_EQ(ok("sort -u seen.*").out, "node0 1\nnode1 1\nnode2 1\nnode3 1\n");
+}
+
 TEST_F(SharedStorage, FilesPartsAndTreesComeBackOnOtherHosts) {
   ok("mkdir -p tree/inner tree/empty && cp data tree/large && ln -s large tree/link");
   for (std::uint64_t i = 0; i < 20; ++i) make_file("tree/inner/" + to_string(i), i * 5000);

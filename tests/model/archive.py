@@ -1,5 +1,6 @@
 """A tree or a pack on the disk, together with what the model says that it holds."""
 
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from snapshot import Snapshot, as_a_strangers_pack_keeps, as_a_tree_keeps, take_
 from world import Fault, Words, World, remove
 
 from keys import Key
+
+CAN_MOUNT = os.access("/dev/fuse", os.W_OK)
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,18 @@ class Archive:
 
     def check(self, world: World, what: str) -> None:
         self.check_restored(self.restore(world, what, self.is_incomplete)[0], what)
+        if CAN_MOUNT and not self.is_incomplete and world.random.random() < 0.3:
+            self.check_mounted(world, what)
+
+    def check_mounted(self, world: World, what: str) -> None:
+        """A copy of a mount has all that a tree keeps."""
+        folder = empty_folder(world, "check")
+        mount: Words = ["mount", *self.as_input(), "--at", folder / "view"]
+        world.counts["checks"]["mount"] += 1
+        if world.run(world.program, *mount, "--", "cp", "-a", folder / "view", folder / "copy").code != 0:
+            raise Fault(f"{what} cannot be read through a mount")
+        found = as_a_tree_keeps(take_snapshot(folder / "copy"))
+        check_allowed(found, exactly(as_a_tree_keeps(self.contents)), f"a mount of {what}")
 
     def observe(self, world: World, allowed: States, what: str, may_be_incomplete: bool) -> "Archive":
         """Checks a tree that may be in several states. The one that a reader finds must hold from now on."""

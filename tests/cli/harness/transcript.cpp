@@ -261,6 +261,11 @@ void Transcript::make_key(int bits) {
   environment["AES_CLUSTER_KEY_FILE"] = path("key");
 }
 
+bool Transcript::can_mount() {
+  return run("command -v fusermount3 && : <>/dev/fuse").status == 0 &&
+         !run("aes_cluster mount --input / --at / -- true").says("this build has no");
+}
+
 void Transcript::check_decrypts(const std::string& sealed, const std::string& plain,
                                 const std::string& options) {
   ok("aes_cluster decrypt --backend cpu --no-sync --force --input '" + sealed + "' --output ../back " +

@@ -32,6 +32,9 @@
   SKIP_UNLESS(run(R"("$PYTHON" -c 'import cryptography.cobblestone')").status == 0, \
               "needs Python's cryptography 50 or later, which scripts/test installs")
 
+#define SKIP_WITHOUT_FUSE() \
+  SKIP_UNLESS(can_mount(), "needs /dev/fuse, fusermount3 and a build with libfuse 3")
+
 namespace aes_cluster::test {
 
 using Names = std::set<std::string>;
@@ -107,6 +110,8 @@ class Transcript : public testing::Test {
                         std::uint64_t size) const;  // random, seeded by name and size
   // Writes "key", and makes it the key of every later command.
   void make_key(int bits = 256);
+  // Whether this machine lets this user mount, and the program was built for it.
+  bool can_mount();
   // Throws unless `sealed` decrypts, in a plain single process, to exactly `plain`.
   void check_decrypts(const std::string& sealed, const std::string& plain, const std::string& options = "");
 
