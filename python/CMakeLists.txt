@@ -3,7 +3,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(aes_cluster_native NB_SUPPRESS_WARNINGS library_calls.cpp native.cpp)
+nanobind_add_module(aes_cluster_native NB_SUPPRESS_WARNINGS archives.cpp checkpoints.cpp library_calls.cpp native.cpp)
 set_target_properties(nanobind-static PROPERTIES COMPILE_WARNING_AS_ERROR OFF)
 target_compile_options(nanobind-static PRIVATE -w)
 target_link_libraries(aes_cluster_native PRIVATE aes_cluster_c_calls)
@@ -26,3 +26,7 @@ file(GLOB modules RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/aes_cluster CONFIGURE_DEP
 foreach(module IN LISTS modules)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/aes_cluster/${module} ${package}/${module} SYMBOLIC)
 endforeach()
+# fsspec finds its file systems through what pip would have installed from pyproject.toml.
+set(record ${CMAKE_CURRENT_BINARY_DIR}/aes_cluster.dist-info)
+file(WRITE ${record}/METADATA "Metadata-Version: 2.1\nName: aes-cluster\nVersion: ${PROJECT_VERSION}\n")
+file(WRITE ${record}/entry_points.txt "[fsspec.specs]\naescluster = aes_cluster.fsspec:ArchiveFileSystem\n")

@@ -1,92 +1,17 @@
-// The C library's file calls, as Python objects. Arrays arrive through DLPack, as flat bytes.
+// The module, with the library's calls for single files.
 
-#include <aes_cluster.h>
-#include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
-#include <nanobind/stl/optional.h>
-#include <nanobind/stl/vector.h>
-
-#include <cstring>
-#include <memory>
-
-#include "api/c_calls.hpp"
-#include "api/file_lanes.hpp"
+#include "api/in_memory.hpp"
+#include "bindings.hpp"
 #include "cuda/caller.hpp"
-#include "library_calls.hpp"
 
 namespace nb = nanobind;
 using namespace aes_cluster::python;
 
 namespace {
 
-using Source = nb::ndarray<const std::uint8_t, nb::ndim<1>, nb::c_contig>;
-using Destination = nb::ndarray<std::uint8_t, nb::ndim<1>, nb::c_contig>;
-using Offsets = nb::ndarray<const std::uint64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
-
-const char* c_string(const nb::bytes& text) {
-  if (std::strlen(text.c_str()) != text.size()) throw nb::value_error("embedded null byte");
-  return text.c_str();
-}
-
-template <class Array>
-auto* data_of(const Array& array) {
-  if (HAS_CUDA == 0 && array.device_type() != nb::device::cpu::value)
-    throw nb::value_error("this build of aes_cluster has no CUDA; install it again with nvcc on the PATH");
-  return array.data();
-}
-
-void* stream_from(std::uintptr_t handle) { return reinterpret_cast<void*>(handle); }
-
-class Options {
- public:
-  using Texts = std::vector<nb::bytes>;
-
-  Options(const std::optional<nb::bytes>& key, const nb::bytes& key_file, const nb::bytes& context,
-          const nb::bytes& envelope, const Texts& identities, const Texts& recipients,
-          const Texts& recipients_files, bool passphrase, bool sync) {
-    options_ = {sizeof options_,
-                nullptr,
-                keep(key_file),
-                keep(context),
-                keep(envelope),
-                keep(identities),
-                keep(recipients),
-                keep(recipients_files),
-                passphrase ? 1 : 0,
-                1,
-                sync ? 0 : 1,
-                should_stop,
-                warn,
-                nullptr};
-    if (!key) return;
-    const char* const bytes = key->c_str();
-    run([&, size = key->size()] { return aes_cluster_key_from_bytes(bytes, size, &options_.key); });
-  }
-  Options(const Options&) = delete;
-  Options& operator=(const Options&) = delete;
-  ~Options() { aes_cluster_key_free(options_.key); }
-
-  [[nodiscard]] const aes_cluster_file_options* get() const { return &options_; }
-
- private:
-  const char* keep(const nb::bytes& text) { return c_string(texts_.emplace_back(text)); }
-  const char* const* keep(const Texts& texts) {
-    std::vector<const char*>& list = lists_.emplace_back();
-    for (const nb::bytes& text : texts) list.push_back(keep(text));
-    list.push_back(nullptr);
-    return list.data();
-  }
-
-  Texts texts_;
-  std::vector<std::vector<const char*>> lists_;
-  aes_cluster_file_options options_{};
-};
-
 void write_file(const nb::bytes& path, const Options& options, const std::vector<Source>& sources,
                 std::uintptr_t stream) {
-  std::vector<aes_cluster_buffer> buffers;
-  buffers.reserve(sources.size());
-  for (const Source& source : sources) buffers.push_back({data_of(source), source.size()});
+  const std::vector<aes_cluster_buffer> buffers = buffers_of(sources);
   const char* const name = c_string(path);
   run([&] {
     return aes_cluster_write_file(name, options.get(), buffers.data(), buffers.size(), stream_from(stream));
@@ -126,49 +51,44 @@ class Writer {
       nullptr, aes_cluster_writer_abandon};
 };
 
-class Reader {
- public:
-  Reader(const nb::bytes& path, const Options& options) {
-    const char* const name = c_string(path);
-    run([&] {
-      aes_cluster_reader* opened = nullptr;
-      const aes_cluster_status status = aes_cluster_reader_open(name, options.get(), &size_, &opened);
-      reader_.reset(opened);
-      return status;
+Reader open_file(const nb::bytes& path, const Options& options) {
+  const char* const name = c_string(path);
+  return Reader([&](std::uint64_t* size, aes_cluster_reader** reader) {
+    return aes_cluster_reader_open(name, options.get(), size, reader);
+  });
+}
+
+aes_cluster::FileSettings settings_for_bytes(const Options& options, bool writes) {
+  aes_cluster::FileSettings settings = aes_cluster::settings_from("/", options.get(), writes);
+  settings.path = "the bytes";
+  return settings;
+}
+
+nb::bytes write_bytes(const Options& options, const std::vector<Source>& sources, std::uintptr_t stream) {
+  const std::vector<aes_cluster_buffer> buffers = buffers_of(sources);
+  std::uint64_t plain_bytes = 0;
+  for (const aes_cluster_buffer& buffer : buffers) plain_bytes += buffer.size;
+  const std::uint64_t size = AES_CLUSTER_HEADER_BYTES + aes_cluster::sealed_size(plain_bytes);
+  nb::bytes sealed(nullptr, size);
+  const aes_cluster::Bytes room(reinterpret_cast<std::uint8_t*>(PyBytes_AsString(sealed.ptr())), size);
+  run_inner([&] {
+    aes_cluster::seal_into_memory(settings_for_bytes(options, true),
+                                  aes_cluster::pieces_from(buffers.data(), buffers.size()),
+                                  {stream_from(stream)}, room);
+  });
+  return sealed;
+}
+
+Reader open_bytes(const nb::bytes& sealed, const Options& options) {
+  const aes_cluster::ConstBytes bytes = aes_cluster::bytes_of({sealed.c_str(), sealed.size()});
+  return Reader([&](std::uint64_t* size, aes_cluster_reader** reader) {
+    return aes_cluster::create(reader, [&] {
+      aes_cluster::FileReader file = aes_cluster::open_in_memory(settings_for_bytes(options, false), bytes);
+      *size = file.size();
+      return file;
     });
-  }
-
-  [[nodiscard]] std::uint64_t size() const { return size_; }
-
-  void read(const std::vector<std::uint64_t>& offsets, const std::vector<Destination>& destinations,
-            std::uintptr_t stream) const {
-    std::vector<aes_cluster_range> ranges;
-    ranges.reserve(destinations.size());
-    for (std::size_t i = 0; i < destinations.size(); ++i)
-      ranges.push_back({offsets.at(i), data_of(destinations[i]), destinations[i].size()});
-    read_ranges(ranges, stream);
-  }
-
-  // Runs of equal length, which fill the destination end to end.
-  void read_runs(const Offsets& offsets, const Destination& destination, std::uintptr_t stream) const {
-    std::vector<aes_cluster_range> ranges(offsets.size());
-    std::uint8_t* const data = data_of(destination);
-    for (std::size_t i = 0; i < ranges.size(); ++i) {
-      const std::size_t length = destination.size() / ranges.size();
-      ranges[i] = {offsets(i), data + i * length, length};
-    }
-    read_ranges(ranges, stream);
-  }
-
- private:
-  void read_ranges(const std::vector<aes_cluster_range>& ranges, std::uintptr_t stream) const {
-    run([&] { return aes_cluster_read(reader_.get(), ranges.data(), ranges.size(), stream_from(stream)); });
-  }
-
-  std::unique_ptr<aes_cluster_reader, decltype(&aes_cluster_reader_free)> reader_{nullptr,
-                                                                                  aes_cluster_reader_free};
-  std::uint64_t size_ = 0;
-};
+  });
+}
 
 void release_buffers() {
   run([] {
@@ -185,12 +105,10 @@ bool any_is_pinned(const std::vector<std::uintptr_t>& addresses) {
 }
 
 void wait_for_stream(int gpu, std::uintptr_t stream) {
-  run([&] {
-    return aes_cluster::guarded([&] {
-      aes_cluster::wait_for_stream(
-          {{aes_cluster::Residence::Kind::device, gpu}}, {stream_from(stream)},
-          [] { return should_stop(nullptr) != 0; }, "the tensors");
-    });
+  run_inner([&] {
+    aes_cluster::wait_for_stream(
+        {{aes_cluster::Residence::Kind::device, gpu}}, {stream_from(stream)},
+        [] { return should_stop(nullptr) != 0; }, "the tensors");
   });
 }
 
@@ -203,7 +121,6 @@ nb::object call_on_gpu(int gpu, const nb::callable& action) {
 
 }  // namespace
 
-// No array may be converted, since the bytes would then go to a copy.
 NB_MODULE(_native, module) {
   using namespace nb::literals;
   using Texts = const Options::Texts&;
@@ -227,8 +144,12 @@ NB_MODULE(_native, module) {
       .def("finish", &Writer::finish)
       .def("finish_as", &Writer::finish_as)
       .def("abandon", &Writer::abandon);
+  module.def("write_bytes", write_bytes, "options"_a, "sources"_a.noconvert(), "stream"_a);
+  module.def("open_file", open_file);
+  module.def("open_bytes", open_bytes, nb::keep_alive<0, 1>());
+  bind_archives(module);
+  bind_checkpoints(module);
   nb::class_<Reader>(module, "Reader")
-      .def(nb::init<Text, const Options&>())
       .def_prop_ro("size", &Reader::size)
       .def("read", &Reader::read, "offsets"_a, "destinations"_a.noconvert(), "stream"_a)
       .def("read_runs", &Reader::read_runs, "offsets"_a.noconvert(), "destination"_a.noconvert(), "stream"_a);

@@ -6,7 +6,8 @@ build=$(realpath -m "${AES_CLUSTER_BUILD:-$root/build}")
 
 # PACKAGE, or PACKAGE:COMMAND where that command will do, wherever it came from.
 build_packages=(g++:g++ cmake:cmake ninja-build:ninja libopenmpi-dev openmpi-bin:mpirun libhdf5-dev libssl-dev
-  libcli11-dev libfmt-dev libyaml-cpp-dev nlohmann-json3-dev libarchive-dev libzstd-dev libgtest-dev libgmock-dev)
+  libcli11-dev libfmt-dev libyaml-cpp-dev nlohmann-json3-dev libarchive-dev libzstd-dev libfuse3-dev libgtest-dev
+  libgmock-dev)
 
 # The suites that kill, mount, wait for time-outs or use gigabytes, as a pattern for CTest.
 slow_suites='^(KillsAtEachCall|EnvelopeKills|UpdateKills|RandomKills|KilledRank|SilentRank|NodeLocal|OtherHosts|FileSystems'
@@ -58,6 +59,11 @@ install_study_tool() { install_in_venv aes-cluster-study "$root/tools/pyproject.
 install_package_needs() {
   local list=$root/python/requirements-test.txt
   install_in_venv "what the Python package needs" "$list" --requirement "$list"
+}
+
+install_torch() {
+  local list=$root/python/requirements-torch.txt
+  install_in_venv "PyTorch and transformers" "$list" --requirement "$list"
 }
 
 # test_package PYTHON [PYTEST OPTION...]

@@ -1,9 +1,11 @@
 """Encrypted files that the program aes_cluster reads and writes too.
 
-For tensors, use aes_cluster.torch, aes_cluster.numpy or aes_cluster.cupy. For anything else, use `open`.
+For tensors, use aes_cluster.torch, aes_cluster.numpy or aes_cluster.cupy, and for distributed checkpoints
+aes_cluster.dcp. For any other file, use `open`, and for the files of a tree or a pack, `Archive`.
 """
 
 from aes_cluster import _native
+from aes_cluster._archive import Archive, Entry
 from aes_cluster._errors import (
     DamagedError,
     Error,
@@ -14,15 +16,18 @@ from aes_cluster._errors import (
     WrongKeyError,
 )
 from aes_cluster._file_objects import EncryptedReader, EncryptedWriter, open
-from aes_cluster._options import ReadOptions, WriteOptions
+from aes_cluster._options import KeyOptions, ReadOptions, WriteOptions
 from aes_cluster._tensor_files import TensorFile, TensorSlice, safe_open
 
 __all__ = [
+    "Archive",
     "DamagedError",
     "EncryptedReader",
     "EncryptedWriter",
+    "Entry",
     "Error",
     "FileError",
+    "KeyOptions",
     "KeyWarning",
     "ReadOptions",
     "SafetensorError",

@@ -45,11 +45,30 @@ class _PermissionError(FileError, PermissionError):
     pass
 
 
+class _ExistsError(FileError, FileExistsError):
+    pass
+
+
+class _IsAFolderError(FileError, IsADirectoryError):
+    pass
+
+
+class _NotAFolderError(FileError, NotADirectoryError):
+    pass
+
+
 class KeyWarning(UserWarning):
     """What the program would warn of, such as a new default key that must be backed up."""
 
 
-_BY_CAUSE = {errno.ENOENT: _NotFoundError, errno.EACCES: _PermissionError, errno.EPERM: _PermissionError}
+_BY_CAUSE = {
+    errno.ENOENT: _NotFoundError,
+    errno.EACCES: _PermissionError,
+    errno.EPERM: _PermissionError,
+    errno.EEXIST: _ExistsError,
+    errno.EISDIR: _IsAFolderError,
+    errno.ENOTDIR: _NotAFolderError,
+}
 _BY_STATUS = {2: UsageError, 3: WrongKeyError, 4: DamagedError}
 
 

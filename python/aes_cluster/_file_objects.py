@@ -10,11 +10,12 @@ import threading
 import warnings
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING, BinaryIO, Literal, Self, Unpack, cast, overload
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Self, Unpack, cast, overload
 
 from aes_cluster import _native
 from aes_cluster._errors import Error, UsageError
-from aes_cluster._options import Name, ReadOptions, WriteOptions, for_reading, for_writing
+from aes_cluster._options import Name, ReadOptions, WriteOptions, for_writing
+from aes_cluster._readers import OpenArchive, Source, open_reader
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer, WriteableBuffer
@@ -76,7 +77,7 @@ class EncryptedReader(io.BufferedIOBase):
     mode = "rb"
 
     def __init__(self, reader: _native.Reader) -> None:
-        self._size = reader.size
+        self.size = reader.size
         self._buffered = io.BufferedReader(_RawReader(reader), _BUFFER_BYTES)
 
     def readable(self) -> bool:
@@ -94,7 +95,7 @@ class EncryptedReader(io.BufferedIOBase):
     def read(self, size: int | None = -1, /) -> bytes:
         # Given a size, the buffer reads straight into its result. The extra byte makes it check the end.
         if size is None or size < 0:
-            size = max(self._size - self.tell(), 0) + 1
+            size = max(self.size - self.tell(), 0) + 1
         return self._buffered.read(size)
 
     def read1(self, size: int = -1, /) -> bytes:
@@ -251,7 +252,7 @@ class _TextWriter(io.TextIOWrapper):
 
 
 @overload
-def open(path: Name, mode: Literal["rb"] = "rb", **options: Unpack[ReadOptions]) -> EncryptedReader: ...
+def open(path: Source, mode: Literal["rb"] = "rb", **options: Unpack[ReadOptions]) -> EncryptedReader: ...
 
 
 @overload
@@ -260,8 +261,20 @@ def open(path: Name, mode: Literal["wb"], **options: Unpack[WriteOptions]) -> En
 
 @overload
 def open(
+    path: Source,
+    mode: Literal["rt"],
+    *,
+    encoding: str | None = None,
+    errors: str | None = None,
+    newline: str | None = "",
+    **options: Unpack[ReadOptions],
+) -> io.TextIOWrapper: ...
+
+
+@overload
+def open(
     path: Name,
-    mode: Literal["rt", "wt"],
+    mode: Literal["wt"],
     *,
     encoding: str | None = None,
     errors: str | None = None,
@@ -271,13 +284,13 @@ def open(
 
 
 def open(
-    path: Name,
+    path: Source,
     mode: str = "rb",
     *,
     encoding: str | None = None,
     errors: str | None = None,
     newline: str | None = "",
-    **options: Unpack[WriteOptions],
+    **options: Any,
 ) -> io.IOBase:
     """Opens an encrypted file. One that is read can seek. One that is written replaces the old one.
 
@@ -290,7 +303,9 @@ def open(
     encoding = "utf-8" if encoding is None else encoding
     io.TextIOWrapper(io.BytesIO(), encoding, errors, newline)  # it refuses bad ones before a file is begun
     if mode.startswith("w"):
-        writer = EncryptedWriter(path, options)
+        if isinstance(path, OpenArchive) or "member" in options:
+            raise UsageError("an archive can only be read; to change a tree, run aes_cluster --update")
+        writer = EncryptedWriter(path, cast(WriteOptions, options))
         return writer if mode == "wb" else _TextWriter(writer, encoding, errors, newline)
-    reader = EncryptedReader(_native.Reader(os.fsencode(path), for_reading(options)))
+    reader = EncryptedReader(open_reader(path, cast(ReadOptions, options)))
     return reader if mode == "rb" else io.TextIOWrapper(cast(BinaryIO, reader), encoding, errors, newline)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Literal, TypeAlias, TypedDict, cast
 
 from aes_cluster import _native
@@ -10,7 +11,7 @@ from aes_cluster._errors import UsageError
 Name: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
 
-class ReadOptions(TypedDict, total=False):
+class KeyOptions(TypedDict, total=False):
     key: bytes | None  # 16 or 32 bytes, in place of a key file
     key_file: Name | None  # default: $AES_CLUSTER_KEY_FILE, or else ~/.config/aes_cluster/key
     context: str | bytes | None
@@ -19,7 +20,11 @@ class ReadOptions(TypedDict, total=False):
     backend: Literal["mmap", "pread"]  # safetensors has it; here it changes nothing
 
 
-class WriteOptions(ReadOptions, total=False):
+class ReadOptions(KeyOptions, total=False):
+    member: Name | None  # a file within a tree or a pack
+
+
+class WriteOptions(KeyOptions, total=False):
     recipient: str | Iterable[str] | None
     recipients_file: Name | Iterable[Name] | None
     passphrase: bool  # age asks for it on the terminal
@@ -71,6 +76,22 @@ def for_writing(options: WriteOptions) -> _native.Options:
     )
 
 
-def for_reading(options: ReadOptions) -> _native.Options:
-    _check_keywords(options, ReadOptions.__annotations__)
+def for_reading(options: KeyOptions) -> _native.Options:
+    _check_keywords(options, KeyOptions.__annotations__)
     return for_writing(cast(WriteOptions, options))
+
+
+def with_full_paths(options: KeyOptions) -> KeyOptions:
+    """For options that may be used again, from another working folder."""
+
+    def full(path: bytes) -> Path:
+        return Path(os.fsdecode(path)).absolute()
+
+    kept = options.copy()
+    if key_file := _name("key_file", options.get("key_file")):
+        kept["key_file"] = full(key_file)
+    if envelope := _name("envelope", options.get("envelope")):
+        kept["envelope"] = full(envelope)
+    if identities := _names("identity", options.get("identity")):
+        kept["identity"] = [full(path) for path in identities]
+    return kept

@@ -4,12 +4,13 @@ import importlib
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Generic, Protocol, Self, TypeVar, Unpack
+from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar, Unpack, cast
 
 from aes_cluster import _native
 from aes_cluster._errors import DamagedError, SafetensorError, UsageError, WrongKeyError
 from aes_cluster._header import DTYPES, Saved, Stored, is_plain_safetensors, lay_out, read_header
-from aes_cluster._options import Name, ReadOptions, WriteOptions, for_reading, for_writing
+from aes_cluster._options import KeyOptions, Name, ReadOptions, WriteOptions, for_reading, for_writing
+from aes_cluster._readers import Source, name_of, open_reader
 from aes_cluster._slices import select
 from aes_cluster._streams import only_stream
 
@@ -37,35 +38,52 @@ class Device(Protocol[Tensor]):
         """The result is contiguous, and keeps no more memory than it needs."""
 
 
-def save(
-    tensors: Iterable[Saved],
-    path: Name,
-    metadata: Mapping[str, str] | None,
-    stream_of_gpu: Mapping[int, int],
-    options: WriteOptions,
+class Prepared(NamedTuple):
+    """Tensors that are to be written after the work that is queued on these streams."""
+
+    tensors: list[Saved]
+    stream_of_gpu: Mapping[int, int]
+
+
+def write_file(
+    prepared: Prepared, path: Name, metadata: Mapping[str, str] | None, options: WriteOptions
 ) -> None:
-    """Writes the tensors after the work that is queued on these streams."""
-    stream = only_stream(stream_of_gpu)
-    _native.write_file(os.fsencode(path), for_writing(options), lay_out(tensors, metadata), stream)
+    stream = only_stream(prepared.stream_of_gpu)
+    _native.write_file(os.fsencode(path), for_writing(options), lay_out(prepared.tensors, metadata), stream)
 
 
-def _open_reader(name: str, options: ReadOptions) -> _native.Reader:
-    settings = for_reading(options)
+def write_bytes(prepared: Prepared, metadata: Mapping[str, str] | None, options: KeyOptions) -> bytes:
+    stream = only_stream(prepared.stream_of_gpu)
+    return _native.write_bytes(
+        for_writing(cast(WriteOptions, options)), lay_out(prepared.tensors, metadata), stream
+    )
+
+
+def open_file(source: Source, device: Device[Tensor], options: ReadOptions) -> "TensorFile[Tensor]":
+    name = name_of(source, options.get("member"))
     try:
-        return _native.Reader(os.fsencode(name), settings)
+        reader = open_reader(source, options)
     except (WrongKeyError, UsageError, DamagedError):
         if not is_plain_safetensors(Path(name)):
             raise
-    raise UsageError(f"{name}: is not encrypted; load it with safetensors, or encrypt it with aes_cluster")
+        raise UsageError(
+            f"{name}: is not encrypted; load it with safetensors, or encrypt it with aes_cluster"
+        ) from None
+    return TensorFile(reader, name, device)
+
+
+def load_bytes(data: bytes, device: Device[Tensor], options: KeyOptions) -> dict[str, Tensor]:
+    # Bytes cannot change between their check and their use, so any other buffer is copied.
+    sealed = data if type(data) is bytes else bytes(memoryview(data))
+    return TensorFile(_native.open_bytes(sealed, for_reading(options)), "the bytes", device).get_tensors()
 
 
 class TensorFile(Generic[Tensor]):
     """An open file, whose tensors are read when they are asked for. Many threads may use it at once."""
 
-    def __init__(self, path: Name, device: Device[Tensor], options: ReadOptions) -> None:
-        self._name = os.fsdecode(path)
+    def __init__(self, reader: _native.Reader, name: str, device: Device[Tensor]) -> None:
+        self._name = name
         self._device = device
-        reader = _open_reader(self._name, options)
         self._header = read_header(reader, self._name)
         self._reader: _native.Reader | None = reader
 
@@ -148,14 +166,14 @@ def _allocate(device: Device[Tensor], stored: Stored, shape: tuple[int, ...]) ->
     return device.allocate(DTYPES[stored.code].name, shape)
 
 
-def open_with(path: Name, framework: str, device: Any, options: ReadOptions) -> TensorFile[Any]:
+def open_with(path: Source, framework: str, device: Any, options: ReadOptions) -> TensorFile[Any]:
     if framework not in _MODULES:
         raise SafetensorError(f"the framework {framework!r} is not one of {', '.join(_MODULES)}")
-    return TensorFile(path, importlib.import_module(_MODULES[framework])._Device(device), options)
+    return open_file(path, importlib.import_module(_MODULES[framework])._Device(device), options)
 
 
 def safe_open(
-    filename: Name, framework: str, device: Any = None, **options: Unpack[ReadOptions]
+    filename: Source, framework: str, device: Any = None, **options: Unpack[ReadOptions]
 ) -> TensorFile[Any]:
     """Opens an encrypted safetensors file for "pt", "numpy" or "cupy". It reads only the header."""
     return open_with(filename, framework, device, options)

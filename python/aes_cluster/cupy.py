@@ -8,10 +8,19 @@ import cupy
 from aes_cluster import _native
 from aes_cluster._header import Saved
 from aes_cluster._numpy_types import dtype_called
-from aes_cluster._options import Name, ReadOptions, WriteOptions
-from aes_cluster._tensor_files import TensorFile, open_with, save
+from aes_cluster._options import KeyOptions, Name, ReadOptions, WriteOptions
+from aes_cluster._readers import Source
+from aes_cluster._tensor_files import (
+    Prepared,
+    TensorFile,
+    load_bytes,
+    open_file,
+    open_with,
+    write_bytes,
+    write_file,
+)
 
-__all__ = ["load_file", "safe_open", "save_file"]
+__all__ = ["load", "load_file", "safe_open", "save", "save_file"]
 
 # A CuPy device, its number, or "cuda:N". None is the current one.
 DeviceName: TypeAlias = cupy.cuda.Device | int | str | None
@@ -57,6 +66,13 @@ def _saved(name: str, array: cupy.ndarray) -> Saved:
     return Saved(name, array.dtype.name, array.shape, array.nbytes, data)
 
 
+def _prepare(tensors: Mapping[str, cupy.ndarray]) -> Prepared:
+    saved = [_saved(name, array) for name, array in tensors.items()]
+    gpus = {array.device.id for array in tensors.values() if array.size}
+    streams = {gpu: cupy.cuda.get_current_stream(gpu).ptr for gpu in gpus}
+    return Prepared(saved, streams)
+
+
 def save_file(
     tensors: Mapping[str, cupy.ndarray],
     filename: Name,
@@ -64,21 +80,31 @@ def save_file(
     **options: Unpack[WriteOptions],
 ) -> None:
     """Writes the arrays, whole or not at all. One that is not contiguous is copied first, on its GPU."""
-    saved = [_saved(name, array) for name, array in tensors.items()]
-    gpus = {array.device.id for array in tensors.values() if array.size}
-    streams = {gpu: cupy.cuda.get_current_stream(gpu).ptr for gpu in gpus}
-    save(saved, filename, metadata, streams, options)
+    write_file(_prepare(tensors), filename, metadata, options)
+
+
+def save(
+    tensors: Mapping[str, cupy.ndarray],
+    metadata: Mapping[str, str] | None = None,
+    **options: Unpack[KeyOptions],
+) -> bytes:
+    """Returns the bytes that `save_file` would write."""
+    return write_bytes(_prepare(tensors), metadata, options)
+
+
+def load(data: bytes, device: DeviceName = None, **options: Unpack[KeyOptions]) -> dict[str, cupy.ndarray]:
+    return load_bytes(data, _Device(device), options)
 
 
 def load_file(
-    filename: Name, device: DeviceName = None, **options: Unpack[ReadOptions]
+    filename: Source, device: DeviceName = None, **options: Unpack[ReadOptions]
 ) -> dict[str, cupy.ndarray]:
-    with TensorFile(filename, _Device(device), options) as file:
+    with open_file(filename, _Device(device), options) as file:
         return file.get_tensors()
 
 
 def safe_open(
-    filename: Name, framework: str = "cupy", device: DeviceName = None, **options: Unpack[ReadOptions]
+    filename: Source, framework: str = "cupy", device: DeviceName = None, **options: Unpack[ReadOptions]
 ) -> TensorFile[cupy.ndarray]:
     """Opens a file, and reads only its header."""
     return open_with(filename, framework, device, options)

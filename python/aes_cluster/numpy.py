@@ -9,11 +9,20 @@ import numpy.typing as npt
 from aes_cluster._errors import SafetensorError
 from aes_cluster._header import Saved
 from aes_cluster._numpy_types import dtype_called
-from aes_cluster._options import Name, ReadOptions, WriteOptions
+from aes_cluster._options import KeyOptions, Name, ReadOptions, WriteOptions
+from aes_cluster._readers import Source
 from aes_cluster._streams import wait_for_pinned
-from aes_cluster._tensor_files import TensorFile, open_with, save
+from aes_cluster._tensor_files import (
+    Prepared,
+    TensorFile,
+    load_bytes,
+    open_file,
+    open_with,
+    write_bytes,
+    write_file,
+)
 
-__all__ = ["load_file", "safe_open", "save_file"]
+__all__ = ["load", "load_file", "safe_open", "save", "save_file"]
 
 Array: TypeAlias = npt.NDArray[Any]
 
@@ -50,6 +59,11 @@ def _saved(name: str, array: Array) -> Saved:
     return Saved(name, array.dtype.name, array.shape, array.nbytes, flat.view(np.uint8))
 
 
+def _prepare(arrays: Mapping[str, Array]) -> Prepared:
+    wait_for_pinned(array.ctypes.data for array in arrays.values() if isinstance(array, np.ndarray))
+    return Prepared([_saved(name, array) for name, array in arrays.items()], {})
+
+
 def save_file(
     tensor_dict: Mapping[str, Array],
     filename: Name,
@@ -57,17 +71,27 @@ def save_file(
     **options: Unpack[WriteOptions],
 ) -> None:
     """Writes the arrays, whole or not at all. One that is not contiguous is copied first."""
-    wait_for_pinned(array.ctypes.data for array in tensor_dict.values() if isinstance(array, np.ndarray))
-    save([_saved(name, array) for name, array in tensor_dict.items()], filename, metadata, {}, options)
+    write_file(_prepare(tensor_dict), filename, metadata, options)
 
 
-def load_file(filename: Name, **options: Unpack[ReadOptions]) -> dict[str, Array]:
-    with TensorFile(filename, _Device(None), options) as file:
+def save(
+    tensor_dict: Mapping[str, Array], metadata: Mapping[str, str] | None = None, **options: Unpack[KeyOptions]
+) -> bytes:
+    """Returns the bytes that `save_file` would write."""
+    return write_bytes(_prepare(tensor_dict), metadata, options)
+
+
+def load(data: bytes, **options: Unpack[KeyOptions]) -> dict[str, Array]:
+    return load_bytes(data, _Device(None), options)
+
+
+def load_file(filename: Source, **options: Unpack[ReadOptions]) -> dict[str, Array]:
+    with open_file(filename, _Device(None), options) as file:
         return file.get_tensors()
 
 
 def safe_open(
-    filename: Name, framework: str = "numpy", device: str = "cpu", **options: Unpack[ReadOptions]
+    filename: Source, framework: str = "numpy", device: str = "cpu", **options: Unpack[ReadOptions]
 ) -> TensorFile[Array]:
     """Opens a file, and reads only its header."""
     return open_with(filename, framework, device, options)

@@ -57,3 +57,8 @@ def test_a_pinned_array_that_a_side_stream_is_filling_is_waited_for():
         array.get(out=pinned, blocking=False)
         on_host.save_file({"a": pinned}, "out")
     assert on_host.load_file("out")["a"].tolist() == [7] * 32
+
+
+def test_bytes_in_memory_come_back():
+    arrays = {"a": cupy.arange(1_000_000)}
+    assert cupy.array_equal(ours.load(ours.save(arrays))["a"], arrays["a"])

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import safetensors
 import safetensors.numpy
-from support import CHUNK, flip_bit, names_here, places_in, spoil_all_but
+from support import CHUNK, flip_bit, names_here, places_in, read, spoil_all_but
 
 import aes_cluster
 from aes_cluster.numpy import load_file, safe_open, save_file
@@ -226,3 +226,33 @@ def test_masked_values_are_refused(tmp_path):
     with pytest.raises(aes_cluster.Error, match="masked values"):
         save_file({"w": np.ma.array([1, 2], mask=[False, True])}, tmp_path / "masked.enc")
     assert not (tmp_path / "masked.enc").exists()
+
+
+@pytest.mark.parametrize("options", [{}, {"key": bytes(16), "context": "run 7"}])
+def test_bytes_in_memory_are_those_of_a_file(options):
+    arrays = {"large": np.arange(3_000_000), "empty": np.zeros((0, 2))}
+    data = aes_cluster.numpy.save(arrays, {"note": "x"}, **options)
+    assert names_here() == []
+    Path("saved").write_bytes(data)
+    assert read("saved", **options) == safetensors.numpy.save(arrays, {"note": "x"})
+    for form in (data, bytearray(data)):
+        assert np.array_equal(aes_cluster.numpy.load(form, **options)["large"], arrays["large"])
+    assert aes_cluster.numpy.save(arrays, {"note": "x"}, **options)[:56] != data[:56]
+
+
+def test_bytes_in_memory_may_be_compressed_but_not_damaged(program):
+    safetensors.numpy.save_file({"zeros": np.zeros(100_000)}, "plain")
+    program("--input", "plain", "--compress")
+    assert np.array_equal(aes_cluster.numpy.load(Path("plain.enc").read_bytes())["zeros"], np.zeros(100_000))
+
+    data = aes_cluster.numpy.save({"zeros": np.zeros(100_000)})
+    for bad in (data[:-1], data[: 56 + 16400], data + b"x", data[:-1] + bytes([data[-1] ^ 1])):
+        with pytest.raises(aes_cluster.DamagedError, match="the bytes"):
+            aes_cluster.numpy.load(bad)
+    for bad in (b"", Path("plain").read_bytes()):
+        with pytest.raises(aes_cluster.Error, match="the bytes"):
+            aes_cluster.numpy.load(bad)
+    with pytest.raises(aes_cluster.WrongKeyError):
+        aes_cluster.numpy.load(data, key=bytes(32))
+    with pytest.raises(aes_cluster.UsageError, match="no place for an envelope"):
+        aes_cluster.numpy.save({}, passphrase=True)

@@ -238,3 +238,115 @@ def test_a_large_file_is_loaded_or_found_damaged_on_any_number_of_cores(cores):
     finally:
         os.sched_setaffinity(0, before)
         aes_cluster.release_buffers()
+
+
+def test_bytes_in_memory_are_those_of_a_file(device):
+    state = {"large": noise(3, 5_000_001, device), "small": noise(1, 8, device, "float16")}
+    data = ours.save(state)
+    assert_same(ours.load(data, device), state)
+    Path("saved").write_bytes(data)
+    with aes_cluster.open("saved") as file:
+        assert file.read() == theirs.save(state)
+
+
+@pytest.mark.parametrize("options", [[], ["--pack"], ["--pack", "--split", "4M"], ["--pack", "--compress"]])
+def test_a_member_loads_with_its_holes(device, program, options):
+    if not os.environ.get("AES_CLUSTER_NO_SKIPS") and options and not can_pack(program):
+        pytest.skip("needs a program that has libarchive")
+    state = {"a": noise(3, 7_000_001, device), "b": torch.zeros(5_000_000, dtype=torch.uint8, device=device)}
+    state["c"] = noise(1, 99, device)
+    Path("model").mkdir()
+    Path("model/config").write_text("{}")
+    theirs.save_file(state, "model/dense")
+    subprocess.run(["cp", "--sparse=always", "model/dense", "model/sparse"], check=True)
+    program("--input", "model", "--output", "out", *options)
+    for member in ("dense", "sparse"):
+        # So that a hole is not right merely because new memory holds zeros.
+        dirty = [torch.full_like(each, 255) for each in state.values()]
+        del dirty
+        assert_same(
+            ours.load_file("out.parts" if "--split" in options else "out", device, member=member), state
+        )
+
+
+def can_pack(program):
+    Path("../trial").mkdir()
+    Path("../trial/file").touch()
+    try:
+        program("--input", "../trial", "--pack")
+    except subprocess.CalledProcessError:
+        return False
+    return True
+
+
+def tied_model(device):
+    model = torch.nn.Sequential(
+        torch.nn.Embedding(10, 4), torch.nn.Linear(4, 10, bias=False), torch.nn.Conv2d(2, 3, 2)
+    )
+    model[1].weight = model[0].weight
+    return model.to(device, memory_format=torch.channels_last)
+
+
+def test_tied_weights_are_saved_as_safetensors_saves_them(device):
+    model = tied_model(device)
+    ours.save_model(model, "ours")
+    theirs.save_model(model, "theirs")
+    with aes_cluster.open("ours") as file:
+        assert file.read() == Path("theirs").read_bytes()
+    loaded = tied_model(device)
+    assert ours.load_model(loaded, "ours", device=device) == ([], [])
+    assert_same(loaded.state_dict(), model.state_dict())
+    assert loaded[0].weight is loaded[1].weight
+    with pytest.raises(RuntimeError, match="save_model"):
+        ours.save_file({name: each for name, each in model.state_dict().items() if name < "2"}, "refused")
+
+
+def test_a_file_may_have_either_name_of_tied_weights_but_not_both():
+    state = {name: each.clone().contiguous() for name, each in tied_model("cpu").state_dict().items()}
+    for dropped in ("0.weight", "1.weight"):
+        ours.save_file({name: each for name, each in state.items() if name != dropped}, "one")
+        model = tied_model("cpu")
+        ours.load_model(model, "one")
+        assert_same(model.state_dict(), state)
+    ours.save_file(state, "both")
+    with pytest.raises(RuntimeError, match=r"unexpected keys \['1.weight'\]"):
+        ours.load_model(model, "both")
+    ours.save_file({"2.bias": state["2.bias"], "other": torch.ones(1)}, "few")
+    assert ours.load_model(model, "few", strict=False) == (["0.weight", "2.weight"], ["other"])
+
+
+def test_views_that_only_overlap_all_come_back(device):
+    def make():
+        module, flat = torch.nn.Module(), torch.randn(12, device=device)
+        views = {"head": flat[:8], "tail": flat[4:], "within": flat[1:3], "odd": flat[1::2]}
+        for name, view in views.items():
+            module.register_buffer(name, view)
+        return module
+
+    saved, loaded = make(), make()
+    ours.save_model(saved, "views")
+    ours.load_model(loaded, "views")
+    assert all(torch.equal(*pair) for pair in zip(loaded.buffers(), saved.buffers(), strict=True))
+
+
+class Samples(torch.utils.data.Dataset):
+    def __init__(self, archive):
+        self.archive, self.names = archive, archive.names()
+
+    def __len__(self):
+        return len(self.names)
+
+    def __getitem__(self, index):
+        return ours.load_file(self.archive, member=self.names[index])["x"]
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_an_archive_serves_the_workers_of_a_data_loader(method, program):
+    Path("data").mkdir()
+    for i in range(20):
+        theirs.save_file({"x": torch.tensor(i)}, f"data/{i:02}")
+    program("--input", "data")
+    samples = Samples(aes_cluster.Archive("data.enc", key=bytes(range(32))))
+    assert samples[3] == 3
+    loader = torch.utils.data.DataLoader(samples, 4, num_workers=2, multiprocessing_context=method)
+    assert torch.cat(list(loader)).tolist() == list(range(20))

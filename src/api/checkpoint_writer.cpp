@@ -51,7 +51,7 @@ OutputPlace checked_place(const FileSettings& settings) {
 }
 
 // The checkpoint is open to those to whom the folder that it replaces was, or else to whom the umask allows.
-Entry top_folder(const Path& target, const FileStatus& partial, timespec written_at) {
+Entry top_folder(const Path& target, const FileStatus& partial) {
   const auto replaced = status_of(target);
   const mode_t usual = mode_of_a_new_file();
   const mode_t mode = replaced ? extended_attributes_of(target, replaced->st_mode & 0777).safe_mode
@@ -60,7 +60,7 @@ Entry top_folder(const Path& target, const FileStatus& partial, timespec written
           .mode = mode | 0700,
           .owner = geteuid(),
           .group = replaced.value_or(partial).st_gid,
-          .modified = written_at,
+          .modified = partial.st_mtim,
           .data = target};
 }
 
@@ -75,8 +75,7 @@ CheckpointWriter::CheckpointWriter(FileSettings settings)
   claim_.start_afresh();
   const Path partial = claim_.staging().partial();
   if (mkdir(partial.c_str(), 0700) != 0) throw file_error(settings_.path.native(), "create it");
-  manifest_.entries.push_back(
-      top_folder(settings_.path, Folder(partial).file().status(), claim_.written_at()));
+  manifest_.entries.push_back(top_folder(settings_.path, Folder(partial).file().status()));
 }
 
 PartialOutput CheckpointWriter::place_of(const Entry& file) const {
@@ -99,7 +98,7 @@ std::string CheckpointWriter::add_file(const std::string& name, std::string_view
 void CheckpointWriter::publish(const std::vector<std::uint64_t>& sizes) {
   const OutputSpec& spec = settings_.output;
   const Entry& top = manifest_.entries.front();
-  const Metadata of_files{.mode = top.mode & 0666, .modified = top.modified, .group = top.group};
+  const Metadata of_files{.mode = top.mode & 0666, .modified = claim_.written_at(), .group = top.group};
   for (std::size_t i = 1; i < manifest_.entries.size(); ++i) {
     Entry& entry = manifest_.entries[i];
     entry.size = sizes.at(i - 1);
@@ -108,8 +107,10 @@ void CheckpointWriter::publish(const std::vector<std::uint64_t>& sizes) {
     if (!has_header(file, entry.data)) throw read_back_error(place.name);
     place.finish_file(std::move(file), entry.encrypted_size(), of_files, false);
   }
-  check_structure(manifest_, spec.path.native());
-  claim_.complete_tree(seal_manifest(manifest_, key_, "manifest"), key_.envelope, of_files);
+  const Path manifest =
+      claim_.complete_tree(seal_manifest(manifest_, key_, "manifest"), key_.envelope, of_files);
+  static_cast<void>(
+      read_own_manifest(File::open(manifest, O_RDONLY), key_));  // before an older checkpoint goes
 
   Staging& staging = claim_.staging();
   set_metadata(Folder(staging.partial(), spec.path).file(), {.mode = top.mode, .group = top.group});

@@ -156,5 +156,44 @@ TEST_P(Files, RefuseBadArgumentsAndMakeNoKeyInSilence) {
   EXPECT_EQ(files(), Names{"key"});
 }
 
+TEST_P(Files, ComeOutOfAnArchive) {
+  write("data/sub/large", plain);
+  ok("ln -s sub/large data/link && chmod 640 data/sub/large && touch -d @1000.5 data/sub/large && "
+     "aes_cluster --input data");
+  aes_cluster_archive* archive = nullptr;
+  ASSERT_OK(aes_cluster_archive_open(path("data.enc").c_str(), &options, &archive));
+  std::uint64_t count = 0;
+  ASSERT_OK(aes_cluster_archive_count(archive, &count));
+  EXPECT_EQ(count, 4U);
+  std::uint64_t number = 0;
+  aes_cluster_entry entry{};
+  ASSERT_OK(aes_cluster_archive_list(archive, 0, &number, 1, &count));
+  EXPECT_EQ(count, 2U);
+  ASSERT_OK(aes_cluster_archive_entry(archive, number, &entry));
+  EXPECT_EQ(entry.kind, AES_CLUSTER_LINK);
+  EXPECT_STREQ(entry.target, "sub/large");
+
+  std::uint64_t size = 0;
+  aes_cluster_reader* reader = nullptr;
+  EXPECT_EQ(aes_cluster_archive_reader(archive, 0, &size, &reader), AES_CLUSTER_FAILED);
+  EXPECT_EQ(aes_cluster_last_errno(), EISDIR);
+  EXPECT_EQ(aes_cluster_archive_entry(archive, 4, &entry), AES_CLUSTER_INVALID);
+  EXPECT_EQ(aes_cluster_archive_find(archive, "absent", 1, &number), AES_CLUSTER_FAILED);
+  EXPECT_EQ(aes_cluster_last_errno(), ENOENT);
+
+  ASSERT_OK(aes_cluster_archive_find(archive, "link", 1, &number));
+  ASSERT_OK(aes_cluster_archive_entry(archive, number, &entry));
+  EXPECT_STREQ(entry.path, "sub/large");
+  EXPECT_EQ(std::tuple(entry.mode, entry.size, entry.modified, entry.modified_ns),
+            std::tuple(0640U, plain.size(), 1000L, 500'000'000U));
+  ASSERT_OK(aes_cluster_archive_reader(archive, number, &size, &reader));
+  aes_cluster_archive_free(archive);
+  const Buffer buffer(memory(0), std::string(size - 3, 'x'));
+  const aes_cluster_range range{3, buffer.data(), buffer.size()};
+  ASSERT_OK(aes_cluster_read(reader, &range, 1, nullptr));
+  EXPECT_TRUE(buffer.read() == plain.substr(3));
+  aes_cluster_reader_free(reader);
+}
+
 }  // namespace
 }  // namespace aes_cluster::test
