@@ -4,6 +4,7 @@ from collections.abc import Container, Iterable, Mapping
 from typing import NamedTuple, TypeGuard
 
 import torch
+from torch.utils.dlpack import to_dlpack  # type: ignore[attr-defined]
 
 
 def is_within_reach(device: torch.device) -> bool:
@@ -24,7 +25,7 @@ def is_plain(value: object) -> TypeGuard[torch.Tensor]:
 def bytes_of(tensor: torch.Tensor) -> object:
     """The memory of a contiguous tensor, as flat bytes."""
     # A dimension of size 1 may have any stride, and a view as bytes would refuse that.
-    return torch.to_dlpack(tensor.as_strided((tensor.numel(),), (1,)).view(torch.uint8))
+    return to_dlpack(tensor.as_strided((tensor.numel(),), (1,)).view(torch.uint8))
 
 
 def current_streams(tensors: Iterable[torch.Tensor]) -> dict[int, int]:
