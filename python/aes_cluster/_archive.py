@@ -2,7 +2,6 @@
 
 import io
 import os
-import pickle
 from collections.abc import Callable
 from multiprocessing.context import get_spawning_popen
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Any, Literal, NamedTuple, Self, Unpack, overload
 from aes_cluster import _file_objects, _native
 from aes_cluster._errors import DamagedError, FileError
 from aes_cluster._file_objects import EncryptedReader
-from aes_cluster._options import KeyOptions, Name, for_reading, with_full_paths
+from aes_cluster._options import KeyOptions, Name, check_may_be_pickled, for_reading, with_full_paths
 from aes_cluster._readers import OpenArchive
 
 Kind = Literal["folder", "file", "link"]
@@ -37,6 +36,8 @@ class Archive(OpenArchive):
     def __init__(self, path: Name, **options: Unpack[KeyOptions]) -> None:
         self._options = with_full_paths(options)
         self._archive = _native.Archive(os.fsencode(path), for_reading(self._options))
+        self._header = self._archive.header
+        self._to_open_with: KeyOptions | None = None
         self.path = str(Path(os.fsdecode(path)).absolute())
 
     def __enter__(self) -> Self:
@@ -50,7 +51,7 @@ class Archive(OpenArchive):
 
     def close(self) -> None:
         """Files that are open stay so."""
-        self._archive = None
+        self._archive = self._to_open_with = None
 
     def names(self) -> list[str]:
         """The paths that `open` takes, sorted: those of the files, and of the symbolic links to them."""
@@ -88,10 +89,10 @@ class Archive(OpenArchive):
         """A pickle may be stored or sent anywhere, so only one that starts a child process gets the key."""
         archive = self._opened()
         if get_spawning_popen() is not None:
-            return _inherit, (self.path, self._options, archive.key, archive.header)
-        if self._options.get("key") is not None:
-            raise pickle.PicklingError(f"a pickle of {self!r} would hold its key; open it with key_file=")
-        return _reopen, (self.path, self._options)
+            with_key: KeyOptions = {"key": archive.key, "context": self._options.get("context")}
+            return _unpickle, (self.path, self._header, self._options, with_key)
+        check_may_be_pickled(self._options, repr(self))
+        return _unpickle, (self.path, self._header, self._options, self._options)
 
     def __copy__(self) -> Self:
         copy = object.__new__(type(self))
@@ -100,6 +101,14 @@ class Archive(OpenArchive):
 
     def __deepcopy__(self, _memo: object) -> Self:
         return self.__copy__()
+
+    def _opened(self) -> _native.Archive:
+        if (options := self._to_open_with) is not None:
+            archive = _native.Archive(os.fsencode(self.path), for_reading(options))
+            if archive.header != self._header:
+                raise DamagedError(f"{self.path}: has been updated or replaced since it was first opened")
+            self._archive, self._to_open_with = archive, None
+        return super()._opened()
 
     def _entries(self, numbers: range | list[int]) -> list[Entry]:
         return [
@@ -121,13 +130,9 @@ class Archive(OpenArchive):
             return False
 
 
-def _reopen(path: str, options: KeyOptions) -> Archive:
-    return Archive(path, **options)
-
-
-def _inherit(path: str, options: KeyOptions, key: bytes, header: bytes) -> Archive:
-    archive = Archive(path, key=key, context=options.get("context"))
-    if archive._opened().header != header:
-        raise DamagedError(f"{path}: has been updated or replaced since the parent process opened it")
-    archive._options = options
+def _unpickle(path: str, header: bytes, options: KeyOptions, to_open_with: KeyOptions) -> Archive:
+    """It is opened at its first use. A failure here would end a pool's worker, and lose its task."""
+    archive = object.__new__(Archive)
+    archive.path, archive._header, archive._options = path, header, options
+    archive._archive, archive._to_open_with = None, to_open_with
     return archive

@@ -26,7 +26,7 @@ from aes_cluster._checkpoint_items import (
     prefix_of,
 )
 from aes_cluster._errors import DamagedError, UsageError
-from aes_cluster._options import KeyOptions, Name
+from aes_cluster._options import KeyOptions, Name, check_may_be_pickled
 from aes_cluster._readers import open_member
 from aes_cluster._slices import select
 from aes_cluster._streams import only_stream
@@ -87,6 +87,10 @@ class _ShardReader:
             if target.shape != item.lengths:
                 raise UsageError(
                     f"{self._name}: {item.storage_index.fqn} is {item.lengths}, and not {target.shape}"
+                )
+            if target.layout != torch.strided:
+                raise UsageError(
+                    f"{self._name}: {item.storage_index.fqn} cannot be loaded into a sparse tensor"
                 )
             stored = raw.get(item.storage_index)
             start = (
@@ -169,6 +173,10 @@ class Reader(StorageReader):
         self._failure: Exception | None = None
         self.reset(path)
 
+    def __getstate__(self) -> dict[str, object]:
+        check_may_be_pickled(self._options, "this Reader")
+        return {**self.__dict__, "_opened": None, "_failure": None}
+
     @property
     def checkpoint_id(self) -> Path | None:
         return self._path
@@ -245,6 +253,10 @@ class Reader(StorageReader):
                 "the checkpoint has no name; give the Reader a path, or give load a checkpoint_id"
             )
         if (self._path / METADATA_NAME).exists():
+            if (self._path / f"{METADATA_NAME}.enc").exists():
+                raise UsageError(
+                    f"{self._path}: holds an unencrypted checkpoint too; move one of the two away"
+                )
             raise UsageError(f"{self._path}: is not encrypted; load it with PyTorch's own reader")
         archive = Archive(self._path, **self._options)
         with archive.open(METADATA_NAME) as file:

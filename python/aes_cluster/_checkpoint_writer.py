@@ -8,8 +8,11 @@ import dataclasses
 import io
 import os
 import pickle
+import threading
 import uuid
 import weakref
+from collections.abc import Callable
+from multiprocessing.reduction import ForkingPickler
 from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
@@ -24,16 +27,28 @@ from torch.futures import Future
 from aes_cluster import _native
 from aes_cluster._checkpoint_items import METADATA_NAME, checkpoint_path, prefix_of, saved_by_torch
 from aes_cluster._errors import UsageError
-from aes_cluster._options import Name, WriteOptions, for_writing
+from aes_cluster._options import Name, WriteOptions, check_may_be_pickled, for_writing
 from aes_cluster._streams import only_stream, wait_for_pinned
 from aes_cluster._torch_memory import bytes_of, current_streams, is_plain, is_within_reach
 
 _DCP_VERSION = "1.0.0"  # of PyTorch's layout
 
 
+class _Request(NamedTuple):
+    path: Path
+    public_key: bytes
+
+
 class _Assignment(NamedTuple):
     file_name: str
     ticket: bytes
+
+
+class _Receipt(NamedTuple):
+    """A rank's last result. A failure that it raised would not reach the coordinator, who must clear up."""
+
+    assignment: _Assignment
+    failure: Exception | None
 
 
 def _forget_cached_plans() -> None:
@@ -43,10 +58,14 @@ def _forget_cached_plans() -> None:
             cache.clear()
 
 
-def _pieces_of(data: torch.Tensor | io.BytesIO) -> list[Any]:
+def _pieces_of(data: torch.Tensor | io.BytesIO, name: str) -> list[Any]:
     """Bytes and contiguous tensors, which end to end are the item."""
     if isinstance(data, io.BytesIO):
         return [data.getvalue()]
+    if data.layout != torch.strided:
+        raise UsageError(
+            f"{name} is a sparse tensor, which a checkpoint cannot restore; call .to_dense() on it"
+        )
     tensor = data.detach()
     if not is_plain(tensor):
         return [saved_by_torch(data.detach().cpu()).getvalue()]
@@ -61,7 +80,7 @@ def _write_shard(shard: _native.ShardWriter, plan: SavePlan, planner: SavePlanne
     pieces: list[Any] = []
     results, offset = [], 0
     for item, data in zip(plan.items, resolved, strict=True):
-        own = _pieces_of(data)
+        own = _pieces_of(data, item.index.fqn)
         size = sum(len(piece) if isinstance(piece, bytes) else piece.nbytes for piece in own)
         results.append(WriteResult(item.index, size, _StorageInfo(assignment.file_name, offset, size)))
         pieces += own
@@ -76,6 +95,66 @@ def _write_shard(shard: _native.ShardWriter, plan: SavePlan, planner: SavePlanne
     return results
 
 
+class _Save:
+    """One save, on one rank."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.meta = StorageMeta(checkpoint_id=str(path), save_id=str(uuid.uuid4()))
+        self.shard = _native.ShardWriter()
+        # These two are the coordinator's.
+        self._checkpoint: _native.CheckpointWriter | None = None
+        self._assignments: list[_Assignment] = []
+
+    def begin(self, plans: list[SavePlan], options: WriteOptions, overwrite: bool) -> list[SavePlan]:
+        if others := {plan.storage_data.path for plan in plans} - {self.path}:
+            raise UsageError(f"the ranks are saving different checkpoints, {self.path} and {min(others)}")
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self._checkpoint = _native.CheckpointWriter(bytes(self.path), for_writing(options), overwrite)
+        weakref.finalize(self, self._checkpoint.abandon)  # also at exit, should the ranks lose each other
+        for rank, plan in enumerate(plans):
+            name = f"__{rank}_0.distcp"
+            self._assignments.append(
+                _Assignment(name, self._checkpoint.add_file(name.encode(), plan.storage_data.public_key))
+            )
+        return [
+            dataclasses.replace(plan, storage_data=own)
+            for plan, own in zip(plans, self._assignments, strict=True)
+        ]
+
+    def publish(self, metadata: Metadata, results: list[list[WriteResult]]) -> None:
+        receipts: list[_Receipt] = [of_rank[-1].storage_data for of_rank in results]
+        if self._checkpoint is None or [each.assignment for each in receipts] != self._assignments:
+            raise UsageError(
+                f"{self.path}: the ranks have mixed up two saves; let one end before the next begins"
+            )
+        for receipt in receipts:
+            if receipt.failure is not None:
+                receipt.failure.add_note(
+                    f"This happened on the rank that writes {receipt.assignment.file_name}."
+                )
+                raise receipt.failure
+        places = {result.index: result.storage_data for of_rank in results for result in of_rank[:-1]}
+        data = pickle.dumps(
+            dataclasses.replace(metadata, storage_data=places, storage_meta=self.meta, version=_DCP_VERSION)
+        )
+        shard = _native.ShardWriter()
+        shard.write(self._checkpoint.add_file(METADATA_NAME.encode(), shard.public_key), [data], 0)
+        sizes = [sum(result.size_in_bytes for result in of_rank) for of_rank in results]
+        self._checkpoint.publish([*sizes, len(data)])
+
+    def abandon(self) -> None:
+        if self._checkpoint is not None:
+            self._checkpoint.abandon()
+
+
+class _OfThread(threading.local):
+    """PyTorch makes all the calls of a save on one thread, so saves that overlap are told apart by that."""
+
+    path: Path | None = None  # from a checkpoint_id, for the save that comes next
+    save: _Save
+
+
 class Writer(StorageWriter, BlockingAsyncStager):
     """For `dcp.save` and `dcp.async_save`. The checkpoint gets its name only when every rank's part is whole.
 
@@ -84,29 +163,24 @@ class Writer(StorageWriter, BlockingAsyncStager):
     """
 
     def __init__(
-        self,
-        path: Name | None = None,
-        *,
-        overwrite: bool = True,
-        cache_staged_state_dict: bool = False,
-        **options: Unpack[WriteOptions],
+        self, path: Name | None = None, *, overwrite: bool = True, **options: Unpack[WriteOptions]
     ) -> None:
-        BlockingAsyncStager.__init__(self, cache_staged_state_dict=cache_staged_state_dict)
-        self._path: Path | None = None
+        BlockingAsyncStager.__init__(self)
+        self._path = None if path is None else checkpoint_path(path)
         self._overwrite = overwrite
         self._options = options
-        self._shard: _native.ShardWriter | None = None
-        self._unfinished: _native.CheckpointWriter | None = None
-        self._save_id = ""
-        self.reset(path)
+        self._own = _OfThread()
 
     def __getstate__(self) -> dict[str, object]:
-        """`async_save` may hand this to another process."""
-        return {**self.__dict__, "_shard": None, "_unfinished": None, "state_dict_cache": None}
+        check_may_be_pickled(self._options, "this Writer")
+        return {**self.__dict__, "_own": None}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        self.__dict__.update(state, _own=_OfThread())
 
     @property
     def checkpoint_id(self) -> Path | None:
-        return self._path
+        return self._own.path or self._path
 
     @classmethod
     def validate_checkpoint_id(cls, checkpoint_id: str | os.PathLike[str]) -> bool:
@@ -114,82 +188,55 @@ class Writer(StorageWriter, BlockingAsyncStager):
 
     def reset(self, checkpoint_id: Name | None = None) -> None:
         if checkpoint_id is not None:
-            self._path = checkpoint_path(checkpoint_id)
-        self._save_id = str(uuid.uuid4())
-
-    def storage_meta(self) -> StorageMeta:
-        return StorageMeta(checkpoint_id=str(self._path), save_id=self._save_id)
+            self._own.path = self._path = checkpoint_path(checkpoint_id)
 
     def set_up_storage_writer(self, is_coordinator: bool, *args: Any, **kwargs: Any) -> None:
         if not kwargs.get("use_collectives", True):
             raise UsageError(
                 "use_collectives=False leaves the ranks no way to share a key, or to finish together"
             )
-        self._abandon()
-        _forget_cached_plans()
-
-    def prepare_local_plan(self, plan: SavePlan) -> SavePlan:
-        self._shard = _native.ShardWriter()
-        return dataclasses.replace(plan, storage_data=self._shard.public_key)
-
-    def prepare_global_plan(self, plans: list[SavePlan]) -> list[SavePlan]:
-        if self._path is None:
+        if (path := self.checkpoint_id) is None:
             raise UsageError(
                 "the checkpoint has no name; give the Writer a path, or give save a checkpoint_id"
             )
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        checkpoint = _native.CheckpointWriter(bytes(self._path), for_writing(self._options), self._overwrite)
-        self._unfinished = checkpoint
-        weakref.finalize(self, checkpoint.abandon)  # also at exit, should the ranks lose each other
-        assigned = []
-        for rank, plan in enumerate(plans):
-            name = f"__{rank}_0.distcp"
-            ticket = checkpoint.add_file(name.encode(), plan.storage_data)
-            assigned.append(dataclasses.replace(plan, storage_data=_Assignment(name, ticket)))
-        return assigned
+        self._own.path, self._own.save = None, _Save(path)
+        _forget_cached_plans()
+
+    def prepare_local_plan(self, plan: SavePlan) -> SavePlan:
+        save = self._own.save
+        return dataclasses.replace(plan, storage_data=_Request(save.path, save.shard.public_key))
+
+    def prepare_global_plan(self, plans: list[SavePlan]) -> list[SavePlan]:
+        return self._own.save.begin(plans, self._options, self._overwrite)
 
     def write_data(self, plan: SavePlan, planner: SavePlanner) -> Future[list[WriteResult]]:
         _forget_cached_plans()
-        shard, self._shard = self._shard, None
+        results, failure = [], None
         try:
-            if shard is None:
-                raise UsageError("a Writer makes one save at a time")
-            results = _write_shard(shard, plan, planner)
+            results = _write_shard(self._own.save.shard, plan, planner)
         except Exception as error:
-            # Were it raised here, the coordinator would never be told, and would keep the partial checkpoint.
-            error.add_note(f"This happened on the rank that writes {plan.storage_data.file_name}.")
-            results = [WriteResult(MetadataIndex(""), 0, error)]
+            failure = error
         except BaseException:
-            self._abandon()
+            self._own.save.abandon()
             raise
         future: Future[list[WriteResult]] = Future()
-        future.set_result(results)
+        future.set_result([*results, WriteResult(MetadataIndex(""), 0, _Receipt(plan.storage_data, failure))])
         return future
 
     def finish(self, metadata: Metadata, results: list[list[WriteResult]]) -> None:
         try:
-            self._publish(metadata, results)
+            self._own.save.publish(metadata, results)
         finally:
-            self._abandon()
+            self._own.save.abandon()
 
-    def _publish(self, metadata: Metadata, results: list[list[WriteResult]]) -> None:
-        places = {result.index: result.storage_data for of_rank in results for result in of_rank}
-        for place in places.values():
-            if isinstance(place, Exception):
-                raise place
-        if self._unfinished is None:
-            raise UsageError("a Writer makes one save at a time")
-        data = pickle.dumps(
-            dataclasses.replace(
-                metadata, storage_data=places, storage_meta=self.storage_meta(), version=_DCP_VERSION
-            )
-        )
-        shard = _native.ShardWriter()
-        shard.write(self._unfinished.add_file(METADATA_NAME.encode(), shard.public_key), [data], 0)
-        sizes = [sum(result.size_in_bytes for result in of_rank) for of_rank in results]
-        self._unfinished.publish([*sizes, len(data)])
 
-    def _abandon(self) -> None:
-        checkpoint, self._unfinished = self._unfinished, None
-        if checkpoint is not None:
-            checkpoint.abandon()
+def _rebuild(path: Path | None, overwrite: bool, options: WriteOptions) -> Writer:
+    return Writer(path, overwrite=overwrite, **options)
+
+
+def _hand_over(writer: Writer) -> tuple[Callable[..., Writer], tuple[object, ...]]:
+    """`async_save` may pass it through a pipe to a process of its own, and only that pickle gets a key."""
+    return _rebuild, (writer.checkpoint_id, writer._overwrite, writer._options)
+
+
+ForkingPickler.register(Writer, _hand_over)

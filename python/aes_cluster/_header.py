@@ -154,7 +154,10 @@ def _read(reader: _native.Reader, offset: int, size: int) -> bytearray:
 
 
 def _parse(reader: _native.Reader) -> Header:
-    length = int.from_bytes(_read(reader, 0, _LENGTH_BYTES), "little")
+    start = _read(reader, 0, _LENGTH_BYTES)
+    if b"aes_cluster.index".startswith(start):
+        raise ValueError("it is a pack; name one of its files with member=")
+    length = int.from_bytes(start, "little")
     if length > _LARGEST_HEADER_BYTES:
         raise ValueError(f"its header claims {length} bytes")
     fields = json.loads(_read(reader, _LENGTH_BYTES, length).decode(), object_pairs_hook=_unique)
@@ -180,12 +183,16 @@ def _parse(reader: _native.Reader) -> Header:
     return Header(tensors, metadata)
 
 
-def is_plain_safetensors(path: Path) -> bool:
+def starts_as_safetensors(data: bytes) -> bool:
     """The salt that starts an encrypted file looks like this once in 10^12 times."""
+    return data[4 : _LENGTH_BYTES + 1] == b"\0\0\0\0{"
+
+
+def is_plain_safetensors(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return file.read(_LENGTH_BYTES + 1)[4:] == b"\0\0\0\0{"
+        return starts_as_safetensors(file.read(_LENGTH_BYTES + 1))
 
 
 def read_header(reader: _native.Reader, name: str) -> Header:

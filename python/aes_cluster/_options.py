@@ -1,6 +1,7 @@
 """The keywords that choose a key. They are the program's options of the same names."""
 
 import os
+import pickle
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, TypeAlias, TypedDict, cast
@@ -57,6 +58,13 @@ def for_writing(options: WriteOptions) -> _native.Options:
     key = options.get("key")
     if key is not None and not isinstance(key, bytes):
         raise TypeError("key must be bytes; for the name of a file, use key_file")
+    if (
+        isinstance(name := options.get("key_file"), bytes)
+        and len(name) in (16, 32)
+        and not name.isascii()
+        and not os.access(name.replace(b"\0", b""), os.F_OK)
+    ):
+        raise UsageError("key_file names no file, and looks like the key itself; for that, use key=")
     if not isinstance(options.get("passphrase", False), bool):
         raise TypeError("passphrase must be True or False; age asks for the words on the terminal")
     if not isinstance(options.get("sync", True), bool):
@@ -87,6 +95,7 @@ def with_full_paths(options: KeyOptions) -> KeyOptions:
     def full(path: bytes) -> Path:
         return Path(os.fsdecode(path)).absolute()
 
+    for_reading(options)  # which refuses what is wrong with them
     kept = options.copy()
     if key_file := _name("key_file", options.get("key_file")):
         kept["key_file"] = full(key_file)
@@ -95,3 +104,11 @@ def with_full_paths(options: KeyOptions) -> KeyOptions:
     if identities := _names("identity", options.get("identity")):
         kept["identity"] = [full(path) for path in identities]
     return kept
+
+
+def check_may_be_pickled(options: KeyOptions, holder: str) -> None:
+    """A pickle may be stored or sent anywhere."""
+    if options.get("key") is not None:
+        raise pickle.PicklingError(
+            f"a pickle of {holder} would hold its key; give it key_file= in place of key="
+        )

@@ -38,8 +38,10 @@ def open_reader(source: Source, options: ReadOptions) -> _native.Reader:
     member = options.get("member")
     keys = cast(KeyOptions, {keyword: value for keyword, value in options.items() if keyword != "member"})
     if isinstance(source, OpenArchive):
-        if member is None or keys:
-            raise UsageError("an Archive has its key already, and takes only member=, which names its file")
+        if member is None:
+            raise UsageError(f"{source.path}: is an archive; name one of its files with member=")
+        if keys:
+            raise UsageError(f"an Archive has its key already, so it takes no {next(iter(keys))}=")
         return open_member(source._opened(), member)
     path = os.fsencode(source)
     if member is not None:

@@ -8,7 +8,15 @@ from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar, Unpack, ca
 
 from aes_cluster import _native
 from aes_cluster._errors import DamagedError, SafetensorError, UsageError, WrongKeyError
-from aes_cluster._header import DTYPES, Saved, Stored, is_plain_safetensors, lay_out, read_header
+from aes_cluster._header import (
+    DTYPES,
+    Saved,
+    Stored,
+    is_plain_safetensors,
+    lay_out,
+    read_header,
+    starts_as_safetensors,
+)
 from aes_cluster._options import KeyOptions, Name, ReadOptions, WriteOptions, for_reading, for_writing
 from aes_cluster._readers import Source, name_of, open_reader
 from aes_cluster._slices import select
@@ -75,7 +83,13 @@ def open_file(source: Source, device: Device[Tensor], options: ReadOptions) -> "
 def load_bytes(data: bytes, device: Device[Tensor], options: KeyOptions) -> dict[str, Tensor]:
     # Bytes cannot change between their check and their use, so any other buffer is copied.
     sealed = data if type(data) is bytes else bytes(memoryview(data))
-    return TensorFile(_native.open_bytes(sealed, for_reading(options)), "the bytes", device).get_tensors()
+    try:
+        reader = _native.open_bytes(sealed, for_reading(options))
+    except (WrongKeyError, UsageError, DamagedError):
+        if not starts_as_safetensors(sealed):
+            raise
+        raise UsageError("the bytes are not encrypted; load them with safetensors") from None
+    return TensorFile(reader, "the bytes", device).get_tensors()
 
 
 class TensorFile(Generic[Tensor]):

@@ -3,7 +3,7 @@
 import datetime
 import posixpath
 from collections.abc import Callable
-from typing import Any, Unpack
+from typing import Any, NoReturn, Unpack
 
 from fsspec import AbstractFileSystem
 
@@ -25,7 +25,7 @@ class ArchiveFileSystem(AbstractFileSystem):  # type: ignore[misc]
 
     def __init__(
         self,
-        fo: Name | Archive,
+        fo: Name | Archive | None = None,
         target_protocol: str | None = None,
         target_options: object = None,
         **options: Unpack[KeyOptions],
@@ -34,11 +34,23 @@ class ArchiveFileSystem(AbstractFileSystem):  # type: ignore[misc]
             raise UsageError(
                 f"an archive is read from a path, and not over {target_protocol}; mount that, or copy it here"
             )
+        if fo is None:
+            raise UsageError("no archive is named; write aescluster://FILE::ARCHIVE, or give fo=")
         super().__init__()
         self.archive = fo if isinstance(fo, Archive) else Archive(fo, **options)
 
     def __reduce__(self) -> tuple[Callable[..., "ArchiveFileSystem"], tuple[Archive]]:
         return type(self), (self.archive,)
+
+    def to_dict(self, **arguments: Any) -> Any:
+        if self.archive._options.get("key") is not None:
+            raise UsageError("this would hold the archive's key; give it key_file= in place of key=")
+        return super().to_dict(**arguments)
+
+    def _refuse_change(self, *_: object, **__: object) -> NoReturn:
+        raise UsageError("an archive can only be read; to change a tree, run aes_cluster --update")
+
+    mkdir = makedirs = rmdir = _rm = cp_file = _refuse_change
 
     @classmethod
     def _strip_protocol(cls, path: Any) -> Any:
@@ -67,7 +79,7 @@ class ArchiveFileSystem(AbstractFileSystem):  # type: ignore[misc]
 
     def _open(self, path: str, mode: str = "rb", **_: object) -> EncryptedReader:
         if mode != "rb":
-            raise UsageError("an archive can only be read; to change a tree, run aes_cluster --update")
+            self._refuse_change()
         return self.archive.open(self._strip_protocol(path))
 
     def _as_listed(self, entry: Entry) -> Entry:

@@ -93,7 +93,9 @@ def save_shards(mesh):
 
 def save_in_a_process(mesh):
     kind = AsyncCheckpointerType.PROCESS
-    dcp.async_save(sharded(mesh, 0), storage_writer=Writer("rows"), async_checkpointer_type=kind).result()
+    dcp.async_save(
+        sharded(mesh, 0), storage_writer=Writer("rows", key=bytes(32)), async_checkpointer_type=kind
+    ).result()
 
 
 def load_shards(mesh):
@@ -120,6 +122,10 @@ def raise_on_rank_one(mesh):
         fail_on_rank_one(mesh, lambda: 1 / 0)
     except dcp.CheckpointException as error:
         Path(f"../failure-{dist.get_rank()}").write_text(str(error))
+
+
+def save_under_two_names(mesh):
+    dcp.save(sharded(mesh, 0), storage_writer=Writer(f"of rank {dist.get_rank()}"))
 
 
 def die_on_rank_one(mesh):

@@ -1,6 +1,7 @@
 """Trees and packs, read in place: Archive, member= and fsspec."""
 
 import copy
+import functools
 import multiprocessing
 import os
 import pickle
@@ -223,6 +224,37 @@ def test_any_other_pickle_has_no_key(files, program):
     for holder in (with_key, fsspec.filesystem("aescluster", fo=archive.path, key=key)):
         with pytest.raises(pickle.PicklingError, match="would hold its key"):
             pickle.dumps(holder)
+    with pytest.raises(aes_cluster.UsageError, match="would hold"):
+        holder.to_json()
+
+
+def test_a_pickle_fails_at_its_first_use_if_the_archive_has_been_replaced(files, program):
+    program("--input", "data", "--pack")
+    pickled = pickle.dumps(aes_cluster.Archive("data.tar.enc"))
+    program("--input", "data", "--pack", "--force")
+    archive = pickle.loads(pickled)
+    with pytest.raises(aes_cluster.DamagedError, match="replaced"):
+        archive.names()
+    with pytest.raises(aes_cluster.SafetensorError, match="member="):
+        aes_cluster.numpy.load_file("data.tar.enc")
+
+
+@pytest.mark.parametrize(
+    ("keyword", "secret"),
+    [
+        ("key_file", "5ec2e7" * 10 + "5ec2"),
+        ("key_file", b"\xffSECRET" * 4 + b"1234"),
+        ("identity", "AGE-SECRET-KEY-1SECRET"),
+        ("identity", "-----BEGIN OPENSSH PRIVATE KEY-----\n" + "SECRET" * 70 + "/x\n"),
+    ],
+)
+def test_a_secret_in_place_of_a_name_is_not_repeated(keyword, secret, files, program):
+    program("--input", "data")
+    for action in (aes_cluster.Archive, functools.partial(aes_cluster.numpy.save_file, {})):
+        with pytest.raises(aes_cluster.UsageError, match="looks like the") as caught:
+            action("data.enc" if action is aes_cluster.Archive else "new", **{keyword: secret})
+        assert "SECRET" not in str(caught.value)
+        assert "5ec2e7" not in str(caught.value)
 
 
 @needs_age
@@ -250,8 +282,9 @@ def test_fsspec_lists_finds_and_copies(path, files):
     assert system.cat_file("sub/deep/large", -10, -2) == files["sub/deep/large"][-10:-2]
     system.get("sub", "copied", recursive=True)
     assert Path("copied/deep/large").read_bytes() == files["sub/deep/large"]
-    with pytest.raises(aes_cluster.UsageError, match="only be read"):
-        system.open("new", "wb")
+    for change in (lambda: system.open("new", "wb"), lambda: system.mkdir("new"), lambda: system.rm("empty")):
+        with pytest.raises(aes_cluster.UsageError, match="only be read"):
+            change()
 
 
 def test_fsspec_shows_a_replaced_archive_as_it_is_now(files, program):

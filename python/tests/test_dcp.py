@@ -6,6 +6,7 @@ import shutil
 import stat
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -163,6 +164,49 @@ def test_async_save_takes_the_state_as_it_was(device):
     assert names_here() == ["first", "second"]
 
 
+@pytest.mark.parametrize("names", [("one", "one"), ("one", "other")])
+def test_saves_that_overlap_on_one_writer_never_mix(names):
+    meeting, writer = threading.Barrier(2), ours.Writer()
+
+    class Meeting(dcp.DefaultSavePlanner):
+        """Neither goes on before the other has come as far."""
+
+        def create_global_plan(self, plans):
+            meeting.wait(60)
+            return super().create_global_plan(plans)
+
+    states = [{"a": torch.full((2_000_000,), 1.0)}, {"b": torch.full((2_000_000,), 2.0)}]
+    futures = [
+        dcp.async_save(state, storage_writer=writer, checkpoint_id=name, planner=Meeting())
+        for state, name in zip(states, names, strict=True)
+    ]
+    failures = [str(each.exception()) for each in futures if each.exception()]
+    assert len(failures) <= (names[0] == names[1])
+    for name in set(names):
+        (key,) = ours.Reader(name).read_metadata().state_dict_metadata
+        found = {key: torch.zeros(2_000_000)}
+        dcp.load(found, storage_reader=ours.Reader(name))
+        assert_same(found, states[key == "b"])
+        assert name == names[key == "b"]
+    assert names_here() == sorted(set(names))
+
+
+def test_a_sparse_tensor_is_refused_and_not_passed_over():
+    sparse = {"x": torch.eye(3).to_sparse()}
+    fails(aes_cluster.UsageError, "sparse", lambda: dcp.save(sparse, storage_writer=ours.Writer("saved")))
+    assert names_here() == []
+    dcp.save({"x": torch.eye(3)}, storage_writer=ours.Writer("saved"))
+    fails(aes_cluster.UsageError, "sparse", lambda: dcp.load(sparse, storage_reader=ours.Reader("saved")))
+
+
+@pytest.mark.parametrize("kind", ["Writer", "Reader"])
+def test_a_pickle_never_holds_a_key(kind):
+    make = getattr(ours, kind)
+    assert pickle.loads(pickle.dumps(make("x", key_file="key"))).checkpoint_id == Path("x").absolute()
+    with pytest.raises(pickle.PicklingError, match="would hold its key"):
+        pickle.dumps(make("x", key=bytes(32)))
+
+
 @needs_gpu
 def test_a_save_waits_for_the_current_stream():
     tensor = torch.zeros(1 << 20, device="cuda")
@@ -285,6 +329,7 @@ def test_a_rank_that_fails_or_dies_leaves_the_old_checkpoint():
     run_ranks("raise_on_rank_one", "cpu", 2)
     for rank in range(2):
         assert "ZeroDivisionError" in Path(f"../failure-{rank}").read_text()
+    run_ranks("save_under_two_names", "cpu", 2, may_fail=True)
     assert names_here() == ["rows"]
     run_ranks("die_on_rank_one", "cpu", 2, may_fail=True)
     assert {each: each.read_bytes() for each in Path().rglob("*.*")} == before

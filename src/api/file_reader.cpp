@@ -177,14 +177,14 @@ FileReader FileReader::open_once(const FileSettings& settings) {
 }
 
 FileReader FileReader::open_entry(const std::shared_ptr<const ArchiveView>& view, std::uint64_t index,
-                                  const ShouldStop& should_stop) try {
-  FileReader reader(view, view->open(index), should_stop);
-  reader.view_ = view.get();
-  reader.prepare_large_reads(view->stored_in(index),
-                             [&](const StoreMaker& maker) { return view->open_message_of(index, maker); });
-  return reader;
-} catch (const Error& error) {
-  throw view->explain(error);
+                                  const ShouldStop& should_stop) {
+  std::optional<FileReader> reader;
+  view->attempt([&] {
+    reader.emplace(view, view->open(index), should_stop).view_ = view.get();
+    reader->prepare_large_reads(view->stored_in(index),
+                                [&](const StoreMaker& maker) { return view->open_message_of(index, maker); });
+  });
+  return std::move(reader.value());
 }
 
 void FileReader::prepare_large_reads(const Path& stored_in, const MessageOpener& open_message) {
@@ -194,7 +194,16 @@ void FileReader::prepare_large_reads(const Path& stored_in, const MessageOpener&
   for_large_reads_ = open_message(stores.for_reading());
 }
 
-void FileReader::read(const std::vector<Piece<Bytes>>& pieces, CallerStream stream) const try {
+// The reader for large reads was opened later than the view's, and may have found another file, or an older
+// one.
+void FileReader::read(const std::vector<Piece<Bytes>>& pieces, CallerStream stream) const {
+  ItemReader* for_large_reads = for_large_reads_.get();
+  const auto once = [&] { read_once(pieces, stream, std::exchange(for_large_reads, nullptr)); };
+  view_ != nullptr ? view_->attempt(once) : once();
+}
+
+void FileReader::read_once(const std::vector<Piece<Bytes>>& pieces, CallerStream stream,
+                           ItemReader* for_large_reads) const {
   std::map<int, DeviceWork> by_device;
   for (const Piece<Bytes>& piece : pieces) {
     if (piece.offset > size() || piece.buffer.bytes.size() > size() - piece.offset) {
@@ -212,13 +221,10 @@ void FileReader::read(const std::vector<Piece<Bytes>>& pieces, CallerStream stre
     FileLanes lanes(
         {device, forecast_, work.chunks.size(), entry_.name(), should_stop_, entry_.plan().expands});
     fill_with_zeros(work.holes, lanes);
-    const bool is_large = for_large_reads_ && work.chunks.size() >= smallest_large_read_chunks;
-    Opening ends(entry_, is_large ? *for_large_reads_ : entry_.message(), wanted, work.chunks, lanes);
+    const bool is_large = for_large_reads != nullptr && work.chunks.size() >= smallest_large_read_chunks;
+    Opening ends(entry_, is_large ? *for_large_reads : entry_.message(), wanted, work.chunks, lanes);
     lanes.run(ends, ends);
   }
-} catch (const Error& error) {
-  if (view_ == nullptr) throw;
-  throw view_->explain(error);
 }
 
 }  // namespace aes_cluster

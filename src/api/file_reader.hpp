@@ -25,6 +25,8 @@ class FileReader {
   using MessageOpener = std::function<std::unique_ptr<ItemReader>(const StoreMaker& maker)>;
 
   static FileReader open_once(const FileSettings& settings);
+  void read_once(const std::vector<Piece<Bytes>>& pieces, CallerStream stream,
+                 ItemReader* for_large_reads) const;
   // Mapping a file, or going past the page cache, pays only for those.
   void prepare_large_reads(const Path& stored_in, const MessageOpener& open_message);
 

@@ -17,8 +17,6 @@ struct Reading {
   bool in_place = false;         // it may ask for any range at any time, and each read fails alone
 
   [[nodiscard]] bool goes_past_damage() const { return salvages || verifies || only_lists || in_place; }
-  // In place, a part that is absent must be named, and may be back for the next read.
-  [[nodiscard]] Gaps gaps() const { return in_place ? Gaps::fail : Gaps::are_zeros; }
 };
 
 // Something that is wrong with how an archive is stored.
@@ -80,8 +78,11 @@ class Archive {
   [[nodiscard]] virtual RangeSet parts_of_list() const { return {}; }
   // Whether the header of a folder of parts had to be taken from its copy.
   [[nodiscard]] virtual bool needs_header_copy() const { return false; }
-  // For a message or a pack that has been listed.
+  // These two are for a message or a pack that has been listed.
   [[nodiscard]] virtual PartCount count_parts() const { return {}; }
+  // If it is in parts, and they end too soon for its size or its frames to be known: the first that falls
+  // short.
+  [[nodiscard]] virtual std::optional<std::uint64_t> part_at_cut() const { return std::nullopt; }
 };
 
 // Whether encrypted data is a tree, a pack or any other message. It reads the first chunk of a message.

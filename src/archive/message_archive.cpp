@@ -53,8 +53,7 @@ class MessageArchive final : public Archive {
 
   [[nodiscard]] std::unique_ptr<ItemReader> open(const Contents& /*contents*/, std::uint64_t /*index*/,
                                                  const StoreMaker& maker) const override {
-    return reading_.in_place ? stored_.read(stored_.open_store(maker, Gaps::fail))
-                             : stored_.read_watched(maker);
+    return reading_.in_place ? stored_.read_in_place(maker) : stored_.read_watched(maker);
   }
 
   [[nodiscard]] std::unique_ptr<ItemReader> expand(const Contents& /*contents*/, std::uint64_t /*index*/,
@@ -67,15 +66,21 @@ class MessageArchive final : public Archive {
     RangeSet parts = faulty_parts_;
     if (stored_.took_header_copy()) parts.add({0, 1});
     for (const Range bytes : damaged_bytes(chunks).ranges()) parts.add(stored_.parts_of(bytes));
-    if ((plan_.expands ? stream().message().is_cut() : plan_.truncated()) && !reading_.range)
-      parts.add({stored_.part_at_cut(), stored_.part_at_cut() + 1});
+    if (is_cut() && !reading_.range) parts.add({stored_.part_at_cut(), stored_.part_at_cut() + 1});
     return {parts, {}};
   }
 
   [[nodiscard]] bool needs_header_copy() const override { return stored_.took_header_copy(); }
   [[nodiscard]] PartCount count_parts() const override { return stored_.count_parts(); }
 
+  [[nodiscard]] std::optional<std::uint64_t> part_at_cut() const override {
+    return data_.is_parts() && is_cut() ? std::optional(stored_.part_at_cut()) : std::nullopt;
+  }
+
  private:
+  [[nodiscard]] bool is_cut() const {
+    return plan_.expands ? stream().message().is_cut() : plan_.truncated();
+  }
   [[nodiscard]] const std::string& name() const { return stored_.path().native(); }
 
   [[nodiscard]] StoredStream& stream() const {
@@ -112,11 +117,11 @@ class MessageArchive final : public Archive {
 
   // In place, any other fault waits for the read that meets it. This one hides the size.
   [[nodiscard]] std::vector<Error> check_end() const {
-    if (!plan_.truncated()) return {};
+    if (!plan_.truncated() || part_at_cut()) return {};
     return {{ErrorKind::truncated, name(),
-             fmt::format("its end is {}, so its size is not known, and reading fails after {} bytes",
-                         data_.is_parts() ? "damaged or in a part that is missing" : "damaged or cut off",
-                         plan_.available()),
+             fmt::format(
+                 "its end is damaged or cut off, so its size is not known, and reading fails after {} bytes",
+                 plan_.available()),
              "use another copy"}};
   }
 

@@ -92,9 +92,10 @@ class PackArchive final : public Archive {
   // Opening the pack would cost a small file more than reading it does, so those share one store.
   [[nodiscard]] std::unique_ptr<ItemReader> open(const Contents& contents, std::uint64_t index,
                                                  const StoreMaker& maker) const override {
-    if (!contents.is_small(index)) return stored_.read(stored_.open_store(maker, reading_.gaps()));
+    if (reading_.in_place) return stored_.read_in_place(maker);
+    if (!contents.is_small(index)) return stored_.read(stored_.open_store(maker));
     const std::lock_guard lock(mutex_);
-    if (!shared_store_) shared_store_ = stored_.open_store(posix_maker(), reading_.gaps());
+    if (!shared_store_) shared_store_ = stored_.open_store(posix_maker());
     return stored_.read(shared_store_);
   }
 
@@ -113,6 +114,9 @@ class PackArchive final : public Archive {
   }
   [[nodiscard]] bool needs_header_copy() const override { return stored_.took_header_copy(); }
   [[nodiscard]] PartCount count_parts() const override { return stored_.count_parts(); }
+  [[nodiscard]] std::optional<std::uint64_t> part_at_cut() const override {
+    return data_.is_parts() && tar_->ends_too_soon() ? std::optional(stored_.part_at_cut()) : std::nullopt;
+  }
 
   [[nodiscard]] Touched touched_by(const RangeSet& chunks, const Contents& contents,
                                    const Wanted& wanted) const override {

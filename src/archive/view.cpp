@@ -3,18 +3,76 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <mutex>
+
 #include "archive/trust.hpp"
+#include "io/parts.hpp"
 
 namespace aes_cluster {
+namespace {
+
+// A file that is listed fails when it is read. One whose very name is lost would be left out of a copy in
+// silence.
+void check_losses_show(const Contents& contents, Console& console) {
+  if (contents.shape == Shape::pack) {
+    throw Error(ErrorKind::damaged, contents.name,
+                "its index is damaged, and so are some of its tar headers, or they are absent; so not all "
+                "its files could be shown",
+                "recall any part that is on tape, or use another copy; decrypt --unpack --salvage restores "
+                "what is left");
+  }
+  if (std::ranges::count(contents.manifest.entries, EntryKind::missing, &Entry::kind) == 0) {
+    throw Error(ErrorKind::incomplete, contents.name, "is incomplete, and does not say which files it lacks",
+                "complete it with encrypt --resume or encrypt --update; decrypt restores what it holds");
+  }
+  console.warn(
+      fmt::format("warning: {}: is incomplete: the job that encrypted it had failures", contents.name));
+}
+
+}  // namespace
 
 Location identify_in_place(const Path& path) {
   Location data = identify(path);
   data.check_exists();
+  if (data.kind == PathKind::folder) {
+    throw Error(ErrorKind::missing, path.native(),
+                "has no manifest: it is not encrypted, or is not the top folder of a tree, or the manifest "
+                "is missing",
+                "name the folder that holds aes_cluster.manifest; if that is lost, decrypt --salvage does "
+                "without it");
+  }
   if (data.is_pipe())
     throw Error(ErrorKind::usage, path.native(), "is not a regular file, so it cannot be read in place",
                 "save it to a file first");
   return data;
 }
+
+// Passes every call on to a reader that may be replaced at any time.
+class ArchiveView::SharedReader final : public ItemReader {
+ public:
+  explicit SharedReader(std::shared_ptr<ItemReader> reader) : reader_(std::move(reader)) {}
+
+  void replace(std::shared_ptr<ItemReader> reader) {
+    const std::lock_guard lock(mutex_);
+    reader_.swap(reader);
+  }
+
+  std::optional<LoadedFragment> read(const Plan& plan, Range units, Bytes buffer) override {
+    return present()->read(plan, units, buffer);
+  }
+  [[nodiscard]] bool check_unchanged() const override { return present()->check_unchanged(); }
+  [[nodiscard]] std::optional<Error> flaw() const override { return present()->flaw(); }
+
+ private:
+  [[nodiscard]] std::shared_ptr<ItemReader> present() const {
+    const std::lock_guard lock(mutex_);
+    return reader_;
+  }
+
+  mutable std::mutex mutex_;
+  std::shared_ptr<ItemReader> reader_;
+};
 
 ArchiveView::ArchiveView(Location data, JobKey key, Console& console)
     : data_(std::move(data)),
@@ -25,8 +83,14 @@ ArchiveView::ArchiveView(Location data, JobKey key, Console& console)
       directory_(listed_) {
   if (contents_.shape == Shape::encrypted_tree) return;
   cipher_ = cipher_of(0);
-  message_ = archive_->read(contents_, 0, posix_maker());
-  if (const std::optional<Error> flaw = message_->flaw()) console.warn(*flaw);
+  message_ = std::make_shared<SharedReader>(archive_->read(contents_, 0, posix_maker()));
+  if (const std::optional<std::uint64_t> part = archive_->part_at_cut()) {
+    lack_of_end_.emplace(ErrorKind::missing, (data_.path / part_name(*part)).native(),
+                         "is missing or cut short, so the end is not known; reads beyond what is here now "
+                         "fail until the data is mounted or opened again",
+                         "recall it, and the parts after it");
+  }
+  if (const std::optional<Error> flaw = lack_of_end_ ? lack_of_end_ : message_->flaw()) console.warn(*flaw);
   // Nothing is ever read of an empty file, so this is the only time to see that it is one.
   if (contents_.is_message() && entry(1).size == 0) open(1).check_end();
 }
@@ -36,10 +100,8 @@ Contents ArchiveView::list(Console& console) {
   Contents contents = archive_->list(key_, console);
   Console silent(false);  // nothing is restored, so nothing is lost
   limit_rights(contents, silent);
+  if (!contents.manifest.complete) check_losses_show(contents, console);
   for (const Error& failure : contents.failures) console.warn(failure);
-  if (!contents.manifest.complete && contents.failures.empty())
-    console.warn(
-        fmt::format("warning: {}: is incomplete: the job that encrypted it had failures", contents.name));
   for (Entry& each : contents.manifest.entries) {
     if (each.kind == EntryKind::missing) each.size = 1;
   }
@@ -94,22 +156,46 @@ Path ArchiveView::stored_in(std::uint64_t index) const {
   return message_ ? data_.path : Path(contents_.name_of(index));
 }
 
-Error ArchiveView::explain(const Error& error) const {
-  const bool is_absent = error.system_cause() == ENOENT;
-  if (!is_absent && error.code() != ExitCode::damaged) return error;
-  // A header that is merely damaged, or that belongs to another key, fits nothing. So it counts as new only
-  // if an envelope may have brought a new key.
+// A header that is merely damaged fits no key, and nor does one with another key. So such a header counts as
+// new only if an envelope may have brought that key.
+bool ArchiveView::has_been_replaced() const {
   const std::optional<FirstHeader> now = FirstHeader::if_readable(data_.path);
-  if (now && now->bytes != header() && (key_.from_envelope || now->fits(key_.key, key_.context)) &&
-      !archive_->needs_header_copy()) {
+  return now && now->bytes != header() && (key_.from_envelope || now->fits(key_.key, key_.context)) &&
+         !archive_->needs_header_copy();
+}
+
+// rsync and mv restore a file under a new inode. Whatever else has the name by now must not take the place of
+// what is open, which still serves the other reads.
+void ArchiveView::reopen() const {
+  if (!message_) return;
+  const std::optional<FirstHeader> now = FirstHeader::if_readable(data_.path);
+  if (now && (now->bytes == header() || archive_->needs_header_copy()))
+    message_->replace(archive_->read(contents_, 0, posix_maker()));
+}
+
+void ArchiveView::attempt(const std::function<void()>& read) const {
+  for (bool is_last_try = false;; is_last_try = true) {
+    try {
+      if (is_last_try) reopen();
+      return read();
+    } catch (const Error& error) {
+      if (error.system_cause() != ENOENT && error.system_cause() != ESTALE &&
+          error.code() != ExitCode::damaged)
+        throw;
+      if (is_last_try) throw explain(error);
+    }
+  }
+}
+
+Error ArchiveView::explain(const Error& error) const {
+  if (has_been_replaced())
     return {ErrorKind::changed, contents_.name, "has been updated or replaced since it was opened",
             "mount it or open it again"};
-  }
-  if (is_absent)
+  if (error.system_cause() == ENOENT)
     return {ErrorKind::missing, error.path(), "is missing", "restore it, or recall it from tape"};
   if (error.kind() == ErrorKind::changed)
     return {ErrorKind::truncated, error.path(), "is shorter than it should be", "use another copy"};
-  return error;
+  return lack_of_end_.value_or(error);
 }
 
 }  // namespace aes_cluster

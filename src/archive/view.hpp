@@ -41,7 +41,7 @@ class ArchiveView {
   // The size less the holes.
   [[nodiscard]] std::uint64_t data_bytes(std::uint64_t index) const;
 
-  // These three are for a file or a hard link. Their errors, and those of their readers, want `explain`.
+  // These three are for a file or a hard link. Call them, and their readers, within `attempt`.
   [[nodiscard]] EntryReader open(std::uint64_t index) const;
   // Another reader of the entry's message, for large reads, and the file or the folder of parts that it
   // reads.
@@ -49,11 +49,16 @@ class ArchiveView {
                                                             const StoreMaker& maker) const;
   [[nodiscard]] Path stored_in(std::uint64_t index) const;
 
-  // Names the true cause of a failed read: a part is absent, or the archive is no longer the one that was
-  // opened.
-  [[nodiscard]] Error explain(const Error& error) const;
+  // Calls `read`, which opens or reads entries. If that meets damage, the stored files are opened anew, and
+  // it is called once more. An error then names the true cause, such as a part that is absent, or an update.
+  void attempt(const std::function<void()>& read) const;
 
  private:
+  class SharedReader;
+
+  [[nodiscard]] bool has_been_replaced() const;
+  void reopen() const;
+  [[nodiscard]] Error explain(const Error& error) const;
   [[nodiscard]] Contents list(Console& console);
   [[nodiscard]] Manifest folder_around_message() const;
   [[nodiscard]] std::uint64_t in_contents(std::uint64_t index) const {
@@ -71,7 +76,8 @@ class ArchiveView {
 
   // Of a message or a pack, all of whose entries share them. So a file stays open even if it is replaced.
   Cipher cipher_;
-  std::shared_ptr<ItemReader> message_;
+  std::shared_ptr<SharedReader> message_;
+  std::optional<Error> lack_of_end_;  // if its last parts were absent when it was opened
 };
 
 }  // namespace aes_cluster

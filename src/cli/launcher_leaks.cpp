@@ -90,10 +90,10 @@ void check_launcher_leaks(const Arguments& arguments, Team& team, Console& conso
 void check_leaks_of_separate_tasks(const Arguments& arguments, const Launch& launch, Console& console) {
   if (launch.size == 1) return;
   if (const char* const secret = secret_option(arguments)) {
-    arguments.refuse(
-        secret,
-        "several tasks cannot take this from standard input, which srun sends to every node, unencrypted",
-        "name a file that each node can read. If that was a key, and someone may have listened, replace it");
+    arguments.refuse(secret,
+                     "cannot come from standard input, since any of the tasks may be the one that mounts",
+                     "name a file that each node can read. By default srun sends its standard input to every "
+                     "node, unencrypted; if it has sent a key, and someone may have listened, replace that");
   }
   if (launch.rank == 0 && !launch.on_one_node) warn_of_contexts(arguments, console);
 }

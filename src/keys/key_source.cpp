@@ -64,6 +64,7 @@ Path key_path(const Path& key_file) { return key_file.empty() ? usual_key_path()
 
 FoundKey obtain_key(const KeyRequest& request, Identities& identities, const Warn& warn) {
   const Path path = key_path(request.key_file);
+  refuse_secret_as_name(path, "the key file");
   if (!request.may_be_default && is_default_key(path)) {
     throw Error(ExitCode::usage,
                 "--format raw never uses the default key, which a repeated IV would endanger",

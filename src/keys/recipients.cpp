@@ -70,8 +70,20 @@ std::vector<std::string> read_recipients(const RecipientSpec& spec) {
   return {keys.begin(), keys.end()};
 }
 
+void refuse_secret_as_name(const Path& path, std::string_view what) {
+  const std::string name = path.filename();
+  constexpr std::size_t digits_in_shortest_key = 32;
+  const bool is_hex = name.size() >= digits_in_shortest_key &&
+                      name.find_first_not_of("0123456789abcdefABCDEF\r\n") == std::string::npos;
+  std::error_code unreachable;
+  if ((!is_hex && !holds_private_key(path.native())) || std::filesystem::exists(path, unreachable)) return;
+  throw Error(ExitCode::usage, fmt::format("{} names no file, and looks like the secret itself", what),
+              "save that in a file that only you can read, and name the file");
+}
+
 Identities::Identities(std::vector<Path> given) : paths_(std::move(given)) {
   if (const auto path = environment_identity_path(); path && paths_.empty()) paths_.push_back(*path);
+  for (const Path& path : paths_) refuse_secret_as_name(path, "the identity");
 }
 
 const Path& Identities::path_for_age(const Path& path) {

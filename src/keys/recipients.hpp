@@ -23,6 +23,9 @@ struct RecipientSpec {
 // Whether this is the text of an identity, by the marks that age and SSH give theirs.
 bool holds_private_key(std::string_view text);
 
+// Throws, without repeating it, if a key has been given where the name of its file belongs.
+void refuse_secret_as_name(const Path& path, std::string_view what);
+
 // The public keys of the options and of the lists, sorted, each once and without its comment. It is empty for
 // a passphrase. Whether each is a valid key is for age to say.
 std::vector<std::string> read_recipients(const RecipientSpec& spec);

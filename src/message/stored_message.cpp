@@ -240,10 +240,15 @@ std::optional<Error> StoredMessage::absence_of(Range bytes) const {
   return fault_of(parts_of(*gap).begin);
 }
 
-std::unique_ptr<Store> StoredMessage::open_store(const StoreMaker& maker, Gaps gaps) const {
+std::unique_ptr<Store> StoredMessage::open_store(const StoreMaker& maker) const {
   if (!in_parts_) return maker(File::open(path_, O_RDONLY));
-  return make_parts_store(path_, path_, ends_, {.gaps_are_zeros = gaps == Gaps::are_zeros && !gaps_.empty()},
-                          maker);
+  return make_parts_store(path_, path_, ends_, {.gaps_are_zeros = !gaps_.empty()}, maker);
+}
+
+std::unique_ptr<ItemReader> StoredMessage::read_in_place(const StoreMaker& maker) const {
+  return std::make_unique<StoreReader>(
+      in_parts_ ? make_parts_store(path_, path_, ends_, {}, maker) : open_store(maker), unbounded,
+      [] { return false; });
 }
 
 std::unique_ptr<ItemReader> StoredMessage::read(std::shared_ptr<Store> store) const {

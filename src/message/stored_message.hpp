@@ -19,9 +19,6 @@ struct PartCount {
   bool sizes_fit = true;  // none is missing, too short or too long
 };
 
-// What becomes of a read that needs a part which is missing or short.
-enum class Gaps : std::uint8_t { are_zeros, fail };
-
 // One message as it is stored, in a file or in a folder of parts. A single file counts as one part.
 //
 // A part may be missing, short or too long. Each keeps its proper room all the same, so that what is absent
@@ -76,9 +73,11 @@ class StoredMessage {
   [[nodiscard]] std::vector<PartFault> faults() const;
   [[nodiscard]] PartCount count_parts() const;
 
-  [[nodiscard]] std::unique_ptr<Store> open_store(const StoreMaker& maker, Gaps gaps = Gaps::are_zeros) const;
+  [[nodiscard]] std::unique_ptr<Store> open_store(const StoreMaker& maker) const;
   // For a caller to which the tags show any change.
   [[nodiscard]] std::unique_ptr<ItemReader> read(std::shared_ptr<Store> store) const;
+  // The same, but what is absent is no gap: reading it fails with the name of the file, until that is back.
+  [[nodiscard]] std::unique_ptr<ItemReader> read_in_place(const StoreMaker& maker) const;
 
   // These are for a caller that must know that nothing changes from now on. It calls the first one first.
   void watch() const { wait_until_changes_show(seen_.first.st_mtim, seen_.first.st_ctim); }

@@ -72,8 +72,15 @@ std::optional<int> UsersCommand::handle(const signalfd_siginfo& signal) const {
   const pid_t ended = waitpid(process_, &status, WNOHANG);
   if (ended < 0) throw file_error("the command", "wait for it");
   if (ended == 0) return std::nullopt;
+  return status;
+}
+
+// A shell leaves a loop at Ctrl-C only if that signal has ended its command.
+int end_like(int status, const Signals& signals) {
+  if (WIFEXITED(status)) return WEXITSTATUS(status);
+  if (WTERMSIG(status) == SIGINT && raise(SIGINT) == 0) signals.restore();
   constexpr int by_a_signal = 128;
-  return WIFEXITED(status) ? WEXITSTATUS(status) : by_a_signal + WTERMSIG(status);
+  return by_a_signal + WTERMSIG(status);
 }
 
 }  // namespace aes_cluster

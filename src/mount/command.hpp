@@ -28,11 +28,15 @@ class UsersCommand {
  public:
   UsersCommand(std::vector<std::string> words, const Signals& signals);
 
-  // Passes a signal on. Returns the exit code, as a shell would give it, if the signal tells of the end.
+  // Passes a signal on. Returns the status from waitpid, if the signal tells of the command's end.
   [[nodiscard]] std::optional<int> handle(const signalfd_siginfo& signal) const;
 
  private:
   pid_t process_;
 };
+
+// The exit code that a shell would give for that status. If Ctrl-C has ended the command, it ends this
+// process.
+int end_like(int status, const Signals& signals);
 
 }  // namespace aes_cluster

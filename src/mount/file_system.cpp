@@ -148,18 +148,14 @@ int FileSystem::open_folder(fuse_req_t request, std::uint64_t /*index*/,
 // A short reply would tell the kernel that the file ends there, so a read gives all or nothing. Where one
 // that looks ahead fails, the kernel asks again for each page that is really wanted.
 int FileSystem::read(fuse_req_t request, std::uint64_t index, std::size_t size, off_t offset,
-                     fuse_file_info* /*file*/) try {
+                     fuse_file_info* /*file*/) {
   thread_local std::vector<std::uint8_t> buffer;
-  const std::shared_ptr<const EntryReader> reader = files_.reader_of(index);
   const std::uint64_t file_bytes = view_.entry(index).size;
   const std::uint64_t begin = std::min(narrow<std::uint64_t>(offset), file_bytes);
   if (buffer.size() < size) buffer.resize(size);
   const Bytes bytes = Bytes(buffer).first(std::min(size, file_bytes - begin));
-  reader->read(begin, bytes);
+  view_.attempt([&] { files_.read(index, begin, bytes); });
   return replied(fuse_.reply_buf(request, text_of(bytes).data(), bytes.size()));
-} catch (const Error& error) {
-  files_.forget(index);
-  throw view_.explain(error);
 }
 
 // An offset counts the names, of which the first two are "." and "..".

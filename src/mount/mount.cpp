@@ -39,10 +39,16 @@ class Client {
 
   // A command goes on whatever becomes of the mount. It will meet errors of its own if it needs that.
   int run_command() {
+    // A working folder that is the mount point would still be the empty one below the mount.
+    std::error_code has_gone;
+    if (std::filesystem::current_path(has_gone) == place_) std::filesystem::current_path(place_);
     const UsersCommand command(spec_.command, signals_);
     for (;;) {
       if (wait_for_signal_or_server() == Event::signal) {
-        if (const std::optional<int> code = command.handle(signals_.next())) return *code;
+        const std::optional<int> status = command.handle(signals_.next());
+        if (!status) continue;
+        leave();
+        return end_like(*status, signals_);
       } else if (const std::optional<Error> failure = hear_server()) {
         console_.report(*failure);
       }
@@ -54,22 +60,11 @@ class Client {
                               spec_.input.native(), spec_.at.native()));
     while (server_) {
       if (wait_for_signal_or_server() == Event::signal) {
-        if (signals_.next().ssi_signo != SIGCHLD) return;
+        if (signals_.next().ssi_signo != SIGCHLD) leave();
       } else if (const std::optional<Error> failure = hear_server()) {
         throw Error(*failure);
       }
     }
-  }
-
-  // If this is the last client, it returns only when the mount has gone.
-  void leave() {
-    if (server_) server_->finish();
-    while (server_) {
-      const std::optional<Notice> notice = server_->receive();
-      if (!notice) server_.reset();
-      if (notice && notice->kind == Notice::Kind::fault) console_.tell(notice->text);
-    }
-    clear_up();
   }
 
  private:
@@ -115,6 +110,17 @@ class Client {
     return notice->kind == Notice::Kind::failure ? std::optional(notice->error()) : std::nullopt;
   }
 
+  // If this is the last client, it returns only when the mount has gone.
+  void leave() {
+    if (server_) server_->finish();
+    while (server_) {
+      const std::optional<Notice> notice = server_->receive();
+      if (!notice) server_.reset();
+      if (notice && notice->kind == Notice::Kind::fault) console_.tell(notice->text);
+    }
+    clear_up();
+  }
+
   // A server that was killed has left a dead mount. Its name may take a moment longer to go.
   void clear_up() const {
     for (int tries = 0; tries < most_tries && has_dead_mount(place_); ++tries) {
@@ -143,14 +149,9 @@ int mount_and_run(const MountSpec& spec, Console& console) {
   check_can_mount();
   Client client(spec, console);
   client.join();
-  int code = 0;
-  if (spec.command.empty()) {
-    client.wait_for_end();
-  } else {
-    code = client.run_command();
-  }
-  client.leave();
-  return code;
+  if (!spec.command.empty()) return client.run_command();
+  client.wait_for_end();
+  return 0;
 }
 
 }  // namespace aes_cluster

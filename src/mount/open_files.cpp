@@ -5,7 +5,7 @@
 namespace aes_cluster {
 
 std::shared_ptr<const EntryReader> OpenFiles::reader_of(std::uint64_t index) {
-  constexpr std::size_t most_files = 128;
+  constexpr std::size_t most_files = 64;
   std::unique_lock lock(mutex_);
   if (const auto found = std::ranges::find(kept_, index, &Kept::first); found != kept_.end()) {
     kept_.splice(kept_.begin(), kept_, found);
@@ -19,9 +19,12 @@ std::shared_ptr<const EntryReader> OpenFiles::reader_of(std::uint64_t index) {
   return reader;
 }
 
-void OpenFiles::forget(std::uint64_t index) {
+void OpenFiles::read(std::uint64_t index, std::uint64_t offset, Bytes bytes) try {
+  reader_of(index)->read(offset, bytes);
+} catch (const Error&) {
   const std::lock_guard lock(mutex_);
   kept_.remove_if([&](const Kept& each) { return each.first == index; });
+  throw;
 }
 
 }  // namespace aes_cluster

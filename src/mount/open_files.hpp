@@ -13,12 +13,14 @@ class OpenFiles {
  public:
   explicit OpenFiles(const ArchiveView& view) : view_(view) {}
 
-  std::shared_ptr<const EntryReader> reader_of(std::uint64_t index);
-  // After a read has failed. The next opens the stored file anew, which may have been restored by then.
-  void forget(std::uint64_t index);
+  // As for EntryReader. After a failure the stored file is opened anew, since it may have been restored by
+  // then.
+  void read(std::uint64_t index, std::uint64_t offset, Bytes bytes);
 
  private:
   using Kept = std::pair<std::uint64_t, std::shared_ptr<const EntryReader>>;
+
+  std::shared_ptr<const EntryReader> reader_of(std::uint64_t index);
 
   const ArchiveView& view_;
   std::mutex mutex_;

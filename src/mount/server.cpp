@@ -66,9 +66,10 @@ class Clients {
       const std::lock_guard lock(mutex_);
       return served_.splice(served_.end(), arriving_, client);
     }
-    const Error busy(ErrorKind::busy, place.native(),
-                     "is in use: another job has mounted there, or other data is mounted, or with other keys",
-                     "give each job an --at of its own, such as /tmp/data-$SLURM_JOB_ID");
+    const Error busy(
+        ErrorKind::busy, place.native(),
+        "is in use by a mount of another job, of other data or an earlier version of it, or with other keys",
+        "give each job an --at of its own, such as /tmp/data-$SLURM_JOB_ID");
     client->send(Notice::of(Kind::failure, busy));
     arriving_.erase(client);
   }

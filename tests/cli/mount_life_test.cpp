@@ -37,6 +37,19 @@ TEST_F(MountLife, TheExitCodeIsTheCommandsAndTheMountHasGoneByThen) {
   }
 }
 
+TEST_F(MountLife, CtrlCEndsItAsItEndsItsCommand) {
+  write("../parent.py", "import subprocess, sys\nprint(subprocess.run(sys.argv[1:]).returncode)");
+  EXPECT_EQ(
+      ok("env --default-signal python3 ../parent.py " + mount("small.enc") + " -- sh -c 'kill -INT $$'").out,
+      "-2\n");
+  EXPECT_EQ(count_mounts(), 0U);
+}
+
+TEST_F(MountLife, TheWorkingFolderMayBeTheMountPoint) {
+  EXPECT_EQ(ok("mkdir view && cd view && aes_cluster mount --input ../small.enc --at . -- ls").out,
+            "small\n");
+}
+
 TEST_F(MountLife, TheCommandStartsAsItWouldWithoutTheMount) {
   write("../look",
         "umask; ulimit -H -c; cat /proc/self/coredump_filter -; grep '^Sig[BI]' /proc/self/status; ls "
@@ -95,7 +108,7 @@ TEST_F(MountLife, TheCommandMayUseMpiItself) {
   EXPECT_EQ(outcome.number("ranks"), 3);
   check_decrypts("again", "data/small");
   const Outcome piped = run(mpirun(2) + mount("small.enc") + " --key-file /dev/stdin -- true <key");
-  EXPECT_TRUE(piped.status != 0 && piped.says("cannot take this from standard input")) << piped.transcript();
+  EXPECT_TRUE(piped.status != 0 && piped.says("cannot come from standard input")) << piped.transcript();
 }
 
 TEST_F(MountLife, APlaceThatIsInUseIsRefusedToOtherDataAndOtherJobs) {
@@ -115,8 +128,9 @@ TEST_F(MountLife, WhateverIsKilledTheNextMountWorks) {
       << of_server.transcript();
   EXPECT_EQ(count_mounts(), 0U);
 
-  EXPECT_EQ(run(inside("small.enc", "kill -9 $PPID; sleep 1; touch outlived")).status, 137);
-  pause_for(1.5);
+  // The end of a command line ends its server too, so this one waits.
+  ok(inside("small.enc", "kill -9 $PPID; sleep 0.5; touch outlived") + R"(; test $? = 137 && sleep 1 &&
+     while grep -q " $PWD/view " /proc/self/mounts; do sleep 0.05; done)");
   EXPECT_FALSE(exists("outlived"));
   EXPECT_EQ(count_mounts(), 0U);
 
@@ -131,6 +145,7 @@ TEST_F(MountLife, MistakesAreRefusedAndRunNothing) {
   ok("mkdir view && aes_cluster keygen --output other && aes_cluster --input data");
   refused(3, mount("small.enc") + " --key-file other" + then, {"small.enc", "key"});
   refused(1, mount("absent") + then, {"absent"});
+  refused(4, mount("data.enc/sub") + then, {"not the top folder"});
   refused(2, mount("-") + then, {"in place"});
   refused(2, mount("small.enc") + " --", {"no command"});
   refused(2, mount("small.enc") + " ls", {"write -- before it"});

@@ -140,12 +140,31 @@ TEST_F(MountReads, APartOnTapeFailsItsReadsUntilItIsRecalled) {
   }
 }
 
+TEST_F(MountReads, ADamagedFileOrPartServesOnceAGoodCopyHasTakenItsName) {
+  ok(pack + " && " + pack + " --split 1M --compress && aes_cluster --input data");
+  for (const std::string stored : {"data.tar.enc", "data.tar.enc.parts/000006", "data.enc/large.enc"}) {
+    ok("cp " + stored + " ../good && truncate -s 100000 " + stored);
+    const Outcome outcome =
+        ok(inside(stored.substr(0, stored.find('/')),
+                  "fails cat view/large >/dev/null\nmv ../good " + stored + "\ncmp data/large view/large"));
+    EXPECT_EQ(said(outcome).size(), 1U) << outcome.transcript();
+  }
+}
+
+TEST_F(MountReads, ACompressedPackNamesItsMissingLastPart) {
+  ok(pack + " --split 1M --compress && rm data.tar.enc.parts/00001[2-9]");
+  const Outcome outcome =
+      ok(inside("data.tar.enc.parts", same_pages("large", 0, 100) + page_fails("zlast", 0)));
+  EXPECT_TRUE(outcome.says("000012: is missing")) << outcome.transcript();
+  EXPECT_FALSE(outcome.says("damaged")) << outcome.transcript();
+}
+
 TEST_F(MountReads, AFileThatLacksItsEndNeverSeemsWhole) {
   ok("aes_cluster --input data/large --output large.enc --split 1M && rm large.enc.parts/000009");
   ok("aes_cluster --input data/large --output whole && aes_cluster --input data/large --output squeezed "
      "--compress");
   const std::string script = same_pages("large", 0, 500) + "fails cat view/large >/dev/null";
-  EXPECT_TRUE(ok(inside("large.enc.parts", script)).says("its size is not known"));
+  EXPECT_TRUE(ok(inside("large.enc.parts", script)).says("000009: is missing or cut short"));
   for (const std::string name : {"whole", "squeezed"}) {
     for (const std::uint64_t size : {chunk_offset(540), chunk_offset(540) + 16, chunk_offset(540) + 5000}) {
       ok("head -c " + to_string(size) + " " + name + " >large.enc");
@@ -167,8 +186,13 @@ TEST_F(MountReads, AFileThatCouldNotBeEncryptedFails) {
 TEST_F(MountReads, APackNeedsItsIndexOrElseItsHeaders) {
   ok(pack + " && " + pack + " --split 1M && rm data.tar.enc.parts/000000");
   fails(4, mount("data.tar.enc.parts") + " -- true", {"000000", "missing"});
+  ok("aes_cluster decrypt --input data.tar.enc --output ../tar");
+  const std::uint64_t header = chunk_offset(read("../tar").find("data/middle") / chunk_size);
   flip_bit("data.tar.enc", chunk_offset(0) + 9);
   EXPECT_TRUE(ok(inside("data.tar.enc", "diff -r --no-dereference data view")).says("its index is damaged"));
+  // Files whose names are lost would be left out of a copy in silence.
+  flip_bit("data.tar.enc", header);
+  fails(4, mount("data.tar.enc") + " -- true", {"not all its files", "--salvage"});
 }
 
 TEST_F(MountReads, AnArchiveThatIsReplacedNeverGivesAMixture) {
