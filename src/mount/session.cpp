@@ -24,7 +24,7 @@ struct Serving {
 
   void serve() {
     const FuseLibrary& fuse = fuse_library();
-    fuse_buf request{};
+    fuse_buf request{};  // NOLINT(bugprone-invalid-enum-default-initialization): it has no flags
     for (int size = 0; (size = fuse.session_receive_buf(session, &request)) != 0;) {
       if (size > 0) {
         fuse.session_process_buf(session, &request);

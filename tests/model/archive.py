@@ -1,6 +1,7 @@
 """A tree or a pack on the disk, together with what the model says that it holds."""
 
 import os
+import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from world import Fault, Words, World, remove
 
 from keys import Key
 
-CAN_MOUNT = os.access("/dev/fuse", os.W_OK)
+CAN_MOUNT = os.access("/dev/fuse", os.W_OK) and shutil.which("fusermount3") is not None
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,11 @@ class Archive:
         """A copy of a mount has all that a tree keeps."""
         folder = empty_folder(world, "check")
         mount: Words = ["mount", *self.as_input(), "--at", folder / "view"]
+        outcome = world.run(world.program, *mount, "--", "cp", "-a", folder / "view", folder / "copy")
+        if "this build has no libfuse" in outcome.messages:
+            return
         world.counts["checks"]["mount"] += 1
-        if world.run(world.program, *mount, "--", "cp", "-a", folder / "view", folder / "copy").code != 0:
+        if outcome.code != 0:
             raise Fault(f"{what} cannot be read through a mount")
         found = as_a_tree_keeps(take_snapshot(folder / "copy"))
         check_allowed(found, exactly(as_a_tree_keeps(self.contents)), f"a mount of {what}")
