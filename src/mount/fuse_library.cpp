@@ -29,7 +29,6 @@ FuseLibrary load_libfuse() {
   find(calls.session_new, "fuse_session_new");
   find(calls.opt_free_args, "fuse_opt_free_args");
   find(calls.session_mount, "fuse_session_mount");
-  find(calls.session_unmount, "fuse_session_unmount");
   find(calls.session_receive_buf, "fuse_session_receive_buf");
   find(calls.session_process_buf, "fuse_session_process_buf");
   find(calls.req_userdata, "fuse_req_userdata");

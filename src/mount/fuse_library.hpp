@@ -14,7 +14,6 @@ struct FuseLibrary {
   fuse_session* (*session_new)(fuse_args*, const fuse_lowlevel_ops*, std::size_t, void*) = nullptr;
   decltype(&fuse_opt_free_args) opt_free_args = nullptr;
   decltype(&fuse_session_mount) session_mount = nullptr;
-  decltype(&fuse_session_unmount) session_unmount = nullptr;
   decltype(&fuse_session_receive_buf) session_receive_buf = nullptr;
   decltype(&fuse_session_process_buf) session_process_buf = nullptr;
   decltype(&fuse_req_userdata) req_userdata = nullptr;

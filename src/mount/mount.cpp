@@ -94,8 +94,10 @@ class Client {
       throw Error(ErrorKind::stopped, spec_.input.native(), "stopped by a signal before it was mounted", "");
     }
     const std::optional<Notice> answer = server_.value().receive();
-    if (answer && answer->kind == Notice::Kind::failure) throw answer->error();
-    return answer.has_value();
+    if (answer && answer->kind == Notice::Kind::ready) return true;
+    if (own_server_ != 0) leave();
+    if (answer) throw answer->error();
+    return false;
   }
 
   // Takes one notice. Returns why the mount has failed, if it has.
@@ -116,12 +118,12 @@ class Client {
     while (server_) {
       const std::optional<Notice> notice = server_->receive();
       if (!notice) server_.reset();
-      if (notice && notice->kind == Notice::Kind::fault) console_.tell(notice->text);
+      if (notice && !notice->text.empty()) console_.tell(notice->text);
     }
     clear_up();
   }
 
-  // A server that was killed has left a dead mount. Its name may take a moment longer to go.
+  // A server that was killed, or has failed, has left a dead mount. Its name may take a moment longer to go.
   void clear_up() const {
     for (int tries = 0; tries < most_tries && has_dead_mount(place_); ++tries) {
       if (const std::optional<Listener> listener = Listener::take(place_)) return clear_dead_mounts(place_);

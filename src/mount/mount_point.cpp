@@ -29,14 +29,14 @@ std::size_t count_own_mounts(const Path& place) {
 
 // Only root may do it without help.
 void detach(const Path& place) {
-  if (umount2(place.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW) == 0) return;
-  if (errno != EPERM) throw file_error(place.native(), "remove the dead mount there");
+  if (umount2(place.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW) == 0 || errno == EINVAL)
+    return;  // or it has just gone
+  if (errno != EPERM) throw file_error(place.native(), "unmount it");
   std::string said;
   if (run_program({"fusermount3", "-u", "-z", "--", place}, {MemoryFile()},
                   [&](std::string_view line) { said = line; }))
     return;
-  throw Error(ErrorKind::failure, place.native(), "cannot remove the dead mount there: " + said,
-              "choose another --at");
+  throw Error(ErrorKind::failure, place.native(), "cannot unmount it: " + said, "choose another --at");
 }
 
 }  // namespace
@@ -68,7 +68,11 @@ bool has_dead_mount(const Path& place) {
 }
 
 void clear_dead_mounts(const Path& place) {
-  while (has_dead_mount(place)) detach(place);
+  for (std::size_t left = count_own_mounts(place); left > 0 && has_dead_mount(place); --left) detach(place);
+}
+
+void unmount(const Path& place) {
+  if (count_own_mounts(place) != 0) detach(place);
 }
 
 void check_is_free(const Path& place) {

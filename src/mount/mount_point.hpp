@@ -11,9 +11,12 @@ Path resolve_mount_point(const Path& folder);
 // Whether a server that was killed has left its mount there.
 bool has_dead_mount(const Path& place);
 
-// These two are for the process that alone may mount there.
+// These three are for the process that alone may mount there.
 void clear_dead_mounts(const Path& place);
 // Throws if a mount would hide anything.
 void check_is_free(const Path& place);
+// Takes its mount away, if that is still there, even though files are open. libfuse would first close the
+// descriptor that the other threads are using.
+void unmount(const Path& place);
 
 }  // namespace aes_cluster

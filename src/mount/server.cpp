@@ -119,12 +119,12 @@ std::string request_for(const MountSpec& spec) {
   return sha256_hex(wanted);
 }
 
-// It ends by _exit, since the session's threads use the view and the clients to the last.
+// It ends by _exit, since the session's threads use the view and the clients to the last. After a failure,
+// a client clears away the dead mount.
 void run_server(const MountSpec& spec, const Path& place, const Listener& listener, Channel first_client,
                 Console& console) {
   Clients clients(std::move(first_client));
   std::optional<ArchiveView> view;
-  std::optional<Session> session;
   try {
     spec.secure_process();
     catch_signals();
@@ -138,14 +138,15 @@ void run_server(const MountSpec& spec, const Path& place, const Listener& listen
     block_all_signals();
     if (stop_requested()) throw stopped_error(spec.input.native());
 
-    session = start_session(*view, place, [&](const Error& fault) { return clients.report(fault); });
+    const Session session =
+        start_session(*view, place, [&](const Error& fault) { return clients.report(fault); });
     leave_first_client();
     clients.tell_all({Kind::ready});
-    clients.serve(listener, *session, request, place);
+    clients.serve(listener, session, request, place);
+    unmount(place);
   } catch (const std::exception&) {
     clients.tell_all(Notice::of(Kind::failure, as_error(std::current_exception())));
   }
-  if (session) session->unmount();
   _exit(0);
 }
 

@@ -69,9 +69,6 @@ Session start_session(const ArchiveView& view, const Path& place, FaultListener 
   Serving& serving = *new Serving(view, std::move(listener));
   if (serving.ended.descriptor() < 0) throw file_error(serving.ended.name(), "create it");
   serving.session = new_session(serving.file_system);
-  Session session{File::duplicate(serving.ended.descriptor(), serving.ended.name()),
-                  [&serving] { return serving.system_cause.load(); },
-                  [&serving] { fuse_library().session_unmount(serving.session); }};
   // libfuse has printed the cause by now.
   if (fuse_library().session_mount(serving.session, place.c_str()) != 0) {
     throw Error(
@@ -81,15 +78,11 @@ Session start_session(const ArchiveView& view, const Path& place, FaultListener 
             "file systems, so try a folder in /tmp. {}",
             without_a_mount));
   }
-  try {
-    // More than one for each core, since they also wait for the storage.
-    const unsigned threads = std::clamp(2 * usable_cores(), 8U, 32U);
-    for (unsigned i = 0; i < threads; ++i) std::thread(&Serving::serve, &serving).detach();
-  } catch (const std::exception&) {
-    session.unmount();
-    throw;
-  }
-  return session;
+  // More than one for each core, since they also wait for the storage.
+  const unsigned threads = std::clamp(2 * usable_cores(), 8U, 32U);
+  for (unsigned i = 0; i < threads; ++i) std::thread(&Serving::serve, &serving).detach();
+  return {File::duplicate(serving.ended.descriptor(), serving.ended.name()),
+          [&serving] { return serving.system_cause.load(); }};
 }
 
 }  // namespace aes_cluster

@@ -21,7 +21,6 @@ struct Session {
   File ended;
   // Why it has failed, or 0.
   std::function<int()> system_cause;
-  std::function<void()> unmount;
 };
 
 // Throws unless this user can mount on this machine, as far as can be told without trying.

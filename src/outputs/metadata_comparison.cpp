@@ -1,6 +1,7 @@
 #include "outputs/metadata_comparison.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <mutex>
