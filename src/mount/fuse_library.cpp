@@ -28,6 +28,7 @@ FuseLibrary load_libfuse() {
   FuseLibrary calls;
   find(calls.session_new, "fuse_session_new");
   find(calls.opt_free_args, "fuse_opt_free_args");
+  find(calls.session_fd, "fuse_session_fd");
   find(calls.session_mount, "fuse_session_mount");
   find(calls.session_receive_buf, "fuse_session_receive_buf");
   find(calls.session_process_buf, "fuse_session_process_buf");

@@ -13,6 +13,7 @@ struct FuseLibrary {
   // From 3.17 on, the header has a macro of this name. The library still has the function.
   fuse_session* (*session_new)(fuse_args*, const fuse_lowlevel_ops*, std::size_t, void*) = nullptr;
   decltype(&fuse_opt_free_args) opt_free_args = nullptr;
+  decltype(&fuse_session_fd) session_fd = nullptr;
   decltype(&fuse_session_mount) session_mount = nullptr;
   decltype(&fuse_session_receive_buf) session_receive_buf = nullptr;
   decltype(&fuse_session_process_buf) session_process_buf = nullptr;

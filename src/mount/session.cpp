@@ -1,6 +1,7 @@
 #include "mount/session.hpp"
 
 #include <fmt/core.h>
+#include <poll.h>
 #include <sys/eventfd.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <thread>
 
 #include "core/host.hpp"
+#include "core/trace.hpp"
 #include "mount/file_system.hpp"
 
 namespace aes_cluster {
@@ -21,6 +23,18 @@ struct Serving {
   fuse_session* session = nullptr;
   File ended{eventfd(0, EFD_CLOEXEC), "eventfd"};
   std::atomic<int> system_cause = 0;
+  std::atomic<bool> is_watched = false;
+
+  // A program that reads one piece after another asks again within microseconds, and waking a core that has
+  // gone idle takes longer than serving it. So one thread stays awake for a moment after each request.
+  void watch_for_next_request() {
+    constexpr std::uint64_t watch_ns = 50'000;
+    if (is_watched.exchange(true)) return;
+    pollfd device{fuse_library().session_fd(session), POLLIN, 0};
+    for (const std::uint64_t end = now_ns() + watch_ns; poll(&device, 1, 0) == 0 && now_ns() < end;)
+      std::this_thread::yield();
+    is_watched = false;
+  }
 
   void serve() {
     const FuseLibrary& fuse = fuse_library();
@@ -28,6 +42,7 @@ struct Serving {
     for (int size = 0; (size = fuse.session_receive_buf(session, &request)) != 0;) {
       if (size > 0) {
         fuse.session_process_buf(session, &request);
+        watch_for_next_request();
       } else if (size != -EINTR && size != -EAGAIN) {
         system_cause = -size;
         break;
