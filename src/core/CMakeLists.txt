@@ -1,6 +1,6 @@
 aes_cluster_part(core
-  SOURCES error.cpp hints.cpp host.cpp host_buffer.cpp openssl.cpp parallel.cpp range.cpp stop.cpp text.cpp
-          trace.cpp units.cpp
+  SOURCES error.cpp hints.cpp host.cpp host_buffer.cpp openssl.cpp parallel.cpp range.cpp
+          shared_library.cpp stop.cpp text.cpp trace.cpp units.cpp
   PUBLIC ${AES_CLUSTER_FMT} Threads::Threads
-  PRIVATE OpenSSL::Crypto)
+  PRIVATE OpenSSL::Crypto ${CMAKE_DL_LIBS})
 target_compile_definitions(aes_cluster_core PUBLIC AES_CLUSTER_VERSION="${PROJECT_VERSION}")

@@ -16,4 +16,3 @@ endif()
 target_sources(aes_cluster_mount PRIVATE file_system.cpp fuse_library.cpp open_files.cpp session.cpp)
 # Not the folder above, whose other headers would hide those of a conda environment.
 target_include_directories(aes_cluster_mount SYSTEM PRIVATE ${FUSE3_PARENT_DIR}/fuse3)
-target_link_libraries(aes_cluster_mount PRIVATE ${CMAKE_DL_LIBS})
