@@ -26,7 +26,7 @@ from aes_cluster._checkpoint_items import (
     prefix_of,
 )
 from aes_cluster._errors import DamagedError, UsageError
-from aes_cluster._options import KeyOptions, Name, check_may_be_pickled
+from aes_cluster._options import KeyOptions, Name, check_may_be_pickled, reusable
 from aes_cluster._readers import open_member
 from aes_cluster._slices import select
 from aes_cluster._streams import only_stream
@@ -168,7 +168,7 @@ class Reader(StorageReader):
     ) -> None:
         self._path: Path | None = None
         self._trusted = trusted
-        self._options = options
+        self._options = reusable(options)
         self._opened: tuple[Archive, Metadata] | None = None
         self._failure: Exception | None = None
         self.reset(path)

@@ -27,7 +27,7 @@ from torch.futures import Future
 from aes_cluster import _native
 from aes_cluster._checkpoint_items import METADATA_NAME, checkpoint_path, prefix_of, saved_by_torch
 from aes_cluster._errors import UsageError
-from aes_cluster._options import Name, WriteOptions, check_may_be_pickled, for_writing
+from aes_cluster._options import Name, WriteOptions, check_may_be_pickled, for_writing, reusable
 from aes_cluster._streams import only_stream, wait_for_pinned
 from aes_cluster._torch_memory import bytes_of, current_streams, is_plain, is_within_reach
 
@@ -168,7 +168,7 @@ class Writer(StorageWriter, BlockingAsyncStager):
         BlockingAsyncStager.__init__(self)
         self._path = None if path is None else checkpoint_path(path)
         self._overwrite = overwrite
-        self._options = options
+        self._options = reusable(options)
         self._own = _OfThread()
 
     def __getstate__(self) -> dict[str, object]:

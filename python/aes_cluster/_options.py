@@ -2,9 +2,9 @@
 
 import os
 import pickle
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Literal, TypeAlias, TypedDict, cast
+from typing import Literal, TypeAlias, TypedDict, TypeVar, cast
 
 from aes_cluster import _native
 from aes_cluster._errors import UsageError
@@ -30,6 +30,9 @@ class WriteOptions(KeyOptions, total=False):
     recipients_file: Name | Iterable[Name] | None
     passphrase: bool  # age asks for it on the terminal
     sync: bool  # default: True, which waits for the disk
+
+
+Options = TypeVar("Options", bound=KeyOptions)
 
 
 def _name(keyword: str, value: Name | None) -> bytes:
@@ -89,19 +92,25 @@ def for_reading(options: KeyOptions) -> _native.Options:
     return for_writing(cast(WriteOptions, options))
 
 
+def reusable(options: Options) -> Options:
+    """An iterator, such as that of `Path.glob`, would give its names only once."""
+    kept = {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}
+    return cast(Options, kept)
+
+
 def with_full_paths(options: KeyOptions) -> KeyOptions:
     """For options that may be used again, from another working folder."""
 
     def full(path: bytes) -> Path:
         return Path(os.fsdecode(path)).absolute()
 
-    for_reading(options)  # which refuses what is wrong with them
-    kept = options.copy()
-    if key_file := _name("key_file", options.get("key_file")):
+    kept = reusable(options)
+    for_reading(kept)  # which refuses what is wrong with them
+    if key_file := _name("key_file", kept.get("key_file")):
         kept["key_file"] = full(key_file)
-    if envelope := _name("envelope", options.get("envelope")):
+    if envelope := _name("envelope", kept.get("envelope")):
         kept["envelope"] = full(envelope)
-    if identities := _names("identity", options.get("identity")):
+    if identities := _names("identity", kept.get("identity")):
         kept["identity"] = [full(path) for path in identities]
     return kept
 

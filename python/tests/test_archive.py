@@ -206,6 +206,13 @@ def test_a_child_process_does_not_open_the_envelope_again(method, files, program
 
 
 @needs_age
+def test_identities_may_come_from_an_iterator(files, program):
+    program("--input", "data", "--recipient", make_identity())
+    archive = aes_cluster.Archive("data.enc", identity=Path("..").glob("me"))
+    assert read(pickle.loads(pickle.dumps(archive)), "sub/up") == files["sub/up"]
+
+
+@needs_age
 def test_any_other_pickle_has_no_key(files, program):
     program("--input", "data", "--recipient", make_identity())
     key = bytes.fromhex(

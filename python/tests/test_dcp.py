@@ -262,6 +262,16 @@ def test_a_load_names_the_cause_of_its_failure():
     fails(aes_cluster.DamagedError, "is missing", lambda: loaded(ours.Reader("other")))
 
 
+@needs_age
+def test_keys_from_an_iterator_serve_more_than_one_checkpoint():
+    writer = ours.Writer(recipient=iter([make_identity()]))
+    reader = ours.Reader(identity=Path("..").glob("me"))
+    for name in ("first", "second"):
+        dcp.save(make_state("cpu"), storage_writer=writer, checkpoint_id=name)
+        reader.reset(name)
+        assert_same(loaded(reader), make_state("cpu"))
+
+
 class Hostile:
     def __reduce__(self):
         return os.mkdir, ("it ran",)
