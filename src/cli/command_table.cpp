@@ -67,12 +67,10 @@ constexpr auto commands = std::to_array<CommandSpec>({
      .summary = "let any program read encrypted data where it lies",
      .usage = "mount --input PATH --at FOLDER [OPTION...] [-- COMMAND...]",
      .description = "Shows an encrypted file, folder or pack as a read-only folder that only you can enter. "
-                    "No plaintext is "
-                    "written to a disk, and every byte is checked as it is read. With a command, the mount "
-                    "lasts as long as "
-                    "that runs, the exit code is the command's, and the tasks of a node share one mount. "
-                    "Without one, it lasts "
-                    "until Ctrl-C or fusermount3 -u. It needs FUSE, but no root.",
+                    "No plaintext is written to a disk, and every byte is checked as it is read. With a "
+                    "command, the mount lasts as long as that runs, and the tasks of a node share one mount. "
+                    "The exit code is the command's, but never 0 if a read has failed. Without a command, "
+                    "the mount lasts until Ctrl-C or fusermount3 -u. It needs FUSE, but no root.",
      .examples = "aes_cluster mount --input data.tar.enc --at view -- ls -lR view\n"
                  "# A single file appears under its plain name.\n"
                  "aes_cluster mount --input big.bin.enc --at view -- cmp view/big.bin big.bin"},

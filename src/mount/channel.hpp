@@ -13,6 +13,7 @@ struct Notice {
     request,    // a client's only one. Its text tells what it wants to be mounted
     ready,      // it is mounted
     fault,      // a read has failed, and this is why
+    refusal,    // a program has been given EIO. A fault alone may be that of a read that only looked ahead
     failure,    // it is not mounted, or no longer, and this is why
     unmounted,  // someone else has done that
   };

@@ -20,6 +20,12 @@ mode_t type_of(EntryKind kind) {
 // A reply fails only if its request was interrupted or the mount has gone, and then nobody waits for it.
 int replied(int /*result*/) { return 0; }
 
+// Where a read of several pages for the cache fails, no program hears of it. The kernel asks again for each
+// page that is really wanted.
+bool looks_ahead(std::size_t size, const fuse_file_info& file) {
+  return size > narrow<std::size_t>(getpagesize()) && (file.flags & O_DIRECT) == 0;
+}
+
 }  // namespace
 
 FileSystem::FileSystem(const ArchiveView& view, FaultListener listener)
@@ -45,7 +51,9 @@ void FileSystem::answer(fuse_req_t request, fuse_ino_t inode, Arguments... argum
   try {
     cause = inode - 1 < self.view_.size() ? (self.*Method)(request, inode - 1, arguments...) : ESTALE;
   } catch (const std::exception&) {
-    self.report(as_error(std::current_exception()));
+    const Error fault = as_error(std::current_exception());
+    self.report(fault);
+    self.listener_.on_refusal(fault);
   }
   if (cause != 0) replied(self.fuse_.reply_err(request, cause));
 }
@@ -145,16 +153,21 @@ int FileSystem::open_folder(fuse_req_t request, std::uint64_t /*index*/,
   return replied(fuse_.reply_open(request, file));
 }
 
-// A short reply would tell the kernel that the file ends there, so a read gives all or nothing. Where one
-// that looks ahead fails, the kernel asks again for each page that is really wanted.
+// A short reply would tell the kernel that the file ends there, so a read gives all or nothing.
 int FileSystem::read(fuse_req_t request, std::uint64_t index, std::size_t size, off_t offset,
-                     fuse_file_info* /*file*/) {
+                     fuse_file_info* file) {
   thread_local std::vector<std::uint8_t> buffer;
   const std::uint64_t file_bytes = view_.entry(index).size;
   const std::uint64_t begin = std::min(narrow<std::uint64_t>(offset), file_bytes);
   if (buffer.size() < size) buffer.resize(size);
   const Bytes bytes = Bytes(buffer).first(std::min(size, file_bytes - begin));
-  view_.attempt([&] { files_.read(index, begin, bytes); });
+  try {
+    view_.attempt([&] { files_.read(index, begin, bytes); });
+  } catch (const Error& fault) {
+    if (!looks_ahead(size, *file)) throw;
+    report(fault);
+    return EIO;
+  }
   return replied(fuse_.reply_buf(request, text_of(bytes).data(), bytes.size()));
 }
 
@@ -195,7 +208,7 @@ int FileSystem::get_totals(fuse_req_t request, std::uint64_t /*index*/) {
 void FileSystem::report(const Error& fault) {
   const std::lock_guard lock(mutex_);
   std::pair cause(fault.kind(), fault.path());
-  if (!reported_.contains(cause) && listener_(fault)) reported_.insert(std::move(cause));
+  if (!reported_.contains(cause) && listener_.on_new_fault(fault)) reported_.insert(std::move(cause));
 }
 
 }  // namespace aes_cluster

@@ -37,7 +37,8 @@ class Client {
                 "choose another --at");
   }
 
-  // A command goes on whatever becomes of the mount. It will meet errors of its own if it needs that.
+  // A command goes on whatever becomes of the mount. But not every program notices a failed read, so its
+  // success counts only if the mount has served all that was asked of it.
   int run_command() {
     // A working folder that is the mount point would still be the empty one below the mount.
     std::error_code has_gone;
@@ -48,9 +49,11 @@ class Client {
         const std::optional<int> status = command.handle(signals_.next());
         if (!status) continue;
         leave();
+        if (*status == 0 && unserved_) throw doubtful_success_error(*unserved_);
         return end_like(*status, signals_);
       } else if (const std::optional<Error> failure = hear_server()) {
         console_.report(*failure);
+        unserved_ = failure->kind();
       }
     }
   }
@@ -103,13 +106,21 @@ class Client {
   // Takes one notice. Returns why the mount has failed, if it has.
   std::optional<Error> hear_server() {
     const std::optional<Notice> notice = server_.value().receive();
-    if (notice && notice->kind == Notice::Kind::fault) {
-      console_.tell(notice->text);
+    if (notice && (notice->kind == Notice::Kind::fault || notice->kind == Notice::Kind::refusal)) {
+      take_note_of(*notice);
       return std::nullopt;
     }
     leave();
     if (!notice) return server_killed_error();
     return notice->kind == Notice::Kind::failure ? std::optional(notice->error()) : std::nullopt;
+  }
+
+  void take_note_of(const Notice& notice) {
+    if (notice.kind == Notice::Kind::refusal) {
+      unserved_ = notice.details.kind;
+    } else if (!notice.text.empty()) {
+      console_.tell(notice.text);
+    }
   }
 
   // If this is the last client, it returns only when the mount has gone.
@@ -118,7 +129,7 @@ class Client {
     while (server_) {
       const std::optional<Notice> notice = server_->receive();
       if (!notice) server_.reset();
-      if (notice && !notice->text.empty()) console_.tell(notice->text);
+      if (notice) take_note_of(*notice);
     }
     clear_up();
   }
@@ -136,12 +147,18 @@ class Client {
             "it may have run out of memory; mount again"};
   }
 
+  [[nodiscard]] Error doubtful_success_error(ErrorKind kind) const {
+    return {kind, spec_.at.native(), "the command reported success, but the mount could not serve all reads",
+            "do not trust its results; mend the cause, which is printed once on each node, and run it again"};
+  }
+
   const MountSpec& spec_;
   Console& console_;
   Path place_;
   Signals signals_;
-  std::optional<Channel> server_;  // nothing once that has ended
-  pid_t own_server_ = 0;           // if this client has started it
+  std::optional<Channel> server_;      // nothing once that has ended
+  pid_t own_server_ = 0;               // if this client has started it
+  std::optional<ErrorKind> unserved_;  // why a read, or the whole mount, has failed
 };
 
 }  // namespace

@@ -18,8 +18,8 @@ struct MountSpec {
   std::function<void()> secure_process;
 };
 
-// Returns the command's exit code, as a shell would give it, or 0 if there is no command. The process must
-// have only one thread.
+// Returns the command's exit code, as a shell would give it, or 0 if there is no command. Throws if the
+// command succeeds although a read has failed. The process must have only one thread.
 int mount_and_run(const MountSpec& spec, Console& console);
 
 }  // namespace aes_cluster

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <list>
 #include <mutex>
+#include <set>
 
 #include "core/openssl.hpp"
 #include "core/serialize.hpp"
@@ -28,6 +29,15 @@ class Clients {
   bool report(const Error& fault) {
     const std::lock_guard lock(mutex_);
     return !served_.empty() && served_.front().send(Notice::of(Kind::fault, fault));
+  }
+
+  // Any of them may have started the program that was refused. Each is told once.
+  void report_refusal(const Error& fault) {
+    const std::lock_guard lock(mutex_);
+    for (const Channel& client : served_) {
+      if (!told_of_refusal_.contains(&client) && client.send(Notice::of(Kind::refusal, fault)))
+        told_of_refusal_.insert(&client);
+    }
   }
 
   void tell_all(const Notice& notice) const {
@@ -54,7 +64,9 @@ class Clients {
         return;
       } else {
         const std::lock_guard lock(mutex_);
-        served_.remove_if(is_ready);
+        const auto leaving = std::ranges::find_if(served_, is_ready);
+        told_of_refusal_.erase(&*leaving);
+        served_.erase(leaving);
       }
     }
   }
@@ -82,6 +94,7 @@ class Clients {
 
   std::mutex mutex_;
   std::list<Channel> served_;
+  std::set<const Channel*> told_of_refusal_;
   std::list<Channel> arriving_;  // they have not yet said what they want
 };
 
@@ -139,7 +152,9 @@ void run_server(const MountSpec& spec, const Path& place, const Listener& listen
     if (stop_requested()) throw stopped_error(spec.input.native());
 
     const Session session =
-        start_session(*view, place, [&](const Error& fault) { return clients.report(fault); });
+        start_session(*view, place,
+                      {.on_new_fault = [&](const Error& fault) { return clients.report(fault); },
+                       .on_refusal = [&](const Error& fault) { clients.report_refusal(fault); }});
     leave_first_client();
     clients.tell_all({Kind::ready});
     clients.serve(listener, session, request, place);

@@ -127,6 +127,7 @@ TEST_F(MountLife, WhateverIsKilledTheNextMountWorks) {
   EXPECT_TRUE(of_server.status == 1 && of_server.says("served the mount was killed"))
       << of_server.transcript();
   EXPECT_EQ(count_mounts(), 0U);
+  lists(1, inside("small.enc", "kill -9 " + server + "; sleep 0.3"), {"was killed", doubtful_success});
 
   // The end of a command line ends its server too, so this one waits.
   ok(inside("small.enc", "kill -9 $PPID; sleep 0.5; touch outlived") + R"(; test $? = 137 && sleep 1 &&

@@ -8,8 +8,18 @@ namespace {
 
 class MountReads : public Mounts {
  protected:
-  // All of stderr that is the program's.
-  static Words said(const Outcome& outcome) { return outcome.lines("aes_cluster: "); }
+  // The script succeeds, although some of its reads fail.
+  Outcome with_failed_reads(const std::string& input, const std::string& script) {
+    return lists(4, inside(input, script), {doubtful_success});
+  }
+  // The program's lines about the causes of failed reads.
+  static Words said(const Outcome& outcome) {
+    Words lines = outcome.lines("aes_cluster: ");
+    std::erase_if(lines, [](const std::string& line) {
+      return line == "view: " + doubtful_success || line.starts_with("hint: do not trust its results");
+    });
+    return lines;
+  }
 
   static std::string same_pages(const std::string& name, std::uint64_t first, std::uint64_t count) {
     const std::string pages = " bs=4K status=none skip=" + to_string(first) + " count=" + to_string(count);
@@ -106,18 +116,18 @@ TEST_F(MountReads, DamageFailsOnlyItsOwnPagesAndIsNamedOnce) {
   ok("aes_cluster --input data");
   flip_bit("data.enc/large.enc", chunk_offset(100) + 9);
   flip_bit("data.enc/large.enc", chunk_offset(300) + 9);
-  const Outcome outcome = ok(
-      inside("data.enc", same_pages("large", 0, 400) + page_fails("large", 400) + page_fails("large", 403) +
-                             same_pages("large", 404, 796) + page_fails("large", 1200) +
-                             "fails cat view/large >/dev/null; cmp data/middle view/middle"));
+  const Outcome outcome = with_failed_reads(
+      "data.enc", same_pages("large", 0, 400) + page_fails("large", 400) + page_fails("large", 403) +
+                      same_pages("large", 404, 796) + page_fails("large", 1200) +
+                      "fails cat view/large >/dev/null; cmp data/middle view/middle");
   ASSERT_EQ(said(outcome).size(), 1U) << outcome.transcript();
   EXPECT_TRUE(outcome.says("data.enc/large.enc: damaged: chunk 100"));
 }
 
 TEST_F(MountReads, ASwappedOrLostFileOfATreeFailsAlone) {
   ok("aes_cluster --input data && cp data.enc/sub/hard.enc data.enc/sub/harder.enc && rm data.enc/zlast.enc");
-  const Outcome outcome = ok(inside(
-      "data.enc", page_fails("sub/harder", 0) + page_fails("zlast", 0) + "cmp data/sub/hard view/sub/hard"));
+  const Outcome outcome = with_failed_reads(
+      "data.enc", page_fails("sub/harder", 0) + page_fails("zlast", 0) + "cmp data/sub/hard view/sub/hard");
   EXPECT_TRUE(outcome.says("harder.enc: is not the file that the manifest lists")) << outcome.transcript();
   EXPECT_TRUE(outcome.says("zlast.enc: is missing"));
 }
@@ -128,12 +138,12 @@ TEST_F(MountReads, APartOnTapeFailsItsReadsUntilItIsRecalled) {
       ok("rm -rf out.parts && aes_cluster --split 1M --output out --input " +
          std::string(is_pack ? "data --pack" : "data/large") + options);
       ok("mv out.parts " + std::string("large.enc.parts && mv large.enc.parts/000006 ../tape"));
-      const Outcome outcome =
-          ok(inside("large.enc.parts", same_pages("large", 0, 100) + same_pages("large", 2200, 50) + R"(
+      const Outcome outcome = with_failed_reads(
+          "large.enc.parts", same_pages("large", 0, 100) + same_pages("large", 2200, 50) + R"(
         fails cat view/large >/dev/null
         fails cat view/large >/dev/null
         mv ../tape large.enc.parts/000006
-        cmp data/large view/large)"));
+        cmp data/large view/large)");
       EXPECT_EQ(said(outcome), Words{"large.enc.parts/000006: is missing"}) << outcome.transcript();
       ok("mv large.enc.parts out.parts");
     }
@@ -145,8 +155,8 @@ TEST_F(MountReads, ADamagedFileOrPartServesOnceAGoodCopyHasTakenItsName) {
   for (const std::string stored : {"data.tar.enc", "data.tar.enc.parts/000006", "data.enc/large.enc"}) {
     ok("cp " + stored + " ../good && truncate -s 100000 " + stored);
     const Outcome outcome =
-        ok(inside(stored.substr(0, stored.find('/')),
-                  "fails cat view/large >/dev/null\nmv ../good " + stored + "\ncmp data/large view/large"));
+        with_failed_reads(stored.substr(0, stored.find('/')), "fails cat view/large >/dev/null\nmv ../good " +
+                                                                  stored + "\ncmp data/large view/large");
     EXPECT_EQ(said(outcome).size(), 1U) << outcome.transcript();
   }
 }
@@ -154,7 +164,7 @@ TEST_F(MountReads, ADamagedFileOrPartServesOnceAGoodCopyHasTakenItsName) {
 TEST_F(MountReads, ACompressedPackNamesItsMissingLastPart) {
   ok(pack + " --split 1M --compress && rm data.tar.enc.parts/00001[2-9]");
   const Outcome outcome =
-      ok(inside("data.tar.enc.parts", same_pages("large", 0, 100) + page_fails("zlast", 0)));
+      with_failed_reads("data.tar.enc.parts", same_pages("large", 0, 100) + page_fails("zlast", 0));
   EXPECT_TRUE(outcome.says("000012: is missing")) << outcome.transcript();
   EXPECT_FALSE(outcome.says("damaged")) << outcome.transcript();
 }
@@ -164,11 +174,11 @@ TEST_F(MountReads, AFileThatLacksItsEndNeverSeemsWhole) {
   ok("aes_cluster --input data/large --output whole && aes_cluster --input data/large --output squeezed "
      "--compress");
   const std::string script = same_pages("large", 0, 500) + "fails cat view/large >/dev/null";
-  EXPECT_TRUE(ok(inside("large.enc.parts", script)).says("000009: is missing or cut short"));
+  EXPECT_TRUE(with_failed_reads("large.enc.parts", script).says("000009: is missing or cut short"));
   for (const std::string name : {"whole", "squeezed"}) {
     for (const std::uint64_t size : {chunk_offset(540), chunk_offset(540) + 16, chunk_offset(540) + 5000}) {
       ok("head -c " + to_string(size) + " " + name + " >large.enc");
-      ok(inside("large.enc", script));
+      with_failed_reads("large.enc", script);
     }
   }
   ok("head -c 72 whole >large.enc");
@@ -178,7 +188,7 @@ TEST_F(MountReads, AFileThatLacksItsEndNeverSeemsWhole) {
 TEST_F(MountReads, AFileThatCouldNotBeEncryptedFails) {
   ok("chmod 0 data/zlast");
   ASSERT_NE(run(unprivileged() + "aes_cluster --input data").status, 0);
-  const Outcome outcome = ok(inside("data.enc", page_fails("zlast", 0) + "cmp data/large view/large"));
+  const Outcome outcome = with_failed_reads("data.enc", page_fails("zlast", 0) + "cmp data/large view/large");
   EXPECT_TRUE(outcome.says("is incomplete")) << outcome.transcript();
   EXPECT_TRUE(outcome.says("it could not be encrypted"));
 }
@@ -198,9 +208,35 @@ TEST_F(MountReads, APackNeedsItsIndexOrElseItsHeaders) {
 TEST_F(MountReads, AnArchiveThatIsReplacedNeverGivesAMixture) {
   ok(pack + " && aes_cluster --input data && cp data/zlast ../old");
   ok(inside("data.tar.enc", "echo new >data/zlast; " + pack + " --force; cmp ../old view/zlast"));
-  const Outcome outcome = ok(inside("data.enc", "aes_cluster --input data --update --quiet\n" +
-                                                    page_fails("zlast", 0) + "cmp data/large view/large"));
+  const Outcome outcome =
+      with_failed_reads("data.enc", "aes_cluster --input data --update --quiet\n" + page_fails("zlast", 0) +
+                                        "cmp data/large view/large");
   EXPECT_TRUE(outcome.says("has been updated or replaced since it was opened")) << outcome.transcript();
+}
+
+TEST_F(MountReads, ACommandThatOverlooksAFailedReadDoesNotSucceed) {
+  ok("aes_cluster --input data");
+  flip_bit("data.enc/large.enc", chunk_offset(100) + 9);
+  write("../map.py", R"(import mmap
+with open("view/large", "rb") as mounted:
+    mmap.mmap(mounted.fileno(), 0, mmap.MAP_SHARED, mmap.PROT_READ)[400 * 4096])");
+  for (const std::string reader :
+       {"cat view/large", "dd if=view/large bs=1M iflag=direct", "python3 ../map.py"})
+    with_failed_reads("data.enc", "fails " + reader + " >/dev/null");
+  fails(7, inside("data.enc", "cat view/large >/dev/null || exit 7"));
+  // The kernel reads ahead into the damage, but the command gets all that it asks for.
+  ok(inside("data.enc", same_pages("large", 0, 400)));
+}
+
+TEST_F(MountReads, AFailedReadCountsForTheTasksThatShareTheMountAtTheTime) {
+  ok("aes_cluster --input data");
+  flip_bit("data.enc/large.enc", chunk_offset(100) + 9);
+  const std::string reader = inside("data.enc", page_fails("large", 400));
+  const std::string later = inside("data.enc", "cmp data/middle view/middle");
+  const Outcome outcome = with_failed_reads(
+      "data.enc", reader + " || echo $?\n" + reader + " || echo $?\n" + later + "\necho done");
+  EXPECT_EQ(outcome.out, "4\n4\ndone\n");
+  EXPECT_EQ(said(outcome).size(), 1U) << outcome.transcript();
 }
 
 TEST_F(MountReads, TheManualsCommandsWork) {

@@ -12,6 +12,9 @@ class Mounts : public Packs {
   // A test that fails may have killed its server.
   void TearDown() override { run("fusermount3 -uqz view"); }
 
+  static inline const std::string doubtful_success =
+      "the command reported success, but the mount could not serve all reads";
+
   static std::string mount(const std::string& input) {
     return "aes_cluster mount --at view --input " + input;
   }
