@@ -85,7 +85,7 @@ void validate(const BenchSettings& settings, const MeasurableGpus& gpus) {
   if (settings.fragment_size != 0 && settings.fragment_size < chunk_bytes) {
     throw Error(ExitCode::usage, "--fragment-size: less than one chunk", "choose 16K or more");
   }
-  if (!wants(settings, "files")) return;
+  if (!wants(settings, "files") && !wants(settings, "storage")) return;
   if (settings.directory.empty()) throw Error(ExitCode::usage, "--directory: empty", "name a folder");
   // A folder that cannot be written fails now, and not after the other groups have run.
   make_scratch_file(settings.directory);
@@ -128,14 +128,18 @@ Attributes describe(const Conditions& conditions, const GpuList& found) {
 
 namespace aes_cluster {
 
-BenchReport run_bench(const BenchSettings& settings, const MeasurableGpus& gpus) {
+BenchReport run_bench(const BenchSettings& settings, const MeasurableGpus& gpus, const BenchReport& storage) {
   bench::validate(settings, gpus);
   const auto wanted = [&](std::string_view group) { return bench::wants(settings, group); };
   const GpuList found = std::ranges::any_of(bench::gpu_groups, wanted) ? gpus.list() : GpuList{};
   const bool has_gpu = !found.gpus.empty();
-  const std::vector<bench::Conditions> each_size = bench::conditions_for_each_size(settings, gpus, found);
+  // The other groups hold the payload in memory, which the storage's may well exceed.
+  BenchSettings in_memory = settings;
+  if (settings.groups == std::vector<std::string>{"storage"}) in_memory.sizes.clear();
+  const std::vector<bench::Conditions> each_size = bench::conditions_for_each_size(in_memory, gpus, found);
 
-  BenchReport report{.settings = bench::describe(each_size.back(), found)};
+  BenchReport report = storage;
+  report.settings.merge(bench::describe(each_size.back(), found));
   for (const std::string_view group : bench::gpu_groups) {
     if (!has_gpu && wanted(group)) report.left_out.push_back(fmt::format("{}: {}", group, found.why_none));
   }

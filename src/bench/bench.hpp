@@ -18,12 +18,13 @@ namespace aes_cluster {
 // designs:   each design on data in GPU memory
 // openssl:   the CPU engine on one core and on `threads`
 // files:     reading and copying a file with no cipher
+// storage:   all ranks copying a cold file with no cipher. On several ranks it runs in place of `files`
 // These run only when they are named:
 // transfers: each design from host memory to host memory, through its own pipeline
 // baselines: the designs' ciphers on the CPU, by serial tables and by OpenSSL
 // leaks:     whether a kernel's time depends on its data
-constexpr std::array<std::string_view, 8> bench_groups{"kernels", "pipeline",  "designs",   "openssl",
-                                                       "files",   "transfers", "baselines", "leaks"};
+constexpr std::array<std::string_view, 9> bench_groups{
+    "kernels", "pipeline", "designs", "openssl", "files", "storage", "transfers", "baselines", "leaks"};
 constexpr std::size_t default_group_count = 5;
 
 // An empty list or a zero leaves the choice to the group, or to the design.
@@ -95,14 +96,16 @@ struct LeakRow {
 };
 
 struct BenchReport {
-  Attributes settings;  // as they were resolved, with the machine and the versions
+  Attributes settings{};  // as they were resolved, with the machine and the versions
   std::vector<BenchRow> rows{};
   std::vector<LeakRow> leaks{};
   std::vector<std::string> left_out{};  // "WHAT: WHY"
 };
 
-// Throws Error for bad settings, and for any output that differs from OpenSSL's.
-BenchReport run_bench(const BenchSettings& settings, const MeasurableGpus& gpus = {});
+// Throws Error for bad settings, and for any output that differs from OpenSSL's. It measures every group but
+// `storage`, on this rank alone, and adds what that one has found.
+BenchReport run_bench(const BenchSettings& settings, const MeasurableGpus& gpus = {},
+                      const BenchReport& storage = {});
 
 // Both end in a newline.
 std::string bench_table(const BenchReport& report);

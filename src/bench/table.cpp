@@ -73,7 +73,8 @@ std::string note_lines(const std::vector<std::string>& left_out) {
 
 std::string heading(const Attributes& settings) {
   std::string text;
-  for (const char* name : {"host", "cpu", "gpu", "cuda_version", "openssl_version", "directory"}) {
+  for (const char* name :
+       {"host", "cpu", "gpu", "cuda_version", "openssl_version", "directory", "file_system"}) {
     const auto setting = settings.find(name);
     if (setting == settings.end()) continue;
     text += fmt::format("{}: {}\n", name, printable(std::get<std::string>(setting->second)));

@@ -1,8 +1,8 @@
 aes_cluster_part(cli
   SOURCES arguments.cpp bench_commands.cpp command_line.cpp command_table.cpp commands.cpp config.cpp core_use.cpp
-          help.cpp info.cpp inspect.cpp job_options.cpp json_answer.cpp key_options.cpp launcher_leaks.cpp list.cpp
-          mount_command.cpp node_report.cpp option_table.cpp passed_descriptors.cpp per_node.cpp preview.cpp
-          process.cpp summary.cpp yaml_map.cpp
+          help.cpp info.cpp inspect.cpp job_log.cpp job_options.cpp json_answer.cpp key_options.cpp launcher_leaks.cpp
+          list.cpp mount_command.cpp node_report.cpp option_table.cpp passed_descriptors.cpp per_node.cpp preview.cpp
+          process.cpp provenance.cpp rank_figures.cpp summary.cpp yaml_map.cpp
   PUBLIC aes_cluster::job nlohmann_json::nlohmann_json
   PRIVATE aes_cluster::bench aes_cluster::engine aes_cluster::cuda aes_cluster::mount aes_cluster::timing
           CLI11::CLI11 yaml-cpp::yaml-cpp)

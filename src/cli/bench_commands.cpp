@@ -1,7 +1,10 @@
+#include "bench/groups.hpp"
+#include "bench/storage.hpp"
 #include "bench/tuner.hpp"
 #include "cli/commands.hpp"
 #include "cli/job_options.hpp"
 #include "cli/json_answer.hpp"
+#include "cli/provenance.hpp"
 #include "core/host.hpp"
 #include "core/stop.hpp"
 #include "envelope/key_holder.hpp"
@@ -86,14 +89,22 @@ void show_and_save(const Invocation& call, const BenchReport& report, const std:
 
 void bench_command(const Invocation& call) {
   const Arguments& arguments = call.arguments;
-  call.team.lead([&] {
-    JobSpec files;
+  BenchSettings settings;
+  JobSpec files;
+  call.team.together([&] {
+    settings = with_groups_for(bench_settings(arguments), call.team.size());
+    if (!call.team.leads()) return;
     files.timing_log = arguments.has("no-timings") ? "" : arguments.path("timings");
     files.config = arguments.path("config");
     files.output.force = arguments.has("force");
     check_reports(files, protected_settings(files));
+    bench::validate(settings, {});
+  });
+  BenchReport storage = measure_storage(settings, call.team, /*required=*/arguments.has("only"));
+  call.team.lead([&] {
     let_signals_end_the_measurement();
-    const BenchReport report = run_bench(bench_settings(arguments));
+    storage.settings.merge(provenance_of(arguments, call.team.communicator().start_ns()));
+    const BenchReport report = run_bench(settings, {}, storage);
     show_and_save(call, report, bench_table(report), [&] {
       if (!files.timing_log.empty())
         write_whole(files.timing_log, bench_image(report), call.public_mode, {.replace = files.output.force});

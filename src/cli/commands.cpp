@@ -49,13 +49,19 @@ void check_standard_output(const JobSpec& spec, Console& console) {
         "warning: the launcher passes standard output on, and may exit 0 even if it cannot write it");
 }
 
-JobResult run_or_report(const Invocation& call, const JobSpec& spec) try {
-  return run_job(spec, call.team, call.console, Gpus());
-} catch (const FailedJob& failed) {
-  if (!call.team.leads() || !call.arguments.has("json")) throw;
+JobResult run_or_report(const Invocation& call, const JobSpec& spec, JobLog& log) try {
+  return run_job(spec, call.team, call.console, Gpus(), nullptr, log.watcher());
+} catch (const SharedError& error) {
+  const Path written = log.write_together(error);
+  const auto* const failed = dynamic_cast<const FailedJob*>(&error);
+  if (failed == nullptr || !call.team.leads() || !call.arguments.has("json")) throw;
   Json object = Json::object();
-  add_damage(object, spec, failed.damage);
-  print_json(object, failed, failed.failures);
+  if (!written.empty()) object["timings"] = written.native();
+  add_damage(object, spec, failed->damage);
+  print_json(object, error, failed->failures);
+  throw;
+} catch (...) {
+  log.write_alone(as_error(std::current_exception()));
   throw;
 }
 
@@ -85,8 +91,9 @@ void job_command(const Invocation& call) {
         "warning: the context is not UTF-8, so the same words may be other bytes when they are typed later; "
         "keep a copy of these bytes");
   if (call.arguments.has("per-node")) return run_on_each_node(call, spec, report);
-  const JobResult result = run_or_report(call, spec);
-  spec.output.dry_run ? show_preview(call, spec, result) : show_summary(call, spec, report, result);
+  JobLog log(call, {spec, spec}, report);
+  const JobResult result = run_or_report(call, spec, log);
+  spec.output.dry_run ? show_preview(call, spec, result) : show_summary(call, log, result);
 }
 
 void rewrap_command(const Invocation& call) {

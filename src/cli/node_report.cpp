@@ -41,13 +41,13 @@ Error on_node(const NodeReport& node, const Error& error) {
 }
 
 // The settings are those of the first node that has a result. It has no backend if none has.
-JobResult total_of(const std::vector<NodeReport>& nodes) {
+JobResult total_of(const std::vector<NodeReport>& nodes, bool with_unfinished) {
   JobResult total;
   for (const NodeReport& node : nodes) {
     const JobResult& own = node.result;
     for (const Error& failure : own.failures) total.failures.push_back(on_node(node, failure));
     if (node.error && own.failures.empty()) total.failures.push_back(on_node(node, *node.error));
-    if (!node.ran_to_its_end) continue;
+    if (!node.ran_to_its_end && !with_unfinished) continue;
     if (total.working_ranks == 0) {
       std::vector<Error> failures = std::move(total.failures);
       total = own;
@@ -106,8 +106,8 @@ Json json_of(const NodeReport& node, const JobSpec& spec) {
   object["input"] = node.input;
   object["output"] = node.output;
   object["exit_code"] = static_cast<int>(node.error ? node.error->code() : ExitCode::done);
-  object["files"] = result.files;
-  object["bytes"] = result.bytes;
+  object["files"] = node.ran_to_its_end ? result.files : 0;
+  object["bytes"] = node.ran_to_its_end ? result.bytes : 0;
   if (node.preview.json.is_object()) return object;
   add_damage(object, spec, result.damage);
   object["resumed_bytes"] = result.resumed_bytes;
@@ -118,11 +118,11 @@ Json json_of(const NodeReport& node, const JobSpec& spec) {
 
 }  // namespace
 
-void show_node_reports(const Invocation& call, const JobSpec& spec, const JobSpec& pattern,
-                       const ReportSpec& report, const NodeReport& own) {
+void show_node_reports(const Invocation& call, JobLog& log, const NodeReport& own) {
+  const JobSpec& spec = log.job().spec;
   Communicator& world = call.team.communicator();
   const std::vector<std::string> gathered = world.gather(world.leads_host() ? serialize_report(own) : "");
-  const std::vector<std::string> ranks = gather_ranks(call.team, report, own.result);
+  const Gathered ranks = log.gather(own.result);
   call.team.lead([&] {
     std::vector<NodeReport> nodes;
     for (const std::string& bytes : gathered) {
@@ -130,12 +130,17 @@ void show_node_reports(const Invocation& call, const JobSpec& spec, const JobSpe
     }
     const std::optional<Error> error = sum_of_nodes(nodes);
     for (const NodeReport& node : nodes) tell_of_node(call, node, error ? hint_to_show(*error) : "");
-    const JobResult total = total_of(nodes);
+    const JobResult total = total_of(nodes, /*with_unfinished=*/false);
     Json object = Json::object();
     if (spec.output.dry_run) {
       object = {{"dry_run", true}, {"files", total.files}, {"bytes", total.bytes}};
-    } else if (total.working_ranks != 0) {
-      object = summarise(call, {spec, pattern, nodes.size()}, report, total, ranks);
+    } else {
+      // The summary counts the nodes that ran to their end, and the log all that began.
+      const JobResult begun = total_of(nodes, /*with_unfinished=*/true);
+      const Path written =
+          error && begun.working_ranks != 0 ? log.write_unfinished(begun, ranks, *error) : "";
+      if (total.working_ranks != 0) object = summarise(call, log, total, ranks, error);
+      if (!written.empty()) object["timings"] = written.native();
     }
     for (const NodeReport& node : nodes) object["nodes"].push_back(json_of(node, spec));
     if (call.arguments.has("json")) print_json(object, error, total.failures);

@@ -19,8 +19,7 @@ struct NodeReport {
 };
 
 // Collective, as show_summary is. It gives each node's lines and failure under its name, then one summary and
-// one timing log, and throws the failure with the highest exit code. `spec` is this node's job.
-void show_node_reports(const Invocation& call, const JobSpec& spec, const JobSpec& pattern,
-                       const ReportSpec& report, const NodeReport& own);
+// one timing log, and throws the failure with the highest exit code.
+void show_node_reports(const Invocation& call, JobLog& log, const NodeReport& own);
 
 }  // namespace aes_cluster

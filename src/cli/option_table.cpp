@@ -83,10 +83,10 @@ constexpr auto options = std::to_array<OptionSpec>({
     {everyday, "dry-run", "", writers, "show the plan and the space that it needs, and write nothing"},
     {everyday, "dry-run", "", verify, "show the plan, and stop there"},
     {everyday, "only", "GROUP,...", bench,
-     "what to measure; default: kernels, pipeline, designs, openssl and files. The groups transfers, "
-     "baselines and leaks run only when named"},
+     "what to measure; default: kernels, pipeline, designs, openssl and files, or on several ranks storage in place of "
+     "files. storage copies a cold file on all ranks. transfers, baselines and leaks run only when named"},
     {everyday, "size", "SIZE,...", bench,
-     "how much data to measure with, such as 256M (powers of 1024); default: up to 1G"},
+     "how much data to measure with, such as 256M (powers of 1024); default: up to 1G, and for storage that much for each rank"},
     {everyday, "size", "SIZE,...", tune,
      "how much data to tune for, such as 256M (powers of 1024); the configuration is for the last size"},
     {everyday, "repeats", "N", bench | tune, "timed runs of each measurement; default: 5"},

@@ -61,11 +61,11 @@ JobSpec spec_of_this_node(const Invocation& call) {
 }
 
 // A node's failure is its own. It ends no other node's job.
-NodeReport run_this_node(const Invocation& call, const JobSpec& spec, KeyHolder& keys) {
+NodeReport run_this_node(const Invocation& call, const JobSpec& spec, KeyHolder& keys, JobLog& log) {
   NodeReport node{.host = host_name(), .input = spec.input.path, .output = spec.output.target()};
   call.console.hold_lines();
   try {
-    node.result = run_node_job(spec, call.team, call.console, Gpus(), keys);
+    node.result = run_node_job(spec, call.team, call.console, Gpus(), keys, log.watcher());
     node.ran_to_its_end = true;
     call.team.lead([&] {
       if (spec.output.dry_run) node.preview = preview_of(spec, node.result, call.team.size(), call.console);
@@ -76,10 +76,12 @@ NodeReport run_this_node(const Invocation& call, const JobSpec& spec, KeyHolder&
     });
   } catch (const FailedJob& failed) {
     node.error = failed;
+    node.result = log.so_far().value_or(JobResult());
     node.result.failures = failed.failures;
     node.result.damage = failed.damage;
   } catch (const SharedError& error) {
     node.error = error;
+    if (!node.ran_to_its_end) node.result = log.so_far().value_or(JobResult());
   } catch (...) {
     call.console.release_lines();
     throw;
@@ -110,19 +112,24 @@ void run_on_each_node(const Invocation& call, const JobSpec& pattern, const Repo
     if (call.arguments.has("json")) add_json_warning(text);
   });
   const std::unique_ptr<KeyHolder> remote_keys = call.team.leads() ? nullptr : make_remote_keys(world);
+  JobLog log(call, {spec, pattern, narrow<std::size_t>(world.hosts())}, report);
   NodeReport node;
-  {
+  try {
     std::optional<KeyService> service;
     if (call.team.leads() && world.hosts() > 1) service.emplace(world, own_keys);
-    call.team.in_groups(world.first_rank_on_host(),
-                        [&] { node = run_this_node(call, spec, remote_keys ? *remote_keys : own_keys); });
+    call.team.in_groups(world.first_rank_on_host(), [&] {
+      node = run_this_node(call, spec, remote_keys ? *remote_keys : own_keys, log);
+    });
+  } catch (...) {
+    log.write_alone(as_error(std::current_exception()));
+    throw;
   }
   if (call.team.count(node.error.has_value()) == 0) {
     call.team.together([&] {
       if (world.leads_host()) forget_finished_job(spec);
     });
   }
-  show_node_reports(call, spec, pattern, report, node);
+  show_node_reports(call, log, node);
 }
 
 }  // namespace aes_cluster

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/commands.hpp"
-#include "cli/job_options.hpp"
+#include "cli/job_log.hpp"
 #include "cli/json_answer.hpp"
 #include "job/job.hpp"
 
@@ -10,17 +10,10 @@ namespace aes_cluster {
 // What the user is told when a job ends. These are collective, and throw if any entry of a tree has failed.
 
 // Writes the timing log, then the summary on standard error and, under --json, on standard output.
-void show_summary(const Invocation& call, const JobSpec& spec, const ReportSpec& report,
-                  const JobResult& result);
-// The two halves of that, without the failures. The second is for rank 0, and returns what --json prints.
-struct Summarised {
-  const JobSpec& spec;
-  const JobSpec& shown;   // as the user wrote it, which under --per-node is with {node}
-  std::size_t nodes = 0;  // only under --per-node
-};
-std::vector<std::string> gather_ranks(Team& team, const ReportSpec& report, const JobResult& own);
-Json summarise(const Invocation& call, const Summarised& job, const ReportSpec& report,
-               const JobResult& result, const std::vector<std::string>& ranks);
+void show_summary(const Invocation& call, JobLog& log, const JobResult& result);
+// Rank 0's half of that, without the failures, of which `error` is the sum. It returns what --json prints.
+Json summarise(const Invocation& call, JobLog& log, const JobResult& result, const Gathered& all,
+               const std::optional<Error>& error);
 
 // "4", or "1 of 4" if some were left out.
 std::string ranks_text(const JobResult& result, int ranks);

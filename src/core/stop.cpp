@@ -9,6 +9,8 @@
 #include <list>
 #include <mutex>
 
+#include "core/last_act.hpp"
+
 namespace aes_cluster {
 namespace {
 
@@ -21,8 +23,11 @@ std::atomic<const std::array<std::string, 2>*> last_outputs{nullptr};
 std::atomic<bool> last_output_claimed{false};
 
 void on_stop(int /*signal*/) {
-  requested = true;
-  if (!at_once) return;
+  if (!at_once) {
+    requested = true;
+    return;
+  }
+  await_last_act();
   const std::uint8_t word = last_word;
   static_cast<void>(send(last_socket, &word, 1, MSG_NOSIGNAL));  // there may be nobody to tell
   print_last_output(ExitCode::stopped);

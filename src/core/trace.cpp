@@ -1,8 +1,45 @@
 #include "core/trace.hpp"
 
+#include <algorithm>
 #include <chrono>
 
+#include "core/bytes.hpp"
+#include "core/host.hpp"
+
 namespace aes_cluster {
+namespace {
+
+class ThreadNumber {
+ public:
+  ThreadNumber() {
+    const std::lock_guard lock(mutex);
+    number_ = static_cast<std::size_t>(std::ranges::find(taken, false) - taken.begin());
+    if (number_ < taken.size()) taken[number_] = true;
+  }
+  ThreadNumber(const ThreadNumber&) = delete;
+  ThreadNumber& operator=(const ThreadNumber&) = delete;
+  ~ThreadNumber() {
+    const std::lock_guard lock(mutex);
+    if (number_ < taken.size()) taken[number_] = false;
+  }
+
+  [[nodiscard]] std::int32_t get() const {
+    return number_ < taken.size() ? narrow<std::int32_t>(number_) : no_lane;
+  }
+
+ private:
+  // Neither needs destroying, so a thread may end after the program's main function has.
+  static inline std::mutex mutex;
+  static inline std::array<bool, 4 * most_threads> taken{};
+  std::size_t number_ = 0;
+};
+
+}  // namespace
+
+std::int32_t thread_number() {
+  thread_local const ThreadNumber number;
+  return number.get();
+}
 
 PhaseMarks phase_marks;
 

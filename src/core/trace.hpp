@@ -32,6 +32,11 @@ constexpr std::array<std::string_view, 12> phase_names{"setup",  "read", "scatte
 using PhaseSeconds = std::array<double, phase_names.size()>;
 
 constexpr std::uint64_t no_fragment = ~std::uint64_t{0};
+constexpr std::int32_t no_lane = -1;
+
+// The lowest number that no other living thread had when this one first asked. Each pass starts new threads,
+// which so take the numbers of the last ones.
+std::int32_t thread_number();
 
 // This host's monotonic clock.
 std::uint64_t now_ns();
@@ -43,6 +48,8 @@ struct Event {
   Range ns;  // on the clock of now_ns
   std::uint64_t fragment = no_fragment;
   std::uint64_t bytes = 0;
+  std::int32_t thread = no_lane;  // as thread_number gives it, for what the host has timed
+  std::int32_t stream = no_lane;  // for what a GPU has timed
 };
 
 // Where one rank's time went, in bounded memory. Thread-safe.
@@ -54,6 +61,8 @@ class Trace {
   void record(const Event& event);
   // Says that this many of the cipher phase's bytes were done on a GPU.
   void count_gpu_bytes(std::uint64_t bytes) { gpu_bytes_ += bytes; }
+  // Says that this much plaintext has gone all the way to the output.
+  void count_produced_bytes(std::uint64_t bytes) { produced_bytes_ += bytes; }
 
   // For each phase, the length of the union of its intervals.
   [[nodiscard]] PhaseSeconds seconds() const;
@@ -61,6 +70,7 @@ class Trace {
   [[nodiscard]] PhaseSeconds lane_seconds() const;
   [[nodiscard]] std::uint64_t bytes(Phase phase) const;
   [[nodiscard]] std::uint64_t gpu_bytes() const { return gpu_bytes_; }
+  [[nodiscard]] std::uint64_t produced_bytes() const { return produced_bytes_; }
   [[nodiscard]] std::vector<Event> events() const;
   [[nodiscard]] std::uint64_t dropped_events() const;
 
@@ -80,6 +90,7 @@ class Trace {
   std::vector<Event> events_;
   std::uint64_t dropped_events_ = 0;
   std::atomic<std::uint64_t> gpu_bytes_ = 0;
+  std::atomic<std::uint64_t> produced_bytes_ = 0;
 };
 
 // Tells a profiler of each Timed interval as it happens. `end` gets what `begin` returned.
@@ -98,7 +109,12 @@ class Timed {
       : Timed(&trace, phase, fragment, bytes) {}
   // With a null trace, only a profiler hears of it.
   Timed(Trace* trace, Phase phase, std::uint64_t fragment = no_fragment, std::uint64_t bytes = 0)
-      : trace_(trace), event_{phase, {now_ns(), 0}, fragment, bytes}, mark_(phase_marks.begin(event_)) {}
+      : trace_(trace),
+        event_{phase, {}, fragment, bytes, trace != nullptr ? thread_number() : no_lane},
+        mark_(phase_marks.begin(event_)) {
+    event_.ns.begin =
+        now_ns();  // after the number is this thread's, so that its events never cross another's
+  }
   Timed(const Timed&) = delete;
   Timed& operator=(const Timed&) = delete;
   ~Timed() {

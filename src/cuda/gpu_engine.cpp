@@ -21,7 +21,7 @@ class SlotPool {
 
   SlotPool(const GpuSettings& settings, const GpuInfo& gpu) {
     for (unsigned i = 0; i < settings.streams; ++i)
-      free_.push_back(&slots_.emplace_back(uploader_, settings, gpu));
+      free_.push_back(&slots_.emplace_back(uploader_, settings, gpu, narrow<std::int32_t>(i)));
   }
 
   Lease lease() {

@@ -66,8 +66,9 @@ void Uploader::upload(std::uint8_t* to, ConstBytes from, const CudaEvent& before
 
 void Uploader::drain() noexcept { static_cast<void>(cudaStreamSynchronize(stream_.get())); }
 
-Slot::Slot(Uploader& uploader, const GpuSettings& settings, const GpuInfo& gpu)
-    : uploader_(uploader),
+Slot::Slot(Uploader& uploader, const GpuSettings& settings, const GpuInfo& gpu, std::int32_t number)
+    : number_(number),
+      uploader_(uploader),
       settings_(settings),
       gpu_(gpu),
       own_stream_(make_stream()),
@@ -240,7 +241,7 @@ void Slot::record_phases(Trace& trace) const {
   std::uint64_t begin = std::min(clock_.ns_of(phase_edges_[0]), now);
   for (std::size_t i = 0; i < phases.size(); ++i) {
     const std::uint64_t end = std::clamp(clock_.ns_of(phase_edges_[i + 1]), begin, now);
-    trace.record({phases[i], {begin, end}, started_.fragment, started_.phase_bytes[i]});
+    trace.record({phases[i], {begin, end}, started_.fragment, started_.phase_bytes[i], no_lane, number_});
     begin = end;
   }
   trace.count_gpu_bytes(started_.phase_bytes[1]);

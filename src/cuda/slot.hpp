@@ -39,8 +39,8 @@ bool stages_output(const Submission& submission, const GpuSettings& settings);
 // at a time, with the slot's GPU current.
 class Slot {
  public:
-  // The arguments must outlive this.
-  Slot(Uploader& uploader, const GpuSettings& settings, const GpuInfo& gpu);
+  // The arguments must outlive this. `number` is its stream's in a trace.
+  Slot(Uploader& uploader, const GpuSettings& settings, const GpuInfo& gpu, std::int32_t number);
 
   // Queues the kernel and its second pass, and a copy through a staging buffer for each side that it cannot
   // use where it is.
@@ -81,6 +81,7 @@ class Slot {
   void mark(const CudaEvent& phase_edge) const;
   void record_phases(Trace& trace) const;
 
+  std::int32_t number_;
   Uploader& uploader_;
   const GpuSettings& settings_;
   const GpuInfo& gpu_;

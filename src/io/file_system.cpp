@@ -1,10 +1,13 @@
 #include "io/file_system.hpp"
 
+#include <fmt/core.h>
 #include <linux/magic.h>
+#include <mntent.h>
 #include <sys/uio.h>
 #include <sys/vfs.h>
 
 #include <algorithm>
+#include <memory>
 
 #include "core/trace.hpp"
 
@@ -75,6 +78,33 @@ void reserve_blocks(const File& file) {
   const off_t size = file.status().st_size;
   if (size == 0 || is_in_memory(file) || fallocate(file.descriptor(), 0, 0, size) == 0) return;
   if (errno != EOPNOTSUPP && errno != ENOSYS && errno != EINTR) throw file_error(file.name(), "write it");
+}
+
+std::string file_system_of(const Path& path) {
+  if (path.empty()) return "";
+  std::error_code unreachable;
+  if (is_standard(path) || std::filesystem::is_fifo(path, unreachable)) return "pipe";
+  const std::string place =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(path, unreachable), unreachable) / "";
+  const std::unique_ptr<FILE, int (*)(FILE*)> table(setmntent("/proc/self/mounts", "re"), endmntent);
+  // The deepest mount that holds the path counts, and of those on one place the last.
+  std::string found;
+  std::size_t depth = 0;
+  mntent mount{};
+  std::vector<char> line(64 * kib);
+  while (table && getmntent_r(table.get(), &mount, line.data(), narrow<int>(line.size())) != nullptr) {
+    const std::string folder = Path(mount.mnt_dir) / "";
+    if (!place.starts_with(folder) || folder.size() < depth) continue;
+    depth = folder.size();
+    // Some FUSE file systems give their kind only in the source, as "mfs#SERVER". The rest may hold a
+    // password.
+    const std::string_view source = mount.mnt_fsname;
+    const bool has_kind =
+        mount.mnt_type == std::string_view("fuse") && source.find('#') != std::string_view::npos;
+    found = fmt::format("{}{}{} on {}", mount.mnt_type, has_kind ? "." : "",
+                        has_kind ? source.substr(0, source.find('#')) : "", mount.mnt_dir);
+  }
+  return found;
 }
 
 std::string boot_id() {

@@ -28,6 +28,10 @@ bool can_map_for_free(const File& file);
 // nothing, since that would clear every page on one thread.
 void reserve_blocks(const File& file);
 
+// "lustre on /scratch", for a path that need not exist yet. It is "pipe" for one of those, and empty for an
+// empty path or where Linux does not say.
+std::string file_system_of(const Path& path);
+
 // Tells this running kernel from every other, on any host.
 std::string boot_id();
 

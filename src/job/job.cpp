@@ -97,13 +97,10 @@ void count_entry(EntryKind kind, JobResult& result) {
 }
 
 // On rank 0. A dry run counts only what it would write.
-void tally(PreparedJob& job, JobResult& result) {
+void count_work(PreparedJob& job, JobResult& result) {
   constexpr std::uint64_t block = 4 * kib;
   const Items items = job.items();
   const WorkList& work = job.work;
-  for (const Error& failure : work.failures) result.failures.push_back(with_advice_to_salvage(failure, job));
-  result.changes = std::move(job.changes);
-  result.damage = std::move(job.damage);
   for (std::uint64_t i = 0; i < work.size(); ++i) {
     if (work.items[i].skipped() || (work.items[i].is_published() && job.spec.output.dry_run)) continue;
     const EntryKind kind = work.entry(i).kind;
@@ -124,6 +121,15 @@ void tally(PreparedJob& job, JobResult& result) {
   }
 }
 
+// On rank 0, at the end.
+void tally(PreparedJob& job, JobResult& result) {
+  for (const Error& failure : job.work.failures)
+    result.failures.push_back(with_advice_to_salvage(failure, job));
+  result.changes = std::move(job.changes);
+  result.damage = std::move(job.damage);
+  count_work(job, result);
+}
+
 void preview(PreparedJob& job, JobResult& result) {
   if (job.kinds.input == InputKind::pipe)
     throw Error(ErrorKind::usage, job.work.name, "--dry-run cannot tell the length of a pipe", "name a file");
@@ -142,18 +148,52 @@ void tell_of_keys(const PreparedJob& job, JobResult& result) {
   result.key_record = keys.output.record;
 }
 
-// Collective.
-void tell_of_compression(const CompressionLanes& lanes, Team& team, JobResult& result) {
-  const bool any_gpu = team.count(lanes.has_used_gpu()) != 0;
-  const bool any_cpu = team.count(lanes.has_used_cores()) != 0;
-  result.backend = !any_gpu ? "cpu" : any_cpu ? "mixed" : "gpu";
-  result.device = lanes.device();
-  result.gpu_failure = lanes.gpu_failure();
-  result.tuning = lanes.tuning();
-  result.fragment_bytes = slab_bytes;
+void tell_of_lanes(const RunningJob& job, JobResult& result) {
+  const auto tell_of = [&](const auto& lanes, std::uint64_t fragment_bytes) {
+    result.device = lanes.device();
+    result.gpu_failure = lanes.gpu_failure();
+    result.tuning = lanes.tuning();
+    result.fragment_bytes = fragment_bytes;
+  };
+  job.spec.compression.wanted ? tell_of(job.compression_lanes, slab_bytes)
+                              : tell_of(job.workers, job.workers.stores().fragment_bytes);
+  result.taken_over_bytes = job.compression_lanes.taken_over_bytes();
 }
 
-void run(PreparedJob& job, Team& team, Console& console, const Gpus& gpus, JobResult& result) {
+// Collective.
+std::string backend_of(const RunningJob& job) {
+  if (!job.spec.compression.wanted) return job.workers.backend();
+  const bool any_gpu = job.team.count(job.compression_lanes.has_used_gpu()) != 0;
+  const bool any_cpu = job.team.count(job.compression_lanes.has_used_cores()) != 0;
+  return !any_gpu ? "cpu" : any_cpu ? "mixed" : "gpu";
+}
+
+// As run_items. `so_far` is what was known before.
+std::uint64_t run_watched(const RunningJob& running, PreparedJob& job, JobResult so_far,
+                          const JobWatcher& watcher) {
+  if (!watcher) return run_items(running, job);
+  if (running.team.leads() && !running.is_pipe) {
+    count_work(job, so_far);
+    so_far.resumed_bytes = running.written_bytes();
+    so_far.compressed_bytes = 0;
+  }
+  const auto tell = [&] {
+    tell_of_lanes(running, so_far);
+    watcher(so_far);
+  };
+  tell();
+  try {
+    const std::uint64_t resumed_bytes = run_items(running, job);
+    tell();  // the checksums may yet fail
+    return resumed_bytes;
+  } catch (...) {
+    tell();
+    throw;
+  }
+}
+
+void run(PreparedJob& job, Team& team, Console& console, const Gpus& gpus, const JobWatcher& watcher,
+         JobResult& result) {
   if (team.size() > 1 && result.transport != Transport::scatter) share_keys_and_contents(job, team);
   Workers workers(job.spec.engine, workload_of(job, result.transport, team), team, gpus);
   CompressionLanes compression_lanes(job.spec, team, gpus);
@@ -168,23 +208,18 @@ void run(PreparedJob& job, Team& team, Console& console, const Gpus& gpus, JobRe
                            workers,
                            compression_lanes,
                            digest ? &*digest : nullptr};
-  result.resumed_bytes = run_items(running, job);
+  if (team.leads()) tell_of_keys(job, result);
+  result.resumed_bytes = run_watched(running, job, result, watcher);
   team.lead([&] { result.envelope = envelope_path_of(job.place()); });
   write_checksums(running, result.envelope);
 
-  result.backend = workers.backend();
-  result.device = workers.device();
-  result.gpu_failure = workers.gpu_failure();
-  result.tuning = workers.tuning();
-  result.fragment_bytes = workers.stores().fragment_bytes;
-  if (job.spec.compression.wanted) tell_of_compression(compression_lanes, team, result);
-  team.lead([&] {
-    tally(job, result);
-    tell_of_keys(job, result);
-  });
+  result.backend = backend_of(running);
+  tell_of_lanes(running, result);
+  team.lead([&] { tally(job, result); });
 }
 
-JobResult prepare_and_run(PreparedJob& job, Team& team, Console& console, const Gpus& gpus, KeyHolder* keys) {
+JobResult prepare_and_run(PreparedJob& job, Team& team, Console& console, const Gpus& gpus, KeyHolder* keys,
+                          const JobWatcher& watcher) {
   // Where a GPU is sure to be used, its driver starts while rank 0 lists the work. Workers reports any
   // failure.
   std::future<GpuList> driver;
@@ -202,7 +237,7 @@ JobResult prepare_and_run(PreparedJob& job, Team& team, Console& console, const 
     if (job.spec.output.dry_run) return team.lead([&] { preview(job, result); });
     // The ranks that are left out must take a signal as the others do.
     if (job.traits.stops_at_once && !choice.works) stop_at_once_on_signals();
-    if (choice.works) run(job, team, console, gpus, result);
+    if (choice.works) run(job, team, console, gpus, watcher, result);
   };
   choice.working_ranks == team.size() || job.spec.output.dry_run ? work()
                                                                  : team.in_groups(choice.works ? 0 : 1, work);
@@ -219,7 +254,8 @@ std::vector<Error> failures_behind(const Error& error, const PreparedJob& job) {
 
 }  // namespace
 
-JobResult run_job(JobSpec spec, Team& team, Console& console, const Gpus& gpus, KeyHolder* keys) {
+JobResult run_job(JobSpec spec, Team& team, Console& console, const Gpus& gpus, KeyHolder* keys,
+                  const JobWatcher& watcher) {
   if (spec.operation != Operation::encrypt) spec.compression = {};
   for (const Path& path : {spec.input.path, spec.input.against})
     refuse_other_nodes_data(team, path, hint_for_other_data(spec, team));
@@ -230,7 +266,7 @@ JobResult run_job(JobSpec spec, Team& team, Console& console, const Gpus& gpus, 
 
   PreparedJob job(spec, kinds);
   try {
-    return prepare_and_run(job, team, console, gpus, keys);
+    return prepare_and_run(job, team, console, gpus, keys, watcher);
   } catch (const SharedError& error) {
     const bool can_split = kinds.output == OutputKind::message && writes_ciphertext(spec.operation) &&
                            spec.keys.format.kind != FormatKind::raw;

@@ -40,6 +40,7 @@ struct JobResult {
   std::size_t recipients = 0;
   std::string key_record;  // as in OutputKey
   std::uint64_t resumed_bytes = 0;
+  std::uint64_t taken_over_bytes = 0;  // of a stopped job's compressed data, by this rank
   std::uint64_t compressed_bytes = 0;  // what `bytes` have come to under --compress, without headers and tags
 };
 
@@ -53,7 +54,12 @@ class FailedJob : public SharedError {
   DamageReport damage;
 };
 
+// Hears what is known of a job that may not run to its end: when the work begins, and again if it fails. That
+// lacks the backend, the failures and the compressed size. It is called on each rank that works.
+using JobWatcher = std::function<void(const JobResult& so_far)>;
+
 // Encrypts, decrypts, verifies or rekeys. Every rank calls it. `keys` is as for a KeyChooser.
-JobResult run_job(JobSpec spec, Team& team, Console& console, const Gpus& gpus, KeyHolder* keys = nullptr);
+JobResult run_job(JobSpec spec, Team& team, Console& console, const Gpus& gpus, KeyHolder* keys = nullptr,
+                  const JobWatcher& watcher = {});
 
 }  // namespace aes_cluster

@@ -152,9 +152,10 @@ JobResult verify_finished(const JobSpec& spec, const Error& exists, Team& team, 
 
 }  // namespace
 
-JobResult run_node_job(const JobSpec& spec, Team& team, Console& console, const Gpus& gpus, KeyHolder& keys) {
+JobResult run_node_job(const JobSpec& spec, Team& team, Console& console, const Gpus& gpus, KeyHolder& keys,
+                       const JobWatcher& watcher) {
   try {
-    JobResult result = run_job(spec, team, console, gpus, &keys);
+    JobResult result = run_job(spec, team, console, gpus, &keys, watcher);
     team.lead([&] {
       if (result.key_record.empty() || !result.failures.empty() || spec.output.updates) return;
       write_whole(record_path(spec), bytes_of(result.key_record), 0600, {.replace = true});

@@ -11,7 +11,8 @@
 namespace aes_cluster {
 
 // As run_job, for the ranks of one node.
-JobResult run_node_job(const JobSpec& spec, Team& team, Console& console, const Gpus& gpus, KeyHolder& keys);
+JobResult run_node_job(const JobSpec& spec, Team& team, Console& console, const Gpus& gpus, KeyHolder& keys,
+                       const JobWatcher& watcher);
 
 // A sender cannot open their own envelope. So a node that has encrypted to recipients keeps a key record,
 // OUTPUT.aes_cluster-finished, until this is called on its first rank, once every node has finished.

@@ -5,6 +5,7 @@
 #include "archive/location.hpp"
 #include "envelope/key_holder.hpp"
 #include "io/publish.hpp"
+#include "timing/timing_log.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -48,7 +49,8 @@ void check_reports(const JobSpec& spec, ProtectedPaths paths) {
     if (access(folder_of(path).c_str(), W_OK | X_OK) != 0) throw file_error(path.native(), "create it");
     paths.add(path, role);
   };
-  claim(spec.timing_log, spec.output.force, "the timing log");
+  // The log of an earlier attempt does not stand in the way: it gets another name when the new one is ready.
+  claim(spec.timing_log, spec.output.force || is_log_of_unfinished_job(spec.timing_log), "the timing log");
   for (const Path& list : {spec.checksums, spec.plaintext_checksums})
     claim(list, spec.output.force || (spec.output.updates && holds_checksums(list)), "a list of checksums");
 }

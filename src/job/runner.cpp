@@ -192,7 +192,7 @@ class Runner {
     LargeItems large(pass, job_.workers.stores(), own_shares(purpose, large_items));
 
     team_.end_setup();
-    team_.reset_progress();
+    team_.reset_progress(/*produces=*/purpose == Purpose::produce);
     job_.console.begin_progress(label, bytes);
     const bool saves = purpose == Purpose::produce && job_.traits.resumable;
     // Small files go first: the large ones divide more finely, and so let the ranks finish together.

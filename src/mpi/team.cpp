@@ -92,8 +92,20 @@ void Team::in_groups(int group, const Step& work) {
   stop_agreed_ = all.stop_agreed();
 }
 
+void Team::add_progress(std::uint64_t bytes) {
+  progress_ += bytes;
+  if (produces_) trace_.count_produced_bytes(bytes);
+}
+
+void Team::reset_progress(bool produces) {
+  progress_ = 0;
+  produces_ = produces;
+}
+
 void Team::end_setup() {
-  if (!std::exchange(set_up_, true)) trace_.record({Phase::setup, {communicator_->start_ns(), now_ns()}});
+  if (std::exchange(set_up_, true)) return;
+  trace_.record(
+      {.phase = Phase::setup, .ns = {communicator_->start_ns(), now_ns()}, .thread = thread_number()});
 }
 
 void Team::lead(const Step& step) {

@@ -54,7 +54,7 @@ class Team final : public Supervisor {
     if (!leads()) deserialize(serialized, values...);
   }
   // These are called within a step, from any thread.
-  void add_progress(std::uint64_t bytes) override { progress_ += bytes; }
+  void add_progress(std::uint64_t bytes) override;
   void halt() override { halted_ = true; }
   [[nodiscard]] bool halted() const override { return halted_ || communicator_->lost(); }
   [[nodiscard]] bool stopping() const override { return stop_agreed_ || stop_requested(); }
@@ -62,8 +62,8 @@ class Team final : public Supervisor {
   // Whether any rank has had a signal. Between steps, all ranks give the same answer.
   [[nodiscard]] bool stop_agreed() const { return stop_agreed_; }
 
-  // Between steps.
-  void reset_progress() { progress_ = 0; }
+  // These are called between steps. The progress of a pass that produces the output also goes into the trace.
+  void reset_progress(bool produces = false);
   // Records all time so far as setup. Later idling for other ranks counts as wait.
   void end_setup();
 
@@ -73,6 +73,7 @@ class Team final : public Supervisor {
   Communicator* communicator_;  // of this rank's group, while it is in one
   Trace trace_;
   bool set_up_ = false;
+  bool produces_ = false;
   std::atomic<std::uint64_t> progress_{0};
   std::atomic<bool> halted_{false};
   std::atomic<bool> stop_agreed_{false};

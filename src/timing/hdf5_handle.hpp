@@ -3,12 +3,15 @@
 #include <hdf5.h>
 
 #include <cstdint>
+#include <filesystem>
 #include <utility>
 
 namespace aes_cluster::hdf5 {
 
 // Throws, with HDF5's own reason, if `result` is negative.
 void check(std::int64_t result, const char* call);
+// Keeps HDF5 from printing its errors itself.
+void silence_errors();
 
 // Owns an identifier of any kind: a file, dataset, attribute, dataspace, type or property list.
 class Handle {
@@ -28,6 +31,20 @@ class Handle {
 
  private:
   hid_t id_;
+};
+
+// An HDF5 file on a disk, which is only read.
+class StoredFile {
+ public:
+  explicit StoredFile(const std::filesystem::path& path);
+
+  // Whether the root has a group or dataset of this name.
+  [[nodiscard]] bool has(const char* name) const;
+  // An attribute of the root. It throws unless that is one number.
+  [[nodiscard]] std::int64_t number(const char* name) const;
+
+ private:
+  Handle file_;
 };
 
 }  // namespace aes_cluster::hdf5

@@ -120,7 +120,7 @@ class MemoryFile {
 
  private:
   static Handle create() {
-    check(H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr), "H5Eset_auto");
+    hdf5::silence_errors();
     const Handle access(H5Pcreate(H5P_FILE_ACCESS), "H5Pcreate");
     check(H5Pset_fapl_core(access.id(), 64 * kib, /*backing_store=*/false), "H5Pset_fapl_core");
     // Even with no backing store, HDF5 first opens and reads any file of this name. So the name is one that

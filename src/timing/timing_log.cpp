@@ -3,11 +3,12 @@
 #include <fmt/core.h>
 
 #include "core/bytes.hpp"
+#include "timing/hdf5_handle.hpp"
 
 namespace aes_cluster {
 namespace {
 
-constexpr std::int64_t schema_version = 1;
+constexpr std::int64_t schema_version = 2;
 
 struct RankEvent : Event {
   std::size_t rank = 0;
@@ -26,7 +27,9 @@ Table event_table(const std::vector<RankReport>& ranks) {
           column_of("phase", events, phase),
           column_of("start", events, [](const Event& event) { return to_seconds(event.ns.begin); }),
           column_of("end", events, [](const Event& event) { return to_seconds(event.ns.end); }),
-          column_of("bytes", events, &Event::bytes)};
+          column_of("bytes", events, &Event::bytes),
+          column_of("thread", events, &Event::thread),
+          column_of("stream", events, &Event::stream)};
 }
 
 Table rank_table(const std::vector<RankReport>& ranks) {
@@ -42,6 +45,7 @@ Attributes root_attributes(const JobReport& report) {
                         {"ranks", narrow<std::int64_t>(report.ranks.size())},
                         {"bytes", narrow<std::int64_t>(report.bytes)},
                         {"wall_seconds", report.wall_seconds},
+                        {"exit_code", static_cast<std::int64_t>(report.exit_code)},
                         {"dropped_events", narrow<std::int64_t>(dropped_events)},
                         {"hdf5_version", hdf5_version()}};
   attributes.insert(report.settings.begin(), report.settings.end());  // keeps the ones above if names clash
@@ -60,6 +64,16 @@ std::vector<std::uint8_t> timing_log_image(const JobReport& report) {
   content.tables["/events"] = event_table(report.ranks);
   content.tables["/ranks"] = rank_table(report.ranks);
   return hdf5_image(content);
+}
+
+bool is_log_of_unfinished_job(const std::filesystem::path& path) try {
+  std::error_code unreachable;
+  if (!std::filesystem::is_regular_file(std::filesystem::symlink_status(path, unreachable))) return false;
+  const hdf5::StoredFile file(path);
+  return file.has("phases") && file.number("schema_version") == schema_version &&
+         file.number("exit_code") != 0;
+} catch (const Error&) {
+  return false;  // it is some other file
 }
 
 }  // namespace aes_cluster

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
+#include "core/error.hpp"
 #include "core/trace.hpp"
 #include "timing/hdf5_image.hpp"
 
@@ -19,13 +21,17 @@ struct RankReport {
 };
 
 struct JobReport {
-  std::uint64_t bytes = 0;
+  std::uint64_t bytes = 0;  // of plaintext, in this run alone
   double wall_seconds = 0;
+  ExitCode exit_code = ExitCode::done;
   Attributes settings;
   std::vector<RankReport> ranks;
 };
 
 // The bytes of the HDF5 file that docs/timing-log.md describes.
 std::vector<std::uint8_t> timing_log_image(const JobReport& report);
+
+// Whether this file is such a log, of a job that was stopped or failed.
+bool is_log_of_unfinished_job(const std::filesystem::path& path);
 
 }  // namespace aes_cluster

@@ -52,7 +52,9 @@ void set_up_mpi(Environment& environment, const std::string& temporary_folder) {
 }
 
 // Progress, "resuming: ..." and "warning: ..." all begin with a word in -ing.
-bool is_remark(const std::string& line) { return line.substr(0, line.find_first_of(" :")).ends_with("ing"); }
+bool is_remark(const std::string& line) {
+  return line.substr(0, line.find_first_of(" :")).ends_with("ing") || line.starts_with("timing log: ");
+}
 
 void require(bool holds, const std::string& expected, const Outcome& outcome) {
   if (holds) return;
