@@ -17,14 +17,14 @@ sweeps:
       block-threads: 8,16,32,64,128,256
 
 figures:
-  sizes:
+  sizes.svg:
     title: AES-128-CTR, data in GPU memory
     where: {sweep: sizes}
     x: size
     y: gb_per_s
     series: kernel
     log: true
-  threads:
+  threads.svg:
     title: By threads per block
     where: {sweep: threads}
     x: block_threads

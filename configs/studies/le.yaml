@@ -12,7 +12,7 @@ sweeps:
       threads: 1
 
 figures:
-  speed-up:
+  speed-up.svg:
     title: AES-128-ECB over a serial table AES. designs is the kernel alone; transfers is host to host
     where: {kernel: [le, openssl]}
     relative-to: {kernel: serial-table}
@@ -20,7 +20,7 @@ figures:
     y: speed_up
     series: [kernel, group]
     log: true
-  rates:
+  rates.svg:
     title: The rates behind the speed-up
     x: size
     y: gb_per_s

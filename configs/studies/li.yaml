@@ -12,7 +12,7 @@ sweeps:
       threads: 4
 
 figures:
-  steps:
+  steps.svg:
     title: AES-128-CTR. designs is the kernel alone; transfers is host to host
     where: {group: [designs, transfers, baselines], threads: [0, 4]}
     x: kernel

@@ -1,24 +1,25 @@
-# What changes the result of Pousa et al.: overlap, a faster link, and MPI-IO.
-title: Overlap, faster links and MPI-IO
+# What changes the result of Pousa et al.: overlap, a faster link, and files that every host opens.
+title: Overlap, faster links and shared files
 launcher: srun
 shape-link: [test-cluster, shape]
 key-bits: 128
-warm-up: 1
+warm-up: 0
 repeats: 5
 
-# The sweeps `fit` and `fit-alone` are those that results/prediction fits its model to.
+# The sweeps `fit` and `fit-fewer` are those that results/prediction fits its model to.
 sweeps:
   fit:
     ranks: 4
     size: 256M
     link: [1gbit, 100gbit]
     options: {io: scatter, no-overlap: [true, false], no-sync: true, fragment-size: 1M}
-  fit-alone:
+  fit-fewer:
+    ranks: [1, 2]
     size: 256M
     link: 1gbit
     options: {io: scatter, no-overlap: [true, false], no-sync: true, fragment-size: 1M}
   hosts:
-    ranks: [2, 8]
+    ranks: 8
     size: 256M
     link: 1gbit
     options: {io: scatter, no-overlap: [true, false], no-sync: true, fragment-size: 1M}
@@ -37,26 +38,26 @@ sweeps:
     size: 256M
     link: 1gbit
     options: {io: scatter, no-sync: true, fragment-size: [4M, 16M]}
-  mpiio:
-    ranks: [2, 4, 8]
+  shared:
+    ranks: [1, 2, 4, 8]
     size: 256M
     link: 1gbit
-    options: {io: mpiio, no-sync: true, fragment-size: 1M}
+    options: {io: [auto, mpiio], no-sync: true, fragment-size: 1M}
 
 figures:
-  hosts:
+  hosts.svg:
     title: 256 MiB at 1 Gbit/s
     where: {link: 1 Gbit/s, fragment_size: 1 MiB}
     x: ranks
     y: seconds
     series: [io, overlap]
-  links:
+  links.svg:
     title: 256 MiB scattered over 4 hosts
     where: {ranks: 4, io: scatter, fragment_size: 1 MiB}
     x: link
     y: [seconds, communication]
     series: overlap
-  fragments:
+  fragments.svg:
     title: 256 MiB scattered over 4 hosts at 1 Gbit/s, with overlap
     where: {ranks: 4, io: scatter, link: 1 Gbit/s, overlap: yes}
     x: fragment_size

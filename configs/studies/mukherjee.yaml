@@ -14,27 +14,27 @@ sweeps:
     bench: {only: designs, kernel: *kernels, size: 40M, multiprocessors: "8,16,32,64,128"}
 
 figures:
-  sizes:
+  sizes.svg:
     title: By size, data in GPU memory
     where: {sweep: sizes, group: designs}
     x: size
     y: gb_per_s
     series: kernel
     log: true
-  multiprocessors:
+  multiprocessors.svg:
     title: By the number of SMs used, 40 MiB
     where: {sweep: multiprocessors}
     x: multiprocessors
     y: gb_per_s
     series: kernel
     log: true
-  bounds:
+  bounds.svg:
     title: The kernel's time and its predicted bounds, 160 MiB
     where: {group: designs, size: 160 MiB}
     x: kernel
     y: [max_seconds, seconds, sum_seconds]
     log: true
-  host:
+  host.svg:
     title: Host CPU use while encrypting host memory, 160 MiB
     where: {group: transfers, size: 160 MiB}
     x: kernel

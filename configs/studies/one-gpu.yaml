@@ -1,4 +1,5 @@
-# Tables 1 and 2 of Pousa et al., with their design: one GPU takes a file in fragments. Then a wider sweep.
+# Tables 1 and 2 of Pousa et al., with their design in AES-CTR: one GPU takes a file in fragments.
+# Then a wider sweep.
 title: One GPU, by fragment size
 launcher: none
 key-bits: 128
@@ -11,11 +12,15 @@ sweeps:
     size: [256M, 512M, 1G]
     options:
       format: raw
-      cipher: aes-ecb
+      iv: &iv "00000000000000000000000000000000" # the study's key is made for it alone, and then removed
       kernel: pousa
       fragment-size: [128M, 256M]
       no-overlap: true
       no-sync: true
+  # What each of 4 or 8 GPUs would get of those inputs, for results/pousa.
+  shares:
+    size: [32M, 64M, 128M]
+    options: {format: raw, iv: *iv, kernel: pousa, fragment-size: 256M, no-overlap: true, no-sync: true}
   wider:
     size: 1G
     options: {backend: gpu, fragment-size: [1M, 4M, 32M, 256M], no-sync: true}
@@ -27,24 +32,24 @@ sweeps:
     bench: {only: transfers, kernel: auto, size: 1G, streams: 4, fragment-size: [256K, 4M, 64M, 256M]}
 
 figures:
-  pousa:
+  pousa.svg:
     title: The design of Pousa et al.
     where: {sweep: pousa}
     x: size
     y: [h2d, cipher, d2h, compute]
     panels: fragment_size
-  whole:
+  whole.svg:
     title: The same runs, file to file
     where: {sweep: pousa}
     x: size
     y: [seconds, setup, read, compute, write]
     panels: fragment_size
-  wider:
+  wider.svg:
     title: The default format and kernel, with overlap, 1 GiB
     where: {sweep: wider}
     x: fragment_size
     y: [seconds, setup, read, compute, write]
-  memory:
+  memory.svg:
     title: Host memory to host memory on 4 streams, 1 GiB
     where: {sweep: memory}
     x: fragment_size

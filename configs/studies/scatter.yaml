@@ -13,10 +13,16 @@ sweeps:
     ranks: [4, 8]
     size: [256M, 512M, 1G]
     link: 1gbit
-    options: {io: scatter, no-overlap: true, no-sync: true, fragment-size: 16M}
+    options:
+      format: raw
+      iv: "00000000000000000000000000000000" # the study's key is made for it alone, and then removed
+      io: scatter
+      no-overlap: true
+      no-sync: true
+      fragment-size: 16M
 
 figures:
-  links:
+  links.svg:
     title: Time on the link
     x: size
     y: [scatter, gather]
@@ -24,7 +30,7 @@ figures:
     published:
       Pousa, sending, 4 hosts: [[256M, 1.76], [512M, 3.53], [1G, 7.07]]
       Pousa, sending, 8 hosts: [[256M, 2.04], [512M, 4.06], [1G, 8.1]]
-  phases:
+  phases.svg:
     title: The whole job and its parts
     x: size
     y: [seconds, communication, compute, read, write, setup]

@@ -11,10 +11,10 @@ sweeps:
   ranks:
     ranks: 4
     size: 1G
-    options: {backend: gpu, io: [mpiio, scatter], no-sync: true, fragment-size: 4M}
+    options: {backend: gpu, io: [auto, mpiio, scatter], no-sync: true, fragment-size: 4M}
 
 figures:
-  time:
+  time.svg:
     title: 1 GiB, file to file
     x: io
     y: [seconds, setup]

@@ -9,16 +9,34 @@ sweeps:
   strong:
     ranks: [1, 2, 4, 8]
     size: 16G
-    options: {io: [mpiio, scatter]}
+    options: {io: [auto, mpiio, scatter]}
+  # The same nodes copy the same amount with no cipher.
+  ceiling:
+    ranks: [1, 2, 4, 8]
+    size: 16G
+    bench: {only: storage}
 
 figures:
   time:
     title: Strong scaling
+    where: {sweep: strong}
     x: ranks
     y: seconds
     series: io
   rate:
-    title: Strong scaling
+    title: Strong scaling, and the storage's ceiling
     x: ranks
     y: gb_per_s
+    series: [io, name]
+  speed-up:
+    title: Strong scaling
+    where: {sweep: strong}
+    x: ranks
+    y: speed_up
+    series: io
+  efficiency:
+    title: Strong scaling
+    where: {sweep: strong}
+    x: ranks
+    y: efficiency
     series: io

@@ -9,16 +9,34 @@ sweeps:
   weak:
     ranks: [1, 2, 4, 8]
     size-per-rank: 4G
-    options: {io: [mpiio, scatter]}
+    options: {io: [auto, mpiio, scatter]}
+  # The same nodes copy the same amount with no cipher.
+  ceiling:
+    ranks: [1, 2, 4, 8]
+    size-per-rank: 4G
+    bench: {only: storage}
 
 figures:
   time:
     title: Weak scaling
+    where: {sweep: weak}
     x: ranks
     y: seconds
     series: io
   rate:
-    title: Weak scaling
+    title: Weak scaling, and the storage's ceiling
     x: ranks
     y: gb_per_s
+    series: [io, name]
+  speed-up:
+    title: Weak scaling
+    where: {sweep: weak}
+    x: ranks
+    y: speed_up
+    series: io
+  efficiency:
+    title: Weak scaling
+    where: {sweep: weak}
+    x: ranks
+    y: efficiency
     series: io

@@ -61,7 +61,7 @@ JobResult run_or_report(const Invocation& call, const JobSpec& spec, JobLog& log
   print_json(object, error, failed->failures);
   throw;
 } catch (...) {
-  log.write_alone(as_error(std::current_exception()));
+  log.write_alone(std::current_exception());
   throw;
 }
 

@@ -116,6 +116,7 @@ Path JobLog::write(const JobResult& result, const Gathered& all, const std::opti
     ProtectedPaths trees;
     if (!is_standard(spec.input.path)) trees.add(spec.input.path, "the input");
     if (!spec.input.against.empty()) trees.add(spec.input.against, "the original");
+    if (spec.output.has_name()) trees.add(spec.output.target(), "the output");
     trees.check(path);
     const std::vector<std::uint8_t> image = timing_log_image(content(result, all, error));
     if (!spec.output.force && is_log_of_unfinished_job(path)) set_aside(path, spec.output.sync);
@@ -146,6 +147,12 @@ Path JobLog::write_together(const Error& error) {
     write_alone(error);
     throw Error(error);
   }
+}
+
+void JobLog::write_alone(const std::exception_ptr& thrown) {
+  // Another rank may be the one that knows the cause, and reports it.
+  const bool lost = call_.team.communicator().lost();
+  write_alone(lost ? Error(ExitCode::failure, "a rank or its link was lost") : as_error(thrown));
 }
 
 void JobLog::write_alone(const Error& error) {

@@ -40,9 +40,10 @@ class JobLog {
   Path write_unfinished(const JobResult& so_far, const Gathered& all, const Error& error);
   Path write_together(const Error& error);
   // Where the other ranks cannot be asked. The log then has the figures of rank 0 alone.
-  void write_alone(const Error& error);
+  void write_alone(const std::exception_ptr& thrown);
 
  private:
+  void write_alone(const Error& error);
   [[nodiscard]] JobReport content(const JobResult& result, const Gathered& all,
                                   const std::optional<Error>& error) const;
 

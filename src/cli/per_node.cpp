@@ -121,7 +121,7 @@ void run_on_each_node(const Invocation& call, const JobSpec& pattern, const Repo
       node = run_this_node(call, spec, remote_keys ? *remote_keys : own_keys, log);
     });
   } catch (...) {
-    log.write_alone(as_error(std::current_exception()));
+    log.write_alone(std::current_exception());
     throw;
   }
   if (call.team.count(node.error.has_value()) == 0) {

@@ -33,7 +33,7 @@ JobReport two_ranks() {
 
 TEST(TimingLog, RootHoldsTotalsAndSettings) {
   const ImageReader log(timing_log_image(two_ranks()));
-  EXPECT_EQ(log.attribute<std::int64_t>("schema_version"), 1);
+  EXPECT_EQ(log.attribute<std::int64_t>("schema_version"), 2);
   EXPECT_EQ(log.attribute<std::int64_t>("ranks"), 2);
   EXPECT_EQ(log.attribute<std::int64_t>("bytes"), 5 * gib);
   EXPECT_EQ(log.attribute<double>("wall_seconds"), 2.5);

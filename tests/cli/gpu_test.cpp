@@ -89,6 +89,10 @@ TEST_F(Gpu, FourRanksShareOne) {
   TimingLog log(path("log.h5"));
   for (const char* phase : {"h2d", "cipher", "d2h"})
     EXPECT_GT(std::ranges::min(log.phases[phase]), 0) << phase;
+  EXPECT_GT(std::ranges::max(log.event_streams), 0);
+  EXPECT_LT(std::ranges::max(log.event_streams), log.attributes["streams"]);
+  for (std::size_t i = 0; i < log.event_streams.size(); ++i)
+    EXPECT_NE(log.event_streams[i] < 0, log.event_threads[i] < 0) << "an event has a thread or a stream";
   check_decrypts("data.enc", "data");
   ok(Team{4, "scatter"}.command("decrypt --input data.enc --output back --backend gpu --fragment-size 720K") +
      " && cmp data back");

@@ -78,7 +78,51 @@ TEST_P(Timings, HoldCompressingAndExpanding) {
   EXPECT_GT(sum(out.phases["expand"]), 0);
 }
 
+TEST_P(Timings, NameAThreadForEachEventThatDoesOneThingAtATime) {
+  ok(with_fault("call=write file=data.enc delay=2") + team(job + " --threads 3"));
+  const TimingLog log(path("log.h5"));
+  EXPECT_GE(std::ranges::min(log.event_threads), 0);
+  EXPECT_GE(std::set(log.event_threads.begin(), log.event_threads.end()).size(), 3);
+  EXPECT_EQ(std::ranges::max(log.event_streams), -1);
+  for (std::size_t a = 0; a < log.event_starts.size(); ++a) {
+    for (std::size_t b = 0; b < log.event_starts.size(); ++b) {
+      if (log.event_ranks[a] != log.event_ranks[b] || log.event_threads[a] != log.event_threads[b]) continue;
+      ASSERT_FALSE(log.event_starts[a] < log.event_starts[b] && log.event_starts[b] < log.event_ends[a] &&
+                   log.event_ends[a] < log.event_ends[b]);
+    }
+  }
+}
+
 using TimingFiles = Transcript;
+
+TEST_F(TimingFiles, SayWhereTheyCameFrom) {
+  make_key();
+  make_file("it's data", 1000);
+  write("run.yaml", "context: a secret\nthreads: 2\n");
+  const double before = std::stod(ok("date +%s.%N").out);
+  ok(R"(SLURM_JOB_ID=77 aes_cluster --input "it's data" --output - --key-file key --config run.yaml --timings log.h5 >out)");
+  TimingLog log(path("log.h5"));
+  EXPECT_EQ(
+      log.texts["command_line"],
+      R"(aes_cluster encrypt --context HIDDEN --input 'it'\''s data' --key-file HIDDEN --output - --threads 2 --timings log.h5)");
+  EXPECT_EQ(read("log.h5").find("a secret"), std::string::npos);
+  EXPECT_EQ(log.texts["slurm_job_id"], "77");
+  EXPECT_EQ(log.texts["output_file_system"], "pipe");
+  EXPECT_EQ(log.texts["input_file_system"] + "\n",
+            ok("df --output=fstype,target . | awk 'END { print $1, \"on\", $2 }'").out);
+  const double started = std::stod(ok("date +%s.%N --date " + log.texts["start_time"]).out);
+  EXPECT_GE(started, before - 0.001);
+  EXPECT_LE(started + log.attributes["wall_seconds"], std::stod(ok("date +%s.%N").out));
+}
+
+TEST_F(TimingFiles, OfOneRankKeepTheTransportThatWasAskedFor) {
+  make_key();
+  make_file("data", 1000);
+  ok("aes_cluster --input data --io mpiio --timings log.h5");
+  TimingLog log(path("log.h5"));
+  EXPECT_EQ(log.texts["io"], "posix");
+  EXPECT_EQ(log.texts["io_asked"], "mpiio");
+}
 
 TEST_F(TimingFiles, EachLaunchedJobWritesANewOneUnlessTold) {
   make_key();

@@ -96,10 +96,9 @@ TEST_F(TreeCompletion, HasOneLockUnderEveryNameOfTheTree) {
   check_encrypted();
 }
 
-TEST_F(TreeCompletion, AsksForAnotherTimingLog) {
-  lists(1, "ln -s absent data/late && " + encrypt + " --follow-links --timings first.h5",
-        {"--resume with another --timings"});
-  ok("rm data/late && " + encrypt + " --resume --timings second.h5");
+TEST_F(TreeCompletion, KeepsTheTimingLogOfTheFirstAttempt) {
+  lists(1, "ln -s absent data/late && " + encrypt + " --follow-links --timings log.h5", {"--resume does"});
+  ok("rm data/late && " + encrypt + " --resume --timings log.h5 && test -s log.h5 -a -s log.1.h5");
   check_encrypted();
 }
 

@@ -152,7 +152,7 @@ TEST_P(PerNodeResume, FinishesTheStoppedNodeAndVerifiesTheOthers) {
 TEST_F(PerNode, ASignalToOneNodeStopsThemAll) {
   environment["CRAWLING"] = with_fault("call=write file=partial delay=100");
   on_nodes(R"sh(
-    encrypt='--input /run/local/file --output out.{node}'
+    encrypt='--input /run/local/file --output out.{node} --timings log.h5'
     eval "srun --nodes=3 $CRAWLING aes_cluster $encrypt --per-node --fragment-size 16K --checkpoint-interval 0.1 &"
     until test -e out.node0.aes_cluster-journal -a -e out.node1.aes_cluster-journal -a -e out.node2.aes_cluster-journal; do
       sleep 0.05
@@ -162,6 +162,12 @@ TEST_F(PerNode, ASignalToOneNodeStopsThemAll) {
     test ! -e out.node0 -a ! -e out.node1 -a ! -e out.node2
     job $encrypt --resume
     job verify --input 'out.{node}' --against /run/local/file)sh");
+  TimingLog stopped(path("log.1.h5"));
+  TimingLog resumed(path("log.h5"));
+  EXPECT_EQ(stopped.texts["outcome"], "stopped");
+  EXPECT_GT(std::ranges::min(stopped.rank_bytes), 0);
+  EXPECT_EQ(stopped.attributes["job_bytes"], 6 * mib + 3);
+  EXPECT_EQ(stopped.attributes["bytes"] + resumed.attributes["bytes"], 6 * mib + 3);
 }
 
 TEST_F(PerNode, TheJobScriptTakesEveryNodeOfAnAllocation) {

@@ -44,6 +44,22 @@ class SharedStorage : public ClusterTranscript {
   [[nodiscard]] double resumed_bytes() { return ok("cat resumed.json").number("resumed_bytes"); }
 };
 
+// A copy from a cache would be faster than the links allow.
+TEST_F(SharedStorage, TheCeilingIsMeasuredOverTheHostsLinks) {
+  on_storage(R"sh(
+    test-cluster shape 200mbit
+    srun --nodes=2 aes_cluster bench --only storage --size 32M --threads 2 --repeats 1 --json >"$WORK/bench.json"
+    test -z "$(find . -name '.aes_cluster*')"
+    srun --nodes=2 aes_cluster bench --only storage --directory /run/local --size 1M 2>"$WORK/local.errors" ||
+      echo $? >"$WORK/local.code"
+    test -z "$(ls -A /run/local)")sh");
+  const Outcome bench = ok("cat bench.json");
+  EXPECT_EQ(bench.number("hosts"), 2);
+  EXPECT_EQ(bench.text("file_system"), "fuse.mfs on /run/shared");
+  EXPECT_LT(bench.number("results/0/max_gb_per_s"), 2 * 0.025);
+  check_failure(saved_outcome("local"), 1, {"do not all see this folder", "--directory"});
+}
+
 // No task ends before all eight have read, and the mount point too lies on the shared storage.
 TEST_F(SharedStorage, FourHostsMountOneArchiveAtOnceAndEachOnlyOnce) {
   ok("mkdir tree && cp data tree/large && echo words >tree/small");

@@ -29,6 +29,11 @@ TEST_F(Slurm, SrunNeedsNothingButTheInput) {
   ASSERT_EQ(logs.size(), 1);
   TimingLog log(path(*logs.begin()));
   EXPECT_EQ(log.attributes["ranks"], 4);
+  for (const auto& [name, value] : Environment{{"slurm_cluster", "test"},
+                                               {"slurm_partition", "main"},
+                                               {"slurm_job_id", "1"},
+                                               {"slurm_step_id", "0"}})
+    EXPECT_EQ(log.texts[name], value);
   EXPECT_GT(std::ranges::min(log.phases["cipher"]), 0);
   check_decrypts("big.bin.enc", "big.bin");
 

@@ -44,6 +44,9 @@ def see_through(
     after_a_failure: Callable[[], object] = lambda: None,
 ) -> Outcome:
     """Runs a job until its output is there, disturbing the first attempts. The caller checks the output."""
+    logs = empty_folder(world, "timings")
+    timings = world.sometimes(0.3, "--timings", logs / "log.h5")
+    arguments = [*arguments, *timings]
     outcome = run_job(world, name, arguments, 0.5)
     judge(world, name, outcome, [])
     for chance_of_disturbance in (0.3, 0):
@@ -54,7 +57,24 @@ def see_through(
         resume = world.sometimes(1 if is_published else 0.8, "--resume")
         outcome = run_job(world, name, [*arguments, *resume], chance_of_disturbance)
         judge(world, name, outcome, [Refusal("the job was done", (1,), False)] if is_published else [])
+    if timings and outcome.code == 0:
+        check_timing_logs(world, logs)
     return outcome
+
+
+def check_timing_logs(world: World, folder: Path) -> None:
+    """The last attempt's log has the name. Those of earlier attempts are beside it, and claim no success."""
+
+    def number(log: Path, name: str) -> int:
+        return int(world.tool("h5dump", "--attribute", name, log).partition("(0):")[2].split()[0])
+
+    last = folder / "log.h5"
+    if number(last, "exit_code") != 0 or any(
+        number(log, "exit_code") == 0 for log in folder.glob("log.*.h5")
+    ):
+        raise Fault("a timing log has the wrong outcome")
+    if number(last, "bytes") != max(0, number(last, "job_bytes") - number(last, "resumed_bytes")):
+        raise Fault("a timing log counts an earlier attempt's work")
 
 
 def sometimes_make_empty(world: World, output: Path, mode: int) -> None:

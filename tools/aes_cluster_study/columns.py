@@ -12,6 +12,7 @@ from .units import show_link, show_number, show_size
 # The columns that runs.csv can have: first those of jobs (log.py), and then those of benchmarks (bench.py).
 RUN_COLUMNS: tuple[str, ...] = (
     *("sweep", "ranks", "hosts", "size", "link", "io", "overlap", "backend", "kernel", "format"),
+    *("per_node", "outcome", "sample", "input_cache", "start_time", "version", "file_system"),
     *("compressor", "compress_level", "fragment_size", "device", "seconds", "gb_per_s", "compression_ratio"),
     *PHASES,
     *("compute", "communication", "ratio", "accounted", "cores", "size_per_rank", "scaling"),
@@ -26,8 +27,9 @@ RUN_COLUMNS: tuple[str, ...] = (
         "sum_seconds",
     ),
 )
-# A figure may also use `efficiency`, which is worked out for each of its curves (scaling.py).
-RUN_COLUMNS += ("efficiency",)
+# A job's share of the storage's ceiling is added to its row (ceiling.py). The others are worked out for each
+# figure (scaling.py).
+RUN_COLUMNS += ("ceiling_share", "speed_up", "efficiency")
 _SIZES = ("size", "size_per_rank", "fragment_size")
 _SECONDS = ("seconds", *PHASES, "compute", "communication", "max_seconds", "sum_seconds")
 _TITLES = {
@@ -39,6 +41,8 @@ _TITLES = {
     "accounted": "phases / wall time",
     "speed_up": "speed-up",
     "efficiency": "parallel efficiency",
+    "ceiling_share": "share of the storage's ceiling",
+    "per_node": "per-node",
     "cores": "host cores busy",
     "block_threads": "threads per block",
     "multiprocessors": "SMs",
@@ -86,7 +90,7 @@ def label_of(row: Row, columns: Iterable[str]) -> str:
         named = (
             text.isdigit()
             or text in ("yes", "no", "none", "unknown")
-            or column in ("size_per_rank", "fragment_size")
+            or column in ("size_per_rank", "fragment_size", "compression_ratio", "input_cache")
         )
         if text and text != "0":
             parts.append(f"{title_of(column)} {text}" if named else text)

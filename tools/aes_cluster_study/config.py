@@ -10,6 +10,8 @@ from pathlib import Path
 from .columns import RUN_COLUMNS
 from .document import Node, read_document
 from .errors import UsageError
+from .files import PICTURE_FORMATS
+from .tables import Row
 from .units import parse_count, parse_number, parse_rate, parse_size
 
 LAUNCHERS = ("srun", "mpirun", "none")
@@ -17,7 +19,8 @@ _STUDY_KEYS = (
     *("title", "launcher", "shape-link", "key-bits", "input-cache", "input-sample"),
     *("warm-up", "repeats", "sweeps", "figures"),
 )
-_SWEEP_KEYS = ("ranks", "size", "size-per-rank", "link", "warm-up", "repeats", "options", "bench")
+_BENCH_KEYS = ("ranks", "size", "size-per-rank", "link", "repeats", "bench")
+_SWEEP_KEYS = (*_BENCH_KEYS, "input-sample", "warm-up", "options")
 _FIGURE_KEYS = ("title", "where", "x", "y", "series", "panels", "relative-to", "log", "published")
 _SET_BY_STUDY = (
     "input",
@@ -41,7 +44,7 @@ _MOST_OPTIONS = 100
 class Point:
     """One combination of a sweep's values.
 
-    A benchmark's sizes are among its options, and one run of it makes all the repeats.
+    One run of a benchmark makes all its repeats. Its size is 0 if that is left to its options.
     """
 
     sweep: str
@@ -62,6 +65,24 @@ class Point:
         return 1 if self.bench else self.warm_up + self.repeats
 
     @property
+    def per_node(self) -> bool:
+        return "--per-node" in self.options
+
+    @property
+    def input_size(self) -> int:
+        """Under --per-node, each node has an input of this size."""
+        return self.size // self.ranks if self.per_node else self.size
+
+    @property
+    def option_columns(self) -> Row:
+        """Returns each of a job's options as a column of a table: `--read-mode=direct` is `read_mode`."""
+        columns: Row = {}
+        for option in () if self.bench else self.options:
+            name, _, value = option.removeprefix("--").partition("=")
+            columns[name.replace("-", "_")] = int(value) if value.isdecimal() else value or "yes"
+        return columns
+
+    @property
     def name(self) -> str:
         """The name ends in a hash of the settings, so that an edited study never reuses a stale log."""
         identity = (self.options, self.size, self.weak, self.link, self.key_bits, self.bench and self.repeats)
@@ -71,7 +92,7 @@ class Point:
 
 @dataclass(frozen=True)
 class FigureSpec:
-    name: str
+    name: str  # of its file, with the extension
     title: str
     x: str
     y: list[str]
@@ -126,25 +147,38 @@ def _read_sweep(name: str, node: Node, study: dict[str, Node], key_bits: str) ->
     fields = study | own
     warm_up = fields["warm-up"].parsed(lambda text: parse_count(text, 0)) if "warm-up" in fields else 1
     repeats = fields["repeats"].parsed(parse_count) if "repeats" in fields else 3
-    if "bench" in own:
-        node.fields(("bench", "repeats"))
-        return [Point(name, options, 0, repeats, bench=True) for options in _option_sets(node, own["bench"])]
-
-    weak = "size-per-rank" in own
-    if weak == ("size" in own):
+    bench, weak = "bench" in own, "size-per-rank" in own
+    if bench:
+        node.fields(_BENCH_KEYS)
+    size_keys = [key for key in ("size", "size-per-rank") if key in own]
+    if len(size_keys) > 1 or not (size_keys or bench):
         raise node.fault(f"sweep {name!r} needs one of size, size-per-rank and bench")
-    sizes = [item.parsed(parse_size) for item in own["size-per-rank" if weak else "size"].items()]
+    if bench and size_keys and "size" in own["bench"].fields():
+        raise own["bench"].fault("the sweep gives the size already")
+    sizes = [item.parsed(parse_size) for item in own[size_keys[0]].items()] if size_keys else [0]
     ranks = [item.parsed(parse_count) for item in own["ranks"].items()] if "ranks" in own else [1]
     links = [item.parsed(parse_rate) for item in own["link"].items()] if "link" in own else [0.0]
     if len(links) > 1 and "shape-link" not in study:
         raise own["link"].fault("several links need a shape-link command, to change from one to the next")
-    option_sets = _option_sets(node, own.get("options"), len(links) * len(sizes) * len(ranks))
-    cold = "input-cache" in study and study["input-cache"].choice(("keep", "drop")) == "drop"
-    sample = study["input-sample"].text() if "input-sample" in study else ""
-    common = Point(name, (), warm_up, repeats, weak=weak, key_bits=key_bits, cold=cold, sample=sample)
+    samples = fields["input-sample"].texts() if "input-sample" in fields and not bench else [""]
+    others = (links, samples, sizes, ranks)
+    combinations = len(links) * len(samples) * len(sizes) * len(ranks)
+    option_sets = _option_sets(node, own.get("bench" if bench else "options"), combinations)
+    cold = "input-cache" not in study or study["input-cache"].choice(("keep", "drop")) == "drop"
+    common = Point(name, (), warm_up, repeats, key_bits=key_bits, cold=cold)
+    if bench:
+        common = Point(name, (), 0, repeats, bench=True)
     return [
-        replace(common, options=options, ranks=n, size=size * n if weak else size, link=link)
-        for link, size, n, options in itertools.product(links, sizes, ranks, option_sets)
+        replace(
+            common,
+            options=options,
+            ranks=n,
+            size=size * n if weak else size,
+            weak=weak,
+            link=link,
+            sample=sample,
+        )
+        for link, sample, size, n, options in itertools.product(*others, option_sets)
     ]
 
 
@@ -168,15 +202,18 @@ def _read_curve(node: Node) -> dict[float, float]:
     return {x.parsed(parse_size): y.parsed(parse_number) for x, y in pairs}
 
 
-def _read_figure(name: str, node: Node) -> FigureSpec:
-    _check_name(name, node)
+def _read_figure(name: str, node: Node, option_columns: list[str]) -> FigureSpec:
+    stem, dot, extension = name.partition(".")
+    _check_name(stem, node)
+    if dot and extension not in PICTURE_FORMATS:
+        raise node.fault(f"{name!r} names a picture: end it in .svg, .pdf or .png")
     fields = node.fields(_FIGURE_KEYS, required=("title", "x", "y"))
 
     def mapping(key: str) -> dict[str, Node]:
         return fields[key].fields() if key in fields else {}
 
     figure = FigureSpec(
-        name=name,
+        name=name if dot else f"{name}.png",
         title=fields["title"].text(),
         x=fields["x"].text(),
         y=fields["y"].texts(),
@@ -187,7 +224,7 @@ def _read_figure(name: str, node: Node) -> FigureSpec:
         log="log" in fields and fields["log"].choice(("true", "false")) == "true",
         published={label: _read_curve(points) for label, points in mapping("published").items()},
     )
-    known = RUN_COLUMNS + (("speed_up",) if figure.relative_to else ())
+    known = list(dict.fromkeys([*RUN_COLUMNS, *option_columns]))
     for column in figure.columns():
         if column not in known:
             raise node.fault(f"figure {name}: no column {column!r}; there are {', '.join(known)}")
@@ -198,11 +235,13 @@ def read_study(path: Path) -> Study:
     fields = read_document(path).fields(_STUDY_KEYS, required=("title", "sweeps"))
     key_bits = fields["key-bits"].choice(("128", "192", "256")) if "key-bits" in fields else "256"
     figures = fields["figures"].fields() if "figures" in fields else {}
+    points = _read_points(path, fields, key_bits)
+    option_columns = [name for point in points for name in point.option_columns]
     return Study(
         title=fields["title"].text(),
         launcher=fields["launcher"].choice(LAUNCHERS) if "launcher" in fields else "mpirun",
         shape_link=fields["shape-link"].texts() if "shape-link" in fields else [],
         key_bits=key_bits,
-        points=_read_points(path, fields, key_bits),
-        figures=[_read_figure(name, node) for name, node in figures.items()],
+        points=points,
+        figures=[_read_figure(name, node, option_columns) for name, node in figures.items()],
     )

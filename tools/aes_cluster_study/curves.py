@@ -3,7 +3,8 @@
 import math
 import textwrap
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -20,6 +21,8 @@ _PANELS_ACROSS = 3
 _LETTERS_PER_INCH = 11
 _LEGEND_LINE_INCHES = 0.2
 _MARGIN = 0.05  # of an axis's length, so that markers at its ends are whole
+_RELATIVE = ("speed_up", "efficiency", "ceiling_share")  # these have a line at 1
+_GUIDE: dict[str, Any] = {"color": "#7f7f7f", "linestyle": "--", "linewidth": 1, "zorder": 1}
 
 Curve = dict[Value, Spread]
 
@@ -32,6 +35,9 @@ class Panel:
     curves: dict[str, Curve]
     log: bool = False
     published: Mapping[str, Mapping[float, float]] = field(default_factory=dict)
+    ideal_from: Sequence[
+        int
+    ] = ()  # draws the linear speed-up over baselines that have these numbers of ranks
 
 
 def curves_of(rows: Sequence[Row], x: str, ys: Sequence[str], series: Sequence[str]) -> dict[str, Curve]:
@@ -61,16 +67,45 @@ def x_values(*panels: Mapping[str, Curve]) -> list[Value]:
     return values if any(isinstance(x, str) for x in values) else sorted(values, key=float)
 
 
+def scaling_panel(panel: Panel, rows: Sequence[Row]) -> Panel:
+    """Adds the ideal line to a speed-up over ranks. `rows` are those of its curves."""
+    if panel.y != "speed_up" or panel.x not in ("ranks", "hosts"):
+        return panel
+    # A row that is compared with as many ranks as it has is the baseline itself, or asks another question.
+    scaled = [
+        row
+        for row in rows
+        if row["baseline_ranks"] not in ("", row["ranks"]) and row["ranks"] == row[panel.x]
+    ]
+    return replace(panel, ideal_from=sorted({int(row["baseline_ranks"]) for row in scaled}))
+
+
+def _ideal_lines(panel: Panel) -> dict[str, dict[float, float]]:
+    xs = list(map(float, x_values(panel.curves))) if panel.ideal_from else []
+    return {
+        "ideal" if ranks == 1 else f"ideal, from {ranks} ranks": {x: x / ranks for x in xs if x >= ranks}
+        for ranks in panel.ideal_from
+    }
+
+
 def _heights(panel: Panel) -> list[float]:
     measured = [y for curve in panel.curves.values() for spread in curve.values() for y in spread]
-    return measured + [y for points in panel.published.values() for y in points.values()]
+    drawn = {**panel.published, **_ideal_lines(panel)}
+    return measured + [y for points in drawn.values() for y in points.values()]
 
 
 def _scale_y(axes: Axes, peers: Sequence[Panel]) -> None:
     """Gives the y axis a range that holds every point of these panels."""
     heights = [y for panel in peers for y in _heights(panel)]
+    heights += [1] * any(panel.y in _RELATIVE for panel in peers)
     lowest, highest = min(heights), max(heights)
-    if lowest > 0 and any(panel.log for panel in peers):  # a logarithmic axis has no place for 0
+    if lowest > 0 and any(panel.ideal_from for panel in peers):
+        # The x axis is logarithmic, so this one must be too, for the ideal to be a straight line.
+        axes.set_yscale("log", base=2)
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        margin = max(highest / lowest, 2) ** _MARGIN
+        axes.set_ylim(min(lowest, 1) / margin, highest * margin)
+    elif lowest > 0 and any(panel.log for panel in peers):  # a logarithmic axis has no place for 0
         axes.set_yscale("log")
         axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axes.yaxis.set_minor_formatter(NullFormatter())
@@ -118,6 +153,9 @@ def _draw(axes: Axes, panel: Panel, peers: Sequence[Panel], styles: dict[str, in
     for marker, (label, values) in zip("x+" * len(panel.published), panel.published.items(), strict=False):
         axes.plot(list(values), list(values.values()), f"k{marker}", markersize=9, label=label, clip_on=False)
 
+    for label, values in _ideal_lines(panel).items():
+        axes.plot(list(values), list(values.values()), label=label, **_GUIDE)
+
     published = [x for peer in peers for points in peer.published.values() for x in points]
     _scale_x(axes, [*place.values(), *published], numeric)
     ticks = xs[:: math.ceil(len(xs) / _MOST_TICKS)] if numeric else xs
@@ -126,8 +164,8 @@ def _draw(axes: Axes, panel: Panel, peers: Sequence[Panel], styles: dict[str, in
     axes.set_xticks([], minor=True)
     if sum(map(len, labels)) > 30:
         axes.set_xticklabels(labels, rotation=40, horizontalalignment="right", rotation_mode="anchor")
-    if panel.y == "efficiency":
-        axes.axhline(1, color="#7f7f7f", linestyle=":", linewidth=1)
+    if panel.y in _RELATIVE and not panel.ideal_from:
+        axes.axhline(1, **_GUIDE)
     axes.set(xlabel=title_of(panel.x), ylabel=unit_of(panel.y))
     axes.grid(axis="y", alpha=0.3)
 
@@ -169,7 +207,7 @@ def prediction_figure(rows: Sequence[Row]) -> Figure:
             label_of(group[0], ["io", "overlap"]),
             "nodes",
             "gb_per_s",
-            curves_of(group, "nodes", ["gb_per_s"], ["link", "file_system"]),
+            curves_of(group, "nodes", ["gb_per_s"], ["link", "file_system", "compression_ratio"]),
             log=True,
         )
         for group in grouped(rows, ["io", "overlap"])

@@ -1,10 +1,14 @@
 """One sentence on a run: its bottleneck, and the setting most likely to help."""
 
+from .ceiling import Ceiling
 from .log import COMMUNICATION, WORK, Log
 from .units import show_number
 
 _NEARLY = 0.9
 _FULL_LINK = 0.75
+_NEAR_THE_CEILING = 0.85
+_STORAGE = ("read", "write", "sync")
+_LOCAL_FILE_SYSTEMS = ("ext4", "xfs", "btrfs", "zfs", "tmpfs", "overlay")
 _GPU_PAYS_SECONDS = 1.0  # starting and ending CUDA takes about 0.4 s
 _WORTHWHILE_RATIO = 1.1
 _USUAL_LEVEL = 3
@@ -25,7 +29,7 @@ def bottleneck(log: Log) -> str:
 
 def _reads_pipe(log: Log) -> bool:
     name = log.settings.get("input", "")
-    return name == "-" or name.startswith(_PIPE_FOLDERS)
+    return name == "-" or name.startswith(_PIPE_FOLDERS) or log.settings.get("input_file_system") == "pipe"
 
 
 def _writes_pipe(log: Log) -> bool:
@@ -61,10 +65,39 @@ def _sync_advice(log: Log) -> str:
 
 
 def _fills_links(log: Log, phase: str) -> bool:
-    """Whether each host moved its share at about its link's rate. Local files can be much faster."""
-    size = log.size / log.compression_ratio if phase == "write" else log.size
-    at_link_rate = size / len(set(log.hosts)) / log.link if log.link else 0
-    return _FULL_LINK * log.longest(phase) < at_link_rate < log.longest(phase) / _FULL_LINK
+    """Whether each host moved its share at about its link's rate. Local files can be much faster.
+
+    What is written waits in a cache, so writing and syncing count together.
+    """
+    size = log.size if phase == "read" else log.size / log.compression_ratio
+    at_link_rate = size / log.host_count / log.link if log.link else 0
+    moving = log.seconds - log.longest("setup")
+    spans = (log.longest("read" if phase == "read" else "write"), log.longest("write", "sync"), moving)
+    return any(_FULL_LINK * span < at_link_rate < span / _FULL_LINK for span in spans)
+
+
+def _may_cross_a_link(log: Log, phase: str) -> bool:
+    file_system = log.settings.get("input_file_system" if phase == "read" else "output_file_system")
+    if not file_system:  # in an older log
+        return log.host_count > 1 and not log.per_node
+    return file_system.split()[0] not in _LOCAL_FILE_SYSTEMS
+
+
+def _limit_advice(log: Log, phase: str, ceiling: Ceiling | None) -> str | None:
+    """Returns what holds for reading, writing and syncing alike, where the storage or the links are full."""
+    if log.io == "scatter" and log.ranks > 1:
+        return None
+    if ceiling and log.rate >= _NEAR_THE_CEILING * ceiling.rate:
+        return "add nodes or use faster links or storage, since these nodes copy a file hardly any faster"
+    if log.compresses and log.host_count > 1 and not log.per_node and log.settings.get("files") == "1":
+        return "drop --compress or use --per-node, since nodes that compress into one file take turns in it"
+    if _fills_links(log, phase):
+        can_shrink = phase != "read" and not log.compresses and log.settings.get("command") == "encrypt"
+        shrink = ", or try --compress" * can_shrink
+        return f"add nodes or use faster links{shrink}, since each node's link is nearly full"
+    if ceiling and str(ceiling.threads) != log.settings.get("threads"):
+        return f"try --threads {ceiling.threads}, with which these nodes copied a file faster"
+    return None
 
 
 def _storage_advice(log: Log, phase: str) -> str:
@@ -74,8 +107,11 @@ def _storage_advice(log: Log, phase: str) -> str:
         return "speed up whatever takes the standard output, or give --output a file"
     if log.io == "scatter" and log.ranks > 1:
         return _sharing_advice(log, "every rank shares this work")
-    if _fills_links(log, phase):
-        return "add nodes or use faster links, since each node's link is nearly full"
+    if _may_cross_a_link(log, phase) and not log.link:
+        return (
+            "the links or the file system may be full; to find out, run bench --only storage on these nodes,"
+            " and add its file to this report"
+        )
     if phase == "read":
         return "raise --threads, so that more reads are in flight, or put --input on faster storage"
     if _can_split(log):
@@ -103,7 +139,7 @@ def _compute_advice(log: Log, phase: str) -> str:
 
 
 def _compress_advice(log: Log) -> str:
-    if log.compression_ratio < _WORTHWHILE_RATIO:
+    if log.knows_ratio and log.compression_ratio < _WORTHWHILE_RATIO:
         return "drop --compress, since this data hardly shrinks"
     if log.gpu_share >= 0.5:
         return "add GPUs, one rank each (--ntasks)"
@@ -112,12 +148,15 @@ def _compress_advice(log: Log) -> str:
     return f"{_MORE_CORES}, or use a node with a GPU and nvCOMP"
 
 
-def _advice(log: Log, phase: str) -> str:
+def _advice(log: Log, phase: str, ceiling: Ceiling | None) -> str:
     if phase == "setup":
         return _setup_advice(log)
     if log.leaves_ranks_out:
-        working = f"only {log.settings['working_ranks']} of the {log.ranks} ranks could work"
+        working = f"only {log.working_ranks} of the {log.ranks} ranks could work"
         return f"{working}; start fewer, or give the job files that all of them share"
+    has_pipe = _reads_pipe(log) or _writes_pipe(log)
+    if phase in _STORAGE and log.overlap and not has_pipe and (advice := _limit_advice(log, phase, ceiling)):
+        return advice
     if phase == "sync":
         return _sync_advice(log)
     if phase in COMMUNICATION:
@@ -133,12 +172,12 @@ def _advice(log: Log, phase: str) -> str:
     return _storage_advice(log, phase) if phase in ("read", "write") else _compute_advice(log, phase)
 
 
-def verdict(log: Log) -> str:
+def verdict(log: Log, ceiling: Ceiling | None = None) -> str:
     phase = bottleneck(log)
     name, seconds = phase, log.longest(phase)
     if phase in COMMUNICATION:
         name, seconds = "the link (scatter and gather)", log.communication()
     return (
         f"The bottleneck is {name}, busy for {show_number(seconds)} s of {show_number(log.seconds)} s"
-        f" ({seconds / log.seconds:.0%}): {_advice(log, phase)}."
+        f" ({seconds / log.seconds:.0%}): {_advice(log, phase, ceiling)}."
     )

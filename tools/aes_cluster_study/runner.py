@@ -1,41 +1,24 @@
 """Runs a study's points. A run is done when its log has its final name, so a study can always continue."""
 
-import itertools
+import json
 import os
-import re
 import shlex
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cache
+from contextlib import closing
 from pathlib import Path
 
 from .bench import read_bench
 from .config import Point, Study
 from .errors import StudyError, UsageError
-from .files import partial_of, write_whole
+from .files import write_whole
+from .inputs import input_name, make_input
+from .launcher import Site, call, launch_words
 from .log import annotate, read_log
 from .tables import Row
 from .units import show_link, show_size
-
-_BLOCK_BYTES = 1 << 24
-_GRACE_SECONDS = 10
-_COARSE_TIME_SECONDS = 2
-
-
-@dataclass(frozen=True)
-class Site:
-    """The settings that come from the command line, because they depend on the machine and not the study."""
-
-    program: str
-    launcher: str
-    launcher_options: list[str]
-    scratch: Path
-    timeout: float | None
 
 
 def logs_of(point: Point, folder: Path) -> list[Path]:
@@ -44,42 +27,14 @@ def logs_of(point: Point, folder: Path) -> list[Path]:
     return [folder / f"{point.name}-{repeat + 1}.h5" for repeat in range(point.repeats)]
 
 
-@cache
-def _mpi_type() -> str:
-    """Returns how srun's ranks are to find each other: as the user says, or the site, or else by PMIx."""
-    if chosen := os.environ.get("SLURM_MPI_TYPE"):
-        return chosen
-    config = subprocess.getoutput("scontrol show config")
-    default = re.search(r"^MpiDefault\s*= (?!none)(\w+)", config, re.MULTILINE)
-    return default[1] if default else "pmix"
-
-
-def launch_words(site: Site, ranks: int) -> list[str]:
-    """Returns the launcher's command. The user's options come last, so that they override ours."""
-    if site.launcher == "none":
-        return []
-    if site.launcher == "mpirun":
-        return ["mpirun", "-n", str(ranks), "--bind-to", "none", *site.launcher_options]
-    return ["srun", f"--mpi={_mpi_type()}", f"--nodes={ranks}", f"--ntasks={ranks}", *site.launcher_options]
-
-
 def _say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
 def _describe(point: Point) -> str:
-    where = [f"ranks {point.ranks}", show_size(point.size)] if not point.bench else []
+    where = [f"ranks {point.ranks}", show_size(point.size)] if point.size else []
     link = [show_link(point.link)] if point.link else []
-    return ", ".join(filter(None, [point.sweep, *where, *link, shlex.join(point.options)]))
-
-
-def _end(process: subprocess.Popen[bytes]) -> None:
-    """Sends SIGTERM first and waits, because a launcher that is killed leaves its ranks running."""
-    process.terminate()
-    try:
-        process.wait(_GRACE_SECONDS)
-    except subprocess.TimeoutExpired:
-        process.kill()
+    return ", ".join(filter(None, [point.sweep, *where, *link, point.sample, shlex.join(point.options)]))
 
 
 def _empty(folder: Path) -> None:
@@ -95,14 +50,9 @@ def _empty(folder: Path) -> None:
             path.unlink()
 
 
-def _blocks_of(sample: str) -> Iterator[bytes]:
-    """Reads the file again and again."""
-    with Path(sample).open("rb") as file:
-        while True:
-            yield from iter(lambda: file.read(_BLOCK_BYTES), b"")
-            if file.tell() == 0:
-                raise StudyError(f"{sample}: the input-sample is empty")
-            file.seek(0)
+def _notes_on(point: Point) -> Row:
+    """Returns what the study knows of a run and the program cannot."""
+    return {"link": point.link, "scaling": "weak" if point.weak else "strong"}
 
 
 class _Runner:
@@ -111,6 +61,9 @@ class _Runner:
         self._site = site
         self._work = work
         self._link = 0.0
+        self._local_inputs: set[str] = set()
+        # Which nodes a smaller job gets is up to the launcher, so all of these have every local input.
+        self._most_ranks = max(point.ranks for point in study.points)
         (work / "out").mkdir()
         self._call([site.program, "keygen", "--output=key", f"--bits={study.key_bits}"])
 
@@ -121,83 +74,82 @@ class _Runner:
         else:
             self._encrypt(point, log)
 
+    def close(self) -> None:
+        if self._local_inputs:
+            self._launch(self._most_ranks, "rm", "-f", "--", *self._local_inputs)
+            self._local_inputs.clear()
+
     def _bench(self, point: Point, log: Path) -> None:
-        words = [self._site.program, "bench", "--json", f"--repeats={point.repeats}", *point.options]
-        partial = partial_of(log)
-        write_whole(partial, self._call(launch_words(self._site, 1) + words))
-        rows, left_out = read_bench(partial)
+        self._shape(point.link)
+        options = [f"--repeats={point.repeats}", *point.options] + [f"--size={point.size}"] * (point.size > 0)
+        result = self._work / "bench.json"
+        write_whole(result, self._launch(point.ranks, self._site.program, "bench", "--json", *options))
+        rows, left_out = read_bench(result)
         if not rows:
             raise StudyError("nothing could be measured: " + "; ".join(left_out))
-        partial.replace(log)
+        notes = {f"study_{name}": value for name, value in _notes_on(point).items()}
+        write_whole(log, json.dumps(json.loads(result.read_bytes()) | notes, indent=2))
 
     def _encrypt(self, point: Point, log: Path | None) -> None:
-        source = self._input(point.size, point.sample)
+        source = self._local_input(point) if point.per_node else self._input(point)
         self._shape(point.link)
         if point.cold:
-            self._drop_from_caches(source, point.ranks)
+            # GNU dd drops one file from the cache, without root. It runs on the nodes that the job will get.
+            self._launch(point.ranks, "dd", f"if={source}", "iflag=nocache", "count=0")
         timings = self._work / "timings.h5"
         # The names are relative, so that a shared log does not reveal the user's folders.
-        words = [self._site.program, f"--input={source}", "--output=out/data.enc"]
-        words += ["--key-file=key", f"--timings={timings.name}", "--quiet", *point.options]
+        output = "out/{node}.enc" if point.per_node else "out/data.enc"
+        options = [f"--input={source}", f"--output={output}", "--key-file=key", f"--timings={timings.name}"]
         timings.unlink(missing_ok=True)
         try:
             started = time.monotonic()
-            self._call(launch_words(self._site, point.ranks) + words)
+            self._launch(point.ranks, self._site.program, *options, "--quiet", *point.options)
             launch_seconds = time.monotonic() - started
         finally:
             _empty(self._work / "out")
-        if (ranks := read_log(timings).ranks) != point.ranks:
-            raise StudyError(f"the job ran on {ranks} ranks; check the launcher's options")
+        run = read_log(timings)
+        if run.ranks != point.ranks:
+            raise StudyError(f"the job ran on {run.ranks} ranks; check the launcher's options")
+        if point.per_node and run.host_count != point.ranks:
+            raise StudyError("per-node needs one rank on each node; check the launcher's options")
         if log:
-            notes: Row = {"link": point.link, "scaling": "weak" if point.weak else "strong"}
-            annotate(timings, notes | {"launch_seconds": launch_seconds, "load": os.getloadavg()[0]})
+            notes = _notes_on(point) | {"input_cache": "drop" if point.cold else "keep"}
+            notes |= {"sample": Path(point.sample).name, "launch_seconds": launch_seconds}
+            annotate(timings, notes | {"load": os.getloadavg()[0]})
             write_whole(log, timings.read_bytes())
 
-    def _drop_from_caches(self, name: str, ranks: int) -> None:
-        """GNU dd does that for one file, without root. It runs on the nodes that the job will get."""
-        self._call([*launch_words(self._site, ranks), "dd", f"if={name}", "iflag=nocache", "count=0"])
-
-    def _input(self, size: int, sample: str) -> str:
-        """Returns the name of an input of this size."""
-        path = self._work / f"{size}.bin"
-        if not path.exists():
+    def _input(self, point: Point) -> str:
+        """Returns the name of the point's input in the scratch folder."""
+        name = input_name(point.input_size, point.sample)
+        if not (self._work / name).exists():
             self._shape(0)  # on shared storage, a slow link would slow this down too
-            # The default is random, so that no file system can compress it.
-            blocks = _blocks_of(sample) if sample else itertools.repeat(os.urandom(min(size, _BLOCK_BYTES)))
-            with partial_of(path).open("wb") as file:
-                for block in blocks:
-                    file.write(block[: size - file.tell()])
-                    if file.tell() == size:
-                        break
-                file.flush()
-                os.fsync(file.fileno())
-            partial_of(path).replace(path)
-            # Where times are in whole seconds, a job waits until its input is this old.
-            if path.stat().st_mtime_ns % 10**9 == 0:
-                time.sleep(_COARSE_TIME_SECONDS)
-        return path.name
+            make_input(self._work / name, point.input_size, point.sample)
+        return name
+
+    def _local_input(self, point: Point) -> str:
+        """Returns the path under which each node has a copy of that."""
+        name = self._input(point)
+        path = f"{self._site.local_scratch}/{self._work.name}-{name}"
+        if path not in self._local_inputs:
+            self._shape(0)
+            self._local_inputs.add(path)
+            try:
+                self._launch(self._most_ranks, "dd", f"if={name}", f"of={path}", "bs=1M", "conv=fsync")
+            except StudyError:
+                self.close()  # or a later point would take the half of it for a whole
+                raise
+        return path
 
     def _shape(self, link: float) -> None:
         if self._study.shape_link and link != self._link:
-            self._call([*self._study.shape_link, f"{8 * link:.0f}bit" if link else "off"], Path.cwd())
+            call(self._site, [*self._study.shape_link, f"{8 * link:.0f}bit" if link else "off"], Path.cwd())
             self._link = link
 
-    def _call(self, words: list[str], folder: Path | None = None) -> bytes:
-        pipe = subprocess.PIPE
-        with subprocess.Popen(
-            words, cwd=folder or self._work, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe
-        ) as process:
-            try:
-                output, errors = process.communicate(timeout=self._site.timeout)
-            except subprocess.TimeoutExpired as error:
-                raise StudyError(f"not done after {error.timeout:g} s: {shlex.join(words)}") from error
-            finally:
-                if process.poll() is None:
-                    _end(process)
-        if process.returncode != 0:
-            said = errors.decode(errors="replace").strip()
-            raise StudyError(f"exit {process.returncode} from {shlex.join(words)}\n{said}")
-        return output
+    def _launch(self, ranks: int, *words: str) -> bytes:
+        return self._call([*launch_words(self._site, ranks), *words])
+
+    def _call(self, words: list[str]) -> bytes:
+        return call(self._site, words, self._work)
 
 
 def _schedule(points: list[Point], folder: Path) -> list[tuple[Point, Path | None]]:
@@ -227,8 +179,9 @@ def launch_rows(study: Study, folder: Path) -> list[Row]:
     return rows
 
 
-def _check_room(sizes: set[int], scratch: Path) -> None:
+def _check_room(points: list[Point], scratch: Path) -> None:
     """A mistyped size would otherwise fill the disk before it failed."""
+    sizes = [size for size, _ in {(point.input_size, point.sample) for point in points if not point.bench}]
     disk = shutil.disk_usage(scratch)
     # Some network file systems report a capacity of 0.
     if disk.total and sum(sizes) > disk.total - disk.used:
@@ -248,11 +201,18 @@ def run_study(study: Study, site: Site, folder: Path) -> list[Point]:
     for command in filter(None, [site.program, *launch_words(site, 1)[:1], *study.shape_link[:1]]):
         if not shutil.which(command):
             raise UsageError(f"{command}: no such program")
-    _check_room({point.size for point, _ in runs}, site.scratch)
+    if not site.local_scratch and any(point.per_node for point, _ in runs):
+        raise UsageError("per-node needs --local-scratch: a folder that each node has on a disk of its own")
+    for sample in {point.sample for point, _ in runs if point.sample}:
+        if not Path(sample).is_file():
+            raise UsageError(f"{sample}: the input-sample is not a file")
+    _check_room([point for point, _ in runs], site.scratch)
     folder.mkdir(parents=True, exist_ok=True)
     failed: list[Point] = []
-    with tempfile.TemporaryDirectory(prefix="aes-cluster-study-", dir=site.scratch) as work:
-        runner = _Runner(study, site, Path(work))
+    with (
+        tempfile.TemporaryDirectory(prefix="aes-cluster-study-", dir=site.scratch) as work,
+        closing(_Runner(study, site, Path(work))) as runner,
+    ):
         for number, (point, log) in enumerate(runs, 1):
             if point in failed:
                 continue

@@ -59,4 +59,4 @@ def as_html(rows: Sequence[Row]) -> str:
 def as_text(rows: Sequence[Row]) -> str:
     lines = [[cell if cell.isprintable() else ascii(cell) for cell in line] for line in _cells(rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "".join("  ".join(map(str.rjust, line, widths)) + "\n" for line in lines)
+    return "".join("  ".join(map(str.rjust, line, widths)).rstrip() + "\n" for line in lines)

@@ -36,6 +36,12 @@ def parse_number(text: str) -> float:
     return number
 
 
+def parse_ratio(text: str) -> float:
+    if not re.fullmatch(_NUMBER, text.strip()) or float(text) < 1:
+        raise UsageError(f"{text!r} is not a compression ratio of 1 or more, such as 2.5")
+    return float(text)
+
+
 def show_size(size: float) -> str:
     """Uses binary units (MiB) for a multiple of 1024, and decimal units (MB) if it is rounder in those."""
     for power, binary, decimal in (

@@ -1,3 +1,4 @@
+import math
 import os
 import shutil
 from collections.abc import Callable
@@ -62,10 +63,15 @@ def write_log(
     host: str = "node",
     **attributes: Any,
 ) -> Path:
-    """A log with known figures: `times` are rank 0's, one after another."""
+    """A log with known figures: `times` are rank 0's, one after another.
+
+    With an empty `host`, each rank has its own.
+    """
     times = times or {"setup": 0.25, "read": 0.1, "scatter": 2.0, "cipher": 0.2, "gather": 2.0, "write": 0.3}
     ends = np.cumsum(list(times.values()))
-    events = [(0, 0, phase, end - time, end) for (phase, time), end in zip(times.items(), ends, strict=True)]
+    events = [
+        (0, 0, phase, end - time, end, 0) for (phase, time), end in zip(times.items(), ends, strict=True)
+    ]
     settings = {"io": "scatter", "overlap": 0, "backend": "cpu", "fragment_size": MIB, "study_link": GIGABIT}
     with h5py.File(name, "w") as file:
         file.attrs.update(schema_version=1, ranks=ranks, bytes=size, wall_seconds=seconds or ends[-1])
@@ -74,10 +80,34 @@ def write_log(
             on_others = times.get(phase, 0.0) if phase == "cipher" else 0.0
             file[f"phases/{phase}"] = [times.get(phase, 0.0)] + [on_others] * (ranks - 1)
         file["events"] = np.array(
-            events, [("rank", "i8"), ("fragment", "i8"), ("phase", "S8"), ("start", "f8"), ("end", "f8")]
+            events,
+            [
+                ("rank", "i8"),
+                ("fragment", "i8"),
+                ("phase", "S8"),
+                ("start", "f8"),
+                ("end", "f8"),
+                ("bytes", "i8"),
+            ],
         )
         file["ranks"] = np.array(
-            [(host.encode(), b"cpu", size // ranks, 1.0)] * ranks,
+            [((host or f"node{rank}").encode(), b"cpu", size // ranks, 1.0) for rank in range(ranks)],
             [("host", "S99"), ("device", "S9"), ("bytes", "i8"), ("cpu_seconds", "f8")],
         )
     return Path(name)
+
+
+def storage_log(ranks: int, link: float = GIGABIT, efficiency: float = 0.9, **settings: Any) -> Path:
+    """A job whose writing lags 8 MiB behind. Setup grows by 0.1 s for each doubling, and srun takes 0.3 s."""
+    setup = 0.1 * math.log2(2 * ranks)
+    times = {"setup": setup, "read": (256 * MIB / ranks + 8 * MIB) / (efficiency * link)}
+    notes = {"study_link": link, "study_launch_seconds": sum(times.values()) + 0.3}
+    return write_log(
+        f"{ranks}-{link}-{len(settings)}.h5",
+        ranks,
+        times=times,
+        io="posix",
+        overlap=1,
+        host="",
+        **notes | settings,
+    )

@@ -75,6 +75,55 @@ def test_the_page_has_strong_and_weak_efficiency(monkeypatch: pytest.MonkeyPatch
     assert Report(monkeypatch).agreed("parallel efficiency") == [0.5, 0.8, 1, 1]
 
 
+def medians_of(figure: str, rows: list[dict], settings: tuple[str, ...] = ()) -> dict[str, list[float]]:
+    Path("s.yaml").write_text(
+        f"title: S\nsweeps: {{s: {{size: 1M}}}}\nfigures: {{f: {{title: F, {figure}}}}}\n"
+    )
+    (panel,) = summary._panels_of(read_study(Path("s.yaml")).figures[0], rows, (*summary._SWEPT, *settings))
+    return {label: [round(y.median, 3) for y in curve.values()] for label, curve in panel.curves.items()}
+
+
+def row_of(ranks: int, seconds: float, **settings: object) -> dict:
+    return read_log(write_log("a.h5", ranks=ranks, times={"read": seconds}, **settings)).row()
+
+
+@pytest.mark.parametrize("asked", ["mpiio", "auto"])
+def test_one_rank_is_the_baseline_of_every_transport(monkeypatch: pytest.MonkeyPatch, asked: str) -> None:
+    logs = [
+        write_log("one.h5", ranks=1, times={"read": 4.7}, io="posix", io_asked=asked),
+        write_log("two.h5", ranks=2, times={"read": 5.0}, io="mpiio", io_asked="mpiio"),
+    ]
+    assert Report(monkeypatch).agreed("parallel efficiency") == [0.47, 1]
+    curves = medians_of("x: ranks, y: efficiency, series: io", [read_log(path).row() for path in logs])
+    assert curves["mpiio"] == ([1, 0.47] if asked == "mpiio" else [0.47])
+
+
+def test_a_curve_without_one_rank_names_its_baseline() -> None:
+    assert medians_of("x: ranks, y: efficiency", [row_of(2, 4.0), row_of(4, 2.5)]) == {
+        "baseline ranks 2": [1, 0.8]
+    }
+
+
+def test_a_speed_up_is_never_over_a_mixture_of_baselines() -> None:
+    runs = ((1, 8.0, 1), (2, 4.0, 1), (1, 2.0, 4), (2, 1.6, 4))
+    rows = [row_of(ranks, seconds, study_link=link * 125e6) for ranks, seconds, link in runs]
+    curves = medians_of("x: ranks, y: speed_up, series: link, relative-to: {ranks: 1}", rows)
+    assert curves == {"1 Gbit/s": [1, 2], "4 Gbit/s": [1, 1.25]}
+
+
+def test_a_setting_that_a_figure_does_not_name_gets_curves_of_its_own() -> None:
+    rows = [row_of(1, seconds) | {"threads": threads} for threads, seconds in ((1, 8.0), (4, 2.0), (4, 3.0))]
+    assert medians_of("x: ranks, y: seconds", rows, ("threads",)) == {"threads 1": [8], "threads 4": [2.5]}
+
+
+def test_a_speed_up_over_ranks_has_its_ideal_line_in_view() -> None:
+    logs = [read_log(write_log(f"{n}.h5", ranks=n, times={"read": 8 / n**0.5})) for n in (1, 2, 8)]
+    (axes,) = [axes for axes in page.scaling_figure(logs, ()).axes if axes.get_ylabel() == "speed-up"]
+    (ideal,) = [line for line in axes.lines if line.get_label() == "ideal"]
+    assert ideal.get_xydata().tolist() == [[1, 1], [2, 2], [8, 8]]
+    assert axes.get_ylim()[1] > 8
+
+
 @pytest.mark.parametrize("baseline", ["", ", relative-to: {ranks: 1}"])
 def test_a_study_draws_strong_and_weak_efficiency(baseline: str) -> None:
     figure = f"{{title: E, x: ranks, y: efficiency, series: io, panels: scaling{baseline}}}"

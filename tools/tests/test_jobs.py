@@ -43,6 +43,8 @@ def test_the_scaling_jobs_run_their_studies(study: Command, program: str) -> Non
     for kind, size_on_two in (("strong", 1 << 20), ("weak", 2 << 20)):
         study("report", *Path(f"{kind}-scaling/logs").iterdir(), "--csv", "runs.csv")
         with Path("runs.csv").open(newline="") as file:
-            runs = sorted((int(run["hosts"]), int(run["size"]), run["io"]) for run in csv.DictReader(file))
-        assert runs[2:] == [(2, size_on_two, "mpiio"), (2, size_on_two, "scatter")]
-        assert [run[:2] for run in runs[:2]] == [(1, 1 << 20)] * 2
+            rows = list(csv.DictReader(file))
+        runs = sorted((int(run["hosts"]), int(run["size"]), run["io"]) for run in rows)
+        sizes = ((1, 1 << 20), (2, size_on_two))
+        assert runs == [(*each, io) for each in sizes for io in ("mpiio", "posix", "scatter")]
+        assert all(float(run["ceiling_share"]) > 0 for run in rows)

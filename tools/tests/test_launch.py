@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from aes_cluster_study import runner
+from aes_cluster_study import launcher
 
 
 @pytest.mark.parametrize(
@@ -23,5 +23,7 @@ def test_srun_gets_the_users_mpi_type_or_the_sites(tmp_path, monkeypatch, users,
     scontrol.chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
     monkeypatch.setenv("SLURM_MPI_TYPE", users)
-    runner._mpi_type.cache_clear()
-    assert f"--mpi={expected}" in runner.launch_words(runner.Site("aes_cluster", "srun", [], Path(), None), 2)
+    launcher._mpi_type.cache_clear()
+    assert f"--mpi={expected}" in launcher.launch_words(
+        launcher.Site("aes_cluster", "srun", [], Path(), None), 2
+    )

@@ -1,17 +1,26 @@
 import csv
 import json
-import math
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from conftest import GIGABIT, MIB, Command, write_log
+from conftest import GIGABIT, MIB, Command, storage_log, write_log
 
 from aes_cluster_study.bounds import BlockCost, kernel_bounds, lookup_cycles
+from aes_cluster_study.fitting import Evidence
+from aes_cluster_study.fitting import fit as fit_to
 from aes_cluster_study.log import Log, read_log
-from aes_cluster_study.model import Cluster, Model, fit
+from aes_cluster_study.model import Cluster, Model
 
 SIZE = 256 * MIB
+
+
+def fit(logs: list[Log], **more: list[Log]) -> Model:
+    return fit_to(Evidence(logs, **more))
+
+
+def check_row(printed: str) -> list[str]:
+    return printed.split("\nThe logs cover")[0].splitlines()[-1].split()
 
 
 def pousa_log(name: str = "a.h5") -> Path:
@@ -78,7 +87,7 @@ def test_predictions_say_what_they_are(study: Command) -> None:
     printed = study("predict", pousa_log(), "--check", check, "--csv", "p.csv", "--plot", "p.png")
     assert printed.count("PREDICTION") == 2
     assert "break even with one GPU" in printed
-    assert printed.split()[-3:] == ["4.19", "4.23", "+1%"]
+    assert check_row(printed)[-4:-1] == ["4.19", "4.23", "+1%"]
     with Path("p.csv").open(newline="") as file:
         rows = list(csv.DictReader(file))
     assert {row["kind"] for row in rows} == {"prediction"}
@@ -86,26 +95,17 @@ def test_predictions_say_what_they_are(study: Command) -> None:
     assert Path("p.png").read_bytes().startswith(b"\x89PNG")
 
 
-def storage_log(ranks: int, link: float = GIGABIT, efficiency: float = 0.9) -> Path:
-    """A job whose writing lags 8 MiB behind. Setup grows by 0.1 s for each doubling, and srun takes 0.3 s."""
-    setup = 0.1 * math.log2(2 * ranks)
-    times = {"setup": setup, "read": (SIZE / ranks + 8 * MIB) / (efficiency * link)}
-    notes = {"study_link": link, "study_launch_seconds": sum(times.values()) + 0.3}
-    return write_log(f"{ranks}-{link}.h5", ranks, times=times, io="posix", overlap=1, **notes)
-
-
 def test_shared_storage_is_fitted_and_checked_on_other_hosts_and_links(study: Command) -> None:
     fitted = [storage_log(ranks) for ranks in (1, 2, 4)]
     model = fit([read_log(pousa_log())], storage_logs=[read_log(path) for path in fitted])
-    assert model.storage is not None
-    assert (model.storage.efficiency, model.storage.lag) == pytest.approx((0.9, 8 * MIB))
+    assert (model.storage["mpiio"].efficiency, model.storage["mpiio"].lag) == pytest.approx((0.9, 8 * MIB))
     assert model.seconds(SIZE, Cluster(8, GIGABIT / 2, "mpiio")) == pytest.approx(0.7 + 40 * MIB / 56.25e6)
     scatter = Cluster(4, GIGABIT)
     assert model.seconds(SIZE, scatter) == fit([read_log(pousa_log())]).seconds(SIZE, scatter)
 
     slower_than_fitted = storage_log(8, GIGABIT / 2, efficiency=0.45)
     printed = study("predict", pousa_log(), "--storage-logs", *fitted, "--check", slower_than_fitted)
-    assert printed.split()[-4:] == ["posix", "2.19", "1.45", "-34%"]
+    assert check_row(printed)[-6:-1] == ["posix", "yes", "2.19", "1.45", "-34%"]
 
 
 def test_logs_that_say_nothing_of_shared_storage_are_refused(study: Command) -> None:
@@ -113,24 +113,30 @@ def test_logs_that_say_nothing_of_shared_storage_are_refused(study: Command) -> 
         return study("predict", pousa_log(), "--storage-logs", *words, code=2)
 
     assert "needs posix or mpiio" in refusal(pousa_log("b.h5"))
-    for setting in ({"working_ranks": 1}, {"per_node": 1}):
-        unshared = write_log("c.h5", 4, times={"read": 1}, io="posix", overlap=1, study_link=1e9, **setting)
-        assert "that all ranks share" in refusal(unshared)
+    assert "one rank on each node" in refusal(write_log("c.h5", 4, times={"read": 1}, io="posix", overlap=1))
     assert "different sizes" in refusal(storage_log(2))
     assert "input-cache: drop" in refusal(*(storage_log(ranks, efficiency=5) for ranks in (1, 2)))
     fitted = [storage_log(1), storage_log(2)]
     assert "fitted to this log" in refusal(*fitted, "--check", fitted[0])
-    assert "same kind" in refusal(*fitted, "--check", pousa_log("b.h5"))
+    assert "gives `link`" in refusal(*fitted, "--check", storage_log(4, study_link=0))
 
 
 def test_a_nodes_rates_can_be_given(study: Command) -> None:
     question = ("--size", "100G", "--nodes", "1", "--links", "100gbit", "--csv", "p.csv")
     printed = study("predict", pousa_log(), "--node-rates", "4GB/s,8GB/s,2GB/s", *question)
-    assert "node (as given): read 4 GB/s, compute 8 GB/s, write 2 GB/s" in printed
+    assert "Node (as given): read 4 GB/s, compute 8 GB/s, write 2 GB/s" in printed
     with Path("p.csv").open(newline="") as file:
         rates = [float(row["gb_per_s"]) for row in csv.DictReader(file)]
-    assert rates == pytest.approx([1 / (1 / 4 + 1 / 8 + 1 / 2), 2, 2], rel=0.01)
+    assert rates == pytest.approx([1 / (1 / 4 + 1 / 8 + 1 / 2), 2, 2, 2], rel=0.01)
     assert "three rates" in study("predict", pousa_log(), "--node-rates", "4GB/s", code=2)
+
+
+def test_node_logs_with_overlap_give_the_speed_of_all_threads() -> None:
+    serial = read_log(write_log("serial.h5", ranks=1, times={"read": 2.0, "cipher": 4.0, "write": 8.0}))
+    threaded = read_log(write_log("threaded.h5", ranks=1, times={"read": 0.9, "write": 1.0}, overlap=1))
+    model = fit([read_log(pousa_log())], node_logs=[serial, threaded])
+    assert model.seconds(SIZE, Cluster(1, GIGABIT, overlap=False)) == pytest.approx(14)
+    assert model.seconds(SIZE, Cluster(1, GIGABIT)) == pytest.approx(1, rel=0.01)
 
 
 def test_refusals(study: Command) -> None:

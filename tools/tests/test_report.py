@@ -91,7 +91,7 @@ def replace(file: h5py.File, name: str, values: list[float]) -> None:
     ("damage", "message"),
     [
         (lambda file: file.attrs.clear(), "no attribute schema_version"),
-        (lambda file: file.attrs.update(schema_version=2), "its schema is '2'"),
+        (lambda file: file.attrs.update(schema_version=3), "its schema is '3'"),
         (lambda file: file.attrs.update(wall_seconds=float("nan")), "impossible"),
         (lambda file: file.create_group("results"), "a benchmark's file"),
         (lambda file: file.pop("phases/read"), "no /phases/read"),
@@ -119,3 +119,45 @@ def test_no_log_is_overwritten(study: Command) -> None:
     content = write_log("a.h5").read_bytes()
     assert "not overwritten" in study("report", "--output", "a.h5", write_log("b.h5"), code=2)
     assert Path("a.h5").read_bytes() == content
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"verify": 1},
+        {"per_node": 1},
+        {"read_mode": "direct"},
+        {"working_ranks": 1},
+        {"outcome": "stopped"},
+        {"study_input_cache": "keep"},
+        {"output_file_system": "nfs on /home"},
+    ],
+)
+def test_unlike_jobs_are_not_repeats(study: Command, other: dict[str, Any]) -> None:
+    study("report", write_log("a.h5"), write_log("b.h5", **other), "--output", "page.html")
+    assert "Run 2" in Page("page.html").text
+
+
+def test_a_rate_is_that_of_the_run_itself_in_both_versions() -> None:
+    old = write_log("old.h5", size=400, times={"read": 1.0}, resumed_bytes=300)
+    new = write_log(
+        "new.h5", size=100, times={"read": 1.0}, resumed_bytes=300, job_bytes=400, schema_version=2
+    )
+    assert [(log.rate, log.outcome) for log in map(read_log, (old, new))] == [(100, "resumed")] * 2
+
+
+def test_the_page_says_that_a_job_did_not_finish(study: Command) -> None:
+    failed = write_log("a.h5", schema_version=2, outcome="failed", error="data: rank 1 was killed")
+    study("report", failed, write_log("b.h5", ranks=1), write_log("c.h5", ranks=2), "--output", "page.html")
+    assert "It did not finish (data: rank 1 was killed)" in Page("page.html").text
+
+
+@pytest.mark.parametrize("option", ["--timeline", "--phases", "--scaling"])
+def test_a_picture_has_the_format_of_its_name(study: Command, option: str) -> None:
+    logs = [write_log("a.h5"), write_log("b.h5", ranks=2)][: 1 + (option == "--scaling")]
+    for name, start in (("p.svg", b"<?xml"), ("p.PDF", b"%PDF"), ("p.png", b"\x89PNG")):
+        study("report", *logs, option, name)
+        assert Path(name).read_bytes().startswith(start)
+    assert b"/Type3" not in Path("p.PDF").read_bytes()
+    assert "must end in .svg, .pdf or .png" in study("report", *logs, "--csv", "x", option, "p.jpg", code=2)
+    assert not Path("x").exists()

@@ -56,7 +56,7 @@ def test_a_study_under_mpirun_leaves_logs_tables_and_plots(
         "--launcher-options=--oversubscribe",
     )
     assert [(run["ranks"], run["size"]) for run in runs()] == [("1", "1048576"), ("2", "2097152")]
-    assert set(runs()[0]) <= set(RUN_COLUMNS)
+    assert set(runs()[0]) <= {*RUN_COLUMNS, "no_overlap"}
     assert float(runs()[1]["communication"]) > 0
     assert Path("c/time.png").read_bytes().startswith(b"\x89PNG")
     assert "| ranks | elapsed |" in Path("c/tables.md").read_text()
@@ -101,6 +101,16 @@ def test_an_edited_study_reuses_no_stale_log(study: Command, program: str) -> No
     assert [run["overlap"] for run in runs()] == ["no"] * 4
 
 
+def test_any_option_is_a_column(study: Command, program: str) -> None:
+    configure(
+        CONFIG.replace("no-sync: true", "threads: [1, 2]")
+        + "figures: {t.svg: {title: T, x: threads, y: seconds}}"
+    )
+    study("run", "c.yaml", "--program", program)
+    assert "| threads | 40 KiB | 1 MiB |" in Path("c/tables.md").read_text()
+    assert b"<svg" in Path("c/t.svg").read_bytes()
+
+
 def test_a_failure_does_not_stop_the_rest(study: Command, program: str) -> None:
     configure(CONFIG.replace("no-sync: true", "backend: [abacus, cpu]"))
     printed = study("run", "c.yaml", "--program", program, code=1)
@@ -126,10 +136,10 @@ def test_an_input_is_dropped_from_the_caches_before_each_run(
     Path("dd").write_text(f'#!/bin/sh\necho "$@" >>"{Path.cwd()}/drops"\nexec "{shutil.which("dd")}" "$@"\n')
     Path("dd").chmod(0o700)
     monkeypatch.setenv("PATH", str(Path.cwd()), prepend=":")
-    configure(CONFIG.replace("[40K, 1M]", "1K"))
+    configure(CONFIG.replace("[40K, 1M]", "1K") + "input-cache: keep\n")
     study("run", "c.yaml", "--program", program, "--measure-only")
     assert not Path("drops").exists()
-    configure(CONFIG.replace("[40K, 1M]", "1K") + "input-cache: drop\n")
+    configure(CONFIG.replace("[40K, 1M]", "1K"))
     study("run", "c.yaml", "--program", program, "--measure-only")
     assert Path("drops").read_text() == "if=1024.bin iflag=nocache count=0\n" * 3
 

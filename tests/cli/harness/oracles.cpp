@@ -97,9 +97,19 @@ std::uint64_t total_of(const std::filesystem::path& tally) {
 
 TimingLog::TimingLog(const std::filesystem::path& path) {
   const Hdf5Id file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT), path);
-  for (const char* name : {"schema_version", "ranks", "bytes", "wall_seconds"}) {
-    H5Aread(Hdf5Id(H5Aopen(file, name, H5P_DEFAULT), name), H5T_NATIVE_DOUBLE, &attributes[name]);
-  }
+  const H5A_operator2_t keep = [](hid_t root, const char* name, const H5A_info_t* /*info*/,
+                                  void* self) -> herr_t {
+    TimingLog& log = *static_cast<TimingLog*>(self);
+    const Hdf5Id attribute(H5Aopen(root, name, H5P_DEFAULT), name);
+    const Hdf5Id type(H5Aget_type(attribute), name);
+    if (H5Tget_class(type) != H5T_STRING) return H5Aread(attribute, H5T_NATIVE_DOUBLE, &log.attributes[name]);
+    char* text = nullptr;
+    if (H5Aread(attribute, type, static_cast<void*>(&text)) < 0) return -1;
+    log.texts[name] = text;
+    return H5free_memory(text);
+  };
+  if (H5Aiterate2(file, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, keep, this) < 0)
+    throw std::runtime_error("the timing log: cannot read its attributes");
   for (const char* name : {"setup", "read", "scatter", "h2d", "cipher", "d2h", "gather", "write", "sync",
                            "wait", "compress", "expand"}) {
     phases[name] = read_numbers(file, std::string("/phases/") + name);
@@ -109,6 +119,8 @@ TimingLog::TimingLog(const std::filesystem::path& path) {
   event_ranks = read_numbers(file, "/events", "rank");
   event_starts = read_numbers(file, "/events", "start");
   event_ends = read_numbers(file, "/events", "end");
+  event_threads = read_numbers(file, "/events", "thread");
+  event_streams = read_numbers(file, "/events", "stream");
 }
 
 }  // namespace aes_cluster::test

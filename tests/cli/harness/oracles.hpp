@@ -22,10 +22,11 @@ std::uint64_t total_of(const std::filesystem::path& tally);
 struct TimingLog {
   explicit TimingLog(const std::filesystem::path& path);
 
-  std::map<std::string, double> attributes;           // schema_version, ranks, bytes, wall_seconds
+  std::map<std::string, double> attributes;           // those of the root that are numbers
+  std::map<std::string, std::string> texts;           // and the others
   std::map<std::string, std::vector<double>> phases;  // by name, then rank
   std::vector<double> rank_bytes, rank_cpu_seconds;
-  std::vector<double> event_ranks, event_starts, event_ends;
+  std::vector<double> event_ranks, event_starts, event_ends, event_threads, event_streams;
 };
 
 }  // namespace aes_cluster::test
