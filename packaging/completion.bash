@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Bash completion for aes_cluster. The commands, options and choices come from its --help and COMMAND --help.
+# Bash completion for aes_cluster. The commands, options and choices come from its --help and COMMAND --help-all.
 
 _aes_cluster() {
   local program=${1/#\~/$HOME} word=$2 previous=$3 commands command='' typed value
@@ -12,12 +12,16 @@ _aes_cluster() {
 
   # Lines of "--name VALUE", with no value for a switch.
   local options words
-  options=$("$program" "${command:-encrypt}" --help 2>/dev/null | sed -n 's/^  \(--[^ ]* \?[^ ]*\).*/\1/p')
+  options=$("$program" "${command:-encrypt}" --help-all 2>/dev/null | sed -n 's/^  \(-., \)\?\(--[^ ]* \?[^ ]*\).*/\2/p')
+  [[ $previous == -[io] ]] && compopt -o default 2>/dev/null && return
   value=$(awk -v name="$previous" '$1 == name { print $2 }' <<<"$options")
   case $value in
     PATH | FILE) compopt -o default 2>/dev/null && return ;;
     *'|'*) words=${value//|/ } ;;
-    '') words="--help $(cut -d ' ' -f 1 <<<"$options")" && [[ -z $command ]] && words+=" --version $commands" ;;
+    '')
+      [[ -n $command && $word != -* ]] && compopt -o default 2>/dev/null && return
+      words="--help --help-all $(cut -d ' ' -f 1 <<<"$options")" && [[ -z $command ]] && words+=" --version $commands"
+      ;;
   esac
   mapfile -t COMPREPLY < <(compgen -W "${words:-}" -- "$word")
 }

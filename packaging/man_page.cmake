@@ -1,11 +1,12 @@
-# Writes aes_cluster.1 from what `PROGRAM --help` and each `PROGRAM COMMAND --help` print.
+# Writes aes_cluster.1 from what `PROGRAM --help` and each `PROGRAM COMMAND --help-all` print.
 cmake_minimum_required(VERSION 3.25)
 
-# read_help(PATTERN [COMMAND]): matches that help against PATTERN, and leaves its groups in part_1, part_2, ...
+# read_help(PATTERN WORD...): matches what the program prints for those words against PATTERN, and leaves its
+# groups in part_1, part_2, ...
 function(read_help pattern)
-  execute_process(COMMAND ${EMULATOR} ${PROGRAM} ${ARGN} --help OUTPUT_VARIABLE help COMMAND_ERROR_IS_FATAL ANY)
+  execute_process(COMMAND ${EMULATOR} ${PROGRAM} ${ARGN} OUTPUT_VARIABLE help COMMAND_ERROR_IS_FATAL ANY)
   if(NOT help MATCHES "${pattern}")
-    message(FATAL_ERROR "`${ARGN} --help` no longer has the layout that ${CMAKE_CURRENT_LIST_FILE} reads")
+    message(FATAL_ERROR "`${ARGN}` no longer has the layout that ${CMAKE_CURRENT_LIST_FILE} reads")
   endif()
   foreach(number RANGE 1 ${CMAKE_MATCH_COUNT})
     set(part_${number} "${CMAKE_MATCH_${number}}" PARENT_SCOPE)
@@ -18,6 +19,8 @@ function(to_roff variable)
   string(REPLACE "-" "\\-" text "${text}")
   # A heading stands alone after an empty line.
   string(REGEX REPLACE "\n\n([^ \n][^\n]*):\n" "\n.PP\n.I \"\\1\"\n" text "${text}")
+  # An option that has a short name too is one term.
+  string(REGEX REPLACE "\n  (\\\\-[a-z],) " "\n  \\1\\\\~" text "${text}")
   # An entry is indented by two spaces: a term, perhaps the name of a value, and then two spaces or a line break.
   string(REGEX REPLACE "\n  ([^ \n]+) ([^ \n]+)(  +|\n +)" "\n.TP\n\\\\fB\\1\\\\fR \\\\fI\\2\\\\fR\n\\\\&" text "${text}")
   string(REGEX REPLACE "\n  ([^ \n]+)(  +|\n +)" "\n.TP\n\\\\fB\\1\\\\fR\n\\\\&" text "${text}")
@@ -36,7 +39,7 @@ function(examples_to_roff variable)
 endfunction()
 
 set(lines "[^\n]+(\n[^\n]+)*")
-read_help("^Usage: ${lines}\n\n(${lines})\n\nCommands:(\n.+)\n\nExamples:(\n.+)\n\nExit codes:(\n.+)\n$")
+read_help("^Usage: ${lines}\n\n(${lines})\n\nCommands:(\n.+)\n\nExamples:(\n.+)\n\nExit codes:(\n.+)\n$" --help)
 set(SUMMARY "${part_2}")
 set(COMMANDS "${part_4}")
 set(EXAMPLES "${part_5}")
@@ -49,7 +52,7 @@ endforeach()
 examples_to_roff(EXAMPLES)
 
 foreach(name IN LISTS names)
-  read_help("^Usage: ([^\n]+)\n\n(.+)\n\nExamples:(\n.+)\n$" ${name})
+  read_help("^Usage: ([^\n]+)\n\n(.+)\n\nExamples:(\n.+)\n$" ${name} --help-all)
   to_roff(part_1)
   to_roff(part_2)
   examples_to_roff(part_3)

@@ -221,8 +221,8 @@ class PackArchive final : public Archive {
                   hint);
     reading_.verifies
         ? failures.push_back(damage)
-        : console.warn(
-              fmt::format("warning: {}, so the tar's own headers serve; make the pack anew", damage.what()));
+        : console.warn(fmt::format("warning: {}, so the tar's own headers are used; make the pack anew",
+                                   damage.what()));
     for (const Range lost : walked.lost.ranges()) {
       failures.emplace_back(ErrorKind::damaged, name(),
                             fmt::format("nothing tells which entries lay between bytes {} and {} of its tar",

@@ -69,11 +69,11 @@ class TreeArchive final : public Archive {
       if (!reading_.salvages || !is_lost) throw;
       list_from_files(key, contents);
       if (contents.header.empty()) throw;
-      contents.failures.emplace_back(
-          ErrorKind::damaged, manifest_path(data_.path).native(),
-          "is missing or damaged, so the files stand in for it. They have no symbolic "
-          "links, and cannot show that a file is missing or was swapped",
-          "use another copy of the manifest, if there is one");
+      contents.failures.emplace_back(ErrorKind::damaged, manifest_path(data_.path).native(),
+                                     "is missing or damaged, so the files that are found are taken as they "
+                                     "are. Symbolic links are lost, "
+                                     "and nothing shows whether a file is missing or was swapped",
+                                     "use another copy of the manifest, if there is one");
       return contents;
     }
     allow_for_interrupted_update(root_, key, contents, console);
@@ -188,7 +188,7 @@ class TreeArchive final : public Archive {
                   "copy it out of the tree, and decrypt that to see what it holds");
     }
     console.warn(
-        fmt::format("warning: {}: its header is damaged, so the manifest's copy serves", file.name()));
+        fmt::format("warning: {}: its header is damaged, so the manifest's copy of it is used", file.name()));
   }
 
   Location data_;

@@ -158,7 +158,7 @@ std::optional<TreeDifference> difference_of(const Folder& root, TreeSide side, c
                       copy_through_links_hint);
   }
   if (entry.kind == EntryKind::link && root.read_link(entry.path) != entry.data)
-    return difference(ErrorKind::differs, "points elsewhere than the manifest says");
+    return difference(ErrorKind::differs, "is a symbolic link with another target than the manifest gives");
   const std::uint64_t size = encrypted ? entry.encrypted_size() : entry.size;
   if (entry.kind != EntryKind::file || size_of(*status) == size) return std::nullopt;
   const ErrorKind kind = encrypted && size_of(*status) < size ? ErrorKind::truncated : ErrorKind::differs;

@@ -60,7 +60,7 @@ BenchSettings tune_settings(const Arguments& arguments) {
   if (arguments.choice<FormatKind>("format") == FormatKind::raw) {
     settings.mode = settings.mode.value_or(Mode::ctr);
   } else if (arguments.has("cipher")) {
-    arguments.refuse("cipher", "belongs to the raw format", "drop it, or add --format raw");
+    arguments.refuse("cipher", "works only with --format raw", "drop it, or add --format raw");
   }
   return settings;
 }
@@ -100,11 +100,14 @@ void bench_command(const Invocation& call) {
     check_reports(files, protected_settings(files));
     bench::validate(settings, {});
   });
-  BenchReport storage = measure_storage(settings, call.team, /*required=*/arguments.has("only"));
+  BenchReport storage = call.console.during("measuring the storage", [&] {
+    return measure_storage(settings, call.team, /*required=*/arguments.has("only"));
+  });
   call.team.lead([&] {
     let_signals_end_the_measurement();
     storage.settings.merge(provenance_of(arguments, call.team.communicator().start_ns()));
-    const BenchReport report = run_bench(settings, {}, storage);
+    const BenchReport report =
+        call.console.during("measuring", [&] { return run_bench(settings, {}, storage); });
     show_and_save(call, report, bench_table(report), [&] {
       if (!files.timing_log.empty())
         write_whole(files.timing_log, bench_image(report), call.public_mode, {.replace = files.output.force});
@@ -126,7 +129,7 @@ void tune_command(const Invocation& call) {
       check_vacant(output, force);
     }
     let_signals_end_the_measurement();
-    const TuneReport report = run_tuner(settings);
+    const TuneReport report = call.console.during("tuning", [&] { return run_tuner(settings); });
     const std::string config = tuned_config(report);
     if (is_standard(output)) return call.console.print(config);
     show_and_save(call, report.trials, tune_table(report) + "\n" + config, [&] {

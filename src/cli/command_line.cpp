@@ -15,13 +15,15 @@ namespace {
 }
 
 std::string see_help(Command command) {
-  return fmt::format("aes_cluster {} --help lists the options", name_of(command));
+  return fmt::format("aes_cluster {} --help-all lists the options", name_of(command));
 }
 
 // Whether the word is "--name" or "--name=value", for an option of any command.
 bool is_option(std::string_view word) {
   return word.starts_with("--") && find_option(word.substr(2, word.find('=') - 2)) != nullptr;
 }
+
+bool is_short_option(std::string_view word) { return word == "-i" || word == "-o"; }
 
 // Whether it is "[[...]]" with every character doubled.
 bool looks_escaped(std::string_view value) {
@@ -40,7 +42,7 @@ void refuse_what_is_misread(const std::vector<std::string>& words) {
       refuse_word(word, "the value is empty",
                   "is a shell variable unset? For no context, write --context ''");
     if (looks_escaped(value))
-      refuse_word(word, "this value cannot be typed here", "give it in a --config file");
+      refuse_word(word, "the command line cannot carry this value unchanged", "give it in a --config file");
   }
 }
 
@@ -61,40 +63,72 @@ void declare_words(CLI::App& parser) {
   parser.add_option("command")->check(CLI::IsMember(command_names()));
   parser.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   parser.add_flag("-h,--help");
+  parser.add_flag("--help-all");
   parser.add_flag("--version");
   for (const OptionSpec& spec : option_table()) {
     if (&spec != find_option(spec.name)) continue;
-    const std::string option = fmt::format("--{}", spec.name);
+    const std::string option = spec.names();
     spec.is_switch() ? parser.add_flag(option) : parser.add_option(option)->type_name("value");
   }
 }
 
-// What to do about a word that is neither an option, nor the value of one, nor the command.
-std::string hint_for_stray_word(const CLI::App& parser, const std::string& word, Command command) {
-  if (command == Command::mount && parser.count("--input") != 0 && parser.count("--at") != 0)
+// What to do about a word that is neither an option, nor the value of one, nor the command, nor the input.
+std::string hint_for_stray_word(const CLI::App& parser, const std::string& word, Command command,
+                                bool has_input) {
+  if (command == Command::mount && has_input && parser.count("--at") != 0)
     return "if it is a command to run, write -- before it";
   if (find_command(word) != nullptr) return "give only one command";
+  // To age, "decrypt -i KEY FILE" names an identity.
+  if (command == Command::decrypt && parser.count("--input") != 0 && word.ends_with(".enc"))
+    return "a job takes one input, and -i is short for --input; an identity needs --identity";
   const std::string commands = parser.count("command") != 0
                                    ? ""
                                    : fmt::format("; the commands are {}", fmt::join(command_names(), ", "));
-  for (const std::string name : {"input", "output", "at"}) {
+  if (!has_input && find_option("input", command) != nullptr)
+    return fmt::format("if it is the input, write encrypt or --input before it{}", commands);
+  for (const std::string name : {"output", "at", "against"}) {
     if (find_option(name, command) != nullptr && parser.count("--" + name) == 0) {
-      return fmt::format(
-          "if it is the {0}, write --{0} before it{1}{2}", name,
-          parser.count("--input") != 0 ? "; a job takes one input, in quotes if its name has spaces" : "",
-          commands);
+      return fmt::format("if it is the {}, write --{} before it{}{}",
+                         name == "at"        ? "folder to mount at"
+                         : name == "against" ? "original"
+                                             : name,
+                         name, has_input ? "; a job takes one input, in quotes if its name has spaces" : "",
+                         commands);
     }
   }
   return fmt::format("leave it out, or use quotes if it is part of a value with spaces; {}",
                      see_help(command));
 }
 
-void refuse_leftovers(const CLI::App& parser, Command command) {
+// Returns the word that stands for --input, if there is one, and refuses any other that is left over. Without
+// a command there is none, or a mistyped command would be encrypted.
+std::optional<std::string> bare_path(const CLI::App& parser, Command command) {
+  const bool takes_path = parser.count("command") != 0 && find_option("input", command) != nullptr;
+  bool has_input = parser.count("--input") != 0;
+  std::optional<std::string> path;
   const std::vector<std::string> leftovers = parser.remaining();
-  if (leftovers.empty()) return;
-  const std::string& word = leftovers.front();
-  if (word.starts_with("-") && word != "-") refuse_word(word, "unknown option", see_help(command));
-  refuse_word(word, "unexpected word", hint_for_stray_word(parser, word, command));
+  const auto dashes = takes_path && !has_input ? std::ranges::find(leftovers, "--") : leftovers.end();
+  for (auto word = leftovers.begin(); word != leftovers.end(); ++word) {
+    if (word == dashes) continue;
+    if (word < dashes && word->starts_with("-") && *word != "-")
+      refuse_word(*word, "unknown option", see_help(command));
+    if (!takes_path || has_input)
+      refuse_word(*word, "unexpected word", hint_for_stray_word(parser, *word, command, has_input));
+    path = *word;
+    has_input = true;
+  }
+  return path;
+}
+
+// CLI11 reads "-output" as "-o utput", and "-o=name" as "-o =name".
+void refuse_attached_values(const CLI::App& parser, const std::vector<std::string>& words) {
+  for (const std::string& word : words) {
+    const std::string option = word.substr(0, 2);
+    if (word.size() > 2 && is_short_option(option) &&
+        std::ranges::count(parser.get_option(option)->results(), word.substr(2)) != 0)
+      refuse_word(word, "unknown option",
+                  fmt::format("a long option has two dashes, and {} needs a space before its value", option));
+  }
 }
 
 void check_values(const OptionSpec& spec, const std::vector<std::string>& given) {
@@ -104,7 +138,7 @@ void check_values(const OptionSpec& spec, const std::vector<std::string>& given)
       refuse_word(option, "takes no value",
                   fmt::format("write {} alone to turn it on, or leave it out", option));
     // Otherwise "--output $UNSET --force" would write a file named "--force".
-    if (is_option(value)) {
+    if (is_option(value) || (spec.is_path() && is_short_option(value))) {
       refuse_word(option, "has no value before " + value,
                   "is a shell variable unset? If that is the value, give it in a --config file");
     }
@@ -143,10 +177,14 @@ std::variant<Arguments, std::string> parse_own_words(const std::vector<std::stri
   const bool has_command = parser.count("command") != 0;
   const Command command =
       has_command ? find_command(parser.get_option("command")->results().front())->command : Command::encrypt;
-  refuse_leftovers(parser, command);
+  refuse_attached_values(parser, words);
+  const std::optional<std::string> path = bare_path(parser, command);
+  if (parser.count("--help-all") != 0) return has_command ? full_help(command) : full_help();
   if (parser.count("--help") != 0) return has_command ? command_help(command) : program_help();
   if (parser.count("--version") != 0) return "aes_cluster " AES_CLUSTER_VERSION "\n";
-  return collect(parser, command);
+  Arguments arguments = collect(parser, command);
+  if (path) arguments.values["input"] = {*path, "the input", {*path}};
+  return arguments;
 }
 
 }  // namespace

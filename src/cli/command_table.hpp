@@ -28,11 +28,12 @@ enum class Command {
 struct CommandSpec {
   Command command;
   std::string_view name;
-  void (*run)(const Invocation&);  // null for mount, whose tasks are no team
-  std::string_view summary;        // its line in the list of commands
-  std::string_view usage;          // what follows "aes_cluster"
-  std::string_view description;    // one paragraph
-  std::string_view examples;       // one command line on each line, with a comment above it where that helps
+  void (*run)(const Invocation&);     // null for mount, whose tasks are no team
+  std::string_view summary;           // its line in the list of commands
+  std::string_view usage;             // what follows "aes_cluster"
+  std::string_view description;       // one paragraph
+  std::string_view everyday_options;  // the names of those that --help shows, with spaces between them
+  std::string_view examples;  // one command line on each line, with a comment above it where that helps
 };
 
 std::span<const CommandSpec> command_table();

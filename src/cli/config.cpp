@@ -23,7 +23,7 @@ std::string hint_for_unknown_key(std::string key, Command command) {
   key.erase(0, key.find_first_not_of('-'));
   if (key == "config") return "remove that line: one configuration cannot include another";
   if (find_option(key) != nullptr) return fmt::format("write '{}'", key);
-  return fmt::format("the keys are the options that aes_cluster {} --help lists, without the leading --",
+  return fmt::format("the keys are the options that aes_cluster {} --help-all lists, without the leading --",
                      name_of(command));
 }
 

@@ -14,7 +14,7 @@ constexpr std::size_t page_columns = 79;
 constexpr std::size_t command_columns = 11;
 constexpr std::size_t option_columns = 26;
 
-constexpr std::string_view program_page = R"(Usage: aes_cluster [COMMAND] [OPTION...]
+constexpr std::string_view program_page = R"(Usage: aes_cluster COMMAND [PATH] [OPTION...]
        aes_cluster COMMAND --help
        aes_cluster --version
 
@@ -23,14 +23,14 @@ and without a GPU. Run it alone, or under srun or mpirun.
 {}
 Examples:
   # Write big.bin.enc. The first encryption also creates your key: back it up.
-  aes_cluster --input big.bin
+  aes_cluster encrypt big.bin
   # Check the result before you delete the original.
-  aes_cluster verify --input big.bin.enc --against big.bin
+  aes_cluster verify big.bin.enc --against big.bin
   # Get the original back.
-  aes_cluster decrypt --input big.bin.enc --output restored.bin
+  aes_cluster decrypt big.bin.enc -o restored.bin
   # Encrypt a folder on four nodes.
-  srun --nodes=4 aes_cluster --input data
-  # See the options of a command.
+  srun --nodes=4 aes_cluster encrypt data
+  # See the everyday options of a command; --help-all shows the others too.
   aes_cluster encrypt --help
 
 Exit codes:
@@ -75,10 +75,31 @@ class Layout : public CLI::Formatter {
 
   std::string make_option(const CLI::Option* option, bool /*is_positional*/) const override {
     const std::string value = option->get_type_name();
-    return list_entry(option->get_name() + (value.empty() ? "" : " " + value), option->get_description(),
-                      option_columns);
+    const std::string letter =
+        option->get_snames().empty() ? "" : fmt::format("-{}, ", option->get_snames().front());
+    return list_entry(letter + option->get_name() + (value.empty() ? "" : " " + value),
+                      option->get_description(), option_columns);
   }
 };
+
+std::string page_of(const CommandSpec& command, const std::vector<OptionSpec>& shown) {
+  CLI::App options;
+  options.set_help_flag();
+  for (const OptionSpec& spec : shown) {
+    options.add_option(spec.names())
+        ->description(std::string(spec.help))
+        ->type_name(std::string(spec.value))
+        ->group(std::string(spec.group));
+  }
+  std::string page = fmt::format("Usage: aes_cluster {}\n\n{}{}\nExamples:\n", command.usage,
+                                 wrapped(command.description, 0),
+                                 Layout().make_groups(&options, CLI::AppFormatMode::Normal));
+  std::istringstream examples{std::string(command.examples)};
+  for (std::string line; std::getline(examples, line);) page += "  " + line + '\n';
+  // Some releases of CLI11 leave two empty lines between groups.
+  for (std::size_t gap = 0; (gap = page.find("\n\n\n", gap)) != std::string::npos;) page.erase(gap, 1);
+  return page;
+}
 
 }  // namespace
 
@@ -90,24 +111,26 @@ std::string program_help() {
 }
 
 std::string command_help(Command command) {
-  CLI::App options;
-  options.set_help_flag();
-  for (const OptionSpec& spec : option_table()) {
-    if (!spec.serves(command)) continue;
-    options.add_option(fmt::format("--{}", spec.name))
-        ->description(std::string(spec.help))
-        ->type_name(std::string(spec.value))
-        ->group(std::string(spec.group));
-  }
   const CommandSpec& spec = spec_of(command);
-  std::string page =
-      fmt::format("Usage: aes_cluster {}\n\n{}{}\nExamples:\n", spec.usage, wrapped(spec.description, 0),
-                  Layout().make_groups(&options, CLI::AppFormatMode::Normal));
-  std::istringstream examples{std::string(spec.examples)};
-  for (std::string line; std::getline(examples, line);) page += "  " + line + '\n';
-  // Some releases of CLI11 leave two empty lines between groups.
-  for (std::size_t gap = 0; (gap = page.find("\n\n\n", gap)) != std::string::npos;) page.erase(gap, 1);
-  return page;
+  std::vector<OptionSpec> everyday;
+  std::istringstream names{std::string(spec.everyday_options)};
+  for (std::string name; names >> name;)
+    everyday.emplace_back(*find_option(name, command)).group = "Everyday options";
+  return fmt::format("{}\naes_cluster {} --help-all shows every option.\n", page_of(spec, everyday),
+                     spec.name);
+}
+
+std::string full_help(Command command) {
+  std::vector<OptionSpec> own;
+  std::ranges::copy_if(option_table(), std::back_inserter(own),
+                       [&](const OptionSpec& spec) { return spec.serves(command); });
+  return page_of(spec_of(command), own);
+}
+
+std::string full_help() {
+  std::string pages = program_help();
+  for (const CommandSpec& spec : command_table()) pages.append("\n").append(full_help(spec.command));
+  return pages;
 }
 
 }  // namespace aes_cluster

@@ -11,7 +11,11 @@ namespace aes_cluster {
 // What `aes_cluster --help` prints.
 std::string program_help();
 
-// What `aes_cluster COMMAND --help` prints.
+// What `aes_cluster COMMAND --help` prints: the everyday options, in at most 60 lines.
 std::string command_help(Command command);
+
+// What --help-all prints, for one command or for all.
+std::string full_help(Command command);
+std::string full_help();
 
 }  // namespace aes_cluster

@@ -40,7 +40,8 @@ Path default_output(const Arguments& arguments, const JobSpec& spec) {
       !is_standard(name) && name.has_filename() && name.filename() != "." && name.filename() != "..";
   if (named && spec.operation == Operation::encrypt) return name += spec.input.packs ? ".tar.enc" : ".enc";
   if (const auto plain = named ? decrypted_name(name, spec.input.unpacks) : std::nullopt) return *plain;
-  arguments.refuse("input", fmt::format("'{}' gives no name for the output", spec.input.path.native()),
+  arguments.refuse("input",
+                   fmt::format("the output's name cannot be made from '{}'", spec.input.path.native()),
                    "name one with --output");
 }
 
@@ -70,7 +71,8 @@ void read_archive_options(const Arguments& arguments, JobSpec& spec) {
         "plaintext-checksums", "files-from",
         "it would replace the list of all the files by one of a few; verify can list them all");
   for (const char* name : {"checksums", "plaintext-checksums"}) {
-    if (is_standard(arguments.text(name))) arguments.refuse(name, "must be a file", "name one");
+    if (is_standard(arguments.text(name)))
+      arguments.refuse(name, "this list cannot go to standard output", "name a file");
   }
 }
 
@@ -84,7 +86,8 @@ void read_paths(const Arguments& arguments, JobSpec& spec) {
   spec.input.follows_links = arguments.has("follow-links");
   spec.input.contents_only = arguments.has("contents-only");
   if (spec.input.contents_only && spec.input.against.empty())
-    arguments.refuse("contents-only", "there is nothing to compare with", "name the original with --against");
+    arguments.refuse("contents-only", "changes how an original is compared, and none is given",
+                     "name the original with --against");
   spec.keys.key_file = arguments.path("key-file");
   spec.config = arguments.path("config");
   if (is_standard(spec.input.path) && is_standard(spec.input.against))
@@ -121,7 +124,7 @@ void read_raw_format(const Arguments& arguments, JobSpec& spec) {
   for (const char* name : {"context", "compress", "compress-level", "split", "salvage", "pack", "unpack",
                            "recipient", "recipients-file", "passphrase", "envelope"}) {
     if (arguments.has(name))
-      arguments.refuse(name, "belongs to the cobblestone format",
+      arguments.refuse(name, "works only in the default format, and not with --format raw",
                        "drop it, or drop --format raw and its options");
   }
   spec.keys.format.cipher = arguments.choice<RawCipher>("cipher");
@@ -144,7 +147,7 @@ void read_format(const Arguments& arguments, JobSpec& spec) {
 
   for (const char* name : {"iv", "cipher"}) {
     if (arguments.has(name))
-      arguments.refuse(name, "belongs to the raw format", "drop it, or add --format raw");
+      arguments.refuse(name, "works only with --format raw", "drop it, or add --format raw");
   }
   spec.input.salvage = arguments.has("salvage");
   spec.compression = {arguments.has("compress") || arguments.has("compress-level"),
@@ -170,10 +173,13 @@ void check_suits_each_node(const Arguments& arguments, const JobSpec& spec) {
 
 void check_kernel(const Arguments& arguments, const JobSpec& spec, const KernelInfo& kernel) {
   if (spec.engine.backend == Backend::cpu)
-    arguments.refuse("kernel", "names a GPU kernel", "drop it, or drop --backend cpu");
+    arguments.refuse("kernel", "chooses a GPU kernel, but --backend cpu uses no GPU",
+                     "drop it, or drop --backend cpu");
   if (spec.keys.format.kind != FormatKind::raw) {
     if (kernel.does(Mode::seal)) return;
-    arguments.refuse("kernel", fmt::format("'{}' makes no tags", kernel.name), "use it with --format raw");
+    arguments.refuse(
+        "kernel", fmt::format("'{}' cannot authenticate data, which the default format needs", kernel.name),
+        "use it with --format raw");
   }
   if (kernel.does(mode_of(spec.keys.format.cipher, Direction::encrypt))) return;
   const bool blowfish = kernel.does(Mode::blowfish_encrypt);
@@ -194,7 +200,7 @@ void read_kernel(const Arguments& arguments, JobSpec& spec) {
   if (design) {
     spec.engine.preset = design->pipeline;
   } else if (spec.engine.block_threads != 0) {
-    arguments.refuse("block-threads", "only a design takes it",
+    arguments.refuse("block-threads", "works only with a kernel from a published paper (a design)",
                      "drop it, or give --kernel a design that info lists");
   }
   if (arguments.has("host-memory"))

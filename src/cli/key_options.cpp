@@ -15,7 +15,8 @@ RecipientSpec recipient_options(const Arguments& arguments) {
 }
 
 Path envelope_option(const Arguments& arguments) {
-  if (is_standard(arguments.text("envelope"))) arguments.refuse("envelope", "must be a file", "name one");
+  if (is_standard(arguments.text("envelope")))
+    arguments.refuse("envelope", "an envelope cannot be standard input or output", "name a file");
   return arguments.path("envelope");
 }
 
@@ -24,7 +25,7 @@ void read_new_key(const Arguments& arguments, JobSpec& spec) {
     arguments.refuse_together("new-key-file", name,
                               "recipients get a new key of their own; drop one of them");
   if (!arguments.has("new-key-file") && !spec.output.recipients.given())
-    throw Error(ExitCode::usage, "there is no new key",
+    throw Error(ExitCode::usage, "rekey needs the key to change to",
                 fmt::format("name a --new-key-file, or {}", name_recipients));
   spec.keys.new_key_file = arguments.path("new-key-file");
   spec.keys.new_context =
@@ -75,7 +76,7 @@ JobSpec rewrap_spec(const Arguments& arguments) {
   spec.keys.identities = arguments.paths("identity");
   spec.output.recipients = recipient_options(arguments);
   if (!spec.output.recipients.given())
-    throw Error(ExitCode::usage, "there is no new recipient", name_recipients);
+    throw Error(ExitCode::usage, "rewrap needs the new recipients", name_recipients);
   return spec;
 }
 

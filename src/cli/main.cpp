@@ -136,6 +136,8 @@ ExitCode run_as_team(const std::vector<std::string>& words, const Launch& launch
           console.copy_warnings_to(add_json_warning);
         }
         console.set_quiet(arguments->has("quiet"));
+        console.limit_warnings();
+        team.set_usual_watcher([&](std::uint64_t /*progress*/) { console.show_activity(); });
         communicator->watch_for_deaths([subject, json](const Error& error) {
           Console(true).report(named(subject, error));
           if (json) print_json_failure(named(subject, error));
@@ -143,6 +145,7 @@ ExitCode run_as_team(const std::vector<std::string>& words, const Launch& launch
         check_launcher_leaks(*arguments, team, console);
         if (!team.leads() && reads_standard_input(*arguments)) discard_standard_input();
         spec_of(arguments->command).run({*arguments, team, console, launch.by_launcher, public_mode});
+        console.end_warnings();
       }
     } catch (const SharedError& error) {
       console.report(error);

@@ -21,7 +21,9 @@ bool PassedDescriptors::lacks(const Path& path) const {
 void PassedDescriptors::check(const Arguments& arguments) const {
   const auto check_path = [&](const Path& path, ExitCode code, const char* hint) {
     if (lacks(path))
-      throw Error(ErrorKind::not_found, path.native(), "is not open in the ranks", hint).with_code(code);
+      throw Error(ErrorKind::not_found, path.native(),
+                  "is a file descriptor that the launcher did not pass on to the ranks", hint)
+          .with_code(code);
   };
   const char* const pipe_it =
       "a launcher passes on only standard input: name a file, or pipe it in and name /dev/stdin";

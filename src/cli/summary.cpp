@@ -70,10 +70,8 @@ std::string ranks_and_nodes(const Summarised& job, const Gathered& all, const Jo
       job.nodes == 0 ? "" : fmt::format(" on {} node{}", job.nodes, job.nodes == 1 ? "" : "s"));
 }
 
-void tell_summary(Console& console, const Summarised& job, const Gathered& all, const JobResult& result) {
-  const JobSpec& spec = job.shown;
-  const double seconds = all.job.wall_seconds;
-  const std::size_t bound = bounding_phase(all);
+// "encrypted data to data.enc: 3 files, 2.00 MiB in 0.01 s".
+std::string headline(const JobSpec& spec, const Gathered& all, const JobResult& result) {
   const std::string what =
       spec.operation == Operation::verify
           ? fmt::format("verified {}{}", spec.input.path.native(),
@@ -81,23 +79,52 @@ void tell_summary(Console& console, const Summarised& job, const Gathered& all, 
           : fmt::format("{}ed{} {} to {}", name_of(spec.operation),
                         spec.output.verifies ? " and verified" : "", spec.input.path.native(),
                         spec.output.target().native());
-  console.note(fmt::format("{}{}: {}{} in {:.2f} s, {}", result.failures.empty() ? "" : "partly ", what,
-                           result.files == 1 ? "" : fmt::format("{} files, ", result.files),
-                           show_size(result.bytes), seconds,
-                           show_rate(result.bytes - std::min(result.bytes, result.resumed_bytes), seconds)));
-  console.note(fmt::format("backend {}, {}, io {}, key {}; bound by {} ({:.2f} s)", backend_text(all, result),
-                           ranks_and_nodes(job, all, result), name_of(result.transport),
-                           result.key_fingerprint, phase_names.at(bound), all.longest.at(bound)));
-  if (result.compressed_bytes != 0 && result.bytes != result.resumed_bytes)
-    console.note(compression_note(spec, result));
-  if (spec.output.updates) {
-    const std::int64_t kept = count_of(result, TreeChange::Kind::keep);
-    console.note(
-        fmt::format("entries: {} added, {} changed, {} deleted{}", count_of(result, TreeChange::Kind::add),
-                    count_of(result, TreeChange::Kind::change), count_of(result, TreeChange::Kind::remove),
-                    kept == 0 ? "" : fmt::format("; {} kept, though gone from the input", kept)));
+  return fmt::format("{}{}: {}{} in {:.2f} s", result.failures.empty() ? "" : "partly ", what,
+                     result.files == 1 ? "" : fmt::format("{} files, ", result.files),
+                     show_size(result.bytes), all.job.wall_seconds);
+}
+
+std::string changes_note(const JobResult& result) {
+  const std::int64_t kept = count_of(result, TreeChange::Kind::keep);
+  return fmt::format("entries: {} added, {} changed, {} deleted{}", count_of(result, TreeChange::Kind::add),
+                     count_of(result, TreeChange::Kind::change), count_of(result, TreeChange::Kind::remove),
+                     kept == 0 ? "" : fmt::format("; {} kept, though gone from the input", kept));
+}
+
+// Nobody asks how fast such a job was, or why, so its summary is one line.
+bool is_small(const Gathered& all, const JobResult& result) {
+  constexpr std::uint64_t largest_bytes = 256 * mib;
+  return all.job.ranks.size() == 1 && result.backend == "cpu" && result.bytes < largest_bytes;
+}
+
+std::vector<std::string> summary_lines(const Summarised& job, const Gathered& all, const JobResult& result) {
+  const JobSpec& spec = job.shown;
+  const bool has_compressed = result.compressed_bytes != 0 && result.bytes != result.resumed_bytes;
+  std::string first = headline(spec, all, result);
+  if (is_small(all, result)) {
+    first += fmt::format(", key {}", result.key_fingerprint);
+    if (has_compressed) first += fmt::format("; compressed by a ratio of {:.2f}", ratio_of(result));
+    if (spec.output.updates) first += fmt::format("; {}", changes_note(result));
+    if (!result.envelope.empty()) first += fmt::format("; {}", envelope_note(result));
+    return {first};
   }
-  if (!result.envelope.empty()) console.note(envelope_note(result));
+  const std::size_t bound = bounding_phase(all);
+  std::vector<std::string> lines{
+      fmt::format(
+          "{}, {}", first,
+          show_rate(result.bytes - std::min(result.bytes, result.resumed_bytes), all.job.wall_seconds)),
+      fmt::format("backend {}, {}, io {}, key {}; bound by {} ({:.2f} s)", backend_text(all, result),
+                  ranks_and_nodes(job, all, result), name_of(result.transport), result.key_fingerprint,
+                  phase_names.at(bound), all.longest.at(bound))};
+  if (has_compressed) lines.push_back(compression_note(spec, result));
+  if (spec.output.updates) lines.push_back(changes_note(result));
+  if (!result.envelope.empty()) lines.push_back(envelope_note(result));
+  return lines;
+}
+
+void tell_summary(Console& console, const Summarised& job, const Gathered& all, const JobResult& result) {
+  console.end_warnings();
+  for (const std::string& line : summary_lines(job, all, result)) console.note(line);
   if (!all.gpu_failure.empty()) console.warn("warning: " + all.gpu_failure);
   if (const auto note = one_core_note(all.core_use, result.bytes)) console.note(*note);
 }
@@ -129,9 +156,8 @@ std::string ranks_text(const JobResult& result, int ranks) {
 }
 
 std::string envelope_note(const JobResult& result) {
-  return fmt::format(
-      "the key is in the envelope {}, for {}; it must travel with the data, which nothing opens without it",
-      result.envelope.native(), recipients_text(result.recipients));
+  return fmt::format("the key is in the envelope {}, for {}; it must travel with the data",
+                     result.envelope.native(), recipients_text(result.recipients));
 }
 
 void add_damage(Json& object, const JobSpec& spec, const DamageReport& damage) {
@@ -170,7 +196,7 @@ void show_summary(const Invocation& call, JobLog& log, const JobResult& result) 
 
 std::optional<Error> report_failures(Console& console, const JobSpec& spec,
                                      const std::vector<Error>& failures) {
-  for (const Error& failure : failures) console.tell(failure.what());
+  console.tell_failures(failures);
   return sum_of(spec, failures);
 }
 

@@ -70,7 +70,8 @@ Error mismatched_envelope_error(const Path& envelope, const FirstHeader& header)
 
 Error missing_envelope_error(const Path& envelope, std::string_view data) {
   if (envelope.empty())
-    return {ErrorKind::wrong_key, data, "a pipe brings no envelope", "name it with --envelope"};
+    return {ErrorKind::wrong_key, data, "is a pipe, so no envelope can be found beside it",
+            "name the envelope with --envelope"};
   return {ErrorKind::wrong_key, data, fmt::format("its envelope, {}, is missing", envelope.native()),
           "an envelope must travel with its data: copy it here, or name it with --envelope. Data that was "
           "encrypted with a key file has none, and needs --key-file"};

@@ -95,7 +95,7 @@ class PackingInput final : public Input {
 
   void throw_failures() const {
     if (tree_.failures.empty()) return;
-    for (const Error& failure : tree_.failures) console_->tell(failure.what());
+    console_->tell_failures(tree_.failures);
     throw sum_of_failures(tree_.name, "no pack was made, because of ", tree_.failures);
   }
 

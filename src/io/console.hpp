@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,6 +29,11 @@ class Console {
   void warn(std::string_view text);
   void warn(const Error& harmless) { warn(std::string("warning: ") + harmless.what()); }
   void report(const Error& error);
+  // Names a few failures of each kind, and counts the rest.
+  void tell_failures(const std::vector<Error>& failures);
+  // From now on, only a few warnings with one cause are shown. `end_warnings` counts those that were not.
+  void limit_warnings() { warning_counts_.emplace(); }
+  void end_warnings();
   void list(std::string_view line);  // a finding, bare, for scripts to read
 
   // Between these two, on any rank, those lines are kept and not shown.
@@ -44,10 +50,41 @@ class Console {
   void begin_progress(std::string label, std::uint64_t total);
   void show_progress(std::uint64_t done);
 
+  // Does work that has no measure of its progress. Meanwhile, any thread may call `show_activity` now and
+  // then, which says what is going on once that has taken a while. The work must not ask anything on the
+  // terminal.
+  template <class Work>
+  auto during(std::string label, const Work& work) {
+    const Activity activity(*this, std::move(label));
+    return work();
+  }
+  void show_activity();
+
   // To stdout.
   void print(std::string_view text) const;
 
  private:
+  // When to show something that goes on: often on a terminal, and ever more rarely in a log.
+  struct Clock {
+    std::string label{};
+    std::uint64_t began_ns = 0;
+    std::uint64_t next_ns = 0;
+  };
+  class Activity {
+   public:
+    Activity(Console& console, std::string label);
+    Activity(const Activity&) = delete;
+    Activity& operator=(const Activity&) = delete;
+    ~Activity();
+
+   private:
+    Console& console_;
+  };
+
+  [[nodiscard]] Clock start_clock(std::string label, std::uint64_t first_bar_ns) const;
+  // The seconds so far, if it is time to show them.
+  std::optional<double> seconds_if_due(Clock& clock) const;
+  void show(const Clock& clock, std::string_view text);
   void emit(std::string_view text, bool stays = true);
 
   bool speaks_;
@@ -57,10 +94,10 @@ class Console {
   std::function<void(std::string_view)> witness_;
   std::optional<std::vector<Line>> held_;
   bool bar_shown_ = false;
-  std::string label_;
+  Clock progress_;
   std::uint64_t total_ = 0;
-  std::uint64_t began_ns_ = 0;
-  std::uint64_t next_ns_ = 0;
+  std::optional<Clock> activity_;
+  std::optional<std::map<std::string, std::uint64_t>> warning_counts_;  // by cause
 };
 
 }  // namespace aes_cluster

@@ -32,10 +32,12 @@ std::string line_of(std::string_view name, std::string_view digest) {
 struct NamedFiles {
   std::vector<std::string> names;
   std::vector<std::string> stamps;
+  std::uint64_t bytes = 0;
 
   void add(const std::string& name, const FileStatus& status) {
     names.push_back(name);
     stamps.push_back(stamp_of(status));
+    bytes += size_of(status);
   }
   void add(const std::string& name) { add(name, File::open(name, O_PATH).status()); }
 };
@@ -94,7 +96,8 @@ class ChecksumWriter {
 
   // Each must still be the file that was encrypted.
   [[nodiscard]] NamedFiles plaintext_files() const {
-    if (job_.work.is_message() && !spec_.input.packs) return {{spec_.input.path}, {job_.work.stamp}};
+    if (job_.work.is_message() && !spec_.input.packs)
+      return {{spec_.input.path}, {job_.work.stamp}, job_.bytes_of_item(0)};
     NamedFiles files;
     Folder root(spec_.input.path);
     root.follow_links(spec_.input.follows_links);
@@ -111,7 +114,7 @@ class ChecksumWriter {
     NamedFiles files;
     team_.lead([&] { files = find(); });
     team_.share(files.names, files.stamps);
-    std::vector<std::string> digests = digest_all(files.names.size(), [&](std::uint64_t i) {
+    std::vector<std::string> digests = digest_all(files.names.size(), files.bytes, [&](std::uint64_t i) {
       thread_local std::vector<std::uint8_t> buffer(hashed_step_bytes);
       const File file = File::open(files.names[i], O_RDONLY);
       Sha256 digest;
@@ -137,13 +140,16 @@ class ChecksumWriter {
                                          .value_or(work.is_message() ? "-" : ".");
     Checksums sums;
     std::vector<std::uint64_t> files;
+    std::uint64_t bytes = 0;
     for (std::uint64_t i = 0; team_.leads() && i < work.size(); ++i) {
       if (!work.is_wanted(i, EntryKind::file)) continue;
       files.push_back(i);
+      bytes += job_.bytes_of_item(i);
       sums.names.push_back(work.is_message() ? root : root / work.entry(i).path);
     }
     team_.share(files);
-    sums.digests = digest_all(files.size(), [&](std::uint64_t i) { return digest_of_entry(files[i]); });
+    sums.digests =
+        digest_all(files.size(), bytes, [&](std::uint64_t i) { return digest_of_entry(files[i]); });
     return sums;
   }
 
@@ -167,8 +173,9 @@ class ChecksumWriter {
     team_.add_progress(bytes);
   }
 
-  // The ranks take the numbers in turn. One whose host still sees an old file leaves it to rank 0.
-  std::vector<std::string> digest_all(std::uint64_t count, const Digester& digest_of) {
+  // The ranks take the numbers in turn. One whose host still sees an old file leaves it to rank 0. `bytes`
+  // is the size of them all, for rank 0's progress.
+  std::vector<std::string> digest_all(std::uint64_t count, std::uint64_t bytes, const Digester& digest_of) {
     std::vector<std::string> digests(count);
     const unsigned readers = job_.workers.readers();
     const auto digest_one = [&](std::uint64_t i) {
@@ -186,8 +193,8 @@ class ChecksumWriter {
       throw stopped_error(job_.work.name);
     };
     team_.reset_progress();
-    job_.console.begin_progress("summing", unbounded);
-    team_.together([&] { fill(readers); }, [&](std::uint64_t bytes) { job_.console.show_progress(bytes); });
+    job_.console.begin_progress("computing checksums", bytes);
+    team_.together([&] { fill(readers); }, [&](std::uint64_t done) { job_.console.show_progress(done); });
 
     const auto rank = narrow<unsigned>(team_.rank());
     std::map<std::uint64_t, std::string> own;

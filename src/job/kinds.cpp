@@ -33,7 +33,7 @@ InputKind input_kind(const JobSpec& spec, const Location& input, const Location&
   const bool is_plaintext = spec.operation == Operation::encrypt;
   if ((spec.input.packs || spec.output.updates) && input.kind != PathKind::nothing && !input.is_folder())
     refuse(fmt::format("--{} needs a directory tree as the input", spec.input.packs ? "pack" : "update"),
-           "name one");
+           "name a folder, or drop that option");
   if (spec.input.packs) return InputKind::tree_to_pack;
 
   if (is_plaintext ? input.is_folder() : input.is_tree()) {
@@ -86,7 +86,7 @@ Kinds find_kinds(const JobSpec& spec) {
   const bool updates = spec.output.updates && identify(spec.output.path).kind == PathKind::tree &&
                        !awaits_its_envelope(spec.output);
   if (spec.operation == Operation::encrypt && !updates && !spec.keys.envelope.empty())
-    throw Error(ExitCode::usage, "--envelope: has nobody to be for",
+    throw Error(ExitCode::usage, "--envelope: only a job with recipients or a passphrase writes an envelope",
                 "add --recipient, --recipients-file or --passphrase");
   return {input, output_kind(spec, input, original), updates};
 }

@@ -237,15 +237,17 @@ void prepare(PreparedJob& job, Team& team, Console& console, KeyHolder* keys) {
   choose_keys(job, chooser);
   if (job.keys.input.format) check_writes_into_no_tree(spec, &job.keys.input);
   if (job.keys.output.format) check_writes_into_no_tree(spec, &job.keys.output);
-  list_work(job, team, console);
+  console.during("listing the files", [&] { list_work(job, team, console); });
   check_number_of_parts(job);
 
   if (spec.operation == Operation::verify) {
-    job.output = make_comparison(job, console);
+    job.output = console.during("listing the original", [&] { return make_comparison(job, console); });
   } else if (!spec.output.dry_run) {
-    job.output = make_output(job, team, console);
+    job.output = console.during("preparing the output", [&] { return make_output(job, team, console); });
   } else if (job.kinds.output == OutputKind::tree) {
-    job.changes = preview_tree(tree_job(job, console)).reconciliation.changes(true);
+    job.changes = console.during("comparing with the output", [&] {
+      return preview_tree(tree_job(job, console)).reconciliation.changes(true);
+    });
   }
 }
 

@@ -34,7 +34,7 @@ class Runner {
       const std::uint64_t redone_bytes = bytes_not_taken_over(leftover_bytes);
       if (on_rank_0(has_doubtful_items())) reread_doubtful_items();
       if (job_.spec.output.verifies && !job_.is_pipe) read_back();
-      team_.lead([&] { publish(); });
+      job_.console.during("finishing the output", [&] { team_.lead([&] { publish(); }); });
       return resumed_bytes - redone_bytes;
     } catch (const Error& error) {
       // A resumed encryption that fails keeps its stopped job, in case the input can be put back as it was.
@@ -54,7 +54,8 @@ class Runner {
                           ? fmt::format("resuming: {} are done already", show_size(*saved_bytes_))
                           : fmt::format("comparing {} with what the output holds", show_size(*saved_bytes_)));
     share_list();
-    run_pass(Purpose::prove, "checking", [&](std::uint64_t index) { return job_.written_units(index); });
+    run_pass(Purpose::prove, "checking the earlier work",
+             [&](std::uint64_t index) { return job_.written_units(index); });
     restart_disproved_items();
   }
 
@@ -129,7 +130,7 @@ class Runner {
 
   void reread_doubtful_items() {
     share_list();
-    run_pass(Purpose::reread, "rereading", [&](std::uint64_t index) {
+    run_pass(Purpose::reread, "rereading the input", [&](std::uint64_t index) {
       return reports_.findings.doubtful.contains(index) ? job_.written_units(index) : RangeSet();
     });
   }
@@ -141,7 +142,7 @@ class Runner {
       bytes += is_read_back(work_, i) ? job_.layout_of(i).whole().plaintext_bytes() : 0;
     const Pass pass = pass_for(Purpose::read_back);
     team_.reset_progress();
-    job_.console.begin_progress("verifying", bytes);
+    job_.console.begin_progress("verifying the output", bytes);
     run_in_rounds(job_.traits.resumable, read_back_rounds(pass));
     sync_step([&] {
       if (work_.is_message() && team_.leads()) pass.check_input(0, *pass.open_input(0, {}));
@@ -282,9 +283,11 @@ class Runner {
 
   // Runs `step` on the ranks that touch files, and collects their reports.
   void sync_step(const Team::Step& step) {
-    team_.together([&] {
-      const Timed timed(team_.trace(), Phase::sync);
-      if (std::cmp_less(team_.rank(), job_.workers.readers())) step();
+    job_.console.during("waiting for the storage", [&] {
+      team_.together([&] {
+        const Timed timed(team_.trace(), Phase::sync);
+        if (std::cmp_less(team_.rank(), job_.workers.readers())) step();
+      });
     });
     reports_.collect(team_, work_);
   }

@@ -40,7 +40,7 @@ ChunkTrial chunk_trial(const Path& folder, const Cipher& cipher, bool salvages) 
 
 Error lost_header_error(const Path& folder, const char* fault) {
   return {ErrorKind::damaged, (folder / part_name(0)).native(),
-          fmt::format("its header {}, so the copy in {} serves", fault, header_copy_in(folder).native()),
+          fmt::format("its header {}, so the copy in {} is used", fault, header_copy_in(folder).native()),
           "use another copy of this part"};
 }
 

@@ -56,7 +56,7 @@ void Team::together(const Step& step, const Watcher& watcher) {
     any_busy = busy != 0;
     if (halted != 0) halt();
     if (stopping != 0) stop_agreed_ = true;
-    if (watcher && halted == 0) watcher(progress);
+    if (const Watcher& told = watcher ? watcher : usual_watcher_; told && halted == 0) told(progress);
   }
   if (halted_) share_failure(failure);
 }

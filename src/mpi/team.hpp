@@ -36,7 +36,9 @@ class Team final : public Supervisor {
   // the lowest such rank's error, as a SharedError. Meanwhile the ranks exchange a pulse ten times a
   // second, however long the step blocks; `watcher` gets the sum of their progress.
   void together(const Step& step, const Watcher& watcher = {});
-  // The same, for a step that is rank 0's alone.
+  // It is called at each pulse of every step that has no watcher of its own.
+  void set_usual_watcher(Watcher watcher) { usual_watcher_ = std::move(watcher); }
+  // As `together`, for a step that is rank 0's alone.
   void lead(const Step& step);
   // Runs `work` on every rank, and meanwhile this team is only the ranks that gave the same `group`. So
   // `work` may have steps of its own. It returns when all groups have finished, and then throws the first
@@ -72,6 +74,7 @@ class Team final : public Supervisor {
 
   Communicator* communicator_;  // of this rank's group, while it is in one
   Trace trace_;
+  Watcher usual_watcher_;
   bool set_up_ = false;
   bool produces_ = false;
   std::atomic<std::uint64_t> progress_{0};

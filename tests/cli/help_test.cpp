@@ -8,19 +8,27 @@ namespace {
 class Help : public Transcript {
  protected:
   // The lines of a help text that `filter`, a shell pipeline, picks.
-  Words lines_of_help(const std::string& command, const std::string& filter) {
-    std::istringstream text(ok("aes_cluster " + command + " --help | " + filter).out);
+  Words lines_of_help(const std::string& command, const std::string& filter,
+                      const std::string& option = "--help") {
+    std::istringstream text(ok("aes_cluster " + command + " " + option + " | " + filter).out);
     Words lines;
     for (std::string line; std::getline(text, line);) lines.push_back(line);
     return lines;
   }
+  // Without the short names of options.
+  Words lines_of_full_help(const std::string& command, const std::string& filter) {
+    return lines_of_help(command, "sed 's/^  -., /  /' | " + filter, "--help-all");
+  }
   Words commands() { return lines_of_help("", R"(sed -n '/^Commands:/,/^$/p' | grep -oP '^  \K\S+')"); }
-  Words options_of(const std::string& command) { return lines_of_help(command, R"(grep -oP '^  \K--\S+')"); }
+  Words options_of(const std::string& command) {
+    return lines_of_full_help(command, R"(grep -oP '^  \K--\S+')");
+  }
   Words examples_of(const std::string& command) {
     return lines_of_help(command, R"(sed -n '/^Examples:/,/^$/p' | grep -oP '^  \K[^#].*')");
   }
   std::string entry_of(const std::string& command, const std::string& option) {
-    return lines_of_help(command, "awk '!/^   / { on = $1 == \"" + option + "\" } on' | tr -s ' \\n' ' '")
+    return lines_of_full_help(command,
+                              "awk '!/^   / { on = $1 == \"" + option + "\" } on' | tr -s ' \\n' ' '")
         .at(0);
   }
 };
@@ -36,10 +44,10 @@ TEST_F(Help, TheOverviewHasCommandsExamplesAndExitCodesButNoOptions) {
   EXPECT_EQ(lines_of_help("", "sed -n '/^  --/p'"), Words{});
 }
 
-TEST_F(Help, EverydayOptionsComeFirstAndStudySettingsLast) {
+TEST_F(Help, BasicOptionsComeFirstAndStudySettingsLast) {
   for (const std::string command : {"encrypt", "decrypt", "verify", "bench", "tune"}) {
-    const Words headings = lines_of_help(command, R"(grep -B1 '^  --' | grep '^[A-Z].*:$')");
-    EXPECT_EQ(headings.front(), "Everyday options:") << command;
+    const Words headings = lines_of_full_help(command, R"(grep -B1 '^  --' | grep '^[A-Z].*:$')");
+    EXPECT_EQ(headings.front(), "Input, output and keys:") << command;
     EXPECT_TRUE(headings.back().starts_with("Study settings")) << command;
   }
 }
@@ -47,7 +55,20 @@ TEST_F(Help, EverydayOptionsComeFirstAndStudySettingsLast) {
 TEST_F(Help, EveryPageFitsATerminal) {
   Words pages = commands();
   pages.emplace_back("");
-  for (const std::string& page : pages) EXPECT_EQ(lines_of_help(page, "awk 'length > 80'"), Words{});
+  for (const std::string& page : pages)
+    EXPECT_EQ(lines_of_help(page, "awk 'length > 80 || NR > 60'"), Words{}) << page;
+  EXPECT_EQ(lines_of_help("", "awk 'length > 80'", "--help-all"), Words{});
+}
+
+TEST_F(Help, AShortPageHasEverydayOptionsAndLeadsToTheRest) {
+  for (const std::string& command : commands()) {
+    const std::string page = ok("aes_cluster " + command + " --help").out;
+    EXPECT_NE(page.find("Everyday options:"), std::string::npos) << command;
+    EXPECT_TRUE(page.ends_with("aes_cluster " + command + " --help-all shows every option.\n")) << page;
+    EXPECT_NE(ok("aes_cluster --help-all").out.find(ok("aes_cluster " + command + " --help-all").out),
+              std::string::npos);
+  }
+  EXPECT_EQ(lines_of_help("encrypt", "grep -c -e '-o, --output PATH' -e --stripe-size"), Words{"1"});
 }
 
 TEST_F(Help, ACommandListsExactlyTheOptionsThatItTakes) {
@@ -58,7 +79,7 @@ TEST_F(Help, ACommandListsExactlyTheOptionsThatItTakes) {
     all.insert(listed[command].begin(), listed[command].end());
   }
   EXPECT_GE(all.size(), 42U);
-  const Words switches = lines_of_help("encrypt", R"(grep -oP '^  \K--\S+(?=  )')");
+  const Words switches = lines_of_full_help("encrypt", R"(grep -oP '^  \K--\S+(?=  )')");
   for (const std::string command : {"keygen", "info"}) {
     for (const std::string& option : all) {
       const bool is_switch = option == "--salvage" || option == "--contents-only" || option == "--unpack" ||

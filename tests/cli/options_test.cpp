@@ -34,7 +34,12 @@ TEST_F(Options, EachHintWorksWhenFollowed) {
   };
   ok("aes_cluster --input data --output sealed && cp data 'my data'");
   const std::vector<Mistake> mistakes{
-      {"data", "write --input before it", "--input data"},
+      {"data", "write encrypt or --input before it", "encrypt data"},
+      {"encrypt data second", "write --output before it", "encrypt data -o second"},
+      {"verify sealed data", "write --against before it", "verify sealed --against data"},
+      {"decrypt -i me.txt data.enc", "an identity needs --identity", "decrypt -i data.enc -o back"},
+      {"encrypt -output data", "two dashes", "encrypt --output third data"},
+      {"encrypt data -o=fourth", "a space before its value", "encrypt data -o fourth"},
       {"--input data copy", "write --output before it", "--input data --output copy"},
       {"--input my data", "in quotes", "--input 'my data'"},
       {"keygen new.key", "write --output before it", "keygen --output new.key"},

@@ -31,6 +31,25 @@ TEST(CommandLines, GiveAValueAsItWasTyped) {
   }
 }
 
+TEST(CommandLines, TakeAPathAfterACommand) {
+  for (const char* words : {"decrypt a.enc -o b", "decrypt -o b a.enc", "decrypt -i a.enc --output b",
+                            "-o b decrypt --force a.enc", "decrypt -o b -- a.enc"}) {
+    const JobSpec spec = job_of(words);
+    EXPECT_EQ(spec.operation, Operation::decrypt) << words;
+    EXPECT_EQ(spec.input.path, "a.enc") << words;
+    EXPECT_EQ(spec.output.path, "b") << words;
+  }
+  EXPECT_EQ(job_of("encrypt - -o b").input.path, "-");
+  EXPECT_EQ(job_of("encrypt list").input.path, "list");
+  EXPECT_EQ(job_of("encrypt -- --force").output.path, "--force.enc");
+  EXPECT_EQ(job_of("-i data --context -output").keys.format.context, "-output");
+  for (const char* words : {"encrypt a b", "encrypt a -i b", "encrypt a -i a", "decrpt a", "keygen a",
+                            "encrypt -x", "encrypt -o -i a", "encrypt -ia"}) {
+    SCOPED_TRACE(words);
+    EXPECT_MISTAKE(job_of(words), "");
+  }
+}
+
 TEST(CommandLines, NeedSomethingAfterAnEqualsSign) {
   for (const char* words : {"--context", "empty", "write --context ''"})
     EXPECT_MISTAKE(job_of("--input data --context= encrypt"), words);
