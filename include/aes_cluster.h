@@ -73,6 +73,18 @@ aes_cluster_status aes_cluster_key_set_checking(aes_cluster_key* key, int checki
 aes_cluster_status aes_cluster_locate(uint64_t message_size, uint64_t offset, uint64_t size,
                                       uint64_t* sealed_offset, uint64_t* sealed_size);
 
+/* The calls for slices are aes_cluster_seal, aes_cluster_open and aes_cluster_ctr. They refuse compressed
+ * data.
+ *
+ * The GPU that holds the input, or else the output, works on device or managed memory where it lies, if that
+ * is aligned to 16 bytes. Any other buffer is copied through GPU memory, 16 MiB at a time. If both are
+ * pageable, OpenSSL does the work on the calling thread, and CUDA is not started. A build without CUDA takes
+ * only host memory and a NULL stream.
+ *
+ * A call cannot be captured in a CUDA graph. It leaves the thread's current GPU as it found it. A key keeps
+ * about 32 MiB of GPU memory for each thread that is in a call at once, so free it before cudaDeviceReset. It
+ * also remembers each header that it has met, at about 150 bytes each. */
+
 /* Sealing. `context` is the program's --context; NULL is the same as "". */
 
 /* Starts a new message under a fresh random salt, and fills in its header, in host memory. */
@@ -114,7 +126,16 @@ aes_cluster_status aes_cluster_ctr(aes_cluster_key* key, const uint8_t iv[AES_CL
                                    uint64_t offset, const void* input, void* output, size_t size,
                                    void* stream);
 
-/* Files. These calls read and write as the program does, on many threads, and a file is whole or absent. */
+/* Files. These calls read and write as the program does, on many threads, and a file is whole or absent.
+ *
+ * A chunk is done on the GPU if any of its bytes are in that GPU's memory, and otherwise on up to 16 cores. A
+ * reader also takes compressed data, and checks a file of a tree against its manifest. With `force`, a new
+ * file takes over the old one's permissions, group and ACL. `identities` alone do not choose the key of a new
+ * file, and are refused. A stopped write cannot be resumed.
+ *
+ * A forked child may make calls on host memory, unless another thread was in a call at the time of the fork.
+ * A large call may map its file. It then installs a handler for SIGBUS, so that a file that shrinks is an
+ * error, and passes any other fault to the handler that was there before. */
 
 /* Zero it, then set `size`. A NULL pointer to it means the same. Each list ends in NULL. */
 typedef struct aes_cluster_file_options {
@@ -216,7 +237,8 @@ aes_cluster_status aes_cluster_archive_reader(aes_cluster_archive* archive, uint
 /* Takes NULL too. */
 void aes_cluster_archive_free(aes_cluster_archive* archive);
 
-/* The file calls keep their buffers for the next one, though no key. This frees those that are not in use. */
+/* The file calls keep their buffers for the next one, though no key. This frees those that are not in use.
+ * Call it before cudaDeviceReset. */
 void aes_cluster_release_buffers(void);
 
 #ifdef __cplusplus

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Many nodes, with one rank for each GPU. The arguments are the program's:
 #
-#   sbatch jobs/many-nodes.sbatch --input "/scratch/run 7.bin"
-#   sbatch --nodes=16 --ntasks-per-node=4 --gpus-per-node=4 jobs/many-nodes.sbatch --input big.bin --split 4G
+#   sbatch jobs/many-nodes.sbatch encrypt "/scratch/run 7.bin"
+#   sbatch --nodes=16 --ntasks-per-node=4 --gpus-per-node=4 jobs/many-nodes.sbatch encrypt big.bin --split 4G
 #
 # Set AES_CLUSTER to the program's path if it is not on the PATH. Options to sbatch override those below.
 #

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # One GPU on one node. The arguments are the program's:
 #
-#   sbatch jobs/one-gpu.sbatch --input "/scratch/run 7.bin"
-#   sbatch jobs/one-gpu.sbatch decrypt --input "/scratch/run 7.bin.enc" --output /scratch/back.bin
+#   sbatch jobs/one-gpu.sbatch encrypt "/scratch/run 7.bin"
+#   sbatch jobs/one-gpu.sbatch decrypt "/scratch/run 7.bin.enc" --output /scratch/back.bin
 #
 # Set AES_CLUSTER to the program's path if it is not on the PATH. Options to sbatch override those below.
 #

@@ -2,8 +2,8 @@
 # What lies on each node's own disk, such as a checkpoint, goes to shared storage or comes back. The arguments are
 # the program's, and {node} in a path stands for each host's name. Name the nodes that have the data:
 #
-#   sbatch --nodelist='gpu[01-04]' jobs/per-node.sbatch --input /local/ckpt --output '/scratch/ckpt.{node}.enc'
-#   sbatch --nodelist='gpu[01-04]' jobs/per-node.sbatch decrypt --input '/scratch/ckpt.{node}.enc' --output /local/ckpt
+#   sbatch --nodelist='gpu[01-04]' jobs/per-node.sbatch encrypt /local/ckpt --output '/scratch/ckpt.{node}.enc'
+#   sbatch --nodelist='gpu[01-04]' jobs/per-node.sbatch decrypt '/scratch/ckpt.{node}.enc' --output /local/ckpt
 #
 # Most sites clear local disks when a job ends. There, run this as a command of the batch script that made the data,
 # and it takes every node of that job.

@@ -2,7 +2,7 @@
 # A job longer than the time limit: it stops two minutes before the limit, requeues itself and resumes.
 # The arguments are the program's:
 #
-#   sbatch --time=4:00:00 jobs/requeue.sbatch --input "/scratch/run 7.bin"
+#   sbatch --time=4:00:00 jobs/requeue.sbatch encrypt "/scratch/run 7.bin"
 #
 # Set AES_CLUSTER to the program's path if it is not on the PATH. Options to sbatch override those below.
 # AES_CLUSTER_MAX_RESTARTS (default 20) ends a job whose turns are too short to make headway.

@@ -9,6 +9,10 @@ install(FILES ../include/aes_cluster.h TYPE INCLUDE)
 install(FILES ../CHANGELOG.md ../CONTRIBUTING.md ../LICENSE ../README.md TYPE DOC)
 install(DIRECTORY ../docs ../examples ../configs ../include ../jobs ../results TYPE DOC
   PATTERN __pycache__ EXCLUDE PATTERN logs EXCLUDE)
+# The manual links to these.
+foreach(folder src/cuda tests/cluster tests/sites)
+  install(FILES ../${folder}/README.md DESTINATION ${CMAKE_INSTALL_DOCDIR}/${folder})
+endforeach()
 install(FILES completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME aes_cluster)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/aes_cluster)

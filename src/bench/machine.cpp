@@ -52,7 +52,8 @@ std::uint64_t usable_memory_bytes() {
 std::uint64_t free_space_bytes(const std::string& directory) {
   struct statvfs status {};
   if (statvfs(directory.c_str(), &status) != 0) throw file_error(directory, "learn its free space");
-  return status.f_bavail * status.f_frsize;
+  // Some network file systems report no capacity at all.
+  return status.f_blocks == 0 ? std::numeric_limits<std::uint64_t>::max() : status.f_bavail * status.f_frsize;
 }
 
 std::string cpu_name() {

@@ -78,7 +78,8 @@ void read_archive_options(const Arguments& arguments, JobSpec& spec) {
 
 void read_paths(const Arguments& arguments, JobSpec& spec) {
   if (!arguments.has("input"))
-    throw Error(ExitCode::usage, "no --input", "aes_cluster --help shows how to use this program");
+    throw Error(ExitCode::usage, "no input is named: write its path after the command, or after --input",
+                "aes_cluster --help shows how to use this program");
   spec.input.path = arguments.path("input");
   spec.input.against = arguments.path("against");
   spec.input.files_from = arguments.path("files-from");

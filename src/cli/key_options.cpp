@@ -71,7 +71,8 @@ JobSpec rewrap_spec(const Arguments& arguments) {
     arguments.refuse("input", "rewrap takes no pipe",
                      "name only the --envelope, which is all that it changes");
   if (spec.input.path.empty() && spec.keys.envelope.empty())
-    throw Error(ExitCode::usage, "no --input", "aes_cluster rewrap --help shows how to use this command");
+    throw Error(ExitCode::usage, "no input is named: write its path after the command, or after --input",
+                "aes_cluster rewrap --help shows how to use this command");
   spec.keys.format.context = context_option(arguments, "context");
   spec.keys.identities = arguments.paths("identity");
   spec.output.recipients = recipient_options(arguments);

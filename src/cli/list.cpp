@@ -15,7 +15,8 @@ namespace {
 
 JobSpec list_spec(const Arguments& arguments) {
   if (!arguments.has("input"))
-    throw Error(ExitCode::usage, "no --input", "aes_cluster list --help shows how to use this command");
+    throw Error(ExitCode::usage, "no input is named: write its path after the command, or after --input",
+                "aes_cluster list --help shows how to use this command");
   JobSpec spec;
   spec.operation = Operation::decrypt;
   spec.input = {.path = arguments.path("input"),

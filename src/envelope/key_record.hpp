@@ -4,6 +4,8 @@
 // lies in OUTPUT.aes_cluster-key. That is a cobblestone file under their own key, followed by the envelope:
 //
 //   | the job's key, 32 bytes | SHA-256 of the recipients, and of the envelope, 64 hex digits each |
+//
+// Its context is a zero byte, "aes_cluster job key 1" and a zero byte.
 
 #include "core/secret.hpp"
 #include "io/file.hpp"

@@ -13,6 +13,11 @@ namespace aes_cluster {
 //   aes_cluster journal 1
 //   {"id": ..., "settings": {...}, "header": HEX, "input": ..., "done": [[BEGIN, END], ...]}
 //   HMAC-SHA-256, in hex, of the two lines above
+//
+// The HMAC's key is 32 bytes that HKDF-Expand with SHA-512 derives from the job's key, with the info string
+// "aes_cluster journal key". A tree has no header and no ranges here, but a progress file. A job that
+// compresses counts its input, in units of 16 KiB. It draws a new salt when it resumes, and until it has
+// sealed the earlier frames again, `header` has up to 8 headers, the newest first.
 struct Journal {
   std::string id;                               // of the partial output
   std::map<std::string, std::string> settings;  // those that shape the output

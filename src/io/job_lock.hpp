@@ -34,6 +34,10 @@ class LockWatcher {
 //
 // A killed job leaves the file behind, and the next job takes it over once it knows that the holder is gone.
 // On the holder's own host, it looks for the process. On another, it watches the file for a few seconds.
+//
+// The file has one line, "ID PROCESSES PID START_TIME HOST". PROCESSES is the kernel's boot ID, the device of
+// /proc and the user's ID, joined by "/": two jobs with the same value see the same processes. START_TIME
+// tells rank 0 from a later process with its PID.
 class JobLock {
  public:
   // Throws ErrorKind::busy if a running job holds it. `patient` waits a few seconds first, because a job that

@@ -17,6 +17,17 @@ namespace aes_cluster {
 //   OUTPUT.aes_cluster-key          the key of a job that has recipients, sealed under the user's own
 //   OUTPUT.aes_cluster-manifest     a tree's next manifest, while files move into the published tree
 //   OUTPUT.aes_cluster-folders      how the folders were, while a decryption adds to a folder
+//   OUTPUT.aes_cluster-finished     under --per-node, the key of a node that has finished, until all have
+//   OUTPUT.aes_cluster-replaced-ID  a checkpoint that is being replaced, where two names cannot be swapped
+//
+// These last only a moment: `lock-x`, while a dead job's lock is taken over; `probe-a` to `probe-d`, which
+// test the file system; `node-N-ID`, by which --per-node finds that two nodes share an output; and
+// `journal-new` and `new-ID`, the temporary names of records and of small outputs. If OUTPUT is longer than
+// 200 bytes, its SHA-256 stands for it.
+//
+// `progress`, `manifest` and `folders` have the format of a manifest. The first has "progress ID" in place of
+// "manifest" in its context, and gives each unfinished file its ranges of finished chunks. The last has
+// "folders" there, and lists the folders that the job creates as entries that failed.
 //
 // Every fresh start draws a new ID, so a rank that finds the partial output is sure to share rank 0's folder.
 class Staging {

@@ -31,7 +31,7 @@ double spared_share(const Circumstances& circumstances) {
 }  // namespace
 
 GpuRole gpu_role(const Pace& pace, const Circumstances& circumstances) {
-  // A pipe is taken to be half way.
+  // A pipe does not tell its length, so as much is taken to be left as has come.
   const std::uint64_t bytes_left = pace.bytes_left == unbounded ? pace.bytes : pace.bytes_left;
   if (pace.bytes == 0 || pace.seconds < shortest_pace_seconds || bytes_left < fewest_bytes)
     return GpuRole::none;

@@ -45,9 +45,9 @@ TEST_F(Install, TheManPageHasEveryCommandAndOption) {
   const std::string page = "sed 's/\\\\-/-/g' " BUILD_PATH "/packaging/aes_cluster.1";
   const Outcome in_help = ok("for command in $(" + list_commands +
                              "); do echo $command; "
-                             "aes_cluster $command --help | grep -oP '^  \\K--\\S+'; done");
+                             "aes_cluster $command --help-all | grep -oP '^  (-., )?\\K--\\S+'; done");
   EXPECT_NE(in_help.out.find("\ndecrypt\n--input\n"), std::string::npos);
-  EXPECT_EQ(ok(page + " | grep -oP '^.SS \\K.*|^.fB\\K--[a-z-]+(?=.fR( .fI|$))'").out, in_help.out);
+  EXPECT_EQ(ok(page + " | grep -oP '^.SS \\K.*|^.fB(-.,.~)?\\K--[a-z-]+(?=.fR( .fI|$))'").out, in_help.out);
 }
 
 TEST_F(Install, BashCompletesEveryCommandAndOption) {
@@ -55,8 +55,8 @@ TEST_F(Install, BashCompletesEveryCommandAndOption) {
   for (std::string command; commands >> command;) {
     EXPECT_EQ(complete(command), command);
     const std::string in_help =
-        ok("aes_cluster " + command + " --help | grep -oP '^  \\K--\\S+' | xargs").out;
-    EXPECT_EQ(complete(command + " --") + "\n", "--help " + in_help);
+        ok("aes_cluster " + command + " --help-all | grep -oP '^  (-., )?\\K--\\S+' | xargs").out;
+    EXPECT_EQ(complete(command + " --") + "\n", "--help --help-all " + in_help);
   }
 }
 

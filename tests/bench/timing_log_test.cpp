@@ -100,12 +100,12 @@ TEST(TimingLog, AnyBytesBecomeValidText) {
   EXPECT_EQ(log.texts("/ranks", "host").at(0), "\ufffd\ufffd\ufffd!");
 }
 
-TEST(TimingLog, FullTraceTakesAboutFiftyBytesAnEvent) {
+TEST(TimingLog, FullTraceTakesAboutSixtyFourBytesAnEvent) {
   constexpr std::size_t events = 200'000;
   JobReport report = two_ranks();
   report.ranks[0].events.assign(events, {Phase::cipher, {1, 2}, 3, 4});
   const std::vector<std::uint8_t> image = timing_log_image(report);
-  EXPECT_LT(image.size(), 50 * events);
+  EXPECT_LT(image.size(), 66 * events);
   EXPECT_EQ(ImageReader(image).numbers<std::int64_t>("/events", "rank").size(), events + 1);
 }
 

@@ -325,7 +325,7 @@ TEST_F(CompressedDamage, ToTheSeekTableOfATreesFileCostsNoData) {
     ok(fault + salvage + "tree.enc && diff -r tree back && rm -r back");
   ok("rm tree.enc/aes_cluster.manifest");
   for (const std::string& fault : {std::string(), unreadable}) {
-    lists(4, fault + salvage + "tree.enc", {"the files stand in", "1 failure"});
+    lists(4, fault + salvage + "tree.enc", {"are taken as they are", "1 failure"});
     ok("diff -r tree back && rm -r back*");
   }
 }

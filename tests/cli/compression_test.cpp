@@ -119,7 +119,7 @@ TEST_F(Compression, TheRawFormatRefusesIt) {
   write("data", "text");
   for (const std::string option : {"--compress", "--compress-level 3"}) {
     refused(2, "aes_cluster --input data --format raw --iv 000102030405060708090a0b0c0d0e0f " + option,
-            {"--compress", "cobblestone"});
+            {"--compress", "only in the default format"});
   }
 }
 

@@ -33,7 +33,7 @@ TEST_F(Output, ManyFailuresWithOneCauseAreSummedUp) {
      "encrypt data");
   ok("rm data.enc/[0-9]* && truncate -s 60 data.enc/other.enc");
   const Outcome outcome =
-      lists(4, "aes_cluster verify data.enc --json", {"and 874 more like it", "other.enc", "886 failures"});
+      lists(4, "aes_cluster verify data.enc --json", {"and 874 more like it", "other.enc", "887 failures"});
   EXPECT_LT(std::ranges::count(outcome.err, '\n'), 20) << outcome.transcript();
   EXPECT_NE(outcome.text("failures/885"), "");
 

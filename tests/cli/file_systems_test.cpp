@@ -1,4 +1,4 @@
-// One suite of operations, on each file system in the table of docs/clusters.md.
+// One suite of operations, on each file system in the table of tests/sites/README.md.
 
 #include <unistd.h>
 

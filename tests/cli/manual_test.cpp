@@ -43,28 +43,61 @@ TEST_F(Manual, ItsRecipesServeARecipientWithEachKindOfKey) {
   }
 }
 
-TEST_F(Manual, ItsGuideToKeysWorks) {
-  environment.erase("AES_CLUSTER_KEY_FILE");
-  ok("mv data big.bin && mv tree data && cp big.bin ../original");
-  ok(R"(sed -n '/^```sh/,/^```$/{/^```/!p}' "$SOURCE/docs/keys.md" >../guide && bash -euxo pipefail ../guide)");
-  ok("cmp received.bin ../original && diff -r data rescued");
-  refused(3, "aes_cluster verify --input data.enc --identity colleague.txt");
-  ok("aes_cluster verify --input new.enc --against data --identity steward.txt");
+// Its pages start with a file big.bin and a folder data.
+class Guide : public Envelopes {
+ protected:
+  Guide() {
+    environment.erase("AES_CLUSTER_KEY_FILE");
+    ok("mv data big.bin && mkdir data && mv tree data/run-1 && cp big.bin data/run-1/sample-7.bin");
+    make_file("data/run-2/sample-9.bin", 100);
+  }
+
+  // Runs a page's commands in order, after `sed` has made these edits.
+  Outcome follow(const std::string& page, const std::string& edits = "") {
+    return ok(R"(sed -n '/^```sh/,/^```$/{/^```/!p}' "$SOURCE/docs/)" + page + "\" | sed '" + edits +
+              "' >../guide && test -s ../guide && bash -euxo pipefail ../guide");
+  }
+};
+
+TEST_F(Guide, ToEncryptingWorks) {
+  ok("touch data/run-1/a.tmp data/run-1/b.h5 && mkdir data/scratch && touch data/scratch/c");
+  follow("usage.md");
+  ok("cmp restored.bin big.bin && diff -r restored data && aes_cluster verify small.enc --against big.bin");
+  EXPECT_EQ(ok("aes_cluster list chosen.enc | grep -c 'a.tmp\\|scratch' || true").out, "0\n");
+  EXPECT_EQ(ok("find listed.enc -name '*.enc' -type f").out, "listed.enc/run-1/b.h5.enc\n");
 }
 
-TEST_F(Manual, ItsGuideToArchivesWorks) {
-  ok("mv data big.bin && mkdir data && mv tree data/run-1 && mv big.bin data/run-1/sample-7.bin && cp -a "
-     "data ../original");
-  make_file("data/run-2/sample-9.bin", 100);
+TEST_F(Guide, ToSharingWorks) {
+  follow("keys.md");
+  ok("diff -r data received && diff -r data rescued");
+  refused(3, "aes_cluster verify data.enc --identity colleague.txt");
+  ok("aes_cluster verify new.enc --against data --identity steward.txt");
+}
+
+TEST_F(Guide, ToArchivesWorks) {
   SKIP_UNLESS(run("command -v par2").status == 0, "needs par2, which scripts/test installs");
   // The guide's parts are of the size that a tape likes, and par2 takes long over many blocks.
-  ok(R"(sed -n '/^```sh/,/^```$/{/^```/!p}' "$SOURCE/docs/archives.md" | sed 's/--split 100G/--split 1M/; s/-b2000/-b100/' >../guide && )"
-     "bash -euxo pipefail ../guide");
-  ok("cmp restored/run-1/sample-7.bin ../original/run-1/sample-7.bin && diff -r ../original/run-1 "
-     "restored/run-1");
+  follow("archives.md", "s/--split 100G/--split 1M/; s/-b2000/-b100/");
+  ok("diff -r data/run-1 restored/run-1 && test ! -e restored/run-2");
   ok("diff -r tape/data.tar.enc.parts data.tar.enc.parts");
+}
+
+TEST_F(Guide, ToUpdatesWorks) {
+  ok("touch data/run-1/a.tmp");
+  EXPECT_TRUE(follow("updates.md").out.starts_with("delete: run-2/sample-9.bin\nwould "));
+  EXPECT_TRUE(exists("data.enc/run-1/sample-7.bin.enc"));
+  EXPECT_FALSE(exists("data.enc/run-1/a.tmp.enc"));
   EXPECT_FALSE(exists("data.enc/run-2/sample-9.bin.enc"));
-  ok("aes_cluster verify --input data.enc --against data");
+}
+
+TEST_F(Guide, ToRecoveryWorks) {
+  std::string expected = read("big.bin");
+  ok("aes_cluster encrypt big.bin");
+  const Outcome outcome = follow("recovery.md");
+  EXPECT_EQ(outcome.out, "exit 4\nexit 4\n");
+  EXPECT_TRUE(outcome.says("damaged: 98304:16384"));
+  EXPECT_TRUE(read("start.bin") == expected.substr(0, 64 * kib));
+  EXPECT_TRUE(read("most.bin.salvaged") == expected.replace(98304, chunk_size, chunk_size, '\0'));
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ std::string hmac(const EVP_MD* digest, const std::string& key, const std::string
   return code;
 }
 
-// As docs/formats.md has it. The first block of HKDF-Expand is the HMAC of its info and a byte 1.
+// As src/format/journal.hpp has it. The first block of HKDF-Expand is the HMAC of its info and a byte 1.
 std::string journal_signature(const std::string& lines) {
   std::string key(32, '\0');
   std::iota(key.begin(), key.end(), '\0');

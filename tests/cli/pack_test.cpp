@@ -145,7 +145,7 @@ TEST_F(Packs, NameThePartsThatALongIndexNeeds) {
   ok(pack + " --split 17K && rm data.tar.enc.parts/000001");
   refused(4, "aes_cluster list --input data.tar.enc.parts",
           {"000001", "the parts up to 000002", "--salvage"});
-  EXPECT_TRUE(ok(unpack + ".parts --salvage").says("own headers serve"));
+  EXPECT_TRUE(ok(unpack + ".parts --salvage").says("own headers are used"));
   check_equal("back");
 }
 

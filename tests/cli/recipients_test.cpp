@@ -108,7 +108,8 @@ TEST_F(Recipients, ThatAreWrongFailBeforeAnyWork) {
   EXPECT_FALSE(refused(2, job + "--recipients-file ../partner", {"private key"}).says("AGE-SECRET"));
   refused(2, job + "--passphrase" + for_partner, {"--passphrase"});
   refused(2, job + "--envelope e", {"--recipient"});
-  refused(2, job + "--format raw --key-file key --iv " + key_hex(128) + for_partner, {"cobblestone"});
+  refused(2, job + "--format raw --key-file key --iv " + key_hex(128) + for_partner,
+          {"only in the default format"});
   ok(job + for_partner + " --dry-run");
   EXPECT_EQ(files_starting("data."), Names{});
 }

@@ -16,7 +16,7 @@ TEST_F(TreeSalvage, DoesWithoutTheManifest) {
     ok("rm -rf back* && cp ../manifest tree.enc/aes_cluster.manifest && " + std::string(damage) +
        " tree.enc/aes_cluster.manifest");
     refused(code, decrypt, {"aes_cluster.manifest"});
-    lists(4, mpirun(code - 2) + decrypt + " --salvage", {"the files stand in", "1 failure"});
+    lists(4, mpirun(code - 2) + decrypt + " --salvage", {"are taken as they are", "1 failure"});
     ok("diff -r tree back");
     EXPECT_EQ(ok("stat -c '%a %Y' back/small").out, ok("stat -c '640 %Y' tree.enc/small.enc").out);
     EXPECT_TRUE(exists("back.aes_cluster-incomplete"));

@@ -67,7 +67,7 @@ TEST_F(Unreadable, SectorCostsATreeOneChunkAndAHeaderNothing) {
 
   ok("rm -r back*");
   ok(bad_byte("small.enc", 0) + salvage + "data.enc && diff -r data back && rm -r back");
-  lists(4, bad_byte("manifest", 0) + salvage + "data.enc", {"the files stand in"});
+  lists(4, bad_byte("manifest", 0) + salvage + "data.enc", {"are taken as they are"});
   ok("diff -r data back");
 }
 

@@ -66,7 +66,7 @@ TEST_F(Refusals, OfAPack) {
   refused(2, "--input data --pack", {"--pack needs a directory"});
   refused(2, pack + " --output tree/inside", {"inside the input"});
   refused(2, pack + " --update", {"--update", "--pack"});
-  refused(2, pack + " --format raw --iv " + std::string(32, '0'), {"--pack", "cobblestone"});
+  refused(2, pack + " --format raw --iv " + std::string(32, '0'), {"--pack", "only in the default format"});
   refused(2, "decrypt --input file.enc --unpack", {"file.enc", "not a pack"});
   const std::string decrypt = "decrypt --input tree.tar.enc";
   refused(2, decrypt + " --unpack --output -", {"--unpack", "standard output"});

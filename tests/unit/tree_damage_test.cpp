@@ -133,8 +133,8 @@ TEST_F(TreeDamage, EveryDifferenceFromTheOriginalIsNamed) {
   flip_bit("data/a", 7);
   flip_bit("data/middling", 70000);
   ends(4, verify_ + " --against data",
-       {"data/link: points", "data/new: is not in", "data/b: is missing", "data/a at byte 7",
-        "data/middling at byte 70000"});
+       {"data/link: is a symbolic link with another target", "data/new: is not in", "data/b: is missing",
+        "data/a at byte 7", "data/middling at byte 70000"});
 }
 
 }  // namespace

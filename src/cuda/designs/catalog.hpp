@@ -1,6 +1,6 @@
 #pragma once
 
-// Every design, as the choices that make it. docs/designs.md says where the papers leave a choice open.
+// Every design, as the choices that make it. results/designs says where the papers leave one open.
 
 #include "cuda/designs/blowfish.hpp"
 #include "cuda/designs/byte_aes.hpp"

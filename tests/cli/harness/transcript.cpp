@@ -51,6 +51,10 @@ void set_up_mpi(Environment& environment, const std::string& temporary_folder) {
   environment["OMPI_MCA_btl_vader_backing_directory"] = temporary_folder;
 }
 
+bool is_default_timing_log(const std::string& name) {
+  return name.starts_with("aes_cluster-") && name.ends_with(".h5");
+}
+
 // Progress, "resuming: ..." and "warning: ..." all begin with a word in -ing.
 bool is_remark(const std::string& line) {
   return line.substr(0, line.find_first_of(" :")).ends_with("ing") || line.starts_with("timing log: ");
@@ -190,6 +194,7 @@ Names Transcript::snapshot() const {
     // Beside a stopped job's journal, the lock file may come and go.
     const std::string& name = entry.path().native();
     if (name.ends_with("-lock") && fs::exists(name.substr(0, name.size() - 4) + "journal")) continue;
+    if (is_default_timing_log(entry.path().filename())) continue;  // a job that has begun leaves one
     struct stat status {};
     lstat(entry.path().c_str(), &status);
     std::string line = entry.path().lexically_relative(path(".")).string() + " " + to_string(status.st_ino);
@@ -215,7 +220,7 @@ Names Transcript::files(const std::string& folder) const {
   Names names;
   for (const auto& entry : fs::directory_iterator(path(folder))) {
     const std::string name = entry.path().filename();
-    if (!(name.starts_with("aes_cluster-") && name.ends_with(".h5"))) names.insert(name);
+    if (!is_default_timing_log(name)) names.insert(name);
   }
   return names;
 }

@@ -88,7 +88,7 @@ class Transcript : public testing::Test {
   Outcome fails(int code, const std::string& command, const Words& words = {});
   // For a job that names each of its failures: it exits with `code`, and says all the words.
   Outcome lists(int code, const std::string& command, const Words& words = {});
-  // Fails, and leaves every file of the working folder as it was.
+  // Fails, and leaves every file of the working folder as it was, but for the default timing logs.
   Outcome refused(int code, const std::string& command, const Words& words = {});
   // Succeeds, and no rank takes 512 MiB.
   void check_memory(const std::string& command);
