@@ -54,6 +54,6 @@ figures:
     where: {sweep: [random, samples]}
     x: link
     y: seconds
-    series: [compressor, compression_ratio]
+    series: [compressor, sample]
     panels: per_node
     log: true

@@ -33,6 +33,12 @@ sweeps:
     size: 256M
     link: [700mbit, 4gbit]
     options: {io: scatter, no-overlap: [true, false], no-sync: true, fragment-size: 1M}
+  others:
+    ranks: [4, 5, 7]
+    size: 384M
+    link: [1500mbit, 6gbit]
+    repeats: 3
+    options: {io: scatter, no-overlap: [true, false], no-sync: true, fragment-size: 1M}
   fragments:
     ranks: 4
     size: 256M
@@ -53,7 +59,7 @@ figures:
     series: [io, overlap]
   links.svg:
     title: 256 MiB scattered over 4 hosts
-    where: {ranks: 4, io: scatter, fragment_size: 1 MiB}
+    where: {ranks: 4, io: scatter, size: 256 MiB, fragment_size: 1 MiB}
     x: link
     y: [seconds, communication]
     series: overlap

@@ -59,7 +59,7 @@ figures:
     y: ceiling_share
     series: [io, size]
   copy.svg:
-    title: The storage's ceiling
+    title: A copy with no cipher. The top of each bar, its fastest repeat, is the ceiling
     where: {group: storage}
     x: hosts
     y: gb_per_s

@@ -5,6 +5,7 @@ launcher: srun
 warm-up: 1
 repeats: 3
 
+# For predict, give each sweep the rate of a node's link, such as `link: 25gbit`.
 sweeps:
   strong:
     ranks: [1, 2, 4, 8]
@@ -18,24 +19,24 @@ sweeps:
 
 figures:
   time:
-    title: Strong scaling
+    title: Strong scaling, time
     where: {sweep: strong}
     x: ranks
     y: seconds
     series: io
   rate:
-    title: Strong scaling, and the storage's ceiling
+    title: Strong scaling, beside a copy with no cipher
     x: ranks
     y: gb_per_s
     series: [io, name]
   speed-up:
-    title: Strong scaling
+    title: Strong scaling, speed-up
     where: {sweep: strong}
     x: ranks
     y: speed_up
     series: io
   efficiency:
-    title: Strong scaling
+    title: Strong scaling, efficiency
     where: {sweep: strong}
     x: ranks
     y: efficiency

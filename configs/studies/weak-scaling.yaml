@@ -18,24 +18,24 @@ sweeps:
 
 figures:
   time:
-    title: Weak scaling
+    title: Weak scaling, time
     where: {sweep: weak}
     x: ranks
     y: seconds
     series: io
   rate:
-    title: Weak scaling, and the storage's ceiling
+    title: Weak scaling, beside a copy with no cipher
     x: ranks
     y: gb_per_s
     series: [io, name]
   speed-up:
-    title: Weak scaling
+    title: Weak scaling, speed-up
     where: {sweep: weak}
     x: ranks
     y: speed_up
     series: io
   efficiency:
-    title: Weak scaling
+    title: Weak scaling, efficiency
     where: {sweep: weak}
     x: ranks
     y: efficiency

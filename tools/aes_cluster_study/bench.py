@@ -11,7 +11,7 @@ from .errors import StudyError
 from .files import is_hdf5
 from .tables import Row
 
-_SETUP = ("group", "name", "kernel", "block_threads", "multiprocessors", "threads", "streams", "cores")
+_SETUP = ("group", "name", "kernel", "block_threads", "multiprocessors", "threads", "streams")
 
 
 def _bounds(report: dict[str, Any], result: dict[str, Any]) -> Row:
@@ -40,6 +40,7 @@ def _rows(report: dict[str, Any]) -> list[Row]:
     return [
         {
             **{name: result.get(name, "") for name in _SETUP},
+            "cores": result.get("cores") or "",  # 0 where they were not measured
             **_cluster(report, result),
             "size": result["bytes"],
             "fragment_size": result.get("fragment_bytes") or "",

@@ -19,7 +19,7 @@ class Ceiling:
     file_system: str
     size: int
     threads: int
-    rate: float  # bytes a second: the median of the repeats
+    rate: float  # bytes a second, in the fastest repeat: a disturbance can only slow a copy down
 
 
 def ceilings_in(rows: Sequence[Row]) -> list[Ceiling]:
@@ -33,7 +33,7 @@ def ceilings_in(rows: Sequence[Row]) -> list[Ceiling]:
             file_system=str(repeats[0]["file_system"]),
             size=int(repeats[0]["size"]),
             threads=int(repeats[0]["threads"]),
-            rate=1e9 * Spread.of(row["gb_per_s"] for row in repeats).median,
+            rate=1e9 * Spread.of(row["gb_per_s"] for row in repeats).highest,
         )
         for repeats in grouped(copies, ("hosts", "ranks", "link", "file_system", "size"))
     ]

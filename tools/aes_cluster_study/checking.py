@@ -11,6 +11,7 @@ from .model import SCATTER, Cluster, Model
 from .tables import Row, as_text
 
 _SHOWN = ("size", "link", "ranks", "io", "overlap", "compression_ratio")
+_FRAGMENT_FACTOR = 2
 # The model has no term for these, so it holds only for the values that its logs have.
 _UNMODELLED = {
     "command": "command",
@@ -33,7 +34,10 @@ def _cluster_of(model: Model, log: Log) -> Cluster:
 
 def _gaps_of_run(model: Model, evidence: Evidence, log: Log, cluster: Cluster) -> list[str]:
     fitted = logs_behind(evidence, cluster)
-    return gaps_in(model, evidence, log.size, cluster) + [
+    gaps = gaps_in(model, evidence, log.size, cluster)
+    if cluster.io == SCATTER and log.fragment_size > _FRAGMENT_FACTOR * model.fragment_size:
+        gaps.append("Its fragments are much larger than those of the fitted logs.")
+    return gaps + [
         f"It ran with another {words} than the fitted logs."
         for name, words in _UNMODELLED.items()
         if fitted and log.settings.get(name) not in {each.settings.get(name) for each in fitted}
@@ -73,7 +77,7 @@ def check_text(model: Model, evidence: Evidence, logs: Sequence[Log], footnotes:
     shown = [name for name in _SHOWN if any(run[name] != "" for run in runs)]
     rows: list[Row] = []
     covered = []
-    for repeats in grouped(runs, [*shown, "outside"]):
+    for repeats in grouped(runs, [*shown, "fragment_size", "backend", "outside"]):
         run, measured = repeats[0], Spread.of(run["measured"] for run in repeats)
         error = float(run["predicted"]) / measured.median - 1
         covered += [] if run["outside"] else [abs(error)]
@@ -83,7 +87,8 @@ def check_text(model: Model, evidence: Evidence, logs: Sequence[Log], footnotes:
             | {"outside": run["outside"]}
         )
     worst = f", with a worst error of {max(covered):.0%}" if covered else ""
+    clock = ". Those on storage include the launcher's time" if model.storage else ""
     return (
-        f"Seconds of runs that the model was not fitted to\n{as_text(rows)}"
+        f"Seconds of runs that the model was not fitted to{clock}\n{as_text(rows)}"
         f"The logs cover {len(covered)} of these {len(rows)} cases{worst}.\n"
     )

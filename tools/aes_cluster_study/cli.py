@@ -15,12 +15,12 @@ from .ceiling import Ceiling, ceilings_in, row_with_share
 from .config import LAUNCHERS, read_study
 from .errors import StudyError, UsageError
 from .files import check_outputs, write_whole
-from .fitting import Evidence
+from .fitting import Evidence, way_of
 from .forecast import Question, forecast
 from .kernel_times import kernel_text
 from .launcher import Site
 from .log import Log, read_log
-from .model import Node
+from .model import SCATTER, Node
 from .perfetto import trace_of
 from .runner import launch_rows, run_study
 from .tables import as_csv
@@ -104,6 +104,7 @@ def _report(arguments: argparse.Namespace) -> None:
             for log in logs
         ]
         write_whole(arguments.csv, as_csv(rows))
+    print(f"wrote {', '.join(map(str, outputs))}", file=sys.stderr)
 
 
 def _trace(arguments: argparse.Namespace) -> None:
@@ -113,6 +114,14 @@ def _trace(arguments: argparse.Namespace) -> None:
     for log in logs:
         if (dropped := log.settings.get("dropped_events", "0")) != "0":
             print(f"{log.path}: the log lacks its last {dropped} events, so lanes end early", file=sys.stderr)
+
+
+def _showing_storage(logs: list[Log]) -> list[Log]:
+    """A study's folder has the logs of all its transports, and those from before it was given a link."""
+    others = [log for log in logs if way_of(log) != SCATTER and log.link]
+    if others and (count := len(logs) - len(others)):
+        print(f"left out: {count} of the --storage-logs, which used scatter or have no link", file=sys.stderr)
+    return others or logs
 
 
 def _predict(arguments: argparse.Namespace) -> None:
@@ -134,6 +143,7 @@ def _predict(arguments: argparse.Namespace) -> None:
         read, compute, write = (1 / rate for rate in arguments.node_rates)
         node = Node(read, compute, write, sync=0)
     logs, node_logs, storage_logs, checks = map(_read_jobs, files)
+    storage_logs = _showing_storage(storage_logs)
     question = Question(
         arguments.nodes, arguments.links, arguments.file_system, arguments.size, arguments.ratios
     )

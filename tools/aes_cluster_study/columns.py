@@ -30,6 +30,7 @@ RUN_COLUMNS: tuple[str, ...] = (
 # A job's share of the storage's ceiling is added to its row (ceiling.py). The others are worked out for each
 # figure (scaling.py).
 RUN_COLUMNS += ("ceiling_share", "speed_up", "efficiency")
+_INPUTS = {"no": "one shared input", "yes": "an input on each node"}  # by the column per_node
 _SIZES = ("size", "size_per_rank", "fragment_size")
 _SECONDS = ("seconds", *PHASES, "compute", "communication", "max_seconds", "sum_seconds")
 _TITLES = {
@@ -92,7 +93,9 @@ def label_of(row: Row, columns: Iterable[str]) -> str:
             or text in ("yes", "no", "none", "unknown")
             or column in ("size_per_rank", "fragment_size", "compression_ratio", "input_cache")
         )
-        if text and text != "0":
+        if column == "per_node" and text in _INPUTS:
+            parts.append(_INPUTS[text])
+        elif text and text != "0":
             parts.append(f"{title_of(column)} {text}" if named else text)
     return ", ".join(parts)
 

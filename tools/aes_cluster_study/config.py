@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from .columns import RUN_COLUMNS
+from .columns import RUN_COLUMNS, unit_of
 from .document import Node, read_document
 from .errors import UsageError
 from .files import PICTURE_FORMATS
@@ -228,6 +228,10 @@ def _read_figure(name: str, node: Node, option_columns: list[str]) -> FigureSpec
     for column in figure.columns():
         if column not in known:
             raise node.fault(f"figure {name}: no column {column!r}; there are {', '.join(known)}")
+    for column in (*figure.series, *figure.panels, *figure.where, *figure.relative_to):
+        if unit_of(column) == "seconds":
+            hint = "; for the option, write compressor" * (column == "compress")
+            raise node.fault(f"figure {name}: {column!r} is a measured time, which names no runs{hint}")
     return figure
 
 

@@ -1,5 +1,6 @@
 """Says where a question goes beyond the logs that the model was fitted to."""
 
+import math
 import string
 from collections.abc import Iterator, Sequence
 
@@ -46,12 +47,10 @@ def _gaps_in_links(model: Model, logs: Sequence[Log], cluster: Cluster) -> Itera
         if not logs:
             yield f"No log of scatter ran {'with' if cluster.overlap else 'without'} overlap."
             return
-    links = [log.link for log in logs if log.link]
-    if (
-        cluster.io == SCATTER
-        and not (model.both_ways if cluster.overlap else model.one_way).ceiling < cluster.link
-    ):
-        links = [log.link for log in logs if payload_rate(log) > log.link / 2 > 0]  # those that were full
+    wire = model.both_ways if cluster.overlap else model.one_way
+    # A link that scatter did not fill counts only where it has shown the hosts' ceiling.
+    takes_all = cluster.io != SCATTER or math.isfinite(wire.ceiling)
+    links = [log.link for log in logs if log.link and (takes_all or payload_rate(log) > log.link / 2)]
     if not links:
         yield "No log shows a full link of a known rate, which a study's `link` records."
     elif not min(links) / _LINK_FACTOR <= cluster.link <= max(links) * _LINK_FACTOR:
@@ -105,7 +104,7 @@ def gaps_in(model: Model, evidence: Evidence, size: int, cluster: Cluster) -> li
     logs, gaps = logs_behind(evidence, cluster), []
     if not logs:
         gaps.append(
-            f"No --storage-logs are of {_WAYS[cluster.io]}, so its links are only assumed to be as full."
+            f"No --storage-logs are of {_WAYS[cluster.io]}, so it borrows other jobs' links and start-up."
         )
     else:
         gaps += _gaps_in_nodes(logs, cluster)

@@ -17,6 +17,7 @@ from .tables import Row, Value
 
 _MARKERS = "osD^v<>P"
 _MOST_TICKS = 9
+_LEAST_TICK_GAP = 0.06  # of an axis's length; the labels of closer ticks would overlap
 _PANELS_ACROSS = 3
 _LETTERS_PER_INCH = 11
 _LEGEND_LINE_INCHES = 0.2
@@ -125,6 +126,16 @@ def _scale_x(axes: Axes, places: list[float], logarithmic: bool) -> None:
         axes.set_xlim(min(places) - 0.5, max(places) + 0.5)
 
 
+def _ticks(xs: Sequence[Value]) -> list[Value]:
+    """Chooses those of the sorted, positive `xs` whose labels have room on a logarithmic axis."""
+    least_factor = (float(xs[-1]) / float(xs[0])) ** _LEAST_TICK_GAP
+    ticks: list[Value] = []
+    for x in xs[:: math.ceil(len(xs) / _MOST_TICKS)]:
+        if not ticks or float(x) / float(ticks[-1]) >= least_factor:
+            ticks.append(x)
+    return ticks
+
+
 def _wrapped(text: str, inches: float) -> str:
     return textwrap.fill(text, int(_LETTERS_PER_INCH * inches))
 
@@ -158,7 +169,7 @@ def _draw(axes: Axes, panel: Panel, peers: Sequence[Panel], styles: dict[str, in
 
     published = [x for peer in peers for points in peer.published.values() for x in points]
     _scale_x(axes, [*place.values(), *published], numeric)
-    ticks = xs[:: math.ceil(len(xs) / _MOST_TICKS)] if numeric else xs
+    ticks = _ticks(xs) if numeric else xs
     labels = [show(panel.x, x) for x in ticks]
     axes.set_xticks([place[x] for x in ticks], labels)
     axes.set_xticks([], minor=True)
@@ -212,4 +223,7 @@ def prediction_figure(rows: Sequence[Row]) -> Figure:
         )
         for group in grouped(rows, ["io", "overlap"])
     ]
-    return panels_figure(f"PREDICTION, not measured: {show('size', rows[0]['size'])}", panels)
+    title = f"PREDICTION, not measured: {show('size', rows[0]['size'])}"
+    if outside := sum(1 for row in rows if row["outside"]):
+        title += f". {outside} of these {len(rows)} points are outside what the logs cover"
+    return panels_figure(title, panels)

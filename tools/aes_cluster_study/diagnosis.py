@@ -54,7 +54,8 @@ def _setup_advice(log: Log) -> str:
     # A GPU that joins later, as in a mixed job, starts in the background and not during setup.
     if log.settings.get("backend") == "gpu" and log.settings.get("kernel", "auto") == "auto":
         return "use --backend cpu for an input this small, since the GPU and its buffers take that long"
-    return "use one rank (-n 1) for an input this small" if log.ranks > 1 else "only a larger input helps"
+    one_would_do = log.ranks > 1 and not log.per_node  # under --per-node, each has data that no other has
+    return "use one rank (-n 1) for an input this small" if one_would_do else "only a larger input helps"
 
 
 def _sync_advice(log: Log) -> str:
@@ -91,10 +92,10 @@ def _limit_advice(log: Log, phase: str, ceiling: Ceiling | None) -> str | None:
         return "add nodes or use faster links or storage, since these nodes copy a file hardly any faster"
     if log.compresses and log.host_count > 1 and not log.per_node and log.settings.get("files") == "1":
         return "drop --compress or use --per-node, since nodes that compress into one file take turns in it"
-    if _fills_links(log, phase):
+    if _fills_links(log, phase) and (phase != "read" or not log.per_node):
         can_shrink = phase != "read" and not log.compresses and log.settings.get("command") == "encrypt"
         shrink = ", or try --compress" * can_shrink
-        return f"add nodes or use faster links{shrink}, since each node's link is nearly full"
+        return f"add nodes or use faster links{shrink}, since each node's link is nearly full in this phase"
     if ceiling and str(ceiling.threads) != log.settings.get("threads"):
         return f"try --threads {ceiling.threads}, with which these nodes copied a file faster"
     return None
@@ -149,6 +150,8 @@ def _compress_advice(log: Log) -> str:
 
 
 def _advice(log: Log, phase: str, ceiling: Ceiling | None) -> str:
+    if log.outcome == "failed":
+        return "the job failed, so mend that before you tune it"
     if phase == "setup":
         return _setup_advice(log)
     if log.leaves_ranks_out:

@@ -148,7 +148,7 @@ def _fit_wire(logs: Sequence[Log], same_hosts: bool) -> Wire:
     """The slowest link in the logs gives the efficiency.
 
     If the fastest link carried less than half of what that efficiency allows, then the hosts were the limit,
-    and the rate that they reached becomes the ceiling.
+    and the two links together give both the efficiency and the hosts' ceiling.
     """
     rates: dict[float, list[float]] = {}
     for log in logs:
@@ -156,8 +156,13 @@ def _fit_wire(logs: Sequence[Log], same_hosts: bool) -> Wire:
             rates.setdefault(log.link, []).append(payload_rate(log))
     if not rates:
         return Wire()
-    efficiency, most = median(rates[min(rates)]) / min(rates), median(rates[max(rates)])
-    return Wire(efficiency, most if same_hosts and most < efficiency * max(rates) / 2 else math.inf)
+    slow, fast = min(rates), max(rates)
+    least, most = median(rates[slow]), median(rates[fast])
+    if not least < most < least / slow * fast / 2:
+        return Wire(least / slow)
+    # In the model, 1 / rate^2 = 1 / (efficiency * link)^2 + 1 / ceiling^2.
+    of_link = (least**-2 - most**-2) / (slow**-2 - fast**-2)
+    return Wire(of_link**-0.5, (most**-2 - of_link / fast**2) ** -0.5 if same_hosts else math.inf)
 
 
 def _fit_storage(logs: Sequence[Log]) -> Storage:
@@ -173,7 +178,8 @@ def _fit_storage(logs: Sequence[Log]) -> Storage:
     slope, intercept = linear_regression(shares, link_bytes)
     if slope < 1:
         raise UsageError(
-            "these jobs were not limited by their links; measure on shared storage, with input-cache: drop"
+            "these jobs were not limited by their links; measure on shared storage, with input-cache: drop,"
+            " and give each rank so much that locks and start-up hardly count"
         )
     start = _fit_start(logs, lambda log: log.longest("setup") + log.launch_seconds - log.seconds)
     return Storage(1 / slope, max(0, intercept / slope), start)
@@ -187,9 +193,15 @@ def _require_usable(evidence: Evidence) -> None:
         if log.compresses:
             raise UsageError(f"{log.path}: links cannot be fitted to compressed data; give it to --node-logs")
     for log in evidence.storage_logs:
-        if way_of(log) == SCATTER or not log.overlap or not log.link or log.host_count != log.ranks:
-            needs = "posix or mpiio, one rank on each node, overlap, and a study's `link`"
-            raise UsageError(f"{log.path}: the storage needs {needs}")
+        needs = {
+            "posix or mpiio, and this job used scatter": way_of(log) != SCATTER,
+            "overlap, and this job had --no-overlap": log.overlap,
+            "one rank on each node, and this job had several": log.host_count == log.ranks,
+            "the rate of the links: give the study's sweep a `link`, and run it again": log.link,
+        }
+        for need, is_met in needs.items():
+            if not is_met:
+                raise UsageError(f"{log.path}: the storage needs {need}")
     if not _serial(evidence.scattered) and not any(not log.compresses for log in evidence.storage_logs):
         raise UsageError(
             "the model needs a log of several ranks with --io scatter --no-overlap, or --storage-logs"

@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -23,6 +23,7 @@ class Site:
     scratch: Path
     timeout: float | None
     local_scratch: Path | None = None  # a folder on each node's own disk
+    nodes: tuple[str, ...] = ()  # a run under srun takes the first of these
 
 
 @cache
@@ -41,7 +42,9 @@ def launch_words(site: Site, ranks: int) -> list[str]:
         return []
     if site.launcher == "mpirun":
         return ["mpirun", "-n", str(ranks), "--bind-to", "none", *site.launcher_options]
-    return ["srun", f"--mpi={_mpi_type()}", f"--nodes={ranks}", f"--ntasks={ranks}", *site.launcher_options]
+    nodes = [f"--nodelist={','.join(site.nodes[:ranks])}"] if site.nodes else []
+    counts = [f"--nodes={ranks}", f"--ntasks={ranks}"]
+    return ["srun", f"--mpi={_mpi_type()}", *counts, *nodes, *site.launcher_options]
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
@@ -68,3 +71,25 @@ def call(site: Site, words: list[str], folder: Path) -> bytes:
         said = errors.decode(errors="replace").strip()
         raise StudyError(f"exit {process.returncode} from {shlex.join(words)}\n{said}")
     return output
+
+
+def check_launcher(site: Site, folder: Path) -> None:
+    """A launcher that can start nothing should fail once, and not for each point."""
+    if site.launcher == "none":
+        return
+    try:
+        call(site, [*launch_words(site, 1), "true"], folder)
+    except StudyError as error:
+        hint = "\nWithout Slurm, add --launcher mpirun." * (site.launcher == "srun")
+        raise StudyError(f"{site.launcher} cannot start a job here: {error}{hint}") from error
+
+
+def with_fixed_nodes(site: Site, ranks: int, folder: Path) -> Site:
+    """Otherwise srun may give a job other nodes than those whose caches and disks were prepared for it."""
+    if site.launcher != "srun":
+        return site
+    names = set(
+        call(site, [*launch_words(site, ranks), "printenv", "SLURMD_NODENAME"], folder).decode().split()
+    )
+    # The user's own options may have put several ranks on a node, or labels on the lines.
+    return replace(site, nodes=tuple(sorted(names))) if len(names) == ranks else site

@@ -1,4 +1,4 @@
-"""A job's time from the cost of a byte in each phase. docs/studies.md has the formulas."""
+"""A job's time from the cost of a byte in each phase. results/prediction has the formulas."""
 
 import math
 from collections.abc import Callable
@@ -77,7 +77,11 @@ class Stages:
     nodes: dict[str, float]
 
     def together(self) -> dict[str, float]:
-        return {name: max(self.network.get(name, 0), seconds) for name, seconds in self.nodes.items()}
+        """Where rank 0's link and its sending are about equally fast, each holds the other up."""
+        return {
+            name: (math.hypot if name in COMMUNICATION else max)(self.network.get(name, 0), seconds)
+            for name, seconds in self.nodes.items()
+        }
 
 
 def _link_at_which(holds: Callable[[float], bool]) -> float:
@@ -106,8 +110,9 @@ class Model:
         return self.threaded_node if cluster.overlap and self.threaded_node else self.node
 
     def storage_of(self, cluster: Cluster) -> Storage | None:
-        """Without logs of --per-node, its output is taken to cross a link as that of any job does."""
-        return None if cluster.io == SCATTER else self.storage.get(cluster.io, self.storage.get(SHARED))
+        """A way to the storage that has no logs borrows the other's links and start-up."""
+        other = next(iter(self.storage.values()), None)
+        return None if cluster.io == SCATTER else self.storage.get(cluster.io, other)
 
     def _start(self, cluster: Cluster) -> float:
         storage = self.storage_of(cluster)

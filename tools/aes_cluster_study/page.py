@@ -192,7 +192,10 @@ def _ceiling_text(log: Log, ceilings: Sequence[Ceiling]) -> str:
         return ""
     ceiling = ceiling_of(log, ceilings)
     if not ceiling:
-        return " No ceiling is given for a whole job on this many hosts, with this link and file system."
+        return (
+            " No ceiling is given for a whole job on this many hosts, with this link, and with the file system"
+            " of both its input and its output."
+        )
     return (
         f" It ran at {log.rate / ceiling.rate:.0%} of the storage's ceiling: as many hosts copied"
         f" {show_size(ceiling.size)} at {show_number(ceiling.rate / 1e9)} GB/s with no cipher."
@@ -227,7 +230,7 @@ def _compression_text(log: Log) -> str:
 
 def _details(log: Log) -> str:
     ranks: list[Row] = [
-        {"rank": rank, "host": host, "device": device, "size": show_size(size), "CPU seconds": seconds}
+        {"rank": rank, "host": host, "device": device, "ciphered": show_size(size), "CPU seconds": seconds}
         for rank, (host, device, size, seconds) in enumerate(
             zip(log.hosts, log.devices, log.rank_bytes, log.cpu_seconds, strict=True)
         )
@@ -260,6 +263,7 @@ def _run_section(number: int, repeats: list[Log], names: list[str], ceilings: Se
 def report_page(logs: list[Log], ceilings: Sequence[Ceiling] = ()) -> str:
     runs = _repeats_of(logs)
     rows = _measured(runs, ceilings)
-    names = list(dict.fromkeys(["ranks", "size", "io", *varying(rows, _identity())]))
+    per_node = ["per_node"] * any(log.per_node for log in logs)
+    names = list(dict.fromkeys(["ranks", "size", "io", *per_node, *varying(rows, _identity())]))
     sections = [_run_section(number, repeats, names, ceilings) for number, repeats in enumerate(runs, 1)]
     return _HEAD + _overview(rows, names) + _scaling(rows) + "".join(sections) + "</html>\n"

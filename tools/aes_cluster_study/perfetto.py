@@ -51,7 +51,8 @@ def _tracks_of(slices: list[_Slice]) -> list[list[_Slice]]:
     One thread's slices never do. Those of an older log, which does not name threads, get more tracks.
     """
     tracks: list[tuple[list[_Slice], list[_Slice]]] = []  # each with the slices that are still open
-    for piece in sorted(slices, key=lambda piece: (piece.start, -piece.end)):
+    # One that has no length comes before the others that start with it, and not inside them.
+    for piece in sorted(slices, key=lambda piece: (piece.start, piece.end > piece.start, -piece.end)):
         for track, around in tracks:
             while around and around[-1].end <= piece.start:
                 around.pop()

@@ -15,7 +15,7 @@ from .config import Point, Study
 from .errors import StudyError, UsageError
 from .files import write_whole
 from .inputs import input_name, make_input
-from .launcher import Site, call, launch_words
+from .launcher import Site, call, check_launcher, launch_words, with_fixed_nodes
 from .log import annotate, read_log
 from .tables import Row
 from .units import show_link, show_size
@@ -58,12 +58,12 @@ def _notes_on(point: Point) -> Row:
 class _Runner:
     def __init__(self, study: Study, site: Site, work: Path):
         self._study = study
-        self._site = site
+        self._most_ranks = max(point.ranks for point in study.points)
+        check_launcher(site, work)
+        self._site = with_fixed_nodes(site, self._most_ranks, work)
         self._work = work
         self._link = 0.0
         self._local_inputs: set[str] = set()
-        # Which nodes a smaller job gets is up to the launcher, so all of these have every local input.
-        self._most_ranks = max(point.ranks for point in study.points)
         (work / "out").mkdir()
         self._call([site.program, "keygen", "--output=key", f"--bits={study.key_bits}"])
 

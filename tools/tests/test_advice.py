@@ -88,3 +88,12 @@ def test_split_is_offered_just_where_the_program_takes_it(program: str, job: str
     settings = {name: real[name] for name in ("command", "input", "output", "files", "format", "split")}
     assert ("--split" in advice_for("write", **settings)) == allowed
     assert run(f"{job} --key-file key --split 1M".replace(" out ", " other ")) == (0 if allowed else 2)
+
+
+def test_no_advice_leaves_out_data_or_tunes_a_failure() -> None:
+    def of_setup(**settings: object) -> str:
+        return verdict(read_log(write_log("a.h5", times={"setup": 1.0}, **settings)))
+
+    assert "one rank" in of_setup()
+    assert "only a larger input helps" in of_setup(per_node=1)
+    assert "the job failed" in of_setup(outcome="failed")

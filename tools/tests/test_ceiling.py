@@ -27,9 +27,9 @@ def shares(study: Command, *files: object) -> list[str]:
         return [row["ceiling_share"] for row in csv.DictReader(file)]
 
 
-def test_a_job_is_compared_with_the_median_copy_of_the_nearest_size(study: Command) -> None:
+def test_a_job_is_compared_with_the_fastest_copy_of_the_nearest_size(study: Command) -> None:
     job = write_log("a.h5", times={"read": 4.0}, **ON_LUSTRE)
-    files = [write_ceiling("near.json", [1, 1.5, 9], 128 * MIB), write_ceiling("far.json", [9], MIB)]
+    files = [write_ceiling("near.json", [2, 1.5, 9], 128 * MIB), write_ceiling("far.json", [9], MIB)]
     assert shares(study, job, *files) == ["0.75"]
 
 

@@ -74,6 +74,11 @@ def test_editors_do_not_change_the_meaning(encoding: str, line_end: str) -> None
         ),
         (
             "sweeps:",
+            "figures: {f: {title: F, x: size, y: seconds, series: compress}}\nsweeps:",
+            "is a measured time, which names no runs; for the option, write compressor",
+        ),
+        (
+            "sweeps:",
             "figures: {f: {title: F, x: size, y: seconds, published: {a: [[1, nan]]}}}\nsweeps:",
             "finite",
         ),

@@ -111,7 +111,29 @@ def test_a_run_that_is_not_one_pass_over_a_whole_job_is_refused(
         assert cause in printed
 
 
+def test_runs_with_other_fragments_are_checked_apart(study: Command) -> None:
+    checks = [write_log(f"{size}.h5", fragment_size=size * MIB) for size in (1, 4, 16)]
+    assert "cover 1 of these 3 cases" in study("predict", write_log("a.h5"), "--check", *checks)
+
+
 def test_a_check_of_another_kind_of_job_is_outside(study: Command) -> None:
     printed = study("predict", write_log("a.h5", sync=0), "--check", write_log("b.h5", sync=1))
     assert "cover 0 of these 1 cases" in printed
     assert "another choice of --no-sync" in printed
+
+
+@pytest.mark.parametrize("per_node", [0, 1])
+def test_a_way_without_logs_starts_as_slowly_as_the_other(per_node: int) -> None:
+    logs = [read_log(storage_log(ranks, per_node=per_node)) for ranks in (1, 2, 4)]
+    model = fit(Evidence([], storage_logs=logs))
+    for io in (SHARED, PER_NODE):
+        assert model.seconds(1, Cluster(8, GIGABIT, io)) == pytest.approx(0.7)
+
+
+def test_predict_takes_the_whole_folder_of_a_study(study: Command) -> None:
+    usable = [storage_log(ranks) for ranks in (1, 2, 4)]
+    unlinked = storage_log(4, study_link=0)
+    printed = study("predict", "--storage-logs", *usable, unlinked, write_log("scatter.h5"))
+    assert "left out: 2 of the --storage-logs" in printed
+    assert "fitted to 3 logs" in printed
+    assert "give the study's sweep a `link`" in study("predict", "--storage-logs", unlinked, code=2)

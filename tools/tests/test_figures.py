@@ -1,5 +1,6 @@
 import html
 import re
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -149,6 +150,15 @@ def test_panels_share_scales_that_hold_every_point(log: bool, lowest: float) -> 
     assert first.get_ylim() == second.get_ylim() != third.get_ylim()
     assert first.get_xlim()[0] < 1 and first.get_xlim()[1] > 16
     assert first.get_ylim()[0] <= lowest and first.get_ylim()[1] > 200
+
+
+def test_the_labels_of_close_points_do_not_overlap() -> None:
+    curve = dict.fromkeys([1.0, 2.1, 3.51, 3.58, 5.8], Spread(1, 1, 1))
+    figure = panels_figure("", [Panel("", "compression_ratio", "seconds", {"a": curve})] * 2)
+    figure.draw_without_rendering()
+    boxes = [label.get_window_extent() for label in figure.axes[0].get_xticklabels()]
+    assert len(boxes) == 4
+    assert all(left.x1 < right.x0 for left, right in pairwise(boxes))
 
 
 def test_long_titles_and_many_labels_stay_inside_the_picture() -> None:

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from conftest import Command, skip_for_want_of
 
+from aes_cluster_study.log import read_log
+
 ROOT = Path(__file__).parents[2]
 CLUSTER = ROOT / "tests/cluster/test-cluster"
 SCRIPT = """
@@ -48,3 +50,20 @@ def test_the_scaling_jobs_run_their_studies(study: Command, program: str) -> Non
         sizes = ((1, 1 << 20), (2, size_on_two))
         assert runs == [(*each, io) for each in sizes for io in ("mpiio", "posix", "scatter")]
         assert all(float(run["ceiling_share"]) > 0 for run in rows)
+
+
+def test_every_run_gets_the_nodes_that_have_its_input(program: str) -> None:
+    """The first node is busy while the study starts, and free by the time of its jobs."""
+    if subprocess.run([CLUSTER, "check"], check=False).returncode != 0:
+        skip_for_want_of("the test cluster")
+    Path("c.yaml").write_text(
+        "title: C\nlauncher: srun\nwarm-up: 0\nrepeats: 2\nshape-link: [sh, -c, scancel 1 || true]\n"
+        "sweeps: {own: {ranks: [1, 2], size: 1M, link: 1gbit, options: {per-node: true}}}"
+    )
+    script = f"""salloc --no-shell --exclusive --nodelist=node0
+        {sys.executable} -m aes_cluster_study run c.yaml --program "$0" --local-scratch /run/local"""
+    subprocess.run([CLUSTER, "run", "--nodes", "3", "bash", "-ec", script, program], check=True, timeout=120)
+    assert {tuple(read_log(log).hosts) for log in Path("c/logs").iterdir()} == {
+        ("node1",),
+        ("node1", "node2"),
+    }

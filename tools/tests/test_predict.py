@@ -67,11 +67,12 @@ def test_a_link_that_the_hosts_cannot_fill_shows_their_ceiling() -> None:
         return (model.seconds(SIZE, Cluster(4, link, overlap=False)) - 0.237) / 2
 
     limited = fitted(100 * GIGABIT, 0.3)
-    assert on_link(limited, 2 * GIGABIT) == pytest.approx(0.88)
-    assert on_link(limited, 10 * GIGABIT) == pytest.approx(0.3)
+    assert [on_link(limited, rate * GIGABIT) for rate in (1, 100)] == pytest.approx([1.76, 0.3])
+    assert 0.88 < on_link(limited, 2 * GIGABIT) < 0.95
+    assert 0.3 < on_link(limited, 10 * GIGABIT) < 0.36
     assert on_link(fitted(2 * GIGABIT, 0.9), 10 * GIGABIT) == pytest.approx(0.176)
     other_nodes = fitted(100 * GIGABIT, 0.3, node_logs=[read_log(pousa_log())])
-    assert on_link(other_nodes, 10 * GIGABIT) == pytest.approx(0.176)
+    assert on_link(other_nodes, 10 * GIGABIT) == pytest.approx(0.176, rel=0.02)
 
 
 def test_no_link_helps_when_writing_bounds_the_job() -> None:

@@ -172,3 +172,16 @@ def test_a_benchmark_gives_speed_ups(study: Command, program: str) -> None:
         line.split("|")[-2] for line in Path("c/tables.md").read_text().splitlines() if "KiB" in line
     ]
     assert [cell.split()[0] for cell in last_cells] == ["1", "1"]
+
+
+@pytest.mark.parametrize("launcher", ["srun", "mpirun"])
+def test_a_launcher_that_starts_nothing_fails_once(
+    study: Command, program: str, monkeypatch: pytest.MonkeyPatch, launcher: str
+) -> None:
+    Path(launcher).write_text("#!/bin/sh\necho I refuse >&2\nexit 1\n")
+    Path(launcher).chmod(0o755)
+    monkeypatch.setenv("PATH", str(Path.cwd()), prepend=":")
+    Path("c.yaml").write_text("title: T\nsweeps: {s: {ranks: [1, 2, 3], size: 1M}}\n")
+    printed = study("run", "c.yaml", "--program", program, "--launcher", launcher, code=1)
+    assert printed.count("I refuse") == 1
+    assert ("add --launcher mpirun" in printed) == (launcher == "srun")

@@ -64,6 +64,12 @@ def test_gpu_streams_are_lanes_whose_phases_follow_each_other(study: Command) ->
     assert lanes == [("thread 1", "read"), *(("GPU stream 2", phase) for phase in ("h2d", "cipher", "d2h"))]
 
 
+def test_an_event_of_under_a_microsecond_stays_in_its_lane(study: Command) -> None:
+    events = [("sync", 0.1, 0.1000001, 1, -1), ("sync", 0.1000002, 0.2, 1, -1)]
+    log = with_events(write_log("a.h5", ranks=1), events, "thread", "stream")
+    assert [lane for _, lane, *_ in slices_of(study, log)] == ["thread 1"] * 2
+
+
 def test_a_log_without_lanes_loses_no_event(study: Command) -> None:
     log = with_events(write_log("a.h5", ranks=1), [("read", 0, 2), ("read", 1, 3), ("read", 2, 4)])
     assert [lane for _, lane, *_ in slices_of(study, log)] == ["read", "read (2)", "read"]
