@@ -179,10 +179,9 @@ class PackArchive final : public Archive {
     }
     if (!starts_a_pack(*first)) {
       if (tar_->plan().truncated() && first->empty()) throw truncation_error(name(), tar_->plan());
-      throw Error(
-          ErrorKind::usage, name(), "is one encrypted file, and not a pack or a directory tree",
-          "name a file for --against, or drop --unpack, or drop --files-from; if it is a tar, pipe decrypt "
-          "--output - into tar");
+      throw Error(ErrorKind::usage, name(), "is one encrypted file, and not a pack or a directory tree",
+                  "name a file for --against, or drop --unpack, or drop --files-from if you gave it; if it "
+                  "is a tar, pipe decrypt --output - into tar");
     }
     index_bytes = index_bytes_of(*first, name());
     tar_->expect_at_least(index_bytes);

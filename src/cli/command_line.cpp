@@ -81,6 +81,9 @@ std::string hint_for_stray_word(const CLI::App& parser, const std::string& word,
   // To age, "decrypt -i KEY FILE" names an identity.
   if (command == Command::decrypt && parser.count("--input") != 0 && word.ends_with(".enc"))
     return "a job takes one input, and -i is short for --input; an identity needs --identity";
+  if (has_input && parser.count("--unpack") != 0)
+    return "if it is a file to take out, list it in --files-from; if it is the output, write --output before "
+           "it";
   const std::string commands = parser.count("command") != 0
                                    ? ""
                                    : fmt::format("; the commands are {}", fmt::join(command_names(), ", "));
@@ -153,6 +156,8 @@ Arguments collect(const CLI::App& parser, Command command) {
     if (option->get_lnames().empty()) continue;  // the command
     const std::string& name = option->get_lnames().front();
     const OptionSpec* const spec = find_option(name, command);
+    if (spec == nullptr && command == Command::mount && name == "output")
+      arguments.refuse(name, "not an option of mount", "name the folder with --at");
     if (spec == nullptr) {
       arguments.refuse(name, "not an option of " + name_of(command),
                        fmt::format("leave it out, or use a command that takes it: {}",
@@ -165,7 +170,8 @@ Arguments collect(const CLI::App& parser, Command command) {
   return arguments;
 }
 
-std::variant<Arguments, std::string> parse_own_words(const std::vector<std::string>& words) {
+std::variant<Arguments, std::string> parse_own_words(std::vector<std::string> words) {
+  if (!words.empty() && words.front() == "help") words.front() = "--help";
   refuse_what_is_misread(words);
   CLI::App parser;
   declare_words(parser);

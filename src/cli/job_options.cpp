@@ -40,8 +40,14 @@ Path default_output(const Arguments& arguments, const JobSpec& spec) {
       !is_standard(name) && name.has_filename() && name.filename() != "." && name.filename() != "..";
   if (named && spec.operation == Operation::encrypt) return name += spec.input.packs ? ".tar.enc" : ".enc";
   if (const auto plain = named ? decrypted_name(name, spec.input.unpacks) : std::nullopt) return *plain;
+  if (name.native().ends_with(".key.age")) {
+    arguments.refuse("input",
+                     fmt::format("'{}' has the name of an envelope, which holds only a key", name.native()),
+                     "name the encrypted data; the job finds the envelope beside it");
+  }
   arguments.refuse("input",
-                   fmt::format("the output's name cannot be made from '{}'", spec.input.path.native()),
+                   fmt::format("the output's name cannot be made from '{}'{}", spec.input.path.native(),
+                               named ? ", which does not end in .enc" : ""),
                    "name one with --output");
 }
 

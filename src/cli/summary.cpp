@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "archive/location.hpp"
 #include "cli/core_use.hpp"
 #include "cli/key_options.hpp"
 #include "core/units.hpp"
@@ -122,9 +123,18 @@ std::vector<std::string> summary_lines(const Summarised& job, const Gathered& al
   return lines;
 }
 
+bool gave_a_tar_another_name(const JobSpec& spec) {
+  return spec.operation == Operation::decrypt && !spec.input.unpacks && !spec.input.range &&
+         spec.output.has_name() &&
+         decrypted_name(spec.input.path, false).value_or("").extension() == ".tar" &&
+         spec.output.path.extension() != ".tar" && !identify(spec.input.path).is_tree();
+}
+
 void tell_summary(Console& console, const Summarised& job, const Gathered& all, const JobResult& result) {
   console.end_warnings();
   for (const std::string& line : summary_lines(job, all, result)) console.note(line);
+  if (gave_a_tar_another_name(job.shown))
+    console.note(job.shown.output.path.native() + " is a tar; --unpack gives the folder");
   if (!all.gpu_failure.empty()) console.warn("warning: " + all.gpu_failure);
   if (const auto note = one_core_note(all.core_use, result.bytes)) console.note(*note);
 }

@@ -103,6 +103,10 @@ void KeyChooser::require_own_key() {
 OutputKey KeyChooser::for_output(Resuming resuming) {
   if (!output_.recipients.given()) refuse_idle_identity();
   if (!output_.recipients.given()) return {in_format(keys_.own_key(true), spec_.format, spec_.key_file)};
+  if (output_.updates && spec_.identities.empty() && !output_.recipients.passphrase) {
+    warn_(fmt::format("warning: {}: the next --update will need the --identity of one of its recipients",
+                      output_.path.native()));
+  }
   return for_recipients(spec_.format, resuming,
                         [&](bool may_create) { return keys_.own_key(may_create).key; });
 }

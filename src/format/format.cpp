@@ -40,7 +40,8 @@ class Cobblestone final : public Format {
                   "check that this is the encrypted file, and that it was copied whole");
     }
     throw Error(ErrorKind::wrong_key, name, "wrong key or context, or a damaged header",
-                fmt::format("use the --key-file and --context that encrypted it, or the --format; this key's "
+                fmt::format("check that it is encrypted at all, and use the --key-file and --context that "
+                            "encrypted it, or the --format; this key's "
                             "fingerprint is {}",
                             fingerprint_of(key_)));
   }

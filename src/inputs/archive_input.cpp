@@ -35,10 +35,7 @@ class ArchiveInput final : public Input {
     WorkList work(open_archive().list(key, console));
     if (!reading_.verifies) limit_rights(work, console);
     select_entries(work, spec_.files_from, spec_.exclusions, spec_.against);
-    if (const std::uint64_t count = rekeys_ && spec_.exclusions.given() ? drop_excluded_entries(work) : 0) {
-      console.warn(fmt::format("warning: {}: the new tree will lack {} excluded {} that this one has",
-                               work.name, count, count == 1 ? "entry" : "entries"));
-    }
+    if (spec_.exclusions.given()) leave_out_excluded(work, console);
     give_data_to_hard_links(work, reading_.verifies);  // an original is compared under every name
     for (const Fault& fault : archive_->check(work, work.wanted(), key, console))
       fault.lost_entry ? work.fail(*fault.lost_entry, fault.error) : work.failures.push_back(fault.error);
@@ -59,6 +56,20 @@ class ArchiveInput final : public Input {
   }
 
  private:
+  // The patterns may come from the configuration of a nightly job, and be younger than the stored entries.
+  void leave_out_excluded(WorkList& work, Console& console) const {
+    const auto is_excluded = [&](const Entry& entry) { return work.selection.excludes(entry.path); };
+    const std::uint64_t count =
+        rekeys_ ? drop_excluded_entries(work)
+                : narrow<std::uint64_t>(std::ranges::count_if(work.manifest.entries, is_excluded));
+    if (count == 0) return;
+    const std::string entries = fmt::format("{} excluded {}", count, count == 1 ? "entry" : "entries");
+    console.warn(
+        rekeys_ ? fmt::format("warning: {}: the new tree will lack {} that this one has", work.name, entries)
+                : fmt::format("warning: {}: it holds {}, which this job does not {}", work.name, entries,
+                              reading_.verifies ? "verify" : "restore"));
+  }
+
   Archive& open_archive() {
     archive_ = aes_cluster::open_archive(identify(spec_.path), shape_, reading_);
     return *archive_;

@@ -72,6 +72,11 @@ void Console::warn(std::string_view text) {
 
 void Console::end_warnings() {
   const std::lock_guard lock(screen_mutex());
+  for (const auto& [kind, count] : std::exchange(finding_counts_, {})) {
+    if (count <= most_of_one_kind) continue;
+    tell(fmt::format("{} more lines of '{}' are not shown on a terminal; --json or 2>FILE gets them all",
+                     count - most_of_one_kind, kind));
+  }
   if (!warning_counts_) return;
   for (const auto& [cause, count] : std::exchange(*warning_counts_, {})) {
     if (count <= most_with_one_cause) continue;
@@ -117,7 +122,10 @@ void Console::report(const Error& error) {
 }
 
 void Console::list(std::string_view line) {
-  held_ ? held_->push_back({true, std::string(line)}) : emit(line);
+  if (held_) return held_->push_back({true, std::string(line)});
+  const std::lock_guard lock(screen_mutex());
+  if (!terminal_ || ++finding_counts_[std::string(line.substr(0, line.find(':')))] <= most_of_one_kind)
+    emit(line);
 }
 
 std::vector<Console::Line> Console::release_lines() {

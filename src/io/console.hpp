@@ -34,7 +34,9 @@ class Console {
   // From now on, only a few warnings with one cause are shown. `end_warnings` counts those that were not.
   void limit_warnings() { warning_counts_.emplace(); }
   void end_warnings();
-  void list(std::string_view line);  // a finding, bare, for scripts to read
+  // A finding, bare, for scripts to read. A terminal gets only the first few of each kind, and `end_warnings`
+  // counts the rest.
+  void list(std::string_view line);
 
   // Between these two, on any rank, those lines are kept and not shown.
   struct Line {
@@ -98,6 +100,7 @@ class Console {
   std::uint64_t total_ = 0;
   std::optional<Clock> activity_;
   std::optional<std::map<std::string, std::uint64_t>> warning_counts_;  // by cause
+  std::map<std::string, std::uint64_t> finding_counts_;                 // by what stands before the colon
 };
 
 }  // namespace aes_cluster

@@ -20,6 +20,16 @@ Error without_advice_to_salvage(const Error& error) {
   return error.with_hint(error.hint().substr(0, error.hint().find("; decrypt --salvage")));
 }
 
+// They may only be on tape still, so the damage that they cause must not be the last word.
+Error naming_missing_parts(const Error& error, const std::vector<std::string>& parts) {
+  const auto missing = std::ranges::count_if(parts, [](const Path& part) { return !name_exists(part); });
+  if (missing == 0) return error;
+  return Error(fmt::format("{}; {} of its parts {} missing", error.what(), missing,
+                           missing == 1 ? "is" : "are"),
+               error.details())
+      .with_hint("recall what is missing, or " + error.hint());
+}
+
 // A pack that is read as one message has to be listed first, and that must not hide the damage itself.
 Touched touched_if_a_pack(const RunningJob& job, const Location& data, const RangeSet& chunks) try {
   return touched_in_pack(data, job.keys.input, chunks);
@@ -44,6 +54,7 @@ std::optional<Error> DamageLister::list() {
     list_ranges_of_files();
   }
   list_parts_and_files(error.has_value());
+  if (error) error = naming_missing_parts(*error, report_.parts);
   return error && job_.spec.input.salvage ? without_advice_to_salvage(*error) : error;
 }
 
@@ -135,8 +146,8 @@ void DamageLister::list_parts_and_files(bool has_damage) {
       report_.parts.push_back(data.path / part_name(part));
   }
   report_.files = std::move(touched.files);
-  for (const std::string& part : report_.parts) job_.console.list("damaged part: " + part);
   for (const std::string& file : report_.files) job_.console.list("damaged file: " + escaped_name(file));
+  for (const std::string& part : report_.parts) job_.console.list("damaged part: " + part);
 }
 
 }  // namespace aes_cluster

@@ -12,6 +12,7 @@
 #include "io/foreign_files.hpp"
 #include "io/job_lock.hpp"
 #include "io/publish.hpp"
+#include "keys/recipients.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -76,6 +77,10 @@ Key parse_key(ConstBytes content, std::string_view name, KeyUse use) {
   // A raw key is never taken for such a file, since all of them are longer.
   const auto foreign =
       is_key_size(content.size(), use) ? std::nullopt : recognise_foreign_file(text_of(content));
+  if (foreign && holds_private_key(text_of(content))) {
+    throw Error(ErrorKind::usage, name, fmt::format("not a key: it is {}", foreign->what),
+                "give an identity to --identity, and not to --key-file");
+  }
   if (foreign) refuse(name, fmt::format("it is {}", foreign->what));
   if (is_text(content)) return parse_hex_key(text_of(content), name, use);
   if (!is_key_size(content.size(), use)) {
