@@ -6,6 +6,7 @@ channels:
 dependencies:
   - c-compiler
   - cxx-compiler
+  - binutils  # the compilers bring no plain ar
   - cmake>=3.25
   - ninja
   - pkg-config
