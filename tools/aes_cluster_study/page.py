@@ -193,8 +193,8 @@ def _ceiling_text(log: Log, ceilings: Sequence[Ceiling]) -> str:
     ceiling = ceiling_of(log, ceilings)
     if not ceiling:
         return (
-            " No ceiling is given for a whole job on this many hosts, with this link, and with the file system"
-            " of both its input and its output."
+            " No ceiling is given for a whole job on this many hosts, with this link, and with the file"
+            " system of both its input and its output."
         )
     return (
         f" It ran at {log.rate / ceiling.rate:.0%} of the storage's ceiling: as many hosts copied"
