@@ -51,8 +51,7 @@ h2 { border-top: 1px solid #ccc; padding-top: .8em; margin-top: 1.5em; overflow-
 img { max-width: 100% }
 .wide { overflow-x: auto }
 table { border-collapse: collapse; font-size: 90%; font-variant-numeric: tabular-nums }
-th, td { text-align: left; padding: .2em .7em; border-bottom: 1px solid #e4e4e4 }
-td { white-space: nowrap }
+th, td { text-align: left; padding: .2em .5em; border-bottom: 1px solid #e4e4e4 }
 .verdict { background: #fff6e0; border-left: 4px solid #e69f00; padding: .6em 1em }
 summary { cursor: pointer }
 </style>
@@ -106,7 +105,7 @@ def _overview(rows: list[Row], names: list[str]) -> str:
         if any(row.get("baseline_ranks", 1) != 1 for row in rows):
             line["ranks of the baseline"] = repeats[0].get("baseline_ranks", "")
         for name in _MEASURES:
-            if any(name in row for row in rows):
+            if any(row.get(name, "") != "" for row in rows):
                 values = [row[name] for row in repeats if row.get(name, "") != ""]
                 line[name if name == "seconds" else title_of(name)] = str(Spread.of(values)) if values else ""
         table.append(line)
