@@ -59,14 +59,13 @@ def draw(number: int, with_communication: bool) -> list[Row]:
     ]
     title = f"One GPU against the cluster, {'with' if with_communication else 'without'} communication"
     save_picture(HERE / f"figure-{number}.svg", panels_figure(title, panels))
-    return [
-        {"figure": number, "input": show("size", size)}
-        | {
-            label: f"{curve[size].median:.3g} ({theirs[label][size].median:.3g})"
-            for label, curve in ours.items()
-        }
-        for size in SIZES
-    ]
+    rows: list[Row] = []
+    for size in SIZES:
+        row: Row = {"figure": number, "input": show("size", size)}
+        for label, curve in ours.items():
+            row[label] = f"{curve[size].median:.3g} ({theirs[label][size].median:.3g})"
+        rows.append(row)
+    return rows
 
 
 if __name__ == "__main__":
