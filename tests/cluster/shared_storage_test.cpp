@@ -50,12 +50,13 @@ TEST_F(SharedStorage, TheCeilingIsMeasuredOverTheHostsLinks) {
     test-cluster shape 200mbit
     srun --nodes=2 aes_cluster bench --only storage --size 32M --threads 2 --repeats 1 --json >"$WORK/bench.json"
     test -z "$(find . -name '.aes_cluster*')"
+    findmnt --noheadings --output FSTYPE /run/shared | tr -d '\n' >"$WORK/type"
     srun --nodes=2 aes_cluster bench --only storage --directory /run/local --size 1M 2>"$WORK/local.errors" ||
       echo $? >"$WORK/local.code"
     test -z "$(ls -A /run/local)")sh");
   const Outcome bench = ok("cat bench.json");
   EXPECT_EQ(bench.number("hosts"), 2);
-  EXPECT_EQ(bench.text("file_system"), "fuse.mfs on /run/shared");
+  EXPECT_EQ(bench.text("file_system"), read("type") + " on /run/shared");
   EXPECT_LT(bench.number("results/0/max_gb_per_s"), 2 * 0.025);
   check_failure(saved_outcome("local"), 1, {"do not all see this folder", "--directory"});
 }
