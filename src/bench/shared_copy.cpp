@@ -19,11 +19,11 @@ constexpr std::uint64_t fewest_pieces_a_rank = 128;
 constexpr std::uint64_t smallest_piece_bytes = 512 * kib, largest_piece_bytes = 4 * mib;
 constexpr std::uint64_t pieces_between_samples = 32;
 
-std::uint64_t piece_bytes_for(const BenchSettings& settings, std::uint64_t share_bytes) {
+std::uint64_t piece_bytes_for(const BenchSettings& settings, std::uint64_t bytes_a_rank) {
   if (settings.fragment_size != 0)
-    return std::min(settings.fragment_size, std::max(share_bytes, smallest_piece_bytes)) / page_bytes() *
+    return std::min(settings.fragment_size, std::max(bytes_a_rank, smallest_piece_bytes)) / page_bytes() *
            page_bytes();
-  return std::clamp(std::bit_floor(share_bytes / fewest_pieces_a_rank), smallest_piece_bytes,
+  return std::clamp(std::bit_floor(bytes_a_rank / fewest_pieces_a_rank), smallest_piece_bytes,
                     largest_piece_bytes);
 }
 

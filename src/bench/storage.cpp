@@ -43,6 +43,7 @@ void add_rows(bench::SharedCopy& copy, const std::vector<bench::CopyWay>& ways, 
     return row;
   };
   std::vector<BenchRow> trials;
+  trials.reserve(ways.size());
   for (const bench::CopyWay& way : ways) trials.push_back(measure("one trial", way, 1));
   auto fastest =
       narrow<std::size_t>(std::ranges::min_element(trials, {}, &BenchRow::seconds) - trials.begin());

@@ -25,8 +25,8 @@ void act_when_called(const std::function<void()>& act) {
   if (TEMP_FAILURE_RETRY(sem_wait(&wake_up)) != 0 || state != State::called) return;
   try {
     act();
-  } catch (const std::exception&) {
-    // NOLINT(bugprone-empty-catch): the process is ending, and the signal is its news.
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    // The process is ending, and the signal is its news.
   }
   state = State::done;
 }
