@@ -29,7 +29,7 @@ def logs_behind(evidence: Evidence, cluster: Cluster) -> list[Log]:
     return evidence.of_storage(cluster.io)
 
 
-def _counts(logs: Sequence[Log]) -> str:
+def rank_counts(logs: Sequence[Log]) -> str:
     return ", ".join(map(str, sorted({log.ranks for log in logs})))
 
 
@@ -38,7 +38,8 @@ def _gaps_in_nodes(logs: Sequence[Log], cluster: Cluster) -> Iterator[str]:
     if cluster.nodes > _NODES_FACTOR * max(counts):
         yield f"It has more than twice the {max(counts)} nodes of the largest log of {way}."
     elif cluster.nodes not in counts and (cluster.nodes == 1 or len(counts - {1}) < 2):
-        yield f"The logs of {way} have too few numbers of nodes ({_counts(logs)}) to show how start-up grows."
+        seen = rank_counts(logs)
+        yield f"The logs of {way} have too few numbers of nodes ({seen}) to show how start-up grows."
 
 
 def _gaps_in_links(model: Model, logs: Sequence[Log], cluster: Cluster) -> Iterator[str]:
@@ -71,12 +72,13 @@ def _gaps_in_speeds(model: Model, evidence: Evidence, size: int, cluster: Cluste
         fastest = max(log.link for log in evidence.scattered)
         seen = [log for log in evidence.scattered if log.link == fastest]
         if cluster.nodes not in {log.ranks for log in seen}:
-            yield f"Hosts can hardly fill this link, and logs show their limit only on {_counts(seen)} nodes."
+            counts = rank_counts(seen)
+            yield f"Hosts can hardly fill this link, and logs show their limit only on {counts} nodes."
     if "compress" in busy and (seen := evidence.of_compressor) and cluster.ratio:
         if not any(1 / _RATIO_FACTOR < log.compression_ratio / cluster.ratio < _RATIO_FACTOR for log in seen):
             yield "Compressing matters here, and its speed depends on the data, whose ratio is not the logs'."
         if cluster.nodes not in {log.ranks for log in seen} and not evidence.has_other_hosts:
-            yield f"Compressing matters here, and the logs show its speed only on {_counts(seen)} nodes."
+            yield f"Compressing matters here, and the logs show its speed only on {rank_counts(seen)} nodes."
         if not seen[0].overlap:
             yield "Compressing matters here, and its speed is that of one thread: no such log has overlap."
     if (

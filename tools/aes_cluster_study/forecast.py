@@ -8,7 +8,7 @@ from statistics import median
 
 from .checking import check_text
 from .columns import show
-from .coverage import Footnotes, gaps_in
+from .coverage import Footnotes, gaps_in, rank_counts
 from .errors import UsageError
 from .fitting import Evidence, fit, syncs
 from .log import Log
@@ -53,8 +53,7 @@ def _show_node(node: Node) -> str:
 
 
 def _show_logs(logs: Sequence[Log]) -> str:
-    ranks = ", ".join(map(str, sorted({log.ranks for log in logs})))
-    return f"{len(logs)} log{'s' * (len(logs) != 1)}, with rank counts {ranks}"
+    return f"{len(logs)} log{'s' * (len(logs) != 1)}, with rank counts {rank_counts(logs)}"
 
 
 def _fitted_text(model: Model, evidence: Evidence) -> str:
