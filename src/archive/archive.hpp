@@ -3,21 +3,10 @@
 #include "archive/contents.hpp"
 #include "archive/location.hpp"
 #include "io/console.hpp"
-#include "message/item_reader.hpp"
+#include "message/message_data.hpp"
+#include "message/unreadable.hpp"
 
 namespace aes_cluster {
-
-// What a reader is prepared to put up with.
-struct Reading {
-  bool salvages = false;         // it takes what it can get
-  bool verifies = false;         // it wants to hear of every fault
-  bool only_lists = false;       // it opens no entry, so nothing should come back from tape
-  std::optional<Range> range{};  // of a single message: it needs no more than this
-  bool expands = true;           // or else a compressed message gives its stream
-  bool in_place = false;         // it may ask for any range at any time, and each read fails alone
-
-  [[nodiscard]] bool goes_past_damage() const { return salvages || verifies || only_lists || in_place; }
-};
 
 // Something that is wrong with how an archive is stored.
 struct Fault {
@@ -49,18 +38,14 @@ class Archive {
     return {};
   }
 
-  // Opens the ciphertext in which a file's layout places its chunks. Any thread may call this.
-  [[nodiscard]] virtual std::unique_ptr<ItemReader> open(const Contents& contents, std::uint64_t index,
-                                                         const StoreMaker& maker) const = 0;
-
-  // For a layout that expands: turns a reader of that ciphertext into one of the data.
-  [[nodiscard]] virtual std::unique_ptr<ItemReader> expand(const Contents& contents, std::uint64_t index,
-                                                           std::unique_ptr<ItemReader> stored) const = 0;
-  // One or both of those two, as the layout needs.
+  // Opens a file, for the plan that its layout gives. If there is a `note`, the reader goes on past chunks
+  // that cannot be read. Any thread may call this.
   [[nodiscard]] std::unique_ptr<ItemReader> read(const Contents& contents, std::uint64_t index,
-                                                 const StoreMaker& maker) const {
+                                                 const StoreMaker& maker,
+                                                 const UnreadableNote& note = {}) const {
     std::unique_ptr<ItemReader> stored = open(contents, index, maker);
-    return contents.layout_of(index).expands ? expand(contents, index, std::move(stored)) : std::move(stored);
+    return decode(contents, index,
+                  note ? read_past_unreadable_chunks(std::move(stored), note) : std::move(stored));
   }
 
   // For a message or a pack: what is touched by these damaged chunks, and by the faults that listing and
@@ -83,6 +68,13 @@ class Archive {
   // If it is in parts, and they end too soon for its size or its frames to be known: the first that falls
   // short.
   [[nodiscard]] virtual std::optional<std::uint64_t> part_at_cut() const { return std::nullopt; }
+
+ protected:
+  // The two halves of `read`. The first opens the ciphertext, and the second is as in MessageData.
+  [[nodiscard]] virtual std::unique_ptr<ItemReader> open(const Contents& contents, std::uint64_t index,
+                                                         const StoreMaker& maker) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<ItemReader> decode(const Contents& contents, std::uint64_t index,
+                                                           std::unique_ptr<ItemReader> stored) const = 0;
 };
 
 // Whether encrypted data is a tree, a pack or any other message. It reads the first chunk of a message.

@@ -24,7 +24,7 @@ Manifest read_manifest(const File& file, const JobKey& key, std::string_view pur
   set_input_size(plan, size_of(file.status()), file.name());
   if (plan.truncated()) throw damaged_manifest(file.name());
 
-  ChunkReader chunks(std::bind_front(&File::read_at, &file), plan);
+  ChunkReader chunks(read_with_zeros(File::duplicate(file.descriptor(), file.name()), posix_maker()), plan);
   const std::optional<std::string> plaintext = chunks.first(chunks.size());
   if (!plaintext || !chunks.opens(plan.units().end - 1)) throw damaged_manifest(file.name());
   return parse_manifest(*plaintext, file.name(), most_entries);

@@ -2,21 +2,18 @@
 
 #include <algorithm>
 
-#include "archive/archive.hpp"
-#include "archive/stored_stream.hpp"
+#include "archive/one_message.hpp"
 #include "archive/tree_member.hpp"
 #include "archive/trust.hpp"
 #include "engine/cpu_engine.hpp"
-#include "message/stored_message.hpp"
 
 namespace aes_cluster {
 namespace {
 
 // A file or a folder of parts, whose one entry is all of its plaintext, or a range of that.
-class MessageArchive final : public Archive {
+class MessageArchive final : public OneMessageArchive {
  public:
-  MessageArchive(const Location& data, const Reading& reading)
-      : data_(data), reading_(reading), stored_(data.path, data.is_parts(), reading.salvages) {}
+  using OneMessageArchive::OneMessageArchive;
 
   Contents list(const JobKey& key, Console& console) override {
     const bool reads_through = !reading_.only_lists && !reading_.in_place;
@@ -24,12 +21,12 @@ class MessageArchive final : public Archive {
     const std::string start = stored_.find_header(*key.format);
     if (!key.format->recognises(start)) refuse_if_foreign(name(), start);
     const Message message = key.format->join(start, Direction::decrypt, name());
-    check_as_member(data_, message.header, key, reading_, console);
-    plan_ = message.plan;
-    reads_through ? stored_.locate_parts(plan_.cipher) : stored_.locate_parts_reading_little(plan_.cipher);
-    set_input_size(plan_, stored_.size(), name());
-
-    if (message.coding == Coding::compressed && reading_.expands) plan_ = stream().open(plan_.cipher);
+    check_as_member(location_, message.header, key, reading_, console);
+    const Cipher& cipher = message.plan.cipher;
+    reads_through ? stored_.locate_parts(cipher) : stored_.locate_parts_reading_little(cipher);
+    take(message);
+    data_->open();
+    plan_ = data_->plan();
     if (reading_.range) plan_.window = *reading_.range;
     std::vector<Error> failures = reading_.in_place ? check_end() : check_parts(console);
     for (const Error& fault : stored_.faults_of_header(message.header, reading_.verifies)) {
@@ -41,65 +38,31 @@ class MessageArchive final : public Archive {
 
     Contents contents = contents_of_message(stored_, plan_, message.header);
     contents.failures = failures;
-    contents.is_trusted = !may_be_a_strangers(data_, key);
+    contents.is_trusted = !may_be_a_strangers(location_, key);
     contents.manifest.entries[0].size =
         plan_.output_size() + (reading_.in_place && plan_.truncated() ? 1 : 0);
     contents.manifest.entries[0].coding = message.coding;
     return contents;
   }
 
-  [[nodiscard]] std::string describe() const override { return stored_.describe(); }
-  bool join(const std::string& description) override { return stored_.join(description); }
-
   [[nodiscard]] std::unique_ptr<ItemReader> open(const Contents& /*contents*/, std::uint64_t /*index*/,
                                                  const StoreMaker& maker) const override {
     return reading_.in_place ? stored_.read_in_place(maker) : stored_.read_watched(maker);
   }
 
-  [[nodiscard]] std::unique_ptr<ItemReader> expand(const Contents& /*contents*/, std::uint64_t /*index*/,
-                                                   std::unique_ptr<ItemReader> stored) const override {
-    return stream().expand(std::move(stored));
-  }
-
   [[nodiscard]] Touched touched_by(const RangeSet& chunks, const Contents& /*contents*/,
                                    const Wanted& /*wanted*/) const override {
-    RangeSet parts = faulty_parts_;
-    if (stored_.took_header_copy()) parts.add({0, 1});
-    for (const Range bytes : damaged_bytes(chunks).ranges()) parts.add(stored_.parts_of(bytes));
-    if (is_cut() && !reading_.range) parts.add({stored_.part_at_cut(), stored_.part_at_cut() + 1});
+    RangeSet parts = faulty_ends();
+    parts.add(faulty_parts_);
+    for (const Range bytes : data_->damaged_bytes(chunks).ranges()) parts.add(stored_.parts_of(bytes));
     return {parts, {}};
   }
 
-  [[nodiscard]] bool needs_header_copy() const override { return stored_.took_header_copy(); }
-  [[nodiscard]] PartCount count_parts() const override { return stored_.count_parts(); }
-
-  [[nodiscard]] std::optional<std::uint64_t> part_at_cut() const override {
-    return data_.is_parts() && is_cut() ? std::optional(stored_.part_at_cut()) : std::nullopt;
-  }
-
  private:
-  [[nodiscard]] bool is_cut() const {
-    return plan_.expands ? stream().message().is_cut() : plan_.truncated();
-  }
-  [[nodiscard]] const std::string& name() const { return stored_.path().native(); }
-
-  [[nodiscard]] StoredStream& stream() const {
-    std::call_once(has_stream_, [&] { stream_.emplace(stored_, reading_); });
-    return stream_.value();
-  }
-
-  [[nodiscard]] RangeSet damaged_bytes(const RangeSet& chunks) const {
-    if (plan_.expands) return stream().damaged_bytes(chunks, plan_.cipher);
-    RangeSet bytes;
-    for (const Range run : chunks.ranges()) bytes.add(plan_.fragment(run).input);
-    return bytes;
-  }
-
   std::vector<Error> check_parts(Console& console) {
     std::vector<Error> failures;
     const bool has_chunks = has_tags(plan_.cipher.mode);
-    const Range needed = plan_.expands ? stream().message().stored_bytes_of(plan_.window)
-                                       : plan_.fragment(plan_.units()).input;
+    const Range needed = data_->stored_bytes_of(overlap(plan_.window, {0, plan_.available()}));
     for (const auto& [error, gap, part] : stored_.faults()) {
       const bool is_stray = error.kind() == ErrorKind::unlisted;
       if (!is_stray) {
@@ -144,13 +107,8 @@ class MessageArchive final : public Archive {
                 "shorten the range; if the file should be longer, verify it");
   }
 
-  Location data_;
-  Reading reading_;
-  StoredMessage stored_;
-  Plan plan_;
+  Plan plan_;              // of the data that is wanted
   RangeSet faulty_parts_;  // those that are missing, or have the wrong size
-  mutable std::once_flag has_stream_;
-  mutable std::optional<StoredStream> stream_;  // of a compressed message
 };
 
 }  // namespace

@@ -2,11 +2,9 @@
 
 #include <mutex>
 
-#include "archive/archive.hpp"
-#include "archive/packed_tar.hpp"
+#include "archive/one_message.hpp"
 #include "archive/tree_member.hpp"
 #include "archive/trust.hpp"
-#include "message/stored_message.hpp"
 #include "pack/header_walk.hpp"
 
 namespace aes_cluster {
@@ -22,23 +20,22 @@ std::vector<Range> overlap_with(const std::vector<Range>& ranges, Range window) 
 }
 
 // A pack, read as the tree that it holds. Each of its files is a window on the one message.
-class PackArchive final : public Archive {
+class PackArchive final : public OneMessageArchive {
  public:
-  PackArchive(const Location& data, const Reading& reading)
-      : data_(data), reading_(reading), stored_(data.path, data.is_parts(), reading.salvages) {}
+  using OneMessageArchive::OneMessageArchive;
 
   bool starts_as_a_pack(const JobKey& key) {
     take_key(key);
-    return starts_a_pack(tar_->first_chunk());
+    return starts_a_pack(data_->first_chunk());
   }
 
   // Where the first chunk is damaged, the end must tell: that of a tar is two blocks of zeros.
   bool may_be_a_pack(const JobKey& key) {
     take_key(key);
-    tar_->open();
-    ChunkReader tar = tar_->chunk_reader(false);
+    data_->open();
+    ChunkReader tar = data_->chunk_reader(false);
     if (const auto first = tar.from(0)) return starts_a_pack(*first);
-    if (tar_->plan().truncated()) return false;
+    if (data_->plan().truncated()) return false;
     const auto end = tar.size() % tar_block_bytes == 0 && tar.size() > tar_end_bytes
                          ? tar.from(tar.size() - tar_block_bytes)
                          : std::nullopt;
@@ -51,25 +48,22 @@ class PackArchive final : public Archive {
     contents.name = name();
     contents.shape = Shape::pack;
     contents.header = take_key(key);
-    check_as_member(data_, contents.header, key, reading_, console);
-    contents.is_trusted = !may_be_a_strangers(data_, key);
+    check_as_member(location_, contents.header, key, reading_, console);
+    contents.is_trusted = !may_be_a_strangers(location_, key);
 
     for (const Error& fault : stored_.faults_of_header(contents.header, reading_.verifies))
       reading_.verifies ? contents.failures.push_back(fault) : console.warn(fault);
 
-    tar_->open();
-    ChunkReader tar = tar_->chunk_reader(!contents.is_trusted);
+    data_->open();
+    ChunkReader tar = data_->chunk_reader(!contents.is_trusted);
     std::uint64_t index_bytes = 0;
     std::optional<PackIndex> index = read_index(tar, index_bytes);
     if (!index) index = walk_headers(tar, index_bytes, contents.failures, console);
-    tar_->expect(index->layout.tar_bytes);
+    data_->expect(index->layout.tar_bytes);
     stored_.accept_new_times();
     take_entries(std::move(*index), contents);
     return contents;
   }
-
-  [[nodiscard]] std::string describe() const override { return stored_.describe(); }
-  bool join(const std::string& description) override { return stored_.join(description); }
 
   [[nodiscard]] std::vector<Fault> check(const Contents& contents, const Wanted& wanted,
                                          const JobKey& /*key*/, Console& console) const override {
@@ -82,7 +76,7 @@ class PackArchive final : public Archive {
                                overlap_with(needed, {part, part + 1}).empty();
       reading_.verifies || !is_harmless ? faults.push_back({error}) : console.warn(error);
     }
-    if (const std::optional<Error> flaw = tar_->flaw(); flaw && reading_.verifies) faults.push_back({*flaw});
+    if (const std::optional<Error> flaw = data_->flaw(); flaw && reading_.verifies) faults.push_back({*flaw});
     if (reading_.verifies && wanted.everything) {
       if (const auto error = fault_between_files(contents)) faults.push_back({*error});
     }
@@ -99,25 +93,14 @@ class PackArchive final : public Archive {
     return stored_.read(shared_store_);
   }
 
-  [[nodiscard]] std::unique_ptr<ItemReader> expand(const Contents& /*contents*/, std::uint64_t /*index*/,
-                                                   std::unique_ptr<ItemReader> stored) const override {
-    return stream().expand(std::move(stored));
-  }
-
   [[nodiscard]] Range parts_of(const Contents& contents, std::uint64_t index) const override {
     return stored_.parts_of(sealed_bytes_of(contents, index));
   }
   [[nodiscard]] RangeSet parts_of_list() const override {
     RangeSet parts(stored_.parts_of(listed_from_));
-    if (tar_) parts.add(stored_.parts_of(tar_->stored_bytes_to_open()));
+    if (data_) parts.add(stored_.parts_of(data_->stored_bytes_to_open()));
     return parts;
   }
-  [[nodiscard]] bool needs_header_copy() const override { return stored_.took_header_copy(); }
-  [[nodiscard]] PartCount count_parts() const override { return stored_.count_parts(); }
-  [[nodiscard]] std::optional<std::uint64_t> part_at_cut() const override {
-    return data_.is_parts() && tar_->ends_too_soon() ? std::optional(stored_.part_at_cut()) : std::nullopt;
-  }
-
   [[nodiscard]] Touched touched_by(const RangeSet& chunks, const Contents& contents,
                                    const Wanted& wanted) const override {
     Touched touched;
@@ -125,11 +108,10 @@ class PackArchive final : public Archive {
     const auto add_parts = [&](const std::vector<Range>& bytes) {
       for (const Range range : bytes) touched.parts.add(stored_.parts_of(range));
     };
-    RangeSet lost = tar_->damaged_bytes(damaged_outside_files_);
+    RangeSet lost = data_->damaged_bytes(damaged_outside_files_);
     add_parts(lost.ranges());
-    if (stored_.took_header_copy()) touched.parts.add({0, 1});
-    if (tar_->ends_too_soon()) touched.parts.add({stored_.part_at_cut(), stored_.part_at_cut() + 1});
-    lost.add(tar_->damaged_bytes(chunks));
+    touched.parts.add(faulty_ends());
+    lost.add(data_->damaged_bytes(chunks));
     for (const auto& [error, gap, part] : stored_.faults()) {
       lost.add(gap);
       if (gap.empty() && error.kind() == ErrorKind::damaged) touched.parts.add({part, part + 1});
@@ -139,7 +121,7 @@ class PackArchive final : public Archive {
     for (std::uint64_t i = 0; i < contents.size(); ++i) {
       if (!wanted.entry(i)) continue;
       const std::vector<Range> own = overlap_with(lost_bytes, sealed_bytes_of(contents, i));
-      if (!own.empty() || tar_->cut_off_bytes(contents.layout_of(i).window) != 0)
+      if (!own.empty() || data_->cut_off_bytes(contents.layout_of(i).window) != 0)
         touched.files.push_back(contents.entry(i).path);
       add_parts(own);
     }
@@ -147,45 +129,35 @@ class PackArchive final : public Archive {
   }
 
  private:
-  [[nodiscard]] const std::string& name() const { return data_.path.native(); }
-
-  // Of a compressed pack. A rank that has joined has no key to tell whether it is one.
-  [[nodiscard]] StoredStream& stream() const {
-    std::call_once(has_stream_, [&] { stream_.emplace(stored_, reading_); });
-    return stream_.value();
-  }
-
   // Returns the header.
   std::string take_key(const JobKey& key) {
-    const Path first = data_.is_parts() ? data_.path / part_name(0) : data_.path;
-    Message message = key.format->join(stored_.find_header(*key.format), Direction::decrypt, first.native());
-    // The index tells where a plain pack ends. That of a compressed one cannot be read until that is known.
-    const bool is_compressed = message.coding == Coding::compressed;
-    is_compressed ? stored_.locate_parts_reading_little(message.plan.cipher)
-                  : stored_.locate_parts_by_sizes(message.plan.cipher);
-    set_input_size(message.plan, stored_.size(), name());
-    tar_ = is_compressed ? make_compressed_tar(stored_, message.plan, stream())
-                         : make_plain_tar(stored_, message.plan, reading_);
+    const Path first = location_.is_parts() ? location_.path / part_name(0) : location_.path;
+    const Message message =
+        key.format->join(stored_.find_header(*key.format), Direction::decrypt, first.native());
+    // The index tells where a plain pack ends. That of any other cannot be read until that is known.
+    message.coding == Coding::plain ? stored_.locate_parts_by_sizes(message.plan.cipher)
+                                    : stored_.locate_parts_reading_little(message.plan.cipher);
+    take(message);
     return message.header;
   }
 
   // Nothing if it is damaged. Sets `index_bytes` if the first chunk tells them.
   std::optional<PackIndex> read_index(ChunkReader& tar, std::uint64_t& index_bytes) {
-    require_for_index(tar_->stored_bytes_of({0, 1}));
+    require_for_index(data_->stored_bytes_of({0, 1}));
     const std::optional<std::string_view> first = tar.from(0);
     if (!first) {
       damaged_outside_files_.add({0, 1});
       return std::nullopt;
     }
     if (!starts_a_pack(*first)) {
-      if (tar_->plan().truncated() && first->empty()) throw truncation_error(name(), tar_->plan());
+      if (data_->plan().truncated() && first->empty()) throw truncation_error(name(), data_->plan());
       throw Error(ErrorKind::usage, name(), "is one encrypted file, and not a pack or a directory tree",
                   "name a file for --against, or drop --unpack, or drop --files-from if you gave it; if it "
                   "is a tar, pipe decrypt --output - into tar");
     }
     index_bytes = index_bytes_of(*first, name());
-    tar_->expect_at_least(index_bytes);
-    require_for_index(tar_->stored_bytes_of({0, index_bytes}));
+    data_->expect_at_least(index_bytes);
+    require_for_index(data_->stored_bytes_of({0, index_bytes}));
     if (const auto bytes = tar.first(index_bytes)) return parse_pack_index(*bytes, name());
     std::uint64_t chunk = 0;
     while (chunk < tar.size() / chunk_bytes && tar.opens(chunk)) ++chunk;
@@ -199,8 +171,8 @@ class PackArchive final : public Archive {
     if (const auto absence = reading_.salvages ? std::nullopt : stored_.absence_of(listed_from_)) {
       throw absence->with_hint(fmt::format(
           "the index needs {}; if that is lost, decrypt --salvage goes by the tar's own headers",
-          data_.is_parts() ? "the parts up to " + part_name(stored_.parts_of(listed_from_).end - 1)
-                           : fmt::format("the first {} bytes", listed_from_.end)));
+          location_.is_parts() ? "the parts up to " + part_name(stored_.parts_of(listed_from_).end - 1)
+                               : fmt::format("the first {} bytes", listed_from_.end)));
     }
   }
 
@@ -211,7 +183,7 @@ class PackArchive final : public Archive {
     WalkedPack walked = walk_tar_headers(tar, index_bytes, reading_.salvages, name());
     const std::string hint = fmt::format(
         "{}use another copy{}",
-        data_.is_parts()
+        location_.is_parts()
             ? "without its index a pack needs every part, so recall the whole folder; if that is here, "
             : "",
         reading_.salvages ? "" : "; decrypt --salvage searches for the headers after the damage");
@@ -235,7 +207,7 @@ class PackArchive final : public Archive {
 
   void take_entries(PackIndex index, Contents& contents) const {
     PackLayout& layout = index.layout;
-    contents.plan = tar_->plan();
+    contents.plan = data_->plan();
     contents.manifest = std::move(index.manifest);
     contents.extras = {{}, std::move(layout.extents), std::move(layout.attributes), {}, layout.root_name};
     for (const PackMember& member : layout.members) contents.extras.windows.push_back(member.data);
@@ -252,7 +224,7 @@ class PackArchive final : public Archive {
   // The ciphertext that a file needs.
   [[nodiscard]] Range sealed_bytes_of(const Contents& contents, std::uint64_t index) const {
     const Range window = contents.layout_of(index).window;
-    return window.empty() ? Range() : tar_->stored_bytes_of(window);
+    return window.empty() ? Range() : data_->stored_bytes_of(window);
   }
 
   [[nodiscard]] RangeSet parts_needed_for(const Contents& contents, const Wanted& wanted) const {
@@ -272,7 +244,7 @@ class PackArchive final : public Archive {
     for (std::uint64_t i = 0; i < contents.size(); ++i) {
       if (!wanted.entry(i) || !contents.entry(i).is_file()) continue;
       const Range sealed = sealed_bytes_of(contents, i);
-      const std::uint64_t cut_off = tar_->cut_off_bytes(contents.layout_of(i).window);
+      const std::uint64_t cut_off = data_->cut_off_bytes(contents.layout_of(i).window);
       std::optional<Error> absence = stored_.absence_of(sealed);
       if (cut_off != 0)
         absence = Error(ErrorKind::truncated, "the end of " + name(), "it is cut off or damaged",
@@ -296,11 +268,11 @@ class PackArchive final : public Archive {
       if (contents.entry(i).is_file() && contents.data_bytes(i) != 0)
         taken.add(contents.layout_of(i).units());
     }
-    ChunkReader tar = tar_->chunk_reader(false);
+    ChunkReader tar = data_->chunk_reader(false);
     std::optional<Error> first;
-    for (const Range run : taken.missing_from(tar_->plan().units()).ranges()) {
+    for (const Range run : taken.missing_from(data_->plan().units()).ranges()) {
       if (const auto absence =
-              stored_.absence_of(tar_->stored_bytes_of({run.begin * chunk_bytes, run.end * chunk_bytes}))) {
+              stored_.absence_of(data_->stored_bytes_of({run.begin * chunk_bytes, run.end * chunk_bytes}))) {
         if (!first) first = absence;
         continue;
       }
@@ -316,13 +288,6 @@ class PackArchive final : public Archive {
     }
     return first;
   }
-
-  Location data_;
-  Reading reading_;
-  StoredMessage stored_;
-  mutable std::once_flag has_stream_;
-  mutable std::optional<StoredStream> stream_;
-  std::unique_ptr<PackedTar> tar_;  // once there is a key
 
   Range listed_from_;                       // the ciphertext that listing had to read
   mutable RangeSet damaged_outside_files_;  // the chunks of the tar that listing and checking could not open

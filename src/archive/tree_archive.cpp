@@ -31,8 +31,7 @@ Entry entry_of_file(const Folder& tree, const std::string& path, const FileStatu
   entry.size = message.plan.available();
   if (message.coding == Coding::compressed) {
     const std::unique_ptr<ItemReader> stored =
-        read_past_unreadable_chunks(read_with_zeros(tree.open(path, O_RDONLY), posix_maker()),
-                                    [](std::uint64_t /*chunk*/, const Error& /*cause*/) {});
+        read_past_unreadable_chunks(read_with_zeros(tree.open(path, O_RDONLY), posix_maker()));
     entry.coding = Coding::compressed;
     entry.stream_bytes = entry.size;
     const Plan plan =
@@ -121,8 +120,9 @@ class TreeArchive final : public Archive {
                                reading_.goes_past_damage());
   }
 
-  [[nodiscard]] std::unique_ptr<ItemReader> expand(const Contents& contents, std::uint64_t index,
+  [[nodiscard]] std::unique_ptr<ItemReader> decode(const Contents& contents, std::uint64_t index,
                                                    std::unique_ptr<ItemReader> stored) const override {
+    if (!contents.entry(index).is_compressed() || !reading_.expands) return stored;
     return read_expanded(
         compressed_file(contents.entry(index), contents.name_of(index), reading_.goes_past_damage(), frames_),
         std::move(stored));

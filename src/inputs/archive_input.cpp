@@ -47,7 +47,7 @@ class ArchiveInput final : public Input {
 
   [[nodiscard]] std::unique_ptr<ItemReader> read(const WorkList& work, std::uint64_t index,
                                                  const StoreMaker& maker) override {
-    return archive_->open(work, index, maker);
+    return archive_->read(work, index, maker);
   }
   [[nodiscard]] const Archive* archive() const override { return archive_.get(); }
 

@@ -51,8 +51,7 @@ EarlierFrames find_earlier_frames(const Pass& pass, std::uint64_t index) {
 }
 
 EarlierStream::EarlierStream(const Pass& pass, std::uint64_t index, EarlierFrames frames)
-    : stored_(read_past_unreadable_chunks(pass.destination().read_unfinished(index, posix_maker()),
-                                          [](std::uint64_t /*chunk*/, const Error& /*cause*/) {})),
+    : stored_(read_past_unreadable_chunks(pass.destination().read_unfinished(index, posix_maker()))),
       index_(std::move(frames.index)) {
   // Only full slabs are taken over, so every chunk is whole.
   const std::uint64_t most_bytes = pass.work.leftovers.at(index).slabs * most_chunks_in_a_slab * chunk_bytes;

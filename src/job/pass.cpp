@@ -4,7 +4,6 @@
 
 #include "compression/slab.hpp"
 #include "job/checkpoint.hpp"
-#include "message/unreadable.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -79,13 +78,9 @@ Plan Pass::plan_with(std::uint64_t index, const Cipher& cipher) const {
 std::unique_ptr<ItemReader> Pass::open_input(std::uint64_t index, const Stores& stores) const {
   if (only_authenticates(index))
     return destination().read_back(index, work.entry(index).data, stores.for_reading());
-  std::unique_ptr<ItemReader> reader = input.read(work, index, stores.for_reading());
-  if (is_pipe) return reader;
-  if (spec.input.salvage)
-    reader = read_past_unreadable_chunks(std::move(reader),
-                                         std::bind_front(&ItemReports::unreadable, &reports, index));
-  return layout_of(index).expands ? input.archive()->expand(work, index, std::move(reader))
-                                  : std::move(reader);
+  if (!spec.input.salvage || input.archive() == nullptr) return input.read(work, index, stores.for_reading());
+  return input.archive()->read(work, index, stores.for_reading(),
+                               std::bind_front(&ItemReports::unreadable, &reports, index));
 }
 
 std::unique_ptr<Writer> Pass::open_output(std::uint64_t index, const Stores& stores) const {

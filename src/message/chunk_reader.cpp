@@ -1,21 +1,14 @@
 #include "message/chunk_reader.hpp"
 
-#include "engine/cpu_engine.hpp"
-
 namespace aes_cluster {
 
 bool ChunkReader::opens(std::uint64_t chunk) {
   if (chunk == chunk_) return intact_;
   chunk_ = unbounded;
-  const Fragment fragment = plan_.fragment({chunk, chunk + 1});
-  plaintext_.resize(fragment.task.output_bytes());
-  if (expand_) {
-    intact_ = expand_(chunk, writable_bytes(plaintext_));
-  } else {
-    sealed_.resize(fragment.input.size());
-    read_(fragment.input.begin, sealed_);
-    intact_ = run_on_cpu(fragment.task, sealed_, writable_bytes(plaintext_)).empty();
-  }
+  const LoadedFragment loaded = read_stored(*reader_, plan_, {chunk, chunk + 1}, sealed_);
+  plaintext_.resize(loaded.fragment.task.output_bytes());
+  intact_ = run_on_cpu(loaded, sealed_, writable_bytes(plaintext_)).empty();
+  if (watcher_) watcher_(intact_);
   chunk_ = chunk;
   return intact_;
 }

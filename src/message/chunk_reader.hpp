@@ -1,19 +1,17 @@
 #pragma once
 
-#include "format/plan.hpp"
-#include "io/store.hpp"
+#include "message/item_reader.hpp"
 
 namespace aes_cluster {
 
 // Reads single chunks of an encrypted message, on the CPU. It keeps the last one, and is not thread-safe.
 class ChunkReader {
  public:
-  using Read = std::function<void(std::uint64_t offset, Bytes bytes)>;
+  // It is called after each chunk that has been read, and may throw.
+  using Watcher = std::function<void(bool is_sound)>;
 
-  ChunkReader(Read read, const Plan& plan) : read_(std::move(read)), plan_(plan) {}
-  // For a plan that expands: `expand` fills in a chunk's data, and returns whether it is sound.
-  using Expand = std::function<bool(std::uint64_t chunk, Bytes data)>;
-  ChunkReader(const Plan& plan, Expand expand) : expand_(std::move(expand)), plan_(plan) {}
+  ChunkReader(std::unique_ptr<ItemReader> reader, Plan plan, Watcher watcher = {})
+      : reader_(std::move(reader)), plan_(std::move(plan)), watcher_(std::move(watcher)) {}
 
   [[nodiscard]] std::uint64_t size() const { return plan_.available(); }
   bool opens(std::uint64_t chunk);
@@ -25,11 +23,11 @@ class ChunkReader {
   std::optional<std::string> first(std::uint64_t count);
 
  private:
-  Read read_;
-  Expand expand_;
+  std::unique_ptr<ItemReader> reader_;
   Plan plan_;
+  Watcher watcher_;
   std::uint64_t chunk_ = unbounded;
-  std::vector<std::uint8_t> sealed_;
+  std::vector<std::uint8_t> sealed_ = std::vector<std::uint8_t>(sealed_chunk_bytes);
   std::string plaintext_;
   bool intact_ = false;
 };

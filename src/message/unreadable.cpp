@@ -8,9 +8,7 @@ namespace {
 // It lends nothing, since a lent page that fails later cannot be read again in smaller pieces.
 class PersistentReader final : public ItemReader {
  public:
-  using Note = std::function<void(std::uint64_t, const Error&)>;
-
-  PersistentReader(std::unique_ptr<ItemReader> reader, Note note)
+  PersistentReader(std::unique_ptr<ItemReader> reader, UnreadableNote note)
       : reader_(std::move(reader)), note_(std::move(note)) {}
 
   std::optional<LoadedFragment> read(const Plan& plan, Range units, Bytes buffer) override {
@@ -36,11 +34,11 @@ class PersistentReader final : public ItemReader {
   } catch (const Error& error) {
     if (!is_unreadable(error)) throw;
     std::ranges::fill(bytes, 0);
-    note_(chunk, error);
+    if (note_) note_(chunk, error);
   }
 
   std::unique_ptr<ItemReader> reader_;
-  Note note_;
+  UnreadableNote note_;
 };
 
 }  // namespace
@@ -52,8 +50,8 @@ bool is_unreadable(const Error& error) {
   return cause == EIO || cause == ENODATA || cause == EILSEQ || cause == EBADMSG || cause == EUCLEAN;
 }
 
-std::unique_ptr<ItemReader> read_past_unreadable_chunks(
-    std::unique_ptr<ItemReader> reader, std::function<void(std::uint64_t chunk, const Error& cause)> note) {
+std::unique_ptr<ItemReader> read_past_unreadable_chunks(std::unique_ptr<ItemReader> reader,
+                                                        UnreadableNote note) {
   return std::make_unique<PersistentReader>(std::move(reader), std::move(note));
 }
 
