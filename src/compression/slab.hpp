@@ -17,16 +17,14 @@
 #include <vector>
 
 #include "core/range.hpp"
-#include "format/task.hpp"
+#include "format/plan.hpp"
 
 namespace aes_cluster {
 
 constexpr std::uint64_t slab_bytes = 8 * mib;
 constexpr std::uint64_t slab_units = slab_bytes / chunk_bytes;
-// These two count the data in a frame, and not its compressed size.
+// As largest_frame_bytes does, this counts the data in a frame, and not its compressed size.
 constexpr std::uint64_t smallest_frame_bytes = 64 * kib;
-constexpr std::uint64_t largest_frame_bytes = 4 * mib;
-constexpr std::uint64_t largest_frame_units = largest_frame_bytes / chunk_bytes;
 
 // With smallest_frame_bytes_in, this keeps the list of a message's frames under 200 MiB, and its seek table
 // within the 2^27 entries that other readers take.

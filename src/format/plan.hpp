@@ -4,6 +4,10 @@
 
 namespace aes_cluster {
 
+// Compressed data is expanded a frame at a time, and none holds more than this.
+constexpr std::uint64_t largest_frame_bytes = 4 * mib;
+constexpr std::uint64_t largest_frame_units = largest_frame_bytes / chunk_bytes;
+
 // A run of units, with its place in the input and in the output.
 struct Fragment {
   Task task;
@@ -46,6 +50,8 @@ struct Plan {
   // The units that the window needs.
   [[nodiscard]] Range units() const;
   [[nodiscard]] Fragment fragment(Range of_units) const;
+  // Fragments are cheapest if they end at multiples of this.
+  [[nodiscard]] std::uint64_t grain_units() const { return expands ? largest_frame_units : 1; }
   // The unit that gives this byte of the output file. The byte must lie after the header.
   [[nodiscard]] std::uint64_t unit_at_output(std::uint64_t offset) const;
   // Whether a sealed message is complete once its fragments have been written up to this offset. The size of

@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "compression/seek_table.hpp"
-#include "io/file_version.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -24,44 +23,11 @@ CompressedItem::CompressedItem(const Pass& pass, CompressionLanes& lanes, std::u
       leader_(std::move(leader)),
       order_(pass.is_pipe ? unbounded : pass.bytes_of_item(index) / slab_bytes,
              [&pass] { return pass.team.halted(); }),
-      output_(pass, index, leader_ ? leader_->write : WriteBytes()) {}
-
-bool CompressedItem::attempt(const std::function<void()>& action) {
-  const auto fail = [&] {
-    output_.give_up();
-    if (!failed_.exchange(true)) sequencer().give_up();
-    return false;
-  };
-  try {
-    return (!failed_ && pass_.attempt(index_, action)) || fail();
-  } catch (...) {
-    pass_.team.halt();  // before any lane can take the message's end for a success
-    fail();
-    throw;
-  }
-}
-
-// What goes to a pipe cannot be compared with a second reading of the input, since that may compress
-// otherwise.
-void CompressedItem::check_input() const {
-  if (!pass_.traits.stored && reader_->check_unchanged()) throw open_for_writing_error(name());
-  pass_.check_input(index_, *reader_);
-}
-
-bool CompressedItem::is_open() {
-  const std::lock_guard lock(opening_);
-  if (output_.is_open() || failed_) return !failed_;
-  return attempt([&] {
-    check_size_for_compression(name(), pass_.bytes_of_item(index_));
-    plan_ = pass_.plan_of(index_);
-    reader_ = pass_.open_input(index_, pass_.workers.stores());
-    check_input();
-    output_.open();
-  });
-}
+      files_(pass, index, 0, [this] { sequencer().give_up(); }),
+      output_(pass, index, files_, leader_ ? leader_->write : WriteBytes()) {}
 
 bool CompressedItem::compress_next(CompressionLane& lane) {
-  if (!is_open()) return false;
+  if (!files_.open()) return false;
   std::unique_lock reading(reading_, std::defer_lock);
   if (pass_.is_pipe) reading.lock();
   if (pipe_has_ended_) return false;
@@ -72,7 +38,7 @@ bool CompressedItem::compress_next(CompressionLane& lane) {
   if (numbers.empty()) return false;
   next_slab_ = numbers.end;
 
-  return attempt([&] {
+  return files_.attempt([&] {
     const auto is_stored = [&](ConstBytes data) {
       if (!samples_first || data.size() < slab_bytes || numbers.begin % slabs_between_trials == 0)
         return false;
@@ -82,7 +48,7 @@ bool CompressedItem::compress_next(CompressionLane& lane) {
     if (const std::unique_ptr<Loan> loan = samples_first ? borrow_slab(numbers.begin) : nullptr;
         loan && is_stored(loan->bytes())) {
       store(numbers.begin, loan->bytes(), lane);
-      return pass_.check_loan(index_, *reader_, *loan);
+      return pass_.check_loan(index_, files_.reader(), *loan);
     }
 
     // The GPU takes only full slabs. What is left is one slab at most, and stays in the lane's buffer.
@@ -109,17 +75,17 @@ bool CompressedItem::compress_next(CompressionLane& lane) {
 // Null if it has to be read. Only sealing may look at lent bytes, since they can change.
 std::unique_ptr<Loan> CompressedItem::borrow_slab(std::uint64_t number) {
   const Range data{number * slab_bytes, (number + 1) * slab_bytes};
-  if (pass_.is_pipe || data.end > plan_.input_bytes) return nullptr;
+  if (data.end > files_.plan().input_bytes) return nullptr;
   const Timed timed(pass_.team.trace(), Phase::read);
-  return reader_->lend(data, {});
+  return files_.reader().lend(data, {});
 }
 
 std::uint64_t CompressedItem::read_slab(std::uint64_t number, CompressionLane& lane) {
   Timed timed(pass_.team.trace(), Phase::read);
   Range units = units_of({number, number + 1});
-  if (!pass_.is_pipe) units = overlap(units, plan_.units());
+  if (!pass_.is_pipe) units = overlap(units, files_.plan().units());
   if (pass_.is_pipe) pipe_has_ended_ = true;  // and it stays so if the read fails
-  const LoadedFragment loaded = read_stored(*reader_, plan_, units, lane.room_to_read());
+  const LoadedFragment loaded = read_stored(files_.reader(), files_.plan(), units, lane.room_to_read());
   const std::uint64_t size = loaded.fragment.input.size();
   if (loaded.input_offset != 0)
     std::memmove(lane.room_to_read().data(), &lane.room_to_read()[loaded.input_offset], size);
@@ -133,7 +99,7 @@ void CompressedItem::compress_on_gpu(Range numbers, CompressionLane& lane) {
   const std::vector<Slab> slabs = naming(name(), [&] { return lane.gpu->compress(numbers, id_); });
   lanes_.note(slabs, true);
   seal_in_place(slabs, [&](std::uint64_t first_chunk, SealedSink& sink) {
-    naming(name(), [&] { lane.gpu->seal(plan_.cipher, first_chunk); });
+    naming(name(), [&] { lane.gpu->seal(files_.plan().cipher, first_chunk); });
     lane.gpu->download(lane.room_to_download(), sink);
   });
 }
@@ -149,7 +115,7 @@ void CompressedItem::compress_on_cpu(std::uint64_t number, std::uint64_t data_by
   lanes_.note({slab}, false);
   lanes_.note_taken_over(result.taken_over_bytes);
   seal_in_place({slab}, [&](std::uint64_t first_chunk, SealedSink& sink) {
-    StreamSealer sealer(plan_.cipher, first_chunk, lane.room_to_seal(), sink, &pass_.team.trace());
+    StreamSealer sealer(files_.plan().cipher, first_chunk, lane.room_to_seal(), sink, &pass_.team.trace());
     sealer.add(buffer.first(slab.size()));
     if (!slab.is_last()) return sealer.flush();
     write_seek_table(order_.index(), [&](ConstBytes piece) { sealer.add(piece); });
@@ -161,7 +127,7 @@ void CompressedItem::store(std::uint64_t number, ConstBytes data, CompressionLan
   const Slab slab = stored_slab(number);
   lanes_.note_stored();
   seal_in_place({slab}, [&](std::uint64_t first_chunk, SealedSink& sink) {
-    StreamSealer sealer(plan_.cipher, first_chunk, lane.room_to_seal(), sink, &pass_.team.trace());
+    StreamSealer sealer(files_.plan().cipher, first_chunk, lane.room_to_seal(), sink, &pass_.team.trace());
     put_stored_slab(slab, id_, data, [&](ConstBytes piece) { sealer.add(piece); });
     sealer.flush();
   });
@@ -182,36 +148,22 @@ void CompressedItem::seal_in_place(const std::vector<Slab>& slabs,
 }
 
 void CompressedItem::write(std::uint64_t offset, ConstBytes bytes) {
-  if (is_open()) attempt([&] { output_.write(offset, bytes); });
-}
-
-void CompressedItem::sync() {
-  if (!output_.is_open()) return;
-  attempt([&] {
-    output_.sync();
-    check_input();
-  });
+  if (files_.open()) files_.attempt([&] { output_.write(offset, bytes); });
 }
 
 void CompressedItem::close() {
-  sync();
-  if (!attempt([&] { output_.close(); })) output_.close();
-  reader_.reset();
+  files_.close();
   earlier_.reset();
 }
 
 void CompressedItem::conclude() {
   if (!stream_bytes_) return;
-  attempt([&] {
+  files_.attempt([&] {
     pass_.destination().cut(index_, cobblestone_header_bytes + sealed_size(*stream_bytes_));
     pass_.reports.compressed(index_, *stream_bytes_);
     const std::uint64_t data_bytes = order_.index().data_bytes();
     pass_.reports.written(index_, {data_bytes / slab_bytes * slab_units, data_bytes / chunk_bytes + 1});
   });
-}
-
-void CompressedItem::check_seams() {
-  attempt([&] { output_.check_seams(plan_.cipher); });
 }
 
 }  // namespace aes_cluster

@@ -26,7 +26,7 @@ class CompressedItem {
 
   // Takes over the frames of a stopped job where they are still right. Call it before the work.
   void take_over(const std::function<EarlierFrames()>& find) {
-    attempt([&] { earlier_.emplace(pass_, index_, find()); });
+    files_.attempt([&] { earlier_.emplace(pass_, index_, find()); });
   }
 
   // Takes the next slabs through all their stages. Returns false if there are none.
@@ -36,18 +36,18 @@ class CompressedItem {
   [[nodiscard]] SlabOrder& order() { return order_; }
 
   // These are called while no lane is at work on it. The first makes what has been written durable.
-  void sync();
+  void sync() { files_.sync(); }
   void close();
   // Without a leader, once all ranks have closed it: gives the output its size, and reports the item as
   // written.
   void conclude();
   // With one, after that: reads back the chunks in which this rank's bytes meet the leader's.
-  void check_seams();
+  void check_seams() {
+    files_.attempt([&] { output_.check_seams(); });
+  }
 
  private:
   [[nodiscard]] std::string name() const { return pass_.work.name_of(index_); }
-  bool attempt(const std::function<void()>& action);
-  bool is_open();
   [[nodiscard]] Sequencer& sequencer() { return leader_ ? leader_->sequencer : order_; }
   std::uint64_t read_slab(std::uint64_t number, CompressionLane& lane);
   std::unique_ptr<Loan> borrow_slab(std::uint64_t number);
@@ -56,7 +56,6 @@ class CompressedItem {
   void compress_on_cpu(std::uint64_t number, std::uint64_t data_bytes, CompressionLane& lane);
   void seal_in_place(const std::vector<Slab>& slabs,
                      const std::function<void(std::uint64_t, SealedSink&)>& seal);
-  void check_input() const;
 
   const Pass& pass_;
   CompressionLanes& lanes_;
@@ -64,16 +63,13 @@ class CompressedItem {
   StreamId id_;
   std::optional<Leader> leader_;
   SlabOrder order_;
+  ItemFiles files_;
   CompressedOutput output_;
   std::optional<EarlierStream> earlier_;
 
-  Plan plan_;
-  std::unique_ptr<ItemReader> reader_;
-  std::atomic<bool> failed_ = false;
   std::atomic<std::uint64_t> next_slab_ = 0;   // as far as this rank knows
   std::optional<std::uint64_t> stream_bytes_;  // once the last chunk has been written
 
-  std::mutex opening_;
   std::mutex reading_;  // held while a pipe is read
   bool pipe_has_ended_ = false;
 };

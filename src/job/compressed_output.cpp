@@ -11,7 +11,7 @@ class CompressedOutput::Sink final : public SealedSink {
   Sink(CompressedOutput& output, Range own) : output_(output), own_(own) {}
 
   [[nodiscard]] std::size_t buffer_offset(std::uint64_t offset) override {
-    return output_.writer_->buffer_offset(offset);
+    return output_.files_.writer()->buffer_offset(offset);
   }
 
   void put(std::uint64_t offset, ConstBytes sealed) override {
@@ -47,37 +47,22 @@ void CompressedOutput::put_chunks(Range chunks, const std::function<void(SealedS
 }
 
 void CompressedOutput::write(std::uint64_t offset, ConstBytes bytes) {
-  std::unique_lock lock(mutex_, std::defer_lock);
-  if (pass_.traits.in_order) lock.lock();
-  for (; lock && next_offset_ != offset; turn_.wait_for(lock, std::chrono::milliseconds(50))) {
-    if (pass_.team.halted()) throw Halted();
-    if (is_given_up_) return;
-  }
-  const Timed timed(pass_.team.trace(), Phase::write, no_fragment, bytes.size());
-  writer_->put(offset, bytes);
-  if (!lock) return;
-  next_offset_ += bytes.size();
-  turn_.notify_all();
-}
-
-void CompressedOutput::sync() {
-  if (pass_.spec.output.sync) writer_->sync();
-}
-
-void CompressedOutput::close() {
-  const std::unique_ptr<Writer> writer = std::move(writer_);
-  if (writer && !is_given_up_) pass_.close_output(index_, *writer);
+  files_.in_turn({offset, offset + bytes.size()}, [&] {
+    const Timed timed(pass_.team.trace(), Phase::write, no_fragment, bytes.size());
+    files_.writer()->put(offset, bytes);
+  });
 }
 
 // It has the same reason as the pass of this name. Here the tags tell whether the bytes are right.
-void CompressedOutput::check_seams(const Cipher& sealing) const {
+void CompressedOutput::check_seams() const {
   if (seams_.empty()) return;
   const std::unique_ptr<ItemReader> stored = pass_.destination().read_unfinished(index_, [](File file) {
     if (!is_on_local_disk(file)) file.drop_cache();
     return posix_maker()(std::move(file));
   });
   Plan sealed = cobblestone_layout(Direction::decrypt, pass_.work.entry(index_).stream_bytes);
-  sealed.cipher = {Mode::open, sealing.key, sealing.iv};
+  sealed.cipher = files_.plan().cipher;
+  sealed.cipher.mode = Mode::open;
   for (const std::uint64_t seam : seams_) {
     const std::uint64_t chunk = seam / sealed_chunk_bytes;
     const Range around = overlap({chunk - std::min<std::uint64_t>(chunk, 1), chunk + 2}, sealed.units());

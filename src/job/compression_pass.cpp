@@ -89,8 +89,8 @@ class OwnItems {
     if (current_ == open && (!has_more || open->item.order().is_over())) current_.reset();
     if (--open->lanes_at_work != 0 || current_ == open) return true;
     lock.unlock();
-    const Timed timed(pass_.team.trace(), Phase::sync);
     open->item.close();
+    const Timed timed(pass_.team.trace(), Phase::sync);
     open->item.conclude();
     return true;
   }

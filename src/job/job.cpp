@@ -46,7 +46,7 @@ Error with_advice_to_salvage(const Error& error, const PreparedJob& job) {
 bool gives_only_verdicts(const PreparedJob& job) { return job.kinds.output == OutputKind::nothing; }
 
 void tell_of_choice(const PreparedJob& job, TransportChoice choice, Team& team, Console& console) {
-  if (choice.working_ranks < team.size() && job.kinds.input != InputKind::pipe && !job.traits.in_order) {
+  if (choice.working_ranks < team.size() && !job.traits.is_sequential) {
     console.note(fmt::format("the files are shared by {} of the {} ranks, and the others are left out",
                              choice.working_ranks, team.size()));
   }

@@ -67,8 +67,7 @@ TransportChoice join(PreparedJob& job, Team& team) {
              job.work.name);
   if (!team.leads()) job.make_input(team);
 
-  const InputKind kind = job.kinds.input;
-  const TransportNeeds needs{.one_rank = kind == InputKind::pipe || job.traits.in_order,
+  const TransportNeeds needs{.one_rank = job.traits.is_sequential,
                              .striping = job.spec.storage.striping.chosen() && job.work.is_message() &&
                                          job.traits.part_units == unbounded};
   return choose_transport(transport, needs, team, [&] { return join_files(job, input, output); });

@@ -10,7 +10,7 @@ class OpenItem;
 // This rank's share of a pass's large items, as the two ends of the pipeline.
 class LargeItems final : public Source, public Sink {
  public:
-  LargeItems(const Pass& pass, Stores stores, std::vector<Share> shares);
+  LargeItems(const Pass& pass, std::vector<Share> shares) : pass_(pass), shares_(std::move(shares)) {}
 
   std::optional<LoadedFragment> next(const FragmentRequest& request) override;
   bool fail_if_changed(const LoadedFragment& loaded) override;
@@ -29,7 +29,6 @@ class LargeItems final : public Source, public Sink {
   std::shared_ptr<OpenItem> land(const LoadedFragment& loaded);
 
   const Pass& pass_;
-  Stores stores_;
   std::vector<Share> shares_;
   std::atomic<std::uint64_t> fragments_ = 0;
 

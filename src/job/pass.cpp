@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "compression/slab.hpp"
+#include "io/file_version.hpp"
 #include "job/checkpoint.hpp"
 
 namespace aes_cluster {
@@ -20,6 +21,7 @@ Access access_for(const Pass& pass, std::uint64_t index) {
 // As in a WriteRequest.
 std::uint64_t most_output_bytes(const Pass& pass, std::uint64_t index) {
   if (!pass.compresses(index) || pass.is_pipe) return 0;
+  check_size_for_compression(pass.work.name_of(index), pass.bytes_of_item(index));
   return cobblestone_header_bytes + sealed_size(most_stream_bytes(pass.bytes_of_item(index)));
 }
 
@@ -102,7 +104,12 @@ bool Pass::accepts(std::uint64_t index, const Fragment& fragment, const RangeSet
 }
 
 void Pass::check_input(std::uint64_t index, const ItemReader& reader) const {
-  if (reader.check_unchanged()) reports.doubtful(index);
+  if (reader.check_unchanged()) {
+    // What goes to a pipe cannot be compared with a second reading of the input, if that may compress
+    // otherwise.
+    if (compresses(index) && !traits.stored) throw open_for_writing_error(work.name_of(index));
+    reports.doubtful(index);
+  }
   if (const std::optional<Error> flaw = reader.flaw()) reports.flawed(index, *flaw);
 }
 

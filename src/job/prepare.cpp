@@ -41,6 +41,7 @@ OutputTraits traits_of(const PreparedJob& job) {
     const bool in_order = job.claim && job.claim->in_order();
     return {
         .in_order = in_order,
+        .is_sequential = in_order || from_pipe,
         .stored = true,
         .resumable = spec.output.sync && !in_order && !from_pipe,
         .part_units = spec.output.split_bytes != 0 ? chunks_per_part(spec.output.split_bytes) : unbounded};
@@ -48,7 +49,10 @@ OutputTraits traits_of(const PreparedJob& job) {
   const bool to_pipe = kind == OutputKind::stream || kind == OutputKind::original_pipe;
   const bool is_digested =
       kind == OutputKind::stream ? !spec.checksums.empty() : from_pipe && !spec.plaintext_checksums.empty();
-  return {.in_order = to_pipe || is_digested, .stops_at_once = to_pipe, .is_digested = is_digested};
+  return {.in_order = to_pipe || is_digested,
+          .is_sequential = to_pipe || is_digested || from_pipe,
+          .stops_at_once = to_pipe,
+          .is_digested = is_digested};
 }
 
 void choose_keys(PreparedJob& job, KeyChooser& chooser) {
@@ -230,10 +234,10 @@ void prepare(PreparedJob& job, Team& team, Console& console, KeyHolder* keys) {
   check_reports(spec, paths);
 
   job.traits = traits_of(job);
-  const bool from_pipe = job.kinds.input == InputKind::pipe;
-  if (from_pipe || job.traits.in_order)
-    check_one_rank_may_do_the_io(spec.storage.transport, team,
-                                 job.traits.stored && !from_pipe ? "a file on this file system" : "a pipe");
+  if (job.traits.is_sequential)
+    check_one_rank_may_do_the_io(
+        spec.storage.transport, team,
+        job.traits.stored && !job.items().is_pipe ? "a file on this file system" : "a pipe");
   choose_keys(job, chooser);
   if (job.keys.input.format) check_writes_into_no_tree(spec, &job.keys.input);
   if (job.keys.output.format) check_writes_into_no_tree(spec, &job.keys.output);

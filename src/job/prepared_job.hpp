@@ -11,6 +11,7 @@ namespace aes_cluster {
 // What the runner has to know about an output.
 struct OutputTraits {
   bool in_order = false;                 // one rank must write each item, from its start to its end
+  bool is_sequential = false;            // that is so, or the input goes by only once: one rank does it all
   bool stored = false;                   // what was written can be read back
   bool resumable = false;                // a checkpoint can record it
   bool stops_at_once = false;            // it has nothing to save, and its calls cannot be called off

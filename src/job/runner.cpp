@@ -190,7 +190,7 @@ class Runner {
     }
     const Pass pass = pass_for(purpose);
     reports_.begin_pass();
-    LargeItems large(pass, job_.workers.stores(), own_shares(purpose, large_items));
+    LargeItems large(pass, own_shares(purpose, large_items));
 
     team_.end_setup();
     team_.reset_progress(/*produces=*/purpose == Purpose::produce);

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "compression/slab.hpp"
+#include "format/plan.hpp"
 
 namespace aes_cluster {
 namespace {
