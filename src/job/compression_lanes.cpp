@@ -83,9 +83,15 @@ unsigned CompressionLanes::gpu_lanes() const {
   return std::min(std::clamp(team_.communicator().cores() + 4, 5U, 12U), affordable_lanes());
 }
 
-std::string CompressionLanes::gpu_failure() const {
+LaneReport CompressionLanes::report() const {
   const std::lock_guard lock(mutex_);
-  return lanes_on_gpu_ == 0 ? gpu_failure_ : "";
+  return {.device = gpu_bytes_ != 0 ? engine_->device() : "cpu",
+          .gpu_failure = lanes_on_gpu_ == 0 ? gpu_failure_ : "",
+          .tuning = {slab_units, cpu_lanes(), lanes_on_gpu_, cpu_lanes()},
+          .fragment_bytes = slab_bytes,
+          .has_used_gpu = gpu_bytes_ != 0,
+          .has_used_cores = cpu_bytes_ != 0,
+          .taken_over_bytes = taken_over_bytes_};
 }
 
 // A GPU that fails while it is set up has touched none of the data, so the cores can go on without it.
@@ -95,13 +101,12 @@ void CompressionLanes::note_failure() {
 }
 
 void CompressionLanes::start_gpu() {
-  const GpuList found = gpus_.list();
-  if (found.gpus.empty() && (requires_gpu() || found.driver_failed)) throw no_gpu_error(found);
-  if (found.gpus.empty()) return;
+  const std::optional<ChosenGpu> chosen = choose_gpu(gpus_, team_, requires_gpu());
+  if (!chosen) return;
   try {
     gpus_.check_can_compress();
     const std::uint64_t slabs_for_each_lane = divide_up(workload_.bytes / slab_bytes + 1, gpu_lanes());
-    batch_ = {.device = narrow<int>(team_.communicator().device_among(found.gpus.size())),
+    batch_ = {.device = chosen->device,
               .slabs = std::min(batch_slabs_for(team_.communicator().cores()), slabs_for_each_lane),
               .frame_bytes = gpu_frame_bytes};
     const GpuSettings settings{.device = batch_.device,

@@ -4,9 +4,7 @@
 
 #include "compression/batch_compressor.hpp"
 #include "compression/slab_compressor.hpp"
-#include "cuda/gpu.hpp"
-#include "job/spec.hpp"
-#include "mpi/team.hpp"
+#include "job/workers.hpp"
 
 namespace aes_cluster {
 
@@ -54,15 +52,9 @@ class CompressionLanes {
   void note(const std::vector<Slab>& slabs, bool on_gpu);
   void note_stored() { stored_bytes_ += slab_bytes; }
   void note_taken_over(std::uint64_t bytes) { taken_over_bytes_ += bytes; }
-  [[nodiscard]] std::uint64_t taken_over_bytes() const { return taken_over_bytes_; }
   [[nodiscard]] bool expects_no_gain() const { return expects_no_gain_; }
 
-  [[nodiscard]] bool has_used_gpu() const { return gpu_bytes_ != 0; }
-  [[nodiscard]] bool has_used_cores() const { return cpu_bytes_ != 0; }
-  [[nodiscard]] std::string device() const { return has_used_gpu() ? engine_->device() : "cpu"; }
-  // Why a GPU that should have joined did not. Empty if nothing went wrong.
-  [[nodiscard]] std::string gpu_failure() const;
-  [[nodiscard]] Tuning tuning() const { return {slab_units, cpu_lanes(), lanes_on_gpu_, cpu_lanes()}; }
+  [[nodiscard]] LaneReport report() const;
 
  private:
   enum class Gpu { unwanted, not_yet, starting, ready };

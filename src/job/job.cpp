@@ -148,24 +148,8 @@ void tell_of_keys(const PreparedJob& job, JobResult& result) {
   result.key_record = keys.output.record;
 }
 
-void tell_of_lanes(const RunningJob& job, JobResult& result) {
-  const auto tell_of = [&](const auto& lanes, std::uint64_t fragment_bytes) {
-    result.device = lanes.device();
-    result.gpu_failure = lanes.gpu_failure();
-    result.tuning = lanes.tuning();
-    result.fragment_bytes = fragment_bytes;
-  };
-  job.spec.compression.wanted ? tell_of(job.compression_lanes, slab_bytes)
-                              : tell_of(job.workers, job.workers.stores().fragment_bytes);
-  result.taken_over_bytes = job.compression_lanes.taken_over_bytes();
-}
-
-// Collective.
-std::string backend_of(const RunningJob& job) {
-  if (!job.spec.compression.wanted) return job.workers.backend();
-  const bool any_gpu = job.team.count(job.compression_lanes.has_used_gpu()) != 0;
-  const bool any_cpu = job.team.count(job.compression_lanes.has_used_cores()) != 0;
-  return !any_gpu ? "cpu" : any_cpu ? "mixed" : "gpu";
+void tell_of_lanes(const RunningJob& job, LaneReport& report) {
+  report = job.spec.compression.wanted ? job.compression_lanes.report() : job.workers.report();
 }
 
 // As run_items. `so_far` is what was known before.
@@ -213,8 +197,10 @@ void run(PreparedJob& job, Team& team, Console& console, const Gpus& gpus, const
   team.lead([&] { result.envelope = envelope_path_of(job.place()); });
   write_checksums(running, result.envelope);
 
-  result.backend = backend_of(running);
   tell_of_lanes(running, result);
+  const bool any_gpu = team.count(result.has_used_gpu) != 0;
+  const bool any_cores = team.count(result.has_used_cores) != 0;
+  result.backend = !any_gpu ? "cpu" : any_cores ? "mixed" : "gpu";
   team.lead([&] { tally(job, result); });
 }
 

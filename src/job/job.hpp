@@ -1,10 +1,8 @@
 #pragma once
 
-#include "cuda/gpu.hpp"
 #include "io/console.hpp"
 #include "job/damage_report.hpp"
-#include "job/spec.hpp"
-#include "mpi/team.hpp"
+#include "job/workers.hpp"
 #include "tree/reconcile.hpp"
 
 namespace aes_cluster {
@@ -12,7 +10,7 @@ namespace aes_cluster {
 class KeyHolder;
 
 // What a job did or, under --dry-run, would do. The counts and the failures are on rank 0 only.
-struct JobResult {
+struct JobResult : LaneReport {
   Transport transport = Transport::posix;
   int working_ranks = 0;
   std::uint64_t files = 0;
@@ -27,12 +25,8 @@ struct JobResult {
   std::uint64_t output_bytes = 0;  // the sum of the files' sizes
   std::uint64_t space = 0;         // on a disk of 4 KiB blocks
 
-  // These are set by a real run.
-  std::string backend;
-  std::string device = "cpu";  // this rank's
-  std::string gpu_failure;     // why this rank's GPU did not join the job, if it should have
-  Tuning tuning;
-  std::uint64_t fragment_bytes = 0;
+  // These are set by a real run, as the LaneReport is.
+  std::string backend;  // what all the ranks have used: gpu, cpu or mixed
   std::string key_fingerprint;
   std::string old_key_fingerprint;  // of a rekey's input
   std::size_t key_bits = 0;
@@ -40,7 +34,6 @@ struct JobResult {
   std::size_t recipients = 0;
   std::string key_record;  // as in OutputKey
   std::uint64_t resumed_bytes = 0;
-  std::uint64_t taken_over_bytes = 0;  // of a stopped job's compressed data, by this rank
   std::uint64_t compressed_bytes = 0;  // what `bytes` have come to under --compress, without headers and tags
 };
 

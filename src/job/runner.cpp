@@ -62,7 +62,7 @@ class Runner {
   // On rank 0, it returns how much of the leftovers had to be compressed again.
   std::uint64_t bytes_not_taken_over(std::uint64_t leftover_bytes) {
     if (!on_rank_0(leftover_bytes != 0)) return 0;
-    std::array<std::uint64_t, 1> taken_over{job_.compression_lanes.taken_over_bytes()};
+    std::array<std::uint64_t, 1> taken_over{job_.compression_lanes.report().taken_over_bytes};
     team_.communicator().sum(taken_over);
     const std::uint64_t redone = team_.leads() ? leftover_bytes - std::min(leftover_bytes, taken_over[0]) : 0;
     if (redone != 0) {

@@ -27,6 +27,16 @@ constexpr unsigned helping_lanes = 3;
 
 }  // namespace
 
+std::optional<ChosenGpu> choose_gpu(const Gpus& gpus, Team& team, bool required) {
+  const GpuList found = gpus.list();
+  if (!found.gpus.empty()) {
+    const std::size_t device = team.communicator().device_among(found.gpus.size());
+    return ChosenGpu{narrow<int>(device), found.gpus[device].pci_address};
+  }
+  if (!required && !found.driver_failed) return std::nullopt;
+  throw no_gpu_error(found);
+}
+
 Workers::Workers(const EngineSpec& spec, Workload workload, Team& team, const Gpus& gpus)
     : spec_(spec),
       workload_(std::move(workload)),
@@ -42,7 +52,8 @@ Workers::Workers(const EngineSpec& spec, Workload workload, Team& team, const Gp
   const bool at_once = required || scatters() || !asked_.overlap || has_gpu_settings(spec);
   team.together([&] {
     try_gpu(required, [&] {
-      const std::optional<ChosenGpu> chosen = wanted && at_once ? find_gpu(required) : std::nullopt;
+      const std::optional<ChosenGpu> chosen =
+          wanted && at_once ? choose_gpu(gpus, team, required) : std::nullopt;
       if (!chosen) return;
       gpu_ = start_gpu(*chosen, GpuRole::takes_over);
       tuning_ = gpu_->tuning;
@@ -70,16 +81,6 @@ void Workers::try_gpu(bool required, const std::function<void()>& set_up) {
     gpu_failure_ = as_error(std::current_exception()).what();
     gpu_.reset();
   }
-}
-
-std::optional<Workers::ChosenGpu> Workers::find_gpu(bool required) const {
-  const GpuList found = gpus_.list();
-  if (!found.gpus.empty()) {
-    const std::size_t device = team_.communicator().device_among(found.gpus.size());
-    return ChosenGpu{narrow<int>(device), found.gpus[device].pci_address};
-  }
-  if (!required && !found.driver_failed) return std::nullopt;
-  throw no_gpu_error(found);
 }
 
 // Those of lanes on the CPU.
@@ -145,7 +146,7 @@ void Workers::await_gpu() {
   const Circumstances circumstances{workload_.stores.cores, team_.communicator().ranks_on_node(),
                                     !workload_.verdicts_only && !workload_.forecast.direct_io};
   late_gpu_.emplace(bytes, tuning_.lanes, circumstances, spec_.judge, [this](GpuRole role) {
-    const std::optional<ChosenGpu> chosen = find_gpu(false);
+    const std::optional<ChosenGpu> chosen = choose_gpu(gpus_, team_, false);
     return chosen ? std::optional(start_gpu(*chosen, role)) : std::nullopt;
   });
 }
@@ -179,10 +180,13 @@ bool Workers::run(Source& source, Sink& sink, std::uint64_t until_ns) {
   return true;
 }
 
-std::string Workers::backend() const {
-  const bool any_gpu = team_.count(gpu_.has_value()) != 0;
-  const bool any_cpu = team_.count(cpu_ != nullptr) != 0;
-  return !any_gpu ? "cpu" : any_cpu ? "mixed" : "gpu";
+LaneReport Workers::report() const {
+  return {.device = (gpu_ ? gpu_->engine : cpu_)->device(),
+          .gpu_failure = gpu_failure_,
+          .tuning = tuning_,
+          .fragment_bytes = stores().fragment_bytes,
+          .has_used_gpu = gpu_.has_value(),
+          .has_used_cores = cpu_ != nullptr};
 }
 
 }  // namespace aes_cluster

@@ -22,6 +22,26 @@ struct Workload {
   bool compresses = false;
 };
 
+// What one rank's lanes have worked with so far.
+struct LaneReport {
+  std::string device = "cpu";
+  std::string gpu_failure;  // why a GPU that should have joined did not. Empty if nothing went wrong
+  Tuning tuning;            // of the lanes that the job began with, and the streams of a GPU that joined them
+  std::uint64_t fragment_bytes = 0;
+  bool has_used_gpu = false;
+  bool has_used_cores = false;
+  std::uint64_t taken_over_bytes = 0;  // of a stopped job's compressed data
+};
+
+struct ChosenGpu {
+  int device = 0;
+  std::string pci_address;
+};
+
+// This rank's among those of its node. If there is none, that is an error where one is `required`, and where
+// the driver has failed.
+std::optional<ChosenGpu> choose_gpu(const Gpus& gpus, Team& team, bool required);
+
 // Each rank's engines and pipeline.
 class Workers {
  public:
@@ -37,26 +57,14 @@ class Workers {
   [[nodiscard]] unsigned readers() const {
     return workload_.transport == Transport::scatter ? 1 : narrow<unsigned>(team_.size());
   }
-  // That of the lanes that the job began with, and the streams of a GPU that joined them.
-  [[nodiscard]] const Tuning& tuning() const { return tuning_; }
   [[nodiscard]] const Stores& stores() const { return workload_.stores; }
-  [[nodiscard]] std::string device() const { return (gpu_ ? gpu_->engine : cpu_)->device(); }
-  // Why a GPU that should have joined did not. Empty if nothing went wrong.
-  [[nodiscard]] const std::string& gpu_failure() const { return gpu_failure_; }
-  // Collective. What the ranks have used so far: gpu, cpu or mixed.
-  [[nodiscard]] std::string backend() const;
+  [[nodiscard]] LaneReport report() const;
 
  private:
-  struct ChosenGpu {
-    int device = 0;
-    std::string pci_address;
-  };
-
   [[nodiscard]] bool scatters() const {
     return workload_.transport == Transport::scatter && team_.size() > 1;
   }
   void try_gpu(bool required, const std::function<void()>& set_up);
-  [[nodiscard]] std::optional<ChosenGpu> find_gpu(bool required) const;
   [[nodiscard]] Resources resources() const;
   [[nodiscard]] StartedGpu start_gpu(const ChosenGpu& chosen, GpuRole role) const;
   [[nodiscard]] Crew cpu_crew(unsigned lanes) const;
