@@ -68,8 +68,11 @@ struct Contents {
 
   // The same as `plan`, for one file.
   [[nodiscard]] Plan layout_of(std::uint64_t index) const;
-  // Of the message that holds an entry's data.
+  // These two are those of the message that holds an entry's data.
   [[nodiscard]] const std::string& header_of(std::uint64_t index) const;
+  [[nodiscard]] Cipher cipher_of(std::uint64_t index, const Format& format) const {
+    return format.cipher_to_open(header_of(index), name_of(index));
+  }
   [[nodiscard]] std::string name_of(const Entry& entry) const;
   [[nodiscard]] std::string name_of(std::uint64_t index) const { return name_of(entry(index)); }
   [[nodiscard]] const char* name_of_list() const {

@@ -8,10 +8,8 @@ namespace aes_cluster {
 
 EntryReader::EntryReader(const Archive& archive, const Contents& contents, std::uint64_t index,
                          const Format& format)
-    : EntryReader(
-          contents, index,
-          format.join(contents.header_of(index), Direction::decrypt, contents.name_of(index)).plan.cipher,
-          archive.read(contents, index, posix_maker())) {
+    : EntryReader(contents, index, contents.cipher_of(index, format),
+                  archive.read(contents, index, posix_maker())) {
   if (size_ == 0) check_end();  // no read would
 }
 

@@ -82,7 +82,7 @@ ArchiveView::ArchiveView(Location data, JobKey key, Console& console)
       listed_(contents_.is_message() ? around_message_ : contents_.manifest),
       directory_(listed_) {
   if (contents_.shape == Shape::encrypted_tree) return;
-  cipher_ = cipher_of(0);
+  cipher_ = contents_.cipher_of(0, *key_.format);
   message_ = std::make_shared<SharedReader>(archive_->read(contents_, 0, posix_maker()));
   if (const std::optional<std::uint64_t> part = archive_->part_at_cut()) {
     lack_of_end_.emplace(ErrorKind::missing, (data_.path / part_name(*part)).native(),
@@ -134,18 +134,13 @@ std::uint64_t ArchiveView::data_bytes(std::uint64_t index) const {
   return entry(index).kind == EntryKind::folder ? 0 : contents_.data_bytes(in_contents(index));
 }
 
-Cipher ArchiveView::cipher_of(std::uint64_t index) const {
-  return key_.format->join(contents_.header_of(index), Direction::decrypt, contents_.name_of(index))
-      .plan.cipher;
-}
-
 EntryReader ArchiveView::open(std::uint64_t index) const {
   if (entry(index).kind == EntryKind::missing) {
     throw Error(ErrorKind::incomplete, contents_.name_of(index), "is missing: it could not be encrypted",
                 "complete the tree with encrypt --resume or encrypt --update");
   }
   if (message_) return {contents_, in_contents(index), cipher_, message_};
-  return {contents_, index, cipher_of(index), open_message_of(index, posix_maker())};
+  return {contents_, index, contents_.cipher_of(index, *key_.format), open_message_of(index, posix_maker())};
 }
 
 std::unique_ptr<ItemReader> ArchiveView::open_message_of(std::uint64_t index, const StoreMaker& maker) const {

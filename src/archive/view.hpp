@@ -64,7 +64,6 @@ class ArchiveView {
   [[nodiscard]] std::uint64_t in_contents(std::uint64_t index) const {
     return contents_.is_message() ? 0 : first_name_of(index);
   }
-  [[nodiscard]] Cipher cipher_of(std::uint64_t index) const;
 
   Location data_;
   JobKey key_;

@@ -26,8 +26,8 @@ class Sequencer {
 // The one sequencer of a message that keeps the count. It gives out each chunk once. Thread-safe.
 class SlabOrder final : public Sequencer {
  public:
-  // `full_slabs` is unbounded for a pipe, whose lanes take no more once one of them has met its end. A lane
-  // that waits gives the message up when `is_halted` holds.
+  // `full_slabs` is out of reach for a pipe, whose lanes take no more once one of them has met its end. A
+  // lane that waits gives the message up when `is_halted` holds.
   SlabOrder(std::uint64_t full_slabs, std::function<bool()> is_halted)
       : full_slabs_(full_slabs), is_halted_(std::move(is_halted)) {}
 

@@ -54,6 +54,9 @@ class Format {
   // Takes up a file by its header, which may have been cut short. Throws unless key and context fit it.
   [[nodiscard]] virtual Message join(std::string header, Direction direction,
                                      std::string_view name) const = 0;
+  [[nodiscard]] Cipher cipher_to_open(std::string header, std::string_view name) const {
+    return join(std::move(header), Direction::decrypt, name).plan.cipher;
+  }
   // Whether a file that starts with these bytes was encrypted under this key and context.
   [[nodiscard]] virtual bool recognises(std::string_view start) const = 0;
 };

@@ -1,6 +1,5 @@
 #include <unistd.h>
 
-#include "core/stop.hpp"
 #include "inputs/input.hpp"
 #include "io/file_version.hpp"
 #include "message/compressed_pipe.hpp"
@@ -98,7 +97,6 @@ class PipeInput final : public Input {
       input.plan_.output_start = plan.output_start;
       return input.read_units(units.size(), buffer);
     }
-    [[nodiscard]] bool check_unchanged() const override { return false; }
     [[nodiscard]] std::optional<Error> flaw() const override {
       return input.compressed_ ? input.compressed_->flaw() : std::nullopt;
     }
@@ -107,10 +105,7 @@ class PipeInput final : public Input {
 
   // Reads until `buffer` is full or the pipe ends, unless the job halts or stops first.
   [[nodiscard]] std::size_t read_bytes(Bytes buffer) {
-    const auto give_up_if_told = [&] {
-      if (supervisor_.halted()) throw Halted();
-      if (supervisor_.stopping()) throw stopped_error(pipe_->name());
-    };
+    const auto give_up_if_told = [&] { supervisor_.check_goes_on(pipe_->name()); };
     const std::size_t size = pipe_->read_next(buffer, give_up_if_told);
     // The signal that stops us may have ended the writer too, and then this is not the true end of the data.
     give_up_if_told();

@@ -168,8 +168,7 @@ class ChecksumWriter {
   }
 
   void note_progress(std::uint64_t bytes) {
-    if (team_.halted()) throw Halted();
-    if (team_.stopping()) throw stopped_error(job_.work.name);
+    team_.check_goes_on(job_.work.name);
     team_.add_progress(bytes);
   }
 

@@ -21,8 +21,7 @@ CompressedItem::CompressedItem(const Pass& pass, CompressionLanes& lanes, std::u
       index_(index),
       id_(id),
       leader_(std::move(leader)),
-      order_(pass.is_pipe ? unbounded : pass.bytes_of_item(index) / slab_bytes,
-             [&pass] { return pass.team.halted(); }),
+      order_(pass.expected_bytes(index) / slab_bytes, [&pass] { return pass.team.halted(); }),
       files_(pass, index, 0, [this] { sequencer().give_up(); }),
       output_(pass, index, files_, leader_ ? leader_->write : WriteBytes()) {}
 

@@ -20,7 +20,7 @@ Division divide(const Pass& pass, const std::vector<std::uint64_t>& items) {
   std::vector<std::pair<std::uint64_t, std::uint64_t>> by_size;
   std::uint64_t total = 0;
   for (const std::uint64_t index : items)
-    total += by_size.emplace_back(pass.bytes_of_item(index), index).first;
+    total += by_size.emplace_back(pass.expected_bytes(index), index).first;
   std::ranges::stable_sort(by_size, std::greater(), [](const auto& item) { return item.first; });
 
   Division division;
@@ -37,7 +37,6 @@ Division divide(const Pass& pass, const std::vector<std::uint64_t>& items) {
     division.own.push_back(index);
     division.workload.bytes += bytes;
   }
-  if (pass.is_pipe) division.workload.bytes = unbounded;
   division.workload.largest_bytes = by_size.front().first;
   division.workload.resumes = !pass.work.leftovers.empty();
   return division;

@@ -31,8 +31,12 @@ struct Items {
   [[nodiscard]] std::vector<std::uint64_t> large_files_where(
       const std::function<bool(std::uint64_t)>& holds) const;
 
-  // These count plaintext. The second is what has been written, by this job or an earlier one.
+  // These count plaintext. The second is unbounded for a pipe, which has no size until it has ended. The
+  // third is what has been written, by this job or an earlier one.
   [[nodiscard]] std::uint64_t bytes_of_item(std::uint64_t index) const;
+  [[nodiscard]] std::uint64_t expected_bytes(std::uint64_t index) const {
+    return is_pipe ? unbounded : bytes_of_item(index);
+  }
   [[nodiscard]] std::uint64_t written_bytes() const;
   [[nodiscard]] std::uint64_t wanted_bytes() const;
 };

@@ -40,13 +40,10 @@ EarlierFrames find_earlier_frames(const Pass& pass, std::uint64_t index) {
        at += cobblestone_header_bytes) {
     const std::string header = leftover.headers.substr(at, cobblestone_header_bytes);
     frames.ciphers.at(frames.salts++) =
-        pass.keys.output.format->join(header, Direction::decrypt, pass.destination().name_of(index))
-            .plan.cipher;
+        pass.keys.output.format->cipher_to_open(header, pass.destination().name_of(index));
   }
-  frames.index = walk_slabs(EarlierStream(pass, index, frames).stream(), leftover.slabs, [&] {
-    if (pass.team.halted()) throw Halted();
-    if (pass.team.stopping()) throw stopped_error(pass.work.name);
-  });
+  frames.index = walk_slabs(EarlierStream(pass, index, frames).stream(), leftover.slabs,
+                            [&] { pass.team.check_goes_on(pass.work.name); });
   return frames;
 }
 

@@ -20,15 +20,10 @@ Access access_for(const Pass& pass, std::uint64_t index) {
 
 // As in a WriteRequest.
 std::uint64_t most_output_bytes(const Pass& pass, std::uint64_t index) {
-  if (!pass.compresses(index) || pass.is_pipe) return 0;
-  check_size_for_compression(pass.work.name_of(index), pass.bytes_of_item(index));
-  return cobblestone_header_bytes + sealed_size(most_stream_bytes(pass.bytes_of_item(index)));
-}
-
-Cipher opening_cipher(const Pass& pass, std::uint64_t index) {
-  return pass.keys.input.format
-      ->join(pass.work.header_of(index), Direction::decrypt, pass.work.name_of(index))
-      .plan.cipher;
+  const std::uint64_t bytes = pass.compresses(index) ? pass.expected_bytes(index) : unbounded;
+  if (bytes == unbounded) return 0;
+  check_size_for_compression(pass.work.name_of(index), bytes);
+  return cobblestone_header_bytes + sealed_size(most_stream_bytes(bytes));
 }
 
 }  // namespace
@@ -64,16 +59,16 @@ Plan Pass::plan_of(std::uint64_t index) const {
   if (writes_ciphertext(spec.operation) && !only_authenticates(index))
     return plan_with(index, keys.output.format->join(header, Direction::encrypt, name).plan.cipher);
   Plan plan = layout_of(index);
-  plan.cipher = only_authenticates(index)
-                    ? keys.output.format->join(header, Direction::decrypt, name).plan.cipher
-                    : opening_cipher(*this, index);
+  plan.cipher = only_authenticates(index) ? keys.output.format->cipher_to_open(header, name)
+                                          : work.cipher_of(index, *keys.input.format);
   return plan;
 }
 
 Plan Pass::plan_with(std::uint64_t index, const Cipher& cipher) const {
   Plan plan = layout_of(index);
-  plan.cipher =
-      plan.cipher.mode == Mode::reseal ? Cipher::resealing(opening_cipher(*this, index), cipher) : cipher;
+  plan.cipher = plan.cipher.mode == Mode::reseal
+                    ? Cipher::resealing(work.cipher_of(index, *keys.input.format), cipher)
+                    : cipher;
   return plan;
 }
 

@@ -7,7 +7,7 @@ namespace aes_cluster {
 
 std::unique_ptr<ItemReader> read_with_zeros(File file, const StoreMaker& maker) {
   const std::uint64_t size = size_of(file.status());
-  return std::make_unique<StoreReader>(maker(std::move(file)), size, [] { return false; });
+  return std::make_unique<StoreReader>(maker(std::move(file)), size);
 }
 
 LoadedFragment read_stored(ItemReader& reader, const Plan& plan, Range units, Bytes buffer) {

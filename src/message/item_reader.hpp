@@ -21,17 +21,17 @@ class ItemReader {
     return nullptr;
   }
   // Throws if the input has changed since it was listed. Returns true if it may have changed all the same,
-  // because a process has it open for writing.
-  [[nodiscard]] virtual bool check_unchanged() const = 0;
+  // because a process has it open for writing. Some readers leave it to the tags to show any change.
+  [[nodiscard]] virtual bool check_unchanged() const { return false; }
 
   // Damage that the reader has gone past, and that has cost none of the data.
   [[nodiscard]] virtual std::optional<Error> flaw() const { return std::nullopt; }
 };
 
-// Reads an item from a store, which gives zeros past `size`. `check` does the work of check_unchanged.
+// Reads an item from a store, which gives zeros past `size`. Any `check` does the work of check_unchanged.
 class StoreReader final : public ItemReader {
  public:
-  StoreReader(std::shared_ptr<Store> store, std::uint64_t size, std::function<bool()> check)
+  StoreReader(std::shared_ptr<Store> store, std::uint64_t size, std::function<bool()> check = {})
       : store_(std::move(store)), size_(size), check_(std::move(check)) {}
 
   std::optional<LoadedFragment> read(const Plan& plan, Range units, Bytes buffer) override {
@@ -44,7 +44,7 @@ class StoreReader final : public ItemReader {
   [[nodiscard]] std::unique_ptr<Loan> lend(Range range, const Pinner& pinner) override {
     return range.end <= size_ ? store_->lend(range, pinner) : nullptr;
   }
-  [[nodiscard]] bool check_unchanged() const override { return check_(); }
+  [[nodiscard]] bool check_unchanged() const override { return check_ && check_(); }
 
  private:
   std::shared_ptr<Store> store_;

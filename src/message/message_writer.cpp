@@ -73,14 +73,13 @@ std::unique_ptr<ItemReader> MessageWriter::read_back(std::uint64_t /*index*/, st
   std::string found(header.size(), '\0');
   if (!found.empty()) store->read(0, writable_bytes(found));
   if (found != header) throw read_back_error(partial_.name);
-  return std::make_unique<StoreReader>(std::move(store), unbounded, [] { return false; });
+  return std::make_unique<StoreReader>(std::move(store), unbounded);
 }
 
 std::unique_ptr<ItemReader> MessageWriter::read_unfinished(std::uint64_t /*index*/, const StoreMaker& maker) {
   if (!in_parts()) return read_with_zeros(open_whole(O_RDONLY), maker);
   return std::make_unique<StoreReader>(
-      make_parts_store(partial_.path, partial_.name, ends(), {.gaps_are_zeros = true}, maker), ends().back(),
-      [] { return false; });
+      make_parts_store(partial_.path, partial_.name, ends(), {.gaps_are_zeros = true}, maker), ends().back());
 }
 
 void MessageWriter::cut(std::uint64_t /*index*/, std::uint64_t size) {

@@ -247,13 +247,11 @@ std::unique_ptr<Store> StoredMessage::open_store(const StoreMaker& maker) const 
 
 std::unique_ptr<ItemReader> StoredMessage::read_in_place(const StoreMaker& maker) const {
   return std::make_unique<StoreReader>(
-      in_parts_ ? make_parts_store(path_, path_, ends_, {}, maker) : open_store(maker), unbounded,
-      [] { return false; });
+      in_parts_ ? make_parts_store(path_, path_, ends_, {}, maker) : open_store(maker), unbounded);
 }
 
 std::unique_ptr<ItemReader> StoredMessage::read(std::shared_ptr<Store> store) const {
-  return std::make_unique<StoreReader>(std::move(store), in_parts_ ? size() : seen_.sizes.at(0),
-                                       [] { return false; });
+  return std::make_unique<StoreReader>(std::move(store), in_parts_ ? size() : seen_.sizes.at(0));
 }
 
 std::unique_ptr<Store> StoredMessage::open_watched_store(const StoreMaker& maker) const {

@@ -8,6 +8,11 @@
 
 namespace aes_cluster {
 
+void Supervisor::check_goes_on(std::string_view name) const {
+  if (halted()) throw Halted();
+  if (stopping()) throw stopped_error(name);
+}
+
 void in_parallel(Supervisor& supervisor, unsigned lanes, const std::function<void(unsigned)>& work) {
   std::mutex mutex;
   std::exception_ptr failure;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <string_view>
 
 namespace aes_cluster {
 
@@ -16,6 +17,9 @@ class Supervisor {
   // Whether a stop has been asked for. Work that has begun is then finished, and no more is begun.
   [[nodiscard]] virtual bool stopping() const = 0;
   virtual void add_progress(std::uint64_t bytes) = 0;
+
+  // For work that cannot be left half done: throws if it is to end. `name` is what the error calls the data.
+  void check_goes_on(std::string_view name) const;
 };
 
 // Runs `work` on this many threads at once. The first failure halts the supervisor, and is rethrown.
