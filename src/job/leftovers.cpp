@@ -1,5 +1,8 @@
 #include "job/leftovers.hpp"
 
+#include <fmt/core.h>
+
+#include "core/units.hpp"
 #include "message/compressed_message.hpp"
 #include "message/unreadable.hpp"
 
@@ -31,6 +34,25 @@ std::string headers_to_record(const WorkList& work, std::uint64_t index) {
   if (headers.size() > most_earlier_salts * cobblestone_header_bytes)
     headers.erase(headers.size() - 2 * cobblestone_header_bytes, cobblestone_header_bytes);
   return headers;
+}
+
+std::uint64_t bytes_in_leftovers(const WorkList& work) {
+  std::uint64_t bytes = 0;
+  for (const auto& [index, leftover] : work.leftovers) bytes += leftover.slabs * slab_bytes;
+  return bytes;
+}
+
+std::uint64_t bytes_not_taken_over(const RunningJob& job, std::uint64_t leftover_bytes) {
+  if (job.team.count(job.team.leads() && leftover_bytes != 0) == 0) return 0;
+  std::array<std::uint64_t, 1> taken_over{job.compression_lanes.report().taken_over_bytes};
+  job.team.communicator().sum(taken_over);
+  if (!job.team.leads() || taken_over[0] >= leftover_bytes) return 0;
+  const std::uint64_t redone = leftover_bytes - taken_over[0];
+  job.console.warn(fmt::format(
+      "warning: {}: {} of the stopped job's work did not match the input, and were compressed again; "
+      "a kill can cause that, and so can the storage or a change to the input",
+      job.spec.output.path.native(), show_size(redone)));
+  return redone;
 }
 
 EarlierFrames find_earlier_frames(const Pass& pass, std::uint64_t index) {

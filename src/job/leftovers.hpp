@@ -17,6 +17,12 @@ constexpr std::size_t most_earlier_salts = 8;
 // The headers that a checkpoint records for an item that is being compressed, joined, with this job's first.
 std::string headers_to_record(const WorkList& work, std::uint64_t index);
 
+std::uint64_t bytes_in_leftovers(const WorkList& work);
+
+// Collective, after the work. On rank 0, it warns of how many of those bytes had to be compressed again, and
+// returns that.
+std::uint64_t bytes_not_taken_over(const RunningJob& job, std::uint64_t leftover_bytes);
+
 // Where the stopped jobs' frames of one item lie, and the keys that they may be under.
 struct EarlierFrames {
   std::array<Cipher, most_earlier_salts> ciphers{};

@@ -8,6 +8,7 @@
 #include "job/compression_pass.hpp"
 #include "job/damage.hpp"
 #include "job/large_items.hpp"
+#include "job/leftovers.hpp"
 #include "job/read_back.hpp"
 
 namespace aes_cluster {
@@ -25,13 +26,12 @@ class Runner {
         on_rank_0(work_.has_any(State::begun) || work_.has_any(State::written) || !work_.leftovers.empty());
     if (resumed) prove_earlier_work();
     const std::uint64_t resumed_bytes = resumed ? job_.written_bytes() : 0;
-    std::uint64_t leftover_bytes = 0;
-    for (const auto& [index, leftover] : work_.leftovers) leftover_bytes += leftover.slabs * slab_bytes;
+    const std::uint64_t leftover_bytes = bytes_in_leftovers(work_);
     try {
       do {
         produce();
       } while (restart_disproved_items());
-      const std::uint64_t redone_bytes = bytes_not_taken_over(leftover_bytes);
+      const std::uint64_t redone_bytes = bytes_not_taken_over(job_, leftover_bytes);
       if (on_rank_0(has_doubtful_items())) reread_doubtful_items();
       if (job_.spec.output.verifies && !job_.is_pipe) read_back();
       job_.console.during("finishing the output", [&] { team_.lead([&] { publish(); }); });
@@ -57,21 +57,6 @@ class Runner {
     run_pass(Purpose::prove, "checking the earlier work",
              [&](std::uint64_t index) { return job_.written_units(index); });
     restart_disproved_items();
-  }
-
-  // On rank 0, it returns how much of the leftovers had to be compressed again.
-  std::uint64_t bytes_not_taken_over(std::uint64_t leftover_bytes) {
-    if (!on_rank_0(leftover_bytes != 0)) return 0;
-    std::array<std::uint64_t, 1> taken_over{job_.compression_lanes.report().taken_over_bytes};
-    team_.communicator().sum(taken_over);
-    const std::uint64_t redone = team_.leads() ? leftover_bytes - std::min(leftover_bytes, taken_over[0]) : 0;
-    if (redone != 0) {
-      job_.console.warn(fmt::format(
-          "warning: {}: {} of the stopped job's work did not match the input, and were compressed again; "
-          "a kill can cause that, and so can the storage or a change to the input",
-          job_.spec.output.path.native(), show_size(redone)));
-    }
-    return redone;
   }
 
   bool restart_disproved_items() {
