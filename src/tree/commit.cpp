@@ -9,7 +9,7 @@
 namespace aes_cluster {
 namespace {
 
-void remove_unwanted_files(const TreeBuild& build, const std::vector<std::string>& salvaged) {
+void remove_unwanted_files(const TreeBuild& build) {
   const Folder& partial = build.tree.folder();
   const auto key_of = [&](const std::string& path, bool is_folder) {
     return build.tree.names().key_of(path) + (is_folder ? "/" : "");
@@ -19,8 +19,9 @@ void remove_unwanted_files(const TreeBuild& build, const std::vector<std::string
     const bool is_folder = build.work.is_wanted(i, EntryKind::folder);
     if (is_folder || build.work.has_partial_output(i))
       wanted.insert(key_of(build.tree.path_of(i), is_folder));
+    if (build.work.items[i].state == State::salvaged)
+      wanted.insert(key_of(salvaged_path(build.work.entry(i)), false));
   }
-  for (const std::string& path : salvaged) wanted.insert(key_of(path, false));
 
   const auto visit = [&](const std::string& path, const FileStatus& status) {
     const bool is_folder = S_ISDIR(status.st_mode);
@@ -37,7 +38,7 @@ void remove_unwanted_files(const TreeBuild& build, const std::vector<std::string
 void prepare_partial_tree(const TreeBuild& build, bool is_resumed) {
   WorkList& work = build.work;
   const Folder& partial = build.tree.folder();
-  if (is_resumed) remove_unwanted_files(build, {});
+  if (is_resumed) remove_unwanted_files(build);
 
   std::unordered_set<std::string_view> absent;
   for (std::uint64_t i = 1; i < work.size(); ++i) {
@@ -76,10 +77,10 @@ void restart_file(const TreeBuild& build, std::uint64_t index, const Error& erro
   if (build.tree.names().is_encrypted) work.take_output(index, {});
 }
 
-void remove_failed_files(const TreeBuild& build, const std::vector<std::string>& salvaged) {
+void remove_failed_files(const TreeBuild& build) {
   build.claim.staging().lock().check_now();
   if (build.work.failures.empty()) return;
-  remove_unwanted_files(build, salvaged);
+  remove_unwanted_files(build);
   // A file system that changes the spelling of names makes a wanted file look unwanted.
   build.work.for_each_to_write(EntryKind::file, [&](std::uint64_t index, const Entry& /*entry*/) {
     if (!build.tree.folder().status_of(build.tree.path_of(index)))

@@ -35,8 +35,10 @@ void settle_interrupted_update(Claim& claim, const JobKey& key, const Manifest& 
 
 // ---- What the two commits share
 
-// Removes from the partial tree what has failed, but for the files in `salvaged`.
-void remove_failed_files(const TreeBuild& build, const std::vector<std::string>& salvaged);
+inline std::string salvaged_path(const Entry& entry) { return entry.path + ".salvaged"; }
+
+// Removes from the partial tree what has failed, but for the files that have been renamed as salvaged.
+void remove_failed_files(const TreeBuild& build);
 
 // Calls `finish` for each folder for which `is_wanted` holds, and syncs the tree if it is to be `durable`.
 void finish_folders(const Folder& tree, const Manifest& manifest, bool durable,

@@ -127,7 +127,7 @@ void commit_encrypted_tree(const TreeBuild& build, const OutputKey& key,
                            const std::function<void()>& save_checkpoint) {
   Reconciliation& reconciliation = build.plan.reconciliation;
   const std::string& name = build.claim.place().spec.path.native();
-  remove_failed_files(build, {});
+  remove_failed_files(build);
   if (reconciliation.changes_nothing()) return;
   if (reconciliation.call_off_deletions())
     build.console.warn(fmt::format("warning: {}: nothing was deleted, since the job had failures", name));

@@ -7,28 +7,18 @@
 namespace aes_cluster {
 namespace {
 
-// Calls `action` with the name that each salvaged file is to have. One that fails is no longer kept.
-void for_each_salvaged(WorkList& work, const std::function<void(const Entry&, const std::string&)>& action) {
+// A file for which `action` fails is no longer kept.
+void for_each_salvaged(WorkList& work, const std::function<void(const Entry&)>& action) {
   for (std::uint64_t i = 0; i < work.size(); ++i) {
     if (work.items[i].state != State::salvaged) continue;
     try {
-      action(work.entry(i), work.entry(i).path + ".salvaged");
+      action(work.entry(i));
     } catch (const Error& error) {
       if (fails_every_item(error)) throw;
       work.failures.push_back(error);
       work.items[i].state = State::failed;
     }
   }
-}
-
-// Returns their new names.
-std::vector<std::string> rename_salvaged_files(WorkList& work, const Folder& partial) {
-  std::vector<std::string> names;
-  for_each_salvaged(work, [&](const Entry& entry, const std::string& name) {
-    partial.rename(entry.path, name);
-    names.push_back(name);
-  });
-  return names;
 }
 
 void restore_attributes_of_files(const TreeBuild& build, PackExtras& extras) {
@@ -73,8 +63,7 @@ void move_in(WorkList& work, const Folder& partial, const Folder& tree) {
   work.for_each_to_write(EntryKind::file, [&](std::uint64_t /*index*/, const Entry& entry) {
     partial.move(entry.path, tree, false);
   });
-  for_each_salvaged(
-      work, [&](const Entry& /*entry*/, const std::string& name) { partial.move(name, tree, false); });
+  for_each_salvaged(work, [&](const Entry& entry) { partial.move(salvaged_path(entry), tree, false); });
 }
 
 // Like a file, a link reaches a published tree only with its time and its owner, since --resume takes it as
@@ -134,8 +123,8 @@ void commit_plain_tree(const TreeBuild& build, const std::function<void()>& save
 
   PackExtras extras(work);
   restore_attributes_of_files(build, extras);
-  const std::vector<std::string> salvaged = rename_salvaged_files(work, partial);
-  remove_failed_files(build, salvaged);
+  for_each_salvaged(work, [&](const Entry& entry) { partial.rename(entry.path, salvaged_path(entry)); });
+  remove_failed_files(build);
   // If the rest fails, the next job must learn from the working files which folders are not finished.
   if (published) save_checkpoint();
   if (build.plan.fills_empty_folder) {
