@@ -44,15 +44,19 @@ bool may_add_to(const OutputPlace& place, bool has_list) {
          (link_status_of(incomplete_mark_path(tree)) || Staging::has_traces_of_a_job(working_name_of(tree)));
 }
 
-// What only a job that holds the lock can know of its output, and may do to it.
-struct Holding {
-  bool found_leftovers = false;  // a job on it was stopped or killed, perhaps after it had published
-  bool ignores_case = false;
+// Only a job that holds the lock can know some things of its output, or may change it. From here on, `claim`
+// is null in a dry run.
 
-  Claim* claim = nullptr;  // none in a dry run
-};
+// Whether a job on the output was stopped or killed, perhaps after it had published.
+bool found_leftovers(Claim* claim) { return claim != nullptr && claim->staging().found_leftovers(); }
 
-Policy policy_of(const TreeJob& job, const Holding& holding) {
+bool ignores_case(const Path& tree, Claim* claim) {
+  if (claim != nullptr) return claim->staging().abilities().ignores_case;
+  return identify(tree).kind == PathKind::tree &&
+         name_exists(tree / upper_case(manifest_path(tree).filename().native()));
+}
+
+Policy policy_of(const TreeJob& job, Claim* claim) {
   const OutputSpec& spec = job.place.spec;
   return {.goal = job.place.holds_plaintext ? Goal::restore
                   : spec.updates            ? Goal::update
@@ -60,7 +64,7 @@ Policy policy_of(const TreeJob& job, const Holding& holding) {
           .force = spec.force,
           .deletes = spec.deletes,
           .authenticates_all = spec.updates && job.lists_checksums,
-          .ignores_case = holding.ignores_case,
+          .ignores_case = ignores_case(spec.path, claim),
           .output = spec.path};
 }
 
@@ -94,15 +98,15 @@ void fail_folders_named_as_own_files(WorkList& work, const Path& tree) {
 }
 
 // These two return nothing if the job is not to add to the tree.
-std::optional<TreePlan> plan_for_encrypted_tree(const TreeJob& job, const Holding& holding) {
+std::optional<TreePlan> plan_for_encrypted_tree(const TreeJob& job, Claim* claim) {
   const OutputSpec& spec = job.place.spec;
   if (job.key_is_new) return std::nullopt;
   Manifest manifest = read_own_manifest(open_manifest(spec.path), job.key);
-  if (manifest.complete && !spec.updates && !holding.found_leftovers) return std::nullopt;
+  if (manifest.complete && !spec.updates && !found_leftovers(claim)) return std::nullopt;
   const std::string header = identify(spec.path).first_header().bytes;
   const TreeOrigin origin = TreeOrigin::of(manifest, header);
   const bool has_moved = take_over_origin(job, origin);
-  if (holding.claim != nullptr) holding.claim->check_can_replace(manifest_path(spec.path));
+  if (claim != nullptr) claim->check_can_replace(manifest_path(spec.path));
 
   const Folder tree(spec.path);
   std::optional<Manifest> present = manifest_after_interruption(tree, job.key, manifest, header);
@@ -114,22 +118,22 @@ std::optional<TreePlan> plan_for_encrypted_tree(const TreeJob& job, const Holdin
     manifest = std::move(*present);
     manifest.entries[0].data = origin.text();
     manifest.previous = header;
-    if (holding.claim != nullptr) settle_interrupted_update(*holding.claim, job.key, manifest);
+    if (claim != nullptr) settle_interrupted_update(*claim, job.key, manifest);
   }
 
   fail_folders_named_as_own_files(job.work, spec.path);
   Published published = pair_up(job.work, std::move(manifest));
-  published.is_outdated = has_moved || holding.found_leftovers || present;
+  published.is_outdated = has_moved || found_leftovers(claim) || present;
   if (spec.deletes && job.has_list) warn_of_gone_files_outside_the_list(job.work, published, job.console);
-  survey_encrypted_tree(tree, job.work, !spec.updates, holding.claim != nullptr, published);
-  TreePlan plan{{job.work, std::move(published), policy_of(job, holding)}, true};
+  survey_encrypted_tree(tree, job.work, !spec.updates, claim != nullptr, published);
+  TreePlan plan{{job.work, std::move(published), policy_of(job, claim)}, true};
   if (!spec.force) check_for_accidents(job.work, plan.reconciliation);
   return plan;
 }
 
 // With --files-from, a job may also add to a folder that has no mark. It then leaves the folders that it
 // finds as they were, and makes no mark.
-std::optional<TreePlan> plan_for_plain_tree(const TreeJob& job, const Holding& holding) {
+std::optional<TreePlan> plan_for_plain_tree(const TreeJob& job, Claim* claim) {
   const Path& path = job.place.spec.path;
   const Path mark_path = incomplete_mark_path(path);
   const std::optional<IncompleteMark> mark = IncompleteMark::read(mark_path, source_of_restore(job.work));
@@ -139,7 +143,7 @@ std::optional<TreePlan> plan_for_plain_tree(const TreeJob& job, const Holding& h
                 "already exists, and is an incomplete tree from another input",
                 fmt::format("complete it first, or remove {} to add to it as it is", mark_path.native()));
   }
-  if (!mark && !job.has_list && !holding.found_leftovers) return std::nullopt;
+  if (!mark && !job.has_list && !found_leftovers(claim)) return std::nullopt;
 
   const Folder tree(path);
   std::optional<FoundFolders> found;
@@ -156,9 +160,9 @@ std::optional<TreePlan> plan_for_plain_tree(const TreeJob& job, const Holding& h
     if (copy == Copy::other) break;  // it may be a link, which must not be followed, and it ends the job
     if (found) found->add(i, status);
     // A folder's mode may shut its owner out. This opens it until the job ends.
-    if (!found && holding.claim != nullptr) tree.make_folder(job.work.entry(i).path);
+    if (!found && claim != nullptr) tree.make_folder(job.work.entry(i).path);
   }
-  return TreePlan{{job.work, std::move(published), policy_of(job, holding)},
+  return TreePlan{{job.work, std::move(published), policy_of(job, claim)},
                   true,
                   false,
                   mark.value_or(IncompleteMark()),
@@ -174,16 +178,16 @@ void fail_entries_named_as_working_files(WorkList& work, const Path& tree) {
   }
 }
 
-std::optional<TreePlan> plan(const TreeJob& job, const Holding& holding) {
+std::optional<TreePlan> plan_if_possible(const TreeJob& job, Claim* claim) {
   const Path& tree = job.place.spec.path;
-  if (!link_status_of(tree)) return TreePlan{{job.work, {}, policy_of(job, holding)}};
+  if (!link_status_of(tree)) return TreePlan{{job.work, {}, policy_of(job, claim)}};
   if (!may_add_to(job.place, job.has_list)) return std::nullopt;
   if (lies_inside(working_name_of(tree))) fail_entries_named_as_working_files(job.work, tree);
   if (job.place.holds_plaintext && (job.has_list || !is_empty_folder(tree)))
-    return plan_for_plain_tree(job, holding);
-  if (!is_empty_folder(tree)) return plan_for_encrypted_tree(job, holding);
-  if (holding.claim != nullptr && !job.place.holds_plaintext) holding.claim->check_can_replace(tree);
-  return TreePlan{{job.work, {}, policy_of(job, holding)}, true, true};
+    return plan_for_plain_tree(job, claim);
+  if (!is_empty_folder(tree)) return plan_for_encrypted_tree(job, claim);
+  if (claim != nullptr && !job.place.holds_plaintext) claim->check_can_replace(tree);
+  return TreePlan{{job.work, {}, policy_of(job, claim)}, true, true};
 }
 
 // A recipient cannot tell our tree from a stranger's, and holds it to the same limits.
@@ -201,8 +205,12 @@ void check_a_recipient_could_open(const TreeJob& job) {
               "make a pack of it, with encrypt --pack, or leave the links out");
 }
 
-TreePlan announced(std::optional<TreePlan> plan, const TreeJob& job) {
-  if (!plan) throw name_taken_error(job.place, job.work.shape == Shape::plain_tree);
+TreePlan plan_or_refuse(const TreeJob& job, Claim* claim) {
+  std::optional<TreePlan> plan = plan_if_possible(job, claim);
+  if (!plan) {
+    if (claim != nullptr) claim->clear_useless_leftovers();
+    throw name_taken_error(job.place, job.work.shape == Shape::plain_tree);
+  }
   const bool is_new = !plan->adds_to_published || plan->fills_empty_folder;
   if (is_new && job.work.shape == Shape::plain_tree) check_has_more_than_links(job.work);
   check_a_recipient_could_open(job);
@@ -228,21 +236,12 @@ void check_tree_name(const OutputPlace& place, const Path& input, bool has_list,
   if (link_status_of(tree) && !may_add_to(place, has_list)) throw name_taken_error(place, may_update);
 }
 
-TreePlan preview_tree(const TreeJob& job) {
-  const Path& tree = job.place.spec.path;
-  const bool ignores_case = identify(tree).kind == PathKind::tree &&
-                            name_exists(tree / upper_case(manifest_path(tree).filename().native()));
-  return announced(plan(job, {.ignores_case = ignores_case}), job);
-}
+TreePlan preview_tree(const TreeJob& job) { return plan_or_refuse(job, nullptr); }
 
 TreePlan plan_tree(const TreeJob& job, Claim& claim) {
   const Path& tree = job.place.spec.path;
-  Staging& staging = claim.staging();
-  if (!job.place.holds_plaintext) staging.keep_key(link_status_of(tree) && !is_empty_folder(tree));
-  std::optional<TreePlan> found =
-      plan(job, {staging.found_leftovers(), staging.abilities().ignores_case, &claim});
-  if (!found) claim.clear_useless_leftovers();
-  return announced(std::move(found), job);
+  if (!job.place.holds_plaintext) claim.staging().keep_key(link_status_of(tree) && !is_empty_folder(tree));
+  return plan_or_refuse(job, &claim);
 }
 
 std::string source_of_restore(const WorkList& work) {
