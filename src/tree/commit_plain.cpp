@@ -103,8 +103,7 @@ void publish_with_mark(const TreeBuild& build) {
   Staging& staging = build.claim.staging();
   const Path mark_path = staging.path_of("incomplete");
   const IncompleteMark mark = next_mark(build.work, build.plan.mark);
-  mark.empty() ? remove_tree(mark_path)
-               : staging.write("incomplete", mark.text(source_of_restore(build.work)));
+  mark.empty() ? remove_tree(mark_path) : staging.write("incomplete", mark.text(build.work));
   if (!build.plan.adds_to_published) staging.publish_as(spec.path, {.durable = spec.sync});
   if (!mark.empty() && build.work.failures.empty())
     build.console.warn(fmt::format("warning: {}: is still incomplete; {} lists what it lacks",
@@ -130,7 +129,7 @@ void commit_plain_tree(const TreeBuild& build, const std::function<void()>& save
   if (build.plan.fills_empty_folder) {
     IncompleteMark everything;
     everything.add("");
-    staging.write("incomplete", everything.text(source_of_restore(work)));
+    staging.write("incomplete", everything.text(work));
   }
   if (published && !found) close_top_folder(work, partial, tree);
   if (published) move_in(work, partial, tree);

@@ -21,11 +21,13 @@ std::string missing_line(std::string_view path) {
   return printable(line.str());
 }
 
-std::string source_line(std::string_view source) { return "Source: " + sha256_hex(source); }
+std::string source_line(const Contents& source) {
+  return "Source: " + sha256_hex(TreeOrigin::of(source.manifest, source.header).first_header);
+}
 
 }  // namespace
 
-std::optional<IncompleteMark> IncompleteMark::read(const Path& path, std::string_view source) {
+std::optional<IncompleteMark> IncompleteMark::read(const Path& path, const Contents& source) {
   const auto status = link_status_of(path);
   if (!status || !S_ISREG(status->st_mode)) return std::nullopt;
   // Some other large file of that name must cost no memory.
@@ -42,7 +44,7 @@ std::optional<IncompleteMark> IncompleteMark::read(const Path& path, std::string
   return mark;
 }
 
-std::string IncompleteMark::text(std::string_view source) const {
+std::string IncompleteMark::text(const Contents& source) const {
   std::string text = std::string(mark_title) + "\n" + source_line(source) + "\n";
   for (const std::string& line : lines_) text += line + "\n";
   return text;

@@ -3,7 +3,7 @@
 #include <optional>
 #include <set>
 
-#include "io/file.hpp"
+#include "archive/contents.hpp"
 
 namespace aes_cluster {
 
@@ -16,9 +16,9 @@ namespace aes_cluster {
 // A missing folder stands for all that is in it, and "" for the whole tree. So does a mark with no such line.
 class IncompleteMark {
  public:
-  // Returns nothing if there is no mark, or if it names another source.
-  static std::optional<IncompleteMark> read(const Path& path, std::string_view source);
-  [[nodiscard]] std::string text(std::string_view source) const;
+  // `source` is the encrypted tree or the pack. Returns nothing if there is no mark, or if it names another.
+  static std::optional<IncompleteMark> read(const Path& path, const Contents& source);
+  [[nodiscard]] std::string text(const Contents& source) const;
 
   void add(std::string_view path);
   // For a failure that belongs to no entry, such as a wrong name in a list.

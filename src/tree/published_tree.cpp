@@ -136,7 +136,7 @@ std::optional<TreePlan> plan_for_encrypted_tree(const TreeJob& job, Claim* claim
 std::optional<TreePlan> plan_for_plain_tree(const TreeJob& job, Claim* claim) {
   const Path& path = job.place.spec.path;
   const Path mark_path = incomplete_mark_path(path);
-  const std::optional<IncompleteMark> mark = IncompleteMark::read(mark_path, source_of_restore(job.work));
+  const std::optional<IncompleteMark> mark = IncompleteMark::read(mark_path, job.work);
   if (!mark && link_status_of(mark_path)) {
     if (!job.has_list) return std::nullopt;
     throw Error(ErrorKind::exists, path.native(),
@@ -242,10 +242,6 @@ TreePlan plan_tree(const TreeJob& job, Claim& claim) {
   const Path& tree = job.place.spec.path;
   if (!job.place.holds_plaintext) claim.staging().keep_key(link_status_of(tree) && !is_empty_folder(tree));
   return plan_or_refuse(job, &claim);
-}
-
-std::string source_of_restore(const WorkList& work) {
-  return TreeOrigin::of(work.manifest, work.header).first_header;
 }
 
 }  // namespace aes_cluster

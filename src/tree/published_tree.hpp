@@ -40,7 +40,4 @@ TreePlan preview_tree(const TreeJob& job);
 // This first settles an update that was killed, and opens the published folders to their owner.
 TreePlan plan_tree(const TreeJob& job, Claim& claim);
 
-// What a mark calls the encrypted tree or the pack that is being restored.
-std::string source_of_restore(const WorkList& work);
-
 }  // namespace aes_cluster
