@@ -14,14 +14,14 @@ Entry EntryMaker::make(const std::string& path, const FileStatus& status) {
   Entry entry = Entry::from(path, S_ISDIR(status.st_mode) ? EntryKind::folder : EntryKind::file, status);
   Plan plan = cobblestone_layout(Direction::encrypt, 0);
   set_input_size(plan, entry.size, name);  // refuses a file that the format cannot hold
-  hard_links_.add_if(!for_pack_ && entry.kind == EntryKind::file && status.st_nlink > 1, path);
+  if (!for_pack_ && entry.kind == EntryKind::file && status.st_nlink > 1) hard_links_.add(path);
   return entry;
 }
 
 Entry EntryMaker::make_link(const std::string& path, const FileStatus& status) {
   Entry entry = Entry::from(path, EntryKind::link, status);
   entry.data = root_.read_link(path);
-  outside_links_.add_if(leads_outside(real_root_, path, entry.data), path);
+  if (leads_outside(real_root_, path, entry.data)) outside_links_.add(path);
   return entry;
 }
 
@@ -47,15 +47,15 @@ void EntryMaker::examine(WorkList& work) {
   });
   for (const auto& [i, error] : errors) work.fail(i, error);
   for (std::uint64_t i = 0; i < entries.size(); ++i) {
-    acls_.add_if(found[i].has_acl, entries[i].path);
-    attributes_.add_if(found[i].has_others, entries[i].path);
+    if (found[i].has_acl) acls_.add(entries[i].path);
+    if (found[i].has_others) attributes_.add(entries[i].path);
   }
 }
 
 std::vector<std::string> EntryMaker::warnings() const {
   std::vector<std::string> warnings = sieve_.warnings();
   for (const Tally* tally : {&outside_links_, &hard_links_, &acls_, &attributes_})
-    tally->add_warning_to(warnings, root_);
+    if (tally->count != 0) warnings.push_back(tally->warning(root_));
   return warnings;
 }
 

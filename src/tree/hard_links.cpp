@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "tree/tally.hpp"
+
 namespace aes_cluster {
 namespace {
 
@@ -56,7 +58,7 @@ void make_hard_links(const TreeBuild& build, const Folder& tree, PackExtras& ext
   WorkList& work = build.work;
   if (work.extras.first_names.empty()) return;
   const auto numbers = work.manifest.index_by_path();
-  std::vector<std::uint64_t> copies;
+  Tally copies{"the file system refuses a hard link, so each name has a copy of its own"};
   work.for_each_to_write(EntryKind::hard_link, [&](std::uint64_t index, const Entry& entry) {
     const std::uint64_t file = numbers.at(entry.data);
     if (work.items[file].skipped()) {
@@ -66,13 +68,9 @@ void make_hard_links(const TreeBuild& build, const Folder& tree, PackExtras& ext
     }
     if (build.claim.staging().abilities().hard_links && try_to_link(tree, entry)) return;
     make_copy(build, tree, index, work.entry(file), extras);
-    copies.push_back(index);
+    copies.add(entry.path);
   });
-  if (copies.empty()) return;
-  build.console.warn(
-      fmt::format("warning: {}{}: the file system refuses a hard link, so each name has a copy of its own",
-                  tree.name_of(work.entry(copies.front()).path),
-                  copies.size() > 1 ? fmt::format(" and {} more", copies.size() - 1) : ""));
+  if (copies.count != 0) build.console.warn(copies.warning(tree));
 }
 
 }  // namespace aes_cluster

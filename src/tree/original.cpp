@@ -24,12 +24,13 @@ void warn_of_outside_links(const Folder& original, const WorkList& work, Console
   for (std::uint64_t i = 0; i < work.size(); ++i) {
     const Entry& entry = work.entry(i);
     if (!work.is_wanted(i, EntryKind::link) || !leads_outside(real_root, entry.path, entry.data)) continue;
-    if (others.add_if(++named > most_named, entry.path)) continue;
-    console.warn(fmt::format("warning: {}: {}: {}", original.name_of(entry.path), others.what, entry.data));
+    if (++named > most_named) {
+      others.add(entry.path);
+    } else {
+      console.warn(fmt::format("warning: {}: {}: {}", original.name_of(entry.path), others.what, entry.data));
+    }
   }
-  std::vector<std::string> rest;
-  others.add_warning_to(rest, original);
-  for (const std::string& warning : rest) console.warn(warning);
+  if (others.count != 0) console.warn(others.warning(original));
 }
 
 }  // namespace

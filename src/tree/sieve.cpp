@@ -19,9 +19,9 @@ void Sieve::sift(const std::string& path, const FileStatus& status, Selection& s
     return same_file(log, status) && status.st_mtime >= log.st_mtime;
   });
   if ((!is_special && !is_log) || !selection.includes(path)) return;
-  if (!special_files_.add_if(is_special, path))
-    log_warnings_.push_back(fmt::format("warning: {}{}", root_.name_of(path), own_log_cause));
   selection.leave_out(path);
+  if (is_special) return special_files_.add(path);
+  log_warnings_.push_back(fmt::format("warning: {}{}", root_.name_of(path), own_log_cause));
 }
 
 void Sieve::sift_earlier_log(const std::string& path, Selection& selection) try {
@@ -53,7 +53,7 @@ std::vector<std::string> Sieve::new_names_in(const std::string& folder,
 
 std::vector<std::string> Sieve::warnings() const {
   std::vector<std::string> warnings = log_warnings_;
-  special_files_.add_warning_to(warnings, root_);
+  if (special_files_.count != 0) warnings.push_back(special_files_.warning(root_));
   return warnings;
 }
 

@@ -12,14 +12,14 @@ struct Tally {
   std::uint64_t count = 0;
   std::string first{};
 
-  bool add_if(bool holds, const std::string& path) {
-    if (holds && count++ == 0) first = path;
-    return holds;
+  void add(const std::string& path) {
+    if (count++ == 0) first = path;
   }
 
-  void add_warning_to(std::vector<std::string>& warnings, const Folder& root) const {
+  // For a tally that has counted something.
+  [[nodiscard]] std::string warning(const Folder& root) const {
     const std::string others = count > 1 ? fmt::format(" and {} more", count - 1) : "";
-    if (count != 0) warnings.push_back(fmt::format("warning: {}{}: {}", root.name_of(first), others, what));
+    return fmt::format("warning: {}{}: {}", root.name_of(first), others, what);
   }
 };
 

@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "tree/links.hpp"
+#include "tree/tally.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -88,19 +89,16 @@ void check_the_list(WorkList& work, std::span<const Manifest* const> states, con
 
 void warn_of_gone_files_outside_the_list(const WorkList& work, const Published& published, Console& console) {
   const Folder input(work.name);
-  std::uint64_t count = 0;
-  std::uint64_t first = 0;
+  Tally gone{
+      "gone from the input, but kept, since --delete removes only what the list names; to leave files out of "
+      "a whole update, use --exclude in place of the list"};
   for (std::uint64_t i = published.sources; i < work.size(); ++i) {
     const Entry& entry = work.entry(i);
     if (entry.is_file() && !work.selection.includes(entry.path) && !work.selection.excludes(entry.path) &&
-        is_surely_gone(input, entry) && count++ == 0)
-      first = i;
+        is_surely_gone(input, entry))
+      gone.add(entry.path);
   }
-  if (count == 0) return;
-  console.warn(fmt::format(
-      "warning: {}{}: gone from the input, but kept, since --delete removes only what the list names; "
-      "to leave files out of a whole update, use --exclude in place of the list",
-      work.name_of(first), count > 1 ? fmt::format(" and {} more", count - 1) : ""));
+  if (gone.count != 0) console.warn(gone.warning(input));
 }
 
 }  // namespace aes_cluster
