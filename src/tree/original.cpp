@@ -4,16 +4,10 @@
 
 #include "archive/tree_differences.hpp"
 #include "tree/links.hpp"
+#include "tree/survey.hpp"
 
 namespace aes_cluster {
 namespace {
-
-// Nothing for what cannot be examined, which the comparison itself reports.
-std::optional<FileStatus> status_if_examinable(const Folder& original, const std::string& path) try {
-  return original.status_of(path);
-} catch (const Error&) {
-  return std::nullopt;
-}
 
 // Whoever deletes the original after this check may take the data behind these for saved.
 void warn_of_outside_links(const Folder& original, const WorkList& work, Console& console) {
@@ -37,10 +31,6 @@ void warn_of_outside_links(const Folder& original, const WorkList& work, Console
 
 void compare_names(const Folder& original, WorkList& work, Console& console) {
   Sieve sieve(original);
-  const auto passes = [&](const std::string& path) {
-    if (const auto status = status_if_examinable(original, path)) sieve.sift(path, *status, work.selection);
-    return work.selection.includes(path);
-  };
   constexpr std::uint64_t most_opened = 100;  // in a copy that was made without its times, all of them differ
   std::uint64_t opened = 0;
   for (std::uint64_t i = 1; i < work.size(); ++i) {
@@ -60,7 +50,8 @@ void compare_names(const Folder& original, WorkList& work, Console& console) {
   bool has_stray = false;
   const auto is_stray = [&](std::string_view name) {
     const std::string path(name);
-    if (passes(path) && !has_stray) sieve.sift_earlier_log(path, work.selection);
+    if (const auto status = status_if_examinable(original, path)) sieve.sift(path, *status, work.selection);
+    if (!has_stray && work.selection.includes(path)) sieve.sift_earlier_log(path, work.selection);
     has_stray = has_stray || work.selection.includes(path);
     return work.selection.includes(path);
   };

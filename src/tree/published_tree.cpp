@@ -152,13 +152,14 @@ std::optional<TreePlan> plan_for_plain_tree(const TreeJob& job, Claim* claim) {
   published.copies.resize(job.work.size());
   for (std::uint64_t i = 1; i < job.work.size(); ++i) {
     if (job.work.items[i].skipped()) continue;
-    const auto [copy, status] = survey_plain_entry(tree, job.work, i);
+    const auto status = status_if_examinable(tree, job.work.entry(i).path);
+    const Copy copy = status ? survey_plain_entry(tree, job.work, i, *status) : Copy::absent;
     published.copies[i] = copy;
     // Without a mark, the folder is ours only if a job was killed just after it had published all of it.
     if (!mark && !found && copy != Copy::sound) return std::nullopt;
-    if (job.work.entry(i).kind != EntryKind::folder || copy == Copy::absent) continue;
+    if (job.work.entry(i).kind != EntryKind::folder || !status) continue;
     if (copy == Copy::other) break;  // it may be a link, which must not be followed, and it ends the job
-    if (found) found->add(i, status);
+    if (found) found->add(i, *status);
     // A folder's mode may shut its owner out. This opens it until the job ends.
     if (!found && claim != nullptr) tree.make_folder(job.work.entry(i).path);
   }

@@ -5,16 +5,12 @@
 #include "core/parallel.hpp"
 
 namespace aes_cluster {
-namespace {
 
-// A name that the file system cannot have gives nothing. That item alone fails, when it is created.
-std::optional<FileStatus> status_if_possible(const Folder& tree, const std::string& path) try {
+std::optional<FileStatus> status_if_examinable(const Folder& tree, const std::string& path) try {
   return tree.status_of(path);
 } catch (const Error&) {
   return std::nullopt;
 }
-
-}  // namespace
 
 void survey_encrypted_tree(const Folder& tree, const WorkList& work, bool reads_headers, bool opens_folders,
                            Published& published) {
@@ -34,16 +30,14 @@ void survey_encrypted_tree(const Folder& tree, const WorkList& work, bool reads_
     const bool reads_header = reads_headers && is_listed && work.selection.includes(listed->path);
     if (!is_listed && !work.entry(i).is_file()) return;
     if (is_listed && (reads_header ? holds_file(tree, *listed) : seems_to_hold(tree, *listed))) return;
-    published.copies[i] = status_if_possible(tree, work.entry(i).path + ".enc") ? Copy::other : Copy::absent;
+    published.copies[i] =
+        status_if_examinable(tree, work.entry(i).path + ".enc") ? Copy::other : Copy::absent;
   });
 }
 
-PlainCopy survey_plain_entry(const Folder& tree, WorkList& work, std::uint64_t index) {
-  const auto status = status_if_possible(tree, work.entry(index).path);
-  if (!status) return {};
+Copy survey_plain_entry(const Folder& tree, WorkList& work, std::uint64_t index, const FileStatus& status) {
   if (work.entry(index).kind == EntryKind::hard_link) work.turn_into_file(index);
-  return {difference_of(tree, TreeSide::plain, work.entry(index), status) ? Copy::other : Copy::sound,
-          *status};
+  return difference_of(tree, TreeSide::plain, work.entry(index), status) ? Copy::other : Copy::sound;
 }
 
 }  // namespace aes_cluster
