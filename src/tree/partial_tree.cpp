@@ -93,21 +93,19 @@ std::unique_ptr<Writer> PartialTree::open_file(const WriteRequest& request) {
   // Every way of writing but the plain one would take disk blocks for the holes of a sparse file.
   const Stores stores =
       work_.extents_of(index) != nullptr ? Stores{.durable = request.stores.durable} : request.stores;
+  const auto open_store = [&](int flags, const StoreMaker& maker) {
+    const bool is_new = request.access == Access::create;
+    const bool has_size = request.most_bytes == 0;  // one that is being compressed has none yet
+    File file = is_new ? create_file(index, flags) : open_written(index, flags);
+    if (has_size && is_new && !partial_.in_order) file.resize(size);
+    if (has_size && !is_new) {
+      if (const std::uint64_t found = size_of(file.status()); found != size)
+        throw request.mismatch(std::min(found, size));
+    }
+    return maker(std::move(file));
+  };
   return partial_.open({index, request.access, stores, request.mismatch, request.most_bytes}, {size, true},
-                       [&](int flags, const StoreMaker& maker) {
-                         if (request.most_bytes != 0)
-                           return maker(request.access == Access::create ? create_file(index, flags)
-                                                                         : open_written(index, flags));
-                         if (request.access == Access::create) {
-                           File file = create_file(index, flags);
-                           if (!partial_.in_order) file.resize(size);
-                           return maker(std::move(file));
-                         }
-                         File file = open_written(index, flags);
-                         if (const std::uint64_t found = size_of(file.status()); found != size)
-                           throw request.mismatch(std::min(found, size));
-                         return maker(std::move(file));
-                       });
+                       open_store);
 }
 
 Metadata PartialTree::metadata_of(const Entry& entry) const {
