@@ -10,6 +10,8 @@
 namespace aes_cluster {
 namespace {
 
+bool holds_data(const Entry* listed) { return listed != nullptr && listed->kind != EntryKind::missing; }
+
 // It could not be encrypted, and now it is not wanted.
 bool is_no_longer_missed(const Entry& listed, const Selection& selection) {
   return listed.kind == EntryKind::missing && selection.excludes(listed.path);
@@ -21,8 +23,6 @@ bool keeps_a_name_taken(const Entry& entry) {
   return entry.kind == EntryKind::folder && parent_of(entry.path).empty() &&
          (entry.path.starts_with("aes_cluster.manifest") || entry.path.starts_with("aes_cluster.key.age"));
 }
-
-bool holds_data(const Entry* listed) { return listed != nullptr && listed->kind != EntryKind::missing; }
 
 Published pair_up(WorkList& work, Manifest manifest) {
   Published published{.listed = {}, .copies = {}, .sources = work.size(), .complete = manifest.complete};
@@ -97,7 +97,7 @@ void Reconciliation::skip_needless_work() {
     }
   }
   // A copy that is read may turn out to be damaged, and then its folders are needed.
-  if (!changes_nothing() || std::ranges::count(work_.items, Action::authenticate, &Item::action) != 0) return;
+  if (!changes_nothing() || work_.has_any(Action::authenticate)) return;
   for (Item& item : work_.items) {
     if (item.action == Action::accept) item.action = Action::skip;
   }
