@@ -11,24 +11,29 @@
 
 namespace aes_cluster {
 
-void expand_key(const Key& key, std::string_view info, Bytes output) {
-  thread_local const std::unique_ptr<EVP_KDF, decltype(&EVP_KDF_free)> hkdf(
+void hkdf(HkdfStep step, std::string digest, ConstBytes key, ConstBytes other, Bytes output) {
+  thread_local const std::unique_ptr<EVP_KDF, decltype(&EVP_KDF_free)> kdf(
       EVP_KDF_fetch(nullptr, "HKDF", nullptr), EVP_KDF_free);
-  check_openssl(hkdf != nullptr, "EVP_KDF_fetch");
-  const std::unique_ptr<EVP_KDF_CTX, decltype(&EVP_KDF_CTX_free)> context(EVP_KDF_CTX_new(hkdf.get()),
+  check_openssl(kdf != nullptr, "EVP_KDF_fetch");
+  const std::unique_ptr<EVP_KDF_CTX, decltype(&EVP_KDF_CTX_free)> context(EVP_KDF_CTX_new(kdf.get()),
                                                                           EVP_KDF_CTX_free);
   check_openssl(context != nullptr, "EVP_KDF_CTX_new");
-  int mode = EVP_KDF_HKDF_MODE_EXPAND_ONLY;
-  std::string digest = "SHA512";
-  const std::array parameters{
-      OSSL_PARAM_construct_int(OSSL_KDF_PARAM_MODE, &mode),
-      OSSL_PARAM_construct_utf8_string(OSSL_KDF_PARAM_DIGEST, digest.data(), 0),
-      OSSL_PARAM_construct_octet_string(OSSL_KDF_PARAM_KEY, const_cast<std::uint8_t*>(key.bytes().data()),
-                                        key.size()),
-      OSSL_PARAM_construct_octet_string(OSSL_KDF_PARAM_INFO, const_cast<char*>(info.data()), info.size()),
-      OSSL_PARAM_construct_end()};
+  const auto octets = [](const char* name, ConstBytes bytes) {
+    return OSSL_PARAM_construct_octet_string(name, const_cast<std::uint8_t*>(bytes.data()), bytes.size());
+  };
+  const bool extracts = step == HkdfStep::extract;
+  int mode = extracts ? EVP_KDF_HKDF_MODE_EXTRACT_ONLY : EVP_KDF_HKDF_MODE_EXPAND_ONLY;
+  const std::array parameters{OSSL_PARAM_construct_int(OSSL_KDF_PARAM_MODE, &mode),
+                              OSSL_PARAM_construct_utf8_string(OSSL_KDF_PARAM_DIGEST, digest.data(), 0),
+                              octets(OSSL_KDF_PARAM_KEY, key),
+                              octets(extracts ? OSSL_KDF_PARAM_SALT : OSSL_KDF_PARAM_INFO, other),
+                              OSSL_PARAM_construct_end()};
   check_openssl(EVP_KDF_derive(context.get(), output.data(), output.size(), parameters.data()) == 1,
                 "EVP_KDF_derive");
+}
+
+void expand_key(const Key& key, std::string_view info, Bytes output) {
+  hkdf(HkdfStep::expand, "SHA512", key.bytes(), bytes_of(info), output);
 }
 
 std::string fingerprint_of(const Key& key) {

@@ -6,7 +6,11 @@
 
 namespace aes_cluster {
 
-// HKDF-Expand (RFC 5869) with SHA-512. Every use has an `info` that starts with its own label.
+// One half of HKDF (RFC 5869). `other` is the salt when extracting, and the info when expanding.
+enum class HkdfStep { extract, expand };
+void hkdf(HkdfStep step, std::string digest, ConstBytes key, ConstBytes other, Bytes output);
+
+// HKDF-Expand with SHA-512. Every use has an `info` that starts with its own label.
 void expand_key(const Key& key, std::string_view info, Bytes output);
 
 // 16 hex digits that tell keys apart and reveal nothing of them.

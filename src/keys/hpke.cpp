@@ -3,12 +3,11 @@
 #include <openssl/core_names.h>
 #include <openssl/err.h>
 #include <openssl/evp.h>
-#include <openssl/kdf.h>
 
 #include <optional>
 
 #include "core/openssl.hpp"
-#include "core/secret.hpp"
+#include "keys/derive.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -27,24 +26,6 @@ std::unique_ptr<Handle, void (*)(Handle*)> owned(Handle* handle, void (*release)
   return {handle, release};
 }
 
-OSSL_PARAM octets(const char* name, ConstBytes bytes) {
-  return OSSL_PARAM_construct_octet_string(name, const_cast<std::uint8_t*>(bytes.data()), bytes.size());
-}
-
-// One half of HKDF-SHA256. `other` is the salt when extracting, and the info when expanding.
-Digest hkdf(int mode, ConstBytes key, const OSSL_PARAM& other, std::size_t size) {
-  const auto kdf = owned(EVP_KDF_fetch(nullptr, "HKDF", nullptr), EVP_KDF_free, "EVP_KDF_fetch");
-  const auto context = owned(EVP_KDF_CTX_new(kdf.get()), EVP_KDF_CTX_free, "EVP_KDF_CTX_new");
-  std::string digest = "SHA256";
-  const std::array parameters{OSSL_PARAM_construct_int(OSSL_KDF_PARAM_MODE, &mode),
-                              OSSL_PARAM_construct_utf8_string(OSSL_KDF_PARAM_DIGEST, digest.data(), 0),
-                              octets(OSSL_KDF_PARAM_KEY, key), other, OSSL_PARAM_construct_end()};
-  Digest output(size);
-  check_openssl(EVP_KDF_derive(context.get(), output.bytes().data(), size, parameters.data()) == 1,
-                "EVP_KDF_derive");
-  return output;
-}
-
 std::string labelled(std::string_view suite, std::string_view label) {
   return std::string("HPKE-v1").append(suite).append(label);
 }
@@ -55,13 +36,17 @@ Digest labelled_extract(std::string_view suite, std::string_view label, ConstByt
   const std::string prefix = labelled(suite, label);
   Secret<128> input(prefix.size() + material.size());
   std::ranges::copy(material, std::ranges::copy(bytes_of(prefix), input.bytes().begin()).out);
-  return hkdf(EVP_KDF_HKDF_MODE_EXTRACT_ONLY, input.bytes(), octets(OSSL_KDF_PARAM_SALT, salt.bytes()), 32);
+  Digest extracted(32);
+  hkdf(HkdfStep::extract, "SHA256", input.bytes(), salt.bytes(), extracted.bytes());
+  return extracted;
 }
 
 Digest labelled_expand(std::string_view suite, std::string_view label, const Digest& key,
                        const std::string& info, std::uint8_t size) {
   const std::string whole = std::string{'\0', static_cast<char>(size)} + labelled(suite, label) + info;
-  return hkdf(EVP_KDF_HKDF_MODE_EXPAND_ONLY, key.bytes(), octets(OSSL_KDF_PARAM_INFO, bytes_of(whole)), size);
+  Digest expanded(size);
+  hkdf(HkdfStep::expand, "SHA256", key.bytes(), bytes_of(whole), expanded.bytes());
+  return expanded;
 }
 
 // Nothing if `other` is not a point of the curve.
