@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 
 #include "core/openssl.hpp"
 
@@ -10,8 +11,6 @@ namespace {
 
 constexpr std::size_t digest_bits = 256;
 using RecipientsDigest = std::array<std::uint8_t, digest_bits / 8>;
-
-constexpr std::uint8_t mask_of(std::size_t bit) { return static_cast<std::uint8_t>(0x80U >> bit % 8); }
 
 }  // namespace
 
@@ -25,8 +24,7 @@ Secret<envelope_text_limit> envelope_text(const Key& key, const std::vector<std:
   RecipientsDigest digest{};
   check_openssl(from_hex(digest_of_recipients(recipients).c_str(), digest), "OPENSSL_hexstr2buf");
   std::string blanks;
-  for (std::size_t bit = 0; bit < digest_bits; ++bit)
-    blanks += (digest.at(bit / 8) & mask_of(bit)) != 0 ? '\t' : ' ';
+  for (const std::uint8_t byte : digest) blanks += std::bitset<8>(byte).to_string(' ', '\t');
   blanks += '\n';
 
   const auto first_line = key_file_text(key);
@@ -40,9 +38,8 @@ EnvelopeContents parse_envelope_text(ConstBytes text, std::string_view name, Key
   const std::string_view blanks = text_of(text).substr(text_of(text).find('\n') + 1);
   if (blanks.find_first_not_of(" \t") != digest_bits) return contents;
   RecipientsDigest digest{};
-  for (std::size_t bit = 0; bit < digest_bits; ++bit) {
-    if (blanks[bit] == '\t') digest.at(bit / 8) |= mask_of(bit);
-  }
+  for (std::size_t i = 0; i < digest.size(); ++i)
+    digest.at(i) = narrow<std::uint8_t>(std::bitset<8>(&blanks.at(8 * i), 8, ' ', '\t').to_ulong());
   contents.recipients_digest = to_hex(digest);
   return contents;
 }
