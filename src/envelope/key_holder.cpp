@@ -56,7 +56,9 @@ KeyRecord LocalKeys::job_key() {
 
 ProtectedPaths protected_keys(const KeySpec& spec, const RecipientSpec& recipients) {
   ProtectedPaths paths;
-  protect_keys(paths, spec.key_file);
+  if (!spec.key_file.empty()) paths.add(spec.key_file, "the key file");
+  if (const auto path = environment_key_path()) paths.add(*path, "the key in AES_CLUSTER_KEY_FILE");
+  if (const auto path = default_key_path()) paths.add(*path, "the default key");
   if (!spec.new_key_file.empty()) paths.add(spec.new_key_file, "the new key file");
   if (const auto path = environment_identity_path()) paths.add(*path, "the identity in AES_CLUSTER_IDENTITY");
   for (const Path& path : spec.identities) paths.add(path, "an identity");

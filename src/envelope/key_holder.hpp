@@ -6,6 +6,7 @@
 #include "envelope/key_record.hpp"
 #include "envelope/key_spec.hpp"
 #include "envelope/output_spec.hpp"
+#include "io/protected_paths.hpp"
 #include "keys/key_source.hpp"
 
 namespace aes_cluster {

@@ -112,12 +112,6 @@ std::optional<Key> create_and_announce_key(const Path& path, std::size_t bits, c
   return key;
 }
 
-void protect_keys(ProtectedPaths& paths, const Path& key_file) {
-  if (!key_file.empty()) paths.add(key_file, "the key file");
-  if (const auto path = environment_key_path()) paths.add(*path, "the key in AES_CLUSTER_KEY_FILE");
-  if (const auto path = default_key_path()) paths.add(*path, "the default key");
-}
-
 void check_holds_no_key(const Path& path) {
   const auto status = link_status_of(path);
   if (!status || !S_ISREG(status->st_mode)) return;

@@ -2,7 +2,6 @@
 
 // Where a job's key comes from, and how keys are kept from being overwritten.
 
-#include "io/protected_paths.hpp"
 #include "keys/age.hpp"
 
 namespace aes_cluster {
@@ -33,9 +32,6 @@ Key obtain_resume_key(bool dry_run);
 
 // Creates a key file, and tells the user to back it up. Returns nothing if the name is taken.
 std::optional<Key> create_and_announce_key(const Path& path, std::size_t bits, const Warn& warn);
-
-// Adds the key files, whether they are in use or not.
-void protect_keys(ProtectedPaths& paths, const Path& key_file);
 
 // Called before --force replaces a file. A raw key cannot be told from any other bytes, but one in hex can,
 // and so can an envelope.
