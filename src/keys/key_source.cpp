@@ -49,15 +49,6 @@ FoundKey read_key_or_envelope(const Path& path, KeyUse use, Identities& identiti
   throw error.with_code(ExitCode::usage);
 }
 
-FoundKey read_and_check_access(const Path& path, KeyUse use, Identities& identities, const Warn& warn) {
-  const FoundKey key = read_key_or_envelope(path, use, identities, warn);
-  const auto status = status_of(path);
-  if (!key.from_envelope && status && S_ISREG(status->st_mode) && (status->st_mode & 044) != 0)
-    warn(
-        fmt::format("warning: {}: other users can read this key; chmod 600 makes it private", path.native()));
-  return key;
-}
-
 }  // namespace
 
 Path key_path(const Path& key_file) { return key_file.empty() ? usual_key_path() : key_file; }
@@ -70,17 +61,22 @@ FoundKey obtain_key(const KeyRequest& request, Identities& identities, const War
                 "--format raw never uses the default key, which a repeated IV would endanger",
                 "make another with aes_cluster keygen --output FILE, and pass it with --key-file");
   }
-  if (!request.key_file.empty() || environment_key_path())
-    return read_and_check_access(path, request.use, identities, warn);
-  if (request.may_create) {
+  const bool is_named = !request.key_file.empty() || environment_key_path();
+  if (!is_named && request.may_create) {
     if (request.dry_run && !link_status_of(path)) return {Key(32)};
     if (const auto created = create_and_announce_key(path, 256, warn)) return {*created};
     if (request.durable) make_durable_if_new(path);
-  } else if (!link_status_of(path)) {
+  } else if (!is_named && !link_status_of(path)) {
     throw Error(ErrorKind::usage, path.native(), "there is no default key",
                 "name the key that encrypted this with --key-file, or restore it from your backup");
   }
-  return read_and_check_access(path, KeyUse::aes, identities, warn);
+
+  const FoundKey key = read_key_or_envelope(path, request.use, identities, warn);
+  const auto status = status_of(path);
+  if (!key.from_envelope && status && S_ISREG(status->st_mode) && (status->st_mode & 044) != 0)
+    warn(
+        fmt::format("warning: {}: other users can read this key; chmod 600 makes it private", path.native()));
+  return key;
 }
 
 Key obtain_resume_key(bool dry_run) {
