@@ -2,11 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <unistd.h>
 #include <algorithm>
-
 #include <climits>
 
+#include "archive/location.hpp"
 #include "core/openssl.hpp"
 #include "core/stop.hpp"
 #include "io/folder.hpp"
@@ -117,8 +116,7 @@ Selection::Selection(std::string_view list, const Path& root, const Exists& exis
 
 Selection Selection::read(const Path& list, const Path& root, const Exists& exists) {
   if (list.empty()) return {};
-  const File file =
-      is_standard(list) ? File::duplicate(STDIN_FILENO, "standard input") : File::open(list, O_RDONLY);
+  const File file = Location{list, PathKind::pipe}.open_pipe();  // even a file is read once, in order
   const auto too_large = [&](std::string_view limit) {
     return Error(ErrorKind::usage, file.name(),
                  fmt::format("too large for a list of files: the limit is {}", limit),
