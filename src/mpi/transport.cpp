@@ -5,7 +5,6 @@
 #include <thread>
 
 #include "io/file_system.hpp"
-#include "mpi/scatter.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -51,30 +50,6 @@ TransportChoice choose_transport(Transport asked, TransportNeeds needs, Team& te
   // Apart from its hints, MPI-IO offers independent calls nothing over POSIX, and it may lock the file for
   // each.
   return {needs.striping && sharing > 1 ? Transport::mpiio : Transport::posix, sharing, !unshared};
-}
-
-bool run_scattered(Team& team, Pipeline& pipeline, const Pipeline::Round& round, bool overlap) {
-  if (!team.leads()) {
-    ScatterServer server(team, pipeline.first_engine());
-    pipeline.on_every_lane([&](unsigned /*lane*/, Bytes input, Bytes output) {
-      naming(round.subject, [&] { server.serve(input, output); });
-    });
-    return true;
-  }
-  // Without overlap, the one lane scatters to every rank and then gathers from every rank.
-  ScatterEngine scatter(team, pipeline.first_engine(), !overlap);
-  Pipeline::Round scattered = round;
-  scattered.detour = &scatter;
-  scattered.batch = overlap ? 1 : narrow<unsigned>(team.size());
-  bool exhausted = false;
-  try {
-    exhausted = pipeline.run(scattered);
-  } catch (...) {
-    if (!team.communicator().lost()) scatter.dismiss();
-    throw;
-  }
-  scatter.dismiss();
-  return exhausted;
 }
 
 }  // namespace aes_cluster
