@@ -112,10 +112,7 @@ void Communicator::agree_on_link_key() {
 }
 
 void Communicator::survey_hosts() {
-  std::string all = serialize(gather(host_name()));
-  broadcast(all);
-  std::vector<std::string> names;
-  deserialize(all, names);
+  const std::vector<std::string> names = gather_to_all(host_name());
   hosts_ = narrow<int>(std::set(names.begin(), names.end()).size());
   first_rank_on_host_ =
       narrow<int>(std::ranges::find(names, names.at(narrow<std::size_t>(rank_))) - names.begin());
@@ -180,18 +177,9 @@ bool Communicator::become(State state) {
 void Communicator::watch_for_deaths(std::function<void(const Error&)> report) {
   if (size_ == 1) return;
   monitor_ = std::make_unique<RankMonitor>();
-  const RankMonitor::Address& own = monitor_->address();
-  std::string all;
-  for (const std::string& each : gather(serialize(own.host, own.port, own.stamp))) all += each;
-  broadcast(all);
-
   const int previous = (rank_ + size_ - 1) % size_;
   RankMonitor::Address address;
-  Deserializer deserializer(all);
-  for (int rank = 0; rank <= previous; ++rank) {
-    address = {deserializer.next<std::string>(), deserializer.next<std::uint16_t>(),
-               deserializer.next<std::uint64_t>()};
-  }
+  deserialize(gather_to_all(serialize(monitor_->address())).at(narrow<std::size_t>(previous)), address);
   const Error death = death_error(previous, address.host);
   monitor_->watch(address, [this, report = std::move(report), death](Departure departure) {
     const bool speaks = departure == Departure::died || (departure == Departure::gave_up && rank_ == 0);

@@ -108,6 +108,7 @@ class Communicator {
   void agree_on_link_key();
   void survey_node();
   void survey_hosts();
+  std::vector<std::string> gather_to_all(std::string text);
   void broadcast_unsealed(Bytes bytes);
   std::vector<std::string> gather_unsealed(std::string_view text);
   bool become(State state);

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <thread>
 
+#include "core/serialize.hpp"
 #include "core/stop.hpp"
 #include "core/trace.hpp"
 #include "mpi/check.hpp"
@@ -109,6 +110,12 @@ std::vector<std::string> Communicator::gather(std::string text) {
   for (std::size_t rank = 1; rank < texts.size(); ++rank) texts[rank] = whole_.cipher_->open(texts[rank]);
   if (rank_ == 0) texts[0] = std::move(text);
   return texts;
+}
+
+std::vector<std::string> Communicator::gather_to_all(std::string text) {
+  std::string all = serialize(gather(std::move(text)));
+  broadcast(all);
+  return Deserializer(all).next<std::vector<std::string>>();
 }
 
 std::vector<std::string> Communicator::gather_unsealed(std::string_view text) {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <tuple>
 
 namespace aes_cluster {
 
@@ -19,6 +20,8 @@ class RankMonitor {
     std::string host;
     std::uint16_t port = 0;   // 0 if there is none
     std::uint64_t stamp = 0;  // tells this rank from whatever else a wrong host name might reach
+
+    static auto fields(auto& self) { return std::tie(self.host, self.port, self.stamp); }
   };
   // How a rank left the job.
   enum class Departure : std::uint8_t {
@@ -34,7 +37,7 @@ class RankMonitor {
   RankMonitor();
   RankMonitor(const RankMonitor&) = delete;
   RankMonitor& operator=(const RankMonitor&) = delete;
-  // Without `part`, the next rank takes this for a death.
+  // Without `depart`, the next rank takes this for a death.
   ~RankMonitor();
 
   [[nodiscard]] const Address& address() const { return address_; }
