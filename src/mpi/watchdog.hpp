@@ -1,9 +1,10 @@
 #pragma once
 
-#include <chrono>
-#include <condition_variable>
-#include <mutex>
+#include <atomic>
+#include <limits>
 #include <thread>
+
+#include "core/trace.hpp"
 
 namespace aes_cluster {
 
@@ -14,21 +15,20 @@ class Watchdog {
   explicit Watchdog(bool speaks)
       : speaks_(speaks), thread_([this](const std::stop_token& stop) { watch(stop); }) {}
 
-  void arm(double seconds);
-  void disarm();
+  void arm(double seconds) { deadline_ = now() + seconds; }
+  void disarm() { deadline_ = never; }
   // For good, and without a word.
-  void end_within(double seconds);
+  void end_within(double seconds) { final_deadline_ = now() + seconds; }
 
  private:
-  using Clock = std::chrono::steady_clock;
+  static constexpr double never = std::numeric_limits<double>::infinity();
+  static double now() { return to_seconds(now_ns()); }
 
-  void watch(const std::stop_token& stop);
+  void watch(const std::stop_token& stop) const;
 
   bool speaks_;
-  bool final_ = false;
-  std::mutex mutex_;
-  std::condition_variable_any never_;
-  Clock::time_point deadline_ = Clock::time_point::max();
+  std::atomic<double> deadline_ = never;
+  std::atomic<double> final_deadline_ = never;  // once it is set, the other does not count
   std::jthread thread_;
 };
 
