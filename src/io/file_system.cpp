@@ -96,13 +96,7 @@ std::string file_system_of(const Path& path) {
     const std::string folder = Path(mount.mnt_dir) / "";
     if (!place.starts_with(folder) || folder.size() < depth) continue;
     depth = folder.size();
-    // Some FUSE file systems give their kind only in the source, as "mfs#SERVER". The rest may hold a
-    // password.
-    const std::string_view source = mount.mnt_fsname;
-    const bool has_kind =
-        mount.mnt_type == std::string_view("fuse") && source.find('#') != std::string_view::npos;
-    found = fmt::format("{}{}{} on {}", mount.mnt_type, has_kind ? "." : "",
-                        has_kind ? source.substr(0, source.find('#')) : "", mount.mnt_dir);
+    found = fmt::format("{} on {}", mount.mnt_type, mount.mnt_dir);
   }
   return found;
 }
