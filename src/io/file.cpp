@@ -179,6 +179,16 @@ std::optional<FileStatus> link_status_of(const Path& path) {
   return status_at(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, path.native());
 }
 
+std::optional<FileStatus> status_if_reachable(const Path& path) {
+  FileStatus status{};
+  return stat(path.c_str(), &status) == 0 ? std::optional(status) : std::nullopt;
+}
+
+Path resolved_path(const Path& path) {
+  std::error_code unreachable;
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(path, unreachable), unreachable);
+}
+
 std::vector<std::string> names_in(const Path& folder) {
   std::vector<std::string> names;
   std::error_code fault;

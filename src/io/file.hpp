@@ -74,6 +74,11 @@ Error changed_error(std::string_view name);
 std::optional<FileStatus> status_at(int folder, const char* path, int flags, std::string_view name);
 std::optional<FileStatus> status_of(const Path& path);
 std::optional<FileStatus> link_status_of(const Path& path);
+// This may answer from a cache, and returns nothing after any fault.
+std::optional<FileStatus> status_if_reachable(const Path& path);
+
+// Absolute, with the links followed in as much of it as exists. Empty if they cannot be.
+Path resolved_path(const Path& path);
 
 inline bool same_file(const FileStatus& a, const FileStatus& b) {
   return a.st_dev == b.st_dev && a.st_ino == b.st_ino;

@@ -84,8 +84,7 @@ std::string file_system_of(const Path& path) {
   if (path.empty()) return "";
   std::error_code unreachable;
   if (is_standard(path) || std::filesystem::is_fifo(path, unreachable)) return "pipe";
-  const std::string place =
-      std::filesystem::weakly_canonical(std::filesystem::absolute(path, unreachable), unreachable) / "";
+  const std::string place = resolved_path(path) / "";
   const std::unique_ptr<FILE, int (*)(FILE*)> table(setmntent("/proc/self/mounts", "re"), endmntent);
   // The deepest mount that holds the path counts, and of those on one place the last.
   std::string found;

@@ -18,9 +18,6 @@
 
 namespace aes_cluster {
 
-// The lock file holds one line: "ID PROCESSES PID START_TIME HOST". PROCESSES is equal for two jobs if they
-// see the same processes in /proc.
-
 namespace {
 
 using namespace std::chrono_literals;
@@ -49,9 +46,7 @@ struct LockState {
 // Nothing if there is no such file. Opening it afresh makes NFS ask the server.
 std::optional<LockState> state_of(const Path& path) try {
   const File file = File::open(path, O_RDONLY | O_NOFOLLOW);
-  std::string line(512, '\0');
-  line.resize(file.read_up_to(0, writable_bytes(line)));
-  return LockState{line, stamp_of(file.status())};
+  return LockState{first_bytes(file, 512), stamp_of(file.status())};
 } catch (const Error& error) {
   const int cause = error.system_cause();
   if (cause == ENOENT || cause == ESTALE || cause == ESRCH || error.kind() == ErrorKind::changed)

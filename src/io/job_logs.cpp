@@ -76,7 +76,7 @@ std::vector<std::string> numbers_in(const Path& folder) {
 class Streams {
  public:
   void add(const Path& path) {
-    if (FileStatus status{}; stat(path.c_str(), &status) == 0) all_.push_back(status);
+    if (const auto status = status_if_reachable(path)) all_.push_back(*status);
   }
   void add_outputs_of(const OtherProcess& process) {
     add(process.folder / "fd/1");
@@ -100,9 +100,9 @@ class Streams {
     return std::ranges::any_of(all_, [](const FileStatus& each) { return S_ISFIFO(each.st_mode); });
   }
   [[nodiscard]] bool feed(const OtherProcess& process) const {
-    FileStatus input{};
-    return stat((process.folder / "fd/0").c_str(), &input) == 0 && S_ISFIFO(input.st_mode) &&
-           std::ranges::any_of(all_, [&](const FileStatus& each) { return same_file(each, input); });
+    const auto input = status_if_reachable(process.folder / "fd/0");
+    return input && S_ISFIFO(input->st_mode) &&
+           std::ranges::any_of(all_, [&](const FileStatus& each) { return same_file(each, *input); });
   }
   std::vector<FileStatus> take_files() {
     std::erase_if(all_, [](const FileStatus& each) { return !S_ISREG(each.st_mode); });

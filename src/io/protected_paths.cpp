@@ -6,17 +6,6 @@
 namespace aes_cluster {
 namespace {
 
-// A path that cannot be followed cannot be written through either, and the write will say why.
-Path resolve(const Path& path) {
-  std::error_code unreachable;
-  return std::filesystem::weakly_canonical(std::filesystem::absolute(path, unreachable), unreachable);
-}
-
-std::optional<FileStatus> status_if_reachable(const Path& path) {
-  FileStatus status{};
-  return stat(path.c_str(), &status) == 0 ? std::optional(status) : std::nullopt;
-}
-
 Error refusal(std::string_view name, std::string_view relation, std::string_view role) {
   return {ErrorKind::usage, name, fmt::format("refusing to write there: it {} {}", relation, role),
           "choose another path; --force does not change this"};
@@ -25,7 +14,7 @@ Error refusal(std::string_view name, std::string_view relation, std::string_view
 }  // namespace
 
 void ProtectedPaths::add(const Path& path, std::string role) {
-  entries_.push_back({resolve(path), status_if_reachable(path), std::move(role)});
+  entries_.push_back({resolved_path(path), status_if_reachable(path), std::move(role)});
 }
 
 void ProtectedPaths::add_open(int descriptor, std::string role) {
@@ -42,11 +31,12 @@ const ProtectedPaths::Entry* ProtectedPaths::find(const Path& resolved,
   return nullptr;
 }
 
+// A path that cannot be followed cannot be written through either, and the write will say why.
 void ProtectedPaths::check(const Path& written) const {
-  if (const Entry* entry = find(resolve(written), status_if_reachable(written))) {
+  if (const Entry* entry = find(resolved_path(written), status_if_reachable(written))) {
     throw refusal(written.native(), "is the same file as", entry->role);
   }
-  for (Path folder = resolve(folder_of(written)); !folder.empty(); folder = folder.parent_path()) {
+  for (Path folder = resolved_path(folder_of(written)); !folder.empty(); folder = folder.parent_path()) {
     if (const Entry* entry = find(folder, status_if_reachable(folder))) {
       throw refusal(written.native(), "is inside", entry->role);
     }

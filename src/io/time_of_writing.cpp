@@ -11,9 +11,9 @@ timespec time_of_writing(const std::vector<Path>& predecessors) {
   const std::time_t now = std::time(nullptr);
   std::time_t first_free = now;
   for (const Path& path : predecessors) {
-    FileStatus status{};
-    if (stat(path.c_str(), &status) == 0 && status.st_mtim.tv_sec < now + most_seconds_ahead)
-      first_free = std::max(first_free, status.st_mtim.tv_sec + 1);
+    const auto status = status_if_reachable(path);
+    if (status && status->st_mtim.tv_sec < now + most_seconds_ahead)
+      first_free = std::max(first_free, status->st_mtim.tv_sec + 1);
   }
   return first_free == now ? timespec{0, UTIME_OMIT} : timespec{first_free, 0};
 }
