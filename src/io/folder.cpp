@@ -225,6 +225,15 @@ void remove_tree(const Path& path) {
   if (std::remove(path.c_str()) != 0 && errno != ENOENT) throw file_error(path.native(), "remove it");
 }
 
+// BeeGFS can answer link() with a symbolic link, so the new name counts only once it is seen to be a file.
+bool try_hard_link(const Path& from, const Path& to) {
+  if (link(from.c_str(), to.c_str()) != 0) return false;
+  const auto made = link_status_of(to);
+  if (made && S_ISREG(made->st_mode)) return true;
+  remove_tree(to);
+  return false;
+}
+
 int rename_if_free(int from_folder, const char* from, int to_folder, const char* to) {
   if (renameat2(from_folder, from, to_folder, to, RENAME_NOREPLACE) == 0) return 0;
   if (errno == EEXIST || status_at(to_folder, to, AT_SYMLINK_NOFOLLOW, to)) return EEXIST;

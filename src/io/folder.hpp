@@ -75,6 +75,9 @@ void open_up_folder(const Path& path);
 // Removes a file, or a folder with all that it holds, if there is one.
 void remove_tree(const Path& path);
 
+// Returns whether the file now has this second name, which must be free.
+bool try_hard_link(const Path& from, const Path& to);
+
 // Renames unless the new name is taken, and returns 0 or an errno. Without RENAME_NOREPLACE, which many
 // network and FUSE file systems lack, it looks first and renames then.
 int rename_if_free(int from_folder, const char* from, int to_folder, const char* to);

@@ -29,12 +29,6 @@ bool can_write_in_place(const Path& path, const Path& name) try {
   return false;
 }
 
-bool makes_hard_link(const Path& from, const Path& to) {
-  const auto made = link(from.c_str(), to.c_str()) == 0 ? link_status_of(to) : std::nullopt;
-  remove_tree(to);
-  return made && S_ISREG(made->st_mode);
-}
-
 void check_renames(const Path& from, const Path& to, const Path& name) {
   const int cause = rename_if_free(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str());
   if (cause == 0) return;
@@ -58,7 +52,8 @@ FolderAbilities try_files(const Path& first, const Path& second, const Path& nam
   other_case.back() = static_cast<char>(std::toupper(other_case.back()));
   abilities.ignores_case = link_status_of(other_case).has_value();
   check_renames(first, second, name);
-  abilities.hard_links = makes_hard_link(second, first);
+  abilities.hard_links = try_hard_link(second, first);
+  remove_tree(first);
   create_empty(first, name);
   abilities.replaces = std::rename(first.c_str(), second.c_str()) == 0;
   abilities.writes_in_place = can_write_in_place(second, name);  // last, since it too may be closed late

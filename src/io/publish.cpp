@@ -18,24 +18,15 @@ Error name_taken(const Path& target) {
           "choose another name, or replace it with --force"};
 }
 
-// NFS and Lustre lack RENAME_NOREPLACE, but there link() fails just as surely on a name that is taken.
-// BeeGFS can answer it with a symbolic link, so the old name goes only once the new one is seen to be a file.
-bool rename_by_linking(const Path& from, const Path& to) {
-  if (link(from.c_str(), to.c_str()) != 0) return false;
-  const auto made = link_status_of(to);
-  if (made && S_ISREG(made->st_mode)) {
-    static_cast<void>(unlink(from.c_str()));  // the file is published; a second name does no harm
-    return true;
-  }
-  remove_tree(to);
-  return false;
-}
-
 // Returns 0 or an errno.
 int rename_to_free_name(const Path& from, const Path& to, bool may_link) {
   if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return 0;
   if (errno == EEXIST) return EEXIST;
-  if (may_link && rename_by_linking(from, to)) return 0;
+  // NFS and Lustre lack RENAME_NOREPLACE, but there link() fails just as surely on a name that is taken.
+  if (may_link && try_hard_link(from, to)) {
+    static_cast<void>(unlink(from.c_str()));  // the file is published; a second name does no harm
+    return 0;
+  }
   return rename_if_free(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str());
 }
 
