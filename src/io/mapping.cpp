@@ -13,9 +13,8 @@ namespace aes_cluster {
 
 // What the signal handler knows of a mapping. It can take no lock, so these lie in a fixed table.
 struct Mapping::Watch {
-  std::atomic<bool> taken = false;
   std::atomic<std::uintptr_t> begin = 0;
-  std::atomic<std::uintptr_t> end = 0;  // zero while there is no mapping
+  std::atomic<std::uintptr_t> end = 0;  // zero while the entry is free
   std::atomic<bool> spoiled = false;
 };
 
@@ -71,7 +70,7 @@ Mapping::Watch* start_watching(const std::uint8_t* address, std::size_t size) {
     has_earlier_action = true;
   }
   for (Mapping::Watch& watch : watches) {
-    if (watch.taken.exchange(true)) continue;
+    if (watch.end != 0) continue;
     watch.spoiled = false;
     watch.begin = reinterpret_cast<std::uintptr_t>(address);
     watch.end = watch.begin + size;
@@ -102,10 +101,7 @@ Mapping::Mapping(const File& file, Range range, Use use)
 }
 
 Mapping::~Mapping() {
-  if (watch_ != nullptr) {
-    watch_->end = 0;
-    watch_->taken = false;
-  }
+  if (watch_ != nullptr) watch_->end = 0;
   if (reserved_ != MAP_FAILED) munmap(reserved_, range_.size() + huge_page_bytes);
 }
 
