@@ -62,11 +62,6 @@ Launch launched(Launcher launcher, int rank, int size) {
           .mixes_outputs = launcher != Launcher::slurm && is_set("PRTE_LAUNCHED")};
 }
 
-Launch launched_by_other() {
-  return launched(Launcher::other, highest_rank().value_or(0),
-                  number_in("PMI_SIZE").value_or(Launch::unknown_size));
-}
-
 // The variables of a Slurm step, and those of PMI, also reach whatever its tasks start.
 Launch launched_in_step(int tasks) {
   const int task = number_in("SLURM_PROCID").value_or(0);
@@ -111,8 +106,8 @@ Launch Launch::from_environment() {
       return launched(Launcher::hydra, number_in("PMI_RANK").value_or(0), *size);
   }
   if (tasks) return launched_in_step(*tasks);
-  if (highest_rank() || is_set("PMI_SIZE")) return launched_by_other();
-  return {};
+  if (!highest_rank() && !is_set("PMI_SIZE")) return {};
+  return launched(Launcher::other, highest_rank().value_or(0), number_in("PMI_SIZE").value_or(unknown_size));
 }
 
 bool Launch::agrees_with(int mpi_size) const {
