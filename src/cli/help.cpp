@@ -2,8 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <CLI/CLI.hpp>
+#include <algorithm>
 #include <sstream>
+#include <vector>
 
 #include "cli/option_table.hpp"
 
@@ -20,6 +21,8 @@ constexpr std::string_view program_page = R"(Usage: aes_cluster COMMAND [PATH] [
 
 Encrypts large files across the GPUs of a cluster. It also works on one machine
 and without a GPU. Run it alone, or under srun or mpirun.
+
+Commands:
 {}
 Examples:
   # Write big.bin.enc. The first encryption also creates your key: back it up.
@@ -58,56 +61,41 @@ std::string wrapped(std::string_view text, std::size_t indent) {
 }
 
 // One line of a list: a term, and its meaning from column `indent` on. Two spaces or a line break part them.
-std::string list_entry(const std::string& term, std::string_view meaning, std::size_t indent) {
-  const std::string start = "  " + term;
+std::string list_entry(std::string_view term, std::string_view meaning, std::size_t indent) {
+  const std::string start = fmt::format("  {}", term);
   const bool fits = start.size() + 2 <= indent;
   return fmt::format("{}{:<{}}{}", fits ? "" : start + '\n', fits ? start : "", indent,
                      wrapped(meaning, indent));
 }
 
-// CLI11 sorts the entries under their headings. Its own layout of an entry differs from release to release,
-// and before 2.5 it does not wrap lines, so that part is replaced.
-class Layout : public CLI::Formatter {
- public:
-  std::string make_subcommand(const CLI::App* command) const override {
-    return list_entry(command->get_name(), command->get_description(), command_columns);
+// The options of one group follow each other.
+std::string option_list(const std::vector<OptionSpec>& options) {
+  std::string list;
+  std::string_view group;
+  for (const OptionSpec& spec : options) {
+    if (spec.group != group) list += fmt::format("\n{}:\n", spec.group);
+    group = spec.group;
+    const std::string term = spec.is_switch() ? spec.names() : fmt::format("{} {}", spec.names(), spec.value);
+    list += list_entry(term, spec.help, option_columns);
   }
-
-  std::string make_option(const CLI::Option* option, bool /*is_positional*/) const override {
-    const std::string value = option->get_type_name();
-    const std::string letter =
-        option->get_snames().empty() ? "" : fmt::format("-{}, ", option->get_snames().front());
-    return list_entry(letter + option->get_name() + (value.empty() ? "" : " " + value),
-                      option->get_description(), option_columns);
-  }
-};
+  return list;
+}
 
 std::string page_of(const CommandSpec& command, const std::vector<OptionSpec>& shown) {
-  CLI::App options;
-  options.set_help_flag();
-  for (const OptionSpec& spec : shown) {
-    options.add_option(spec.names())
-        ->description(std::string(spec.help))
-        ->type_name(std::string(spec.value))
-        ->group(std::string(spec.group));
-  }
   std::string page = fmt::format("Usage: aes_cluster {}\n\n{}{}\nExamples:\n", command.usage,
-                                 wrapped(command.description, 0),
-                                 Layout().make_groups(&options, CLI::AppFormatMode::Normal));
+                                 wrapped(command.description, 0), option_list(shown));
   std::istringstream examples{std::string(command.examples)};
   for (std::string line; std::getline(examples, line);) page += "  " + line + '\n';
-  // Some releases of CLI11 leave two empty lines between groups.
-  for (std::size_t gap = 0; (gap = page.find("\n\n\n", gap)) != std::string::npos;) page.erase(gap, 1);
   return page;
 }
 
 }  // namespace
 
 std::string program_help() {
-  CLI::App program;
+  std::string list;
   for (const CommandSpec& spec : command_table())
-    program.add_subcommand(std::string(spec.name), std::string(spec.summary))->group("Commands");
-  return fmt::format(program_page, Layout().make_subcommands(&program, CLI::AppFormatMode::Normal));
+    list += list_entry(spec.name, spec.summary, command_columns);
+  return fmt::format(program_page, list);
 }
 
 std::string command_help(Command command) {

@@ -19,10 +19,10 @@ struct OptionSpec {
   std::string_view help;
   bool repeats = false;  // it may be given several times, and every value counts
 
-  // "-i,--input", or "--force".
+  // "-i, --input", or "--force".
   [[nodiscard]] std::string names() const {
     const std::string long_name = std::string("--").append(name);
-    return name == "input" ? "-i," + long_name : name == "output" ? "-o," + long_name : long_name;
+    return name == "input" ? "-i, " + long_name : name == "output" ? "-o, " + long_name : long_name;
   }
   [[nodiscard]] bool is_switch() const { return value.empty(); }
   [[nodiscard]] bool is_path() const { return value == "PATH" || value == "FILE"; }
