@@ -38,9 +38,9 @@ std::string Arguments::origin(std::string_view name) const {
   return found == values.end() ? fmt::format("--{}", name) : found->second.origin;
 }
 
-std::string Arguments::text(std::string_view name, std::string_view otherwise) const {
+std::string Arguments::text(std::string_view name) const {
   const auto found = values.find(name);
-  return found == values.end() ? std::string(otherwise) : found->second.text;
+  return found == values.end() ? "" : found->second.texts.back();
 }
 
 Path Arguments::path(std::string_view name) const {
@@ -52,8 +52,9 @@ Path Arguments::path(std::string_view name) const {
 std::vector<std::string> Arguments::texts(std::string_view name) const {
   const auto found = values.find(name);
   if (found == values.end()) return {};
-  if (std::ranges::count(found->second.all, "") != 0) refuse(name, "is empty", "is a shell variable unset?");
-  return found->second.all;
+  if (std::ranges::count(found->second.texts, "") != 0)
+    refuse(name, "is empty", "is a shell variable unset?");
+  return found->second.texts;
 }
 
 std::vector<Path> Arguments::paths(std::string_view name) const {

@@ -15,9 +15,8 @@ namespace aes_cluster {
 // kept as text. Each function that converts one throws a usage error if the value has the wrong form.
 struct Arguments {
   struct Value {
-    std::string text;
+    std::vector<std::string> texts;  // one for each time that the option was given, and so at least one
     std::string origin;              // what errors call the option: "--threads", or "run.yaml: threads"
-    std::vector<std::string> all{};  // of an option that may be repeated
   };
 
   Command command = Command::encrypt;
@@ -25,7 +24,7 @@ struct Arguments {
   std::vector<std::string> users_command{};          // for mount: the words after "--"
 
   [[nodiscard]] bool has(std::string_view name) const { return values.contains(name); }
-  [[nodiscard]] std::string text(std::string_view name, std::string_view otherwise = "") const;
+  [[nodiscard]] std::string text(std::string_view name) const;
   // The path is empty, and the size or count is 0, only when the option is absent.
   [[nodiscard]] Path path(std::string_view name) const;
   [[nodiscard]] std::uint64_t size(std::string_view name) const;

@@ -25,7 +25,7 @@ auto list_of(const Arguments& arguments, const std::string& name, const Read& re
   Arguments single = arguments;
   for (std::size_t begin = 0, end = 0; begin <= text.size(); begin = end + 1) {
     end = std::min(text.find(',', begin), text.size());
-    single.values[name].text = text.substr(begin, end - begin);
+    single.values[name].texts = {text.substr(begin, end - begin)};
     items.push_back(read(single));
   }
   return items;

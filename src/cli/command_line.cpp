@@ -165,7 +165,7 @@ Arguments collect(const CLI::App& parser, Command command) {
     }
     const std::vector<std::string>& given = option->results();
     check_values(*spec, given);
-    arguments.values[name] = {given.back(), "--" + name, given};
+    arguments.values[name] = {given, "--" + name};
   }
   return arguments;
 }
@@ -189,7 +189,7 @@ std::variant<Arguments, std::string> parse_own_words(std::vector<std::string> wo
   if (parser.count("--help") != 0) return has_command ? command_help(command) : program_help();
   if (parser.count("--version") != 0) return "aes_cluster " AES_CLUSTER_VERSION "\n";
   Arguments arguments = collect(parser, command);
-  if (path) arguments.values["input"] = {*path, "the input", {*path}};
+  if (path) arguments.values["input"] = {{*path}, "the input"};
   return arguments;
 }
 

@@ -120,10 +120,10 @@ void apply_config(const std::string& yaml, const std::string& name, Arguments& a
     const std::vector<std::string> values = values_of(spec, entry.second, origin);
     if (values.empty() || !spec.serves(arguments.command)) continue;
     if (!is_overruled(spec.name, command_line)) {
-      arguments.values[std::string(spec.name)] = {values.back(), origin, values};
+      arguments.values[std::string(spec.name)] = {values, origin};
     } else if (spec.name.starts_with("exclude")) {
       // One more pattern on the command line must not let in what the configuration keeps out.
-      std::vector<std::string>& all = arguments.values[std::string(spec.name)].all;
+      std::vector<std::string>& all = arguments.values[std::string(spec.name)].texts;
       all.insert(all.begin(), values.begin(), values.end());
     } else if (spec.name.starts_with("recipient")) {
       // It may name an escrow key, whose absence nobody would notice until it was needed.

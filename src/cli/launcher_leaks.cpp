@@ -15,8 +15,7 @@ using OptionNames = std::initializer_list<const char*>;
 const char* option_on_standard_input(const Arguments& arguments, OptionNames names) {
   for (const char* name : names) {
     const auto given = arguments.values.find(name);
-    if (given == arguments.values.end()) continue;
-    if (is_standard_input(given->second.text) || std::ranges::any_of(given->second.all, is_standard_input))
+    if (given != arguments.values.end() && std::ranges::any_of(given->second.texts, is_standard_input))
       return name;
   }
   return nullptr;

@@ -21,7 +21,7 @@ void check_ranks_agree(const std::optional<Arguments>& arguments, Team& team) {
     for (const auto& [name, value] : arguments->values) {
       const bool may_differ = name == "key-file" || name == "new-key-file" || name == "identity" ||
                               name == "threads" || name == "backend";
-      if (!may_differ) own += serialize(name, value.text, value.all);
+      if (!may_differ) own += serialize(name, value.texts);
     }
   }
   std::string first = own;

@@ -28,16 +28,16 @@ void PassedDescriptors::check(const Arguments& arguments) const {
   const char* const pipe_it =
       "a launcher passes on only standard input: name a file, or pipe it in and name /dev/stdin";
   const char* const name_a_file = "a launcher passes on no such descriptor: name a file";
-  check_path(arguments.text("config"), ExitCode::usage, pipe_it);
-  if (find_option("key-file", arguments.command) != nullptr)
-    check_path(arguments.text("key-file", environment_key_path().value_or("").native()), ExitCode::usage,
-               pipe_it);
-  check_path(arguments.text("new-key-file"), ExitCode::usage, pipe_it);
+  const auto is_left_out = [&](std::string_view name) {
+    return find_option(name, arguments.command) != nullptr && !arguments.has(name);
+  };
+  for (const char* name : {"config", "new-key-file"})
+    check_path(arguments.text(name), ExitCode::usage, pipe_it);
+  if (is_left_out("key-file")) check_path(environment_key_path().value_or(""), ExitCode::usage, pipe_it);
   for (const char* name : {"key-file", "identity", "recipients-file", "exclude-from"}) {
     for (const Path& path : arguments.paths(name)) check_path(path, ExitCode::usage, pipe_it);
   }
-  if (find_option("identity", arguments.command) != nullptr && !arguments.has("identity"))
-    check_path(environment_identity_path().value_or(""), ExitCode::usage, pipe_it);
+  if (is_left_out("identity")) check_path(environment_identity_path().value_or(""), ExitCode::usage, pipe_it);
   for (const char* name : {"input", "against", "files-from"})
     check_path(arguments.text(name), ExitCode::failure, pipe_it);
   for (const char* name : {"output", "envelope", "timings"})

@@ -26,9 +26,7 @@ Arguments with_host_name(Arguments arguments) {
       path.replace(at, node_mark.size(), host);
   };
   for (const char* name : paths_of_a_node) {
-    if (!arguments.has(name)) continue;
-    fill_in(arguments.values[name].text);
-    std::ranges::for_each(arguments.values[name].all, fill_in);
+    if (arguments.has(name)) std::ranges::for_each(arguments.values[name].texts, fill_in);
   }
   return arguments;
 }

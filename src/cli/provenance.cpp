@@ -49,7 +49,8 @@ std::string command_line_of(const Arguments& arguments) {
     if (name == "config") continue;  // its options are among the others
     const OptionSpec& option = *find_option(name, arguments.command);
     const bool is_hidden = std::ranges::count(hidden_options, name) != 0;
-    for (const std::string& text : option.repeats ? arguments.texts(name) : std::vector{value.text}) {
+    for (const std::string& text :
+         option.repeats ? arguments.texts(name) : std::vector{arguments.text(name)}) {
       line.append(" --").append(name);
       if (!option.is_switch()) line.append(" ").append(is_hidden ? "HIDDEN" : shell_word(text));
     }
