@@ -99,12 +99,24 @@ std::size_t Arguments::choice(std::string_view name, std::span<const std::string
   return static_cast<std::size_t>(found - names.begin());
 }
 
-void Arguments::refuse_together(std::string_view one, std::string_view other, const char* hint) const {
-  if (has(one) && has(other)) refuse(one, fmt::format("cannot go with --{}", other), hint);
+void Arguments::refuse(std::string_view name, std::string_view cause, std::string hint) const {
+  aes_cluster::refuse(origin(name), cause, std::move(hint));
 }
 
-void Arguments::refuse(std::string_view name, std::string_view cause, std::string hint) const {
-  throw Error(ExitCode::usage, fmt::format("{}: {}", origin(name), cause), std::move(hint));
+void Arguments::refuse_any(OptionNames names, std::string_view cause, const char* hint) const {
+  for (const char* name : names) {
+    if (has(name)) refuse(name, cause, hint);
+  }
+}
+
+void Arguments::refuse_together(std::string_view one, OptionNames others, const char* hint) const {
+  for (const char* other : others) {
+    if (has(one) && has(other)) refuse(one, fmt::format("cannot go with --{}", other), hint);
+  }
+}
+
+void refuse(std::string_view subject, std::string_view cause, std::string hint) {
+  throw Error(ExitCode::usage, fmt::format("{}: {}", subject, cause), std::move(hint));
 }
 
 }  // namespace aes_cluster

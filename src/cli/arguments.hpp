@@ -11,6 +11,8 @@
 
 namespace aes_cluster {
 
+using OptionNames = std::initializer_list<const char*>;
+
 // The command and the options that the user gave, on the command line or in a configuration. The values are
 // kept as text. Each function that converts one throws a usage error if the value has the wrong form.
 struct Arguments {
@@ -46,9 +48,14 @@ struct Arguments {
   [[nodiscard]] std::string origin(std::string_view name) const;
   // Throws the usage error "ORIGIN: CAUSE". The option need not have been given.
   [[noreturn]] void refuse(std::string_view name, std::string_view cause, std::string hint) const;
-  // The same, if both options were given.
-  void refuse_together(std::string_view one, std::string_view other, const char* hint) const;
+  // The same for the first of these options that was given, if any was.
+  void refuse_any(OptionNames names, std::string_view cause, const char* hint) const;
+  // The same for `one`, if it was given with any of the others.
+  void refuse_together(std::string_view one, OptionNames others, const char* hint) const;
 };
+
+// Throws the usage error "SUBJECT: CAUSE", where the subject is no file.
+[[noreturn]] void refuse(std::string_view subject, std::string_view cause, std::string hint);
 
 std::string lower_case(std::string_view text);
 

@@ -121,9 +121,8 @@ void tune_command(const Invocation& call) {
     const BenchSettings settings = tune_settings(arguments);
     const Path output = arguments.path("output");
     const bool force = arguments.has("force"), to_file = !output.empty() && !is_standard(output);
-    if (is_standard(output) && arguments.has("json")) {
-      arguments.refuse("json", "cannot share standard output with --output -", "drop one of them");
-    }
+    if (is_standard(output))
+      arguments.refuse_any({"json"}, "cannot share standard output with --output -", "drop one of them");
     if (to_file) {
       protected_keys({}, {}).check(output);
       check_vacant(output, force);

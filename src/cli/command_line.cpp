@@ -10,10 +10,6 @@
 namespace aes_cluster {
 namespace {
 
-[[noreturn]] void refuse_word(std::string_view word, std::string_view cause, std::string hint) {
-  throw Error(ExitCode::usage, fmt::format("{}: {}", word, cause), std::move(hint));
-}
-
 std::string see_help(Command command) {
   return fmt::format("aes_cluster {} --help-all lists the options", name_of(command));
 }
@@ -39,10 +35,9 @@ void refuse_what_is_misread(const std::vector<std::string>& words) {
   for (const std::string_view word : words) {
     const std::string_view value = is_option(word) ? word.substr(word.find('=') + 1) : word;
     if (is_option(word) && value.empty())
-      refuse_word(word, "the value is empty",
-                  "is a shell variable unset? For no context, write --context ''");
+      refuse(word, "the value is empty", "is a shell variable unset? For no context, write --context ''");
     if (looks_escaped(value))
-      refuse_word(word, "the command line cannot carry this value unchanged", "give it in a --config file");
+      refuse(word, "the command line cannot carry this value unchanged", "give it in a --config file");
   }
 }
 
@@ -114,9 +109,9 @@ std::optional<std::string> bare_path(const CLI::App& parser, Command command) {
   for (auto word = leftovers.begin(); word != leftovers.end(); ++word) {
     if (word == dashes) continue;
     if (word < dashes && word->starts_with("-") && *word != "-")
-      refuse_word(*word, "unknown option", see_help(command));
+      refuse(*word, "unknown option", see_help(command));
     if (!takes_path || has_input)
-      refuse_word(*word, "unexpected word", hint_for_stray_word(parser, *word, command, has_input));
+      refuse(*word, "unexpected word", hint_for_stray_word(parser, *word, command, has_input));
     path = *word;
     has_input = true;
   }
@@ -129,8 +124,8 @@ void refuse_attached_values(const CLI::App& parser, const std::vector<std::strin
     const std::string option = word.substr(0, 2);
     if (word.size() > 2 && is_short_option(option) &&
         std::ranges::count(parser.get_option(option)->results(), word.substr(2)) != 0)
-      refuse_word(word, "unknown option",
-                  fmt::format("a long option has two dashes, and {} needs a space before its value", option));
+      refuse(word, "unknown option",
+             fmt::format("a long option has two dashes, and {} needs a space before its value", option));
   }
 }
 
@@ -138,15 +133,14 @@ void check_values(const OptionSpec& spec, const std::vector<std::string>& given)
   const std::string option = fmt::format("--{}", spec.name);
   for (const std::string& value : given) {
     if (spec.is_switch() && value != "true")
-      refuse_word(option, "takes no value",
-                  fmt::format("write {} alone to turn it on, or leave it out", option));
+      refuse(option, "takes no value", fmt::format("write {} alone to turn it on, or leave it out", option));
     // Otherwise "--output $UNSET --force" would write a file named "--force".
     if (is_option(value) || (spec.is_path() && is_short_option(value))) {
-      refuse_word(option, "has no value before " + value,
-                  "is a shell variable unset? If that is the value, give it in a --config file");
+      refuse(option, "has no value before " + value,
+             "is a shell variable unset? If that is the value, give it in a --config file");
     }
     if (!spec.repeats && value != given.front())
-      refuse_word(option, "given twice, with different values", "give it once");
+      refuse(option, "given twice, with different values", "give it once");
   }
 }
 
@@ -205,7 +199,7 @@ std::variant<Arguments, std::string> parse_command_line(const std::vector<std::s
   if (arguments->command != Command::mount) return parse_own_words(words);  // that word was a value
   arguments->users_command.assign(dashes + 1, words.end());
   if (arguments->users_command.empty())
-    refuse_word("--", "no command follows", "is a shell variable unset? To mount until Ctrl-C, leave it out");
+    refuse("--", "no command follows", "is a shell variable unset? To mount until Ctrl-C, leave it out");
   return parsed;
 }
 

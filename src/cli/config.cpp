@@ -13,10 +13,6 @@ namespace {
 
 constexpr std::size_t most_config_bytes = 1 * mib;
 
-[[noreturn]] void refuse(std::string_view subject, std::string_view cause, std::string hint) {
-  throw Error(ExitCode::usage, fmt::format("{}: {}", subject, cause), std::move(hint));
-}
-
 // The usual mistakes are "fragment_size" and "--fragment-size" for "fragment-size".
 std::string hint_for_unknown_key(std::string key, Command command) {
   std::ranges::replace(key, '_', '-');

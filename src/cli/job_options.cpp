@@ -58,23 +58,21 @@ void read_archive_options(const Arguments& arguments, JobSpec& spec) {
   spec.output.deletes = arguments.has("delete");
   spec.checksums = arguments.path("checksums");
   spec.plaintext_checksums = arguments.path("plaintext-checksums");
-  arguments.refuse_together("update", "pack", "a pack cannot be changed; make a new one, or drop --pack");
-  arguments.refuse_together("update", "no-sync", "an update replaces files, so it must wait for the disk");
-  arguments.refuse_together("unpack", "range",
+  arguments.refuse_together("update", {"pack"}, "a pack cannot be changed; make a new one, or drop --pack");
+  arguments.refuse_together("update", {"no-sync"}, "an update replaces files, so it must wait for the disk");
+  arguments.refuse_together("unpack", {"range"},
                             "pick files with --files-from, or drop --unpack for bytes of the tar");
   if (spec.output.deletes && !spec.output.updates)
     arguments.refuse("delete", "needs --update", "add it, or drop --delete");
   if (spec.input.unpacks && is_standard(arguments.text("output")))
     arguments.refuse("unpack", "cannot write a folder to standard output",
                      "drop it to get the tar, or name a folder");
-  for (const char* name : {"files-from", "exclude", "exclude-from"}) {
-    if (spec.operation == Operation::verify)
-      arguments.refuse_together("checksums", name,
-                                "it lists all of the input, so all of that must be verified");
-  }
+  if (spec.operation == Operation::verify)
+    arguments.refuse_together("checksums", {"files-from", "exclude", "exclude-from"},
+                              "it lists all of the input, so all of that must be verified");
   if (spec.output.updates)
     arguments.refuse_together(
-        "plaintext-checksums", "files-from",
+        "plaintext-checksums", {"files-from"},
         "it would replace the list of all the files by one of a few; verify can list them all");
   for (const char* name : {"checksums", "plaintext-checksums"}) {
     if (is_standard(arguments.text(name)))
@@ -109,12 +107,9 @@ void read_paths(const Arguments& arguments, JobSpec& spec) {
   spec.output.named_as_folder = arguments.text("output").ends_with('/');
   if (!arguments.has("split")) spec.output.path = real_name_of_folder(spec.output.path);
   if (!is_standard(spec.output.path)) return;
-  if (arguments.has("json"))
-    arguments.refuse("json", "cannot share standard output with --output -", "drop one of them");
-  if (arguments.has("verify"))
-    arguments.refuse("verify", "cannot read standard output back", "name a file with --output");
-  if (arguments.has("split"))
-    arguments.refuse("split", "cannot write parts to standard output", "name a file with --output");
+  arguments.refuse_any({"json"}, "cannot share standard output with --output -", "drop one of them");
+  arguments.refuse_any({"verify"}, "cannot read standard output back", "name a file with --output");
+  arguments.refuse_any({"split"}, "cannot write parts to standard output", "name a file with --output");
 }
 
 void read_iv(const Arguments& arguments, JobSpec& spec) {
@@ -128,12 +123,10 @@ void read_iv(const Arguments& arguments, JobSpec& spec) {
 }
 
 void read_raw_format(const Arguments& arguments, JobSpec& spec) {
-  for (const char* name : {"context", "compress", "compress-level", "split", "salvage", "pack", "unpack",
-                           "recipient", "recipients-file", "passphrase", "envelope"}) {
-    if (arguments.has(name))
-      arguments.refuse(name, "works only in the default format, and not with --format raw",
+  arguments.refuse_any({"context", "compress", "compress-level", "split", "salvage", "pack", "unpack",
+                        "recipient", "recipients-file", "passphrase", "envelope"},
+                       "works only in the default format, and not with --format raw",
                        "drop it, or drop --format raw and its options");
-  }
   spec.keys.format.cipher = arguments.choice<RawCipher>("cipher");
   if (spec.keys.format.cipher == RawCipher::aes_ctr) {
     read_iv(arguments, spec);
@@ -152,10 +145,7 @@ void read_format(const Arguments& arguments, JobSpec& spec) {
     spec.input.range = parse_range(arguments.text("range"), arguments.origin("range"));
   if (spec.keys.format.kind == FormatKind::raw) return read_raw_format(arguments, spec);
 
-  for (const char* name : {"iv", "cipher"}) {
-    if (arguments.has(name))
-      arguments.refuse(name, "works only with --format raw", "drop it, or add --format raw");
-  }
+  arguments.refuse_any({"iv", "cipher"}, "works only with --format raw", "drop it, or add --format raw");
   spec.input.salvage = arguments.has("salvage");
   spec.compression = {arguments.has("compress") || arguments.has("compress-level"),
                       arguments.count("compress-level", highest_compression_level)};
@@ -262,12 +252,12 @@ JobSpec job_spec(const Arguments& arguments, mode_t public_mode) {
   if (arguments.has("per-node")) check_suits_each_node(arguments, spec);
   read_key_options(arguments, spec);
   read_engine_and_storage(arguments, spec);
-  arguments.refuse_together("timings", "no-timings", "drop one of them");
+  arguments.refuse_together("timings", {"no-timings"}, "drop one of them");
   spec.timing_log = arguments.path("timings");
   spec.output.public_mode = public_mode;
-  arguments.refuse_together("no-sync", "resume",
+  arguments.refuse_together("no-sync", {"resume"},
                             "only what has been synced can be resumed; drop one of them");
-  arguments.refuse_together("no-sync", "verify",
+  arguments.refuse_together("no-sync", {"verify"},
                             "only what has been synced can be read back from the storage; drop one of them");
   spec.output.verifies = arguments.has("verify");
   spec.output.dry_run = arguments.has("dry-run");

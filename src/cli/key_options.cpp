@@ -8,9 +8,8 @@ namespace {
 constexpr const char* name_recipients = "add --recipient, --recipients-file or --passphrase";
 
 RecipientSpec recipient_options(const Arguments& arguments) {
-  for (const char* name : {"recipient", "recipients-file"})
-    arguments.refuse_together("passphrase", name,
-                              "age puts a passphrase in an envelope only alone; drop one of them");
+  arguments.refuse_together("passphrase", {"recipient", "recipients-file"},
+                            "age puts a passphrase in an envelope only alone; drop one of them");
   return {arguments.texts("recipient"), arguments.paths("recipients-file"), arguments.has("passphrase")};
 }
 
@@ -21,9 +20,8 @@ Path envelope_option(const Arguments& arguments) {
 }
 
 void read_new_key(const Arguments& arguments, JobSpec& spec) {
-  for (const char* name : {"recipient", "recipients-file", "passphrase"})
-    arguments.refuse_together("new-key-file", name,
-                              "recipients get a new key of their own; drop one of them");
+  arguments.refuse_together("new-key-file", {"recipient", "recipients-file", "passphrase"},
+                            "recipients get a new key of their own; drop one of them");
   if (!arguments.has("new-key-file") && !spec.output.recipients.given())
     throw Error(ExitCode::usage, "rekey needs the key to change to",
                 fmt::format("name a --new-key-file, or {}", name_recipients));

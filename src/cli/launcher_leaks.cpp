@@ -9,8 +9,6 @@
 namespace aes_cluster {
 namespace {
 
-using OptionNames = std::initializer_list<const char*>;
-
 // The first of these options that names standard input, or null.
 const char* option_on_standard_input(const Arguments& arguments, OptionNames names) {
   for (const char* name : names) {
