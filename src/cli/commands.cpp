@@ -100,15 +100,20 @@ void rewrap_command(const Invocation& call) {
   for (const char* name : {"input", "envelope"})
     refuse_other_nodes_data(call.team, call.arguments.text(name), "run rewrap on each node by itself");
   call.team.lead([&] {
-    const JobSpec spec = rewrap_spec(call.arguments);
-    const Rewrapped result = rewrap(spec.input.path, spec.keys, spec.output.recipients, call.console);
+    const Path input = call.arguments.path("input");
+    const KeySpec keys = keys_for_reading(call.arguments);
+    if (is_standard(input))
+      call.arguments.refuse("input", "rewrap takes no pipe",
+                            "name only the --envelope, which is all that it changes");
+    if (keys.envelope.empty()) require_input(call.arguments);
+    const Rewrapped result = rewrap(input, keys, recipients_for_rewrap(call.arguments), call.console);
     call.console.note(fmt::format("rewrapped {}: it is now for {}; key {}", result.envelope.native(),
                                   recipients_text(result.recipients), result.key_fingerprint));
     call.console.note(
         "whoever has kept the old envelope or its key can still open the data; rekey shuts them out");
     if (!call.arguments.has("json")) return;
     print_json({{"command", "rewrap"},
-                {"input", spec.input.path.native()},
+                {"input", input.native()},
                 {"envelope", result.envelope.native()},
                 {"recipients", result.recipients},
                 {"key_fingerprint", result.key_fingerprint}});

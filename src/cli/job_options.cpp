@@ -52,8 +52,6 @@ Path default_output(const Arguments& arguments, const JobSpec& spec) {
 }
 
 void read_archive_options(const Arguments& arguments, JobSpec& spec) {
-  spec.input.packs = arguments.has("pack");
-  spec.input.unpacks = arguments.has("unpack");
   spec.output.updates = arguments.has("update");
   spec.output.deletes = arguments.has("delete");
   spec.checksums = arguments.path("checksums");
@@ -81,19 +79,9 @@ void read_archive_options(const Arguments& arguments, JobSpec& spec) {
 }
 
 void read_paths(const Arguments& arguments, JobSpec& spec) {
-  if (!arguments.has("input"))
-    throw Error(ExitCode::usage, "no input is named: write its path after the command, or after --input",
-                "aes_cluster --help shows how to use this program");
-  spec.input.path = arguments.path("input");
-  spec.input.against = arguments.path("against");
-  spec.input.files_from = arguments.path("files-from");
-  spec.input.exclusions = {arguments.paths("exclude-from"), arguments.texts("exclude")};
-  spec.input.follows_links = arguments.has("follow-links");
-  spec.input.contents_only = arguments.has("contents-only");
   if (spec.input.contents_only && spec.input.against.empty())
     arguments.refuse("contents-only", "changes how an original is compared, and none is given",
                      "name the original with --against");
-  spec.keys.key_file = arguments.path("key-file");
   spec.config = arguments.path("config");
   if (is_standard(spec.input.path) && is_standard(spec.input.against))
     arguments.refuse("against", "cannot share standard input with --input -",
@@ -141,12 +129,9 @@ void read_raw_format(const Arguments& arguments, JobSpec& spec) {
 
 void read_format(const Arguments& arguments, JobSpec& spec) {
   spec.keys.format.kind = arguments.choice<FormatKind>("format");
-  if (arguments.has("range"))
-    spec.input.range = parse_range(arguments.text("range"), arguments.origin("range"));
   if (spec.keys.format.kind == FormatKind::raw) return read_raw_format(arguments, spec);
 
   arguments.refuse_any({"iv", "cipher"}, "works only with --format raw", "drop it, or add --format raw");
-  spec.input.salvage = arguments.has("salvage");
   spec.compression = {arguments.has("compress") || arguments.has("compress-level"),
                       arguments.count("compress-level", highest_compression_level)};
   spec.output.split_bytes = arguments.size("split");
@@ -240,17 +225,43 @@ unsigned block_threads_option(const Arguments& arguments) {
                    fmt::format("write a multiple of {}", block_threads_step));
 }
 
+void require_input(const Arguments& arguments) {
+  if (arguments.has("input")) return;
+  const bool is_job = arguments.command != Command::list && arguments.command != Command::rewrap;
+  throw Error(ExitCode::usage, "no input is named: write its path after the command, or after --input",
+              is_job ? "aes_cluster --help shows how to use this program"
+                     : fmt::format("aes_cluster {} --help shows how to use this command",
+                                   name_of(arguments.command)));
+}
+
+InputSpec input_spec(const Arguments& arguments) {
+  require_input(arguments);
+  InputSpec input{.path = arguments.path("input"),
+                  .files_from = arguments.path("files-from"),
+                  .exclusions = {arguments.paths("exclude-from"), arguments.texts("exclude")},
+                  .follows_links = arguments.has("follow-links"),
+                  .against = arguments.path("against"),
+                  .contents_only = arguments.has("contents-only"),
+                  .salvage = arguments.has("salvage"),
+                  .packs = arguments.has("pack"),
+                  .unpacks = arguments.has("unpack")};
+  if (arguments.has("range")) input.range = parse_range(arguments.text("range"), arguments.origin("range"));
+  return input;
+}
+
 JobSpec job_spec(const Arguments& arguments, mode_t public_mode) {
   JobSpec spec;
   spec.operation = arguments.command == Command::decrypt  ? Operation::decrypt
                    : arguments.command == Command::verify ? Operation::verify
                    : arguments.command == Command::rekey  ? Operation::rekey
                                                           : Operation::encrypt;
+  spec.input = input_spec(arguments);
+  spec.keys = keys_for_reading(arguments);
   read_archive_options(arguments, spec);
   read_paths(arguments, spec);
   read_format(arguments, spec);
   if (arguments.has("per-node")) check_suits_each_node(arguments, spec);
-  read_key_options(arguments, spec);
+  read_output_keys(arguments, spec);
   read_engine_and_storage(arguments, spec);
   arguments.refuse_together("timings", {"no-timings"}, "drop one of them");
   spec.timing_log = arguments.path("timings");

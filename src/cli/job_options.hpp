@@ -5,6 +5,10 @@
 
 namespace aes_cluster {
 
+// Both throw if no input is named.
+void require_input(const Arguments& arguments);
+InputSpec input_spec(const Arguments& arguments);
+
 // The options of encrypt, decrypt, verify or rekey, checked against each other. It looks at no file, so every
 // rank comes to the same result.
 JobSpec job_spec(const Arguments& arguments, mode_t public_mode);

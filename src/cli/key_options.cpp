@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 namespace aes_cluster {
 namespace {
 
@@ -11,12 +13,6 @@ RecipientSpec recipient_options(const Arguments& arguments) {
   arguments.refuse_together("passphrase", {"recipient", "recipients-file"},
                             "age puts a passphrase in an envelope only alone; drop one of them");
   return {arguments.texts("recipient"), arguments.paths("recipients-file"), arguments.has("passphrase")};
-}
-
-Path envelope_option(const Arguments& arguments) {
-  if (is_standard(arguments.text("envelope")))
-    arguments.refuse("envelope", "an envelope cannot be standard input or output", "name a file");
-  return arguments.path("envelope");
 }
 
 void read_new_key(const Arguments& arguments, JobSpec& spec) {
@@ -39,15 +35,14 @@ std::string context_option(const Arguments& arguments, std::string_view name) {
   return context;
 }
 
-void read_key_options(const Arguments& arguments, JobSpec& spec) {
-  spec.keys.format.context = context_option(arguments, "context");
-  spec.keys.identities = arguments.paths("identity");
-  if (writes_ciphertext(spec.operation)) spec.output.recipients = recipient_options(arguments);
+void read_output_keys(const Arguments& arguments, JobSpec& spec) {
+  if (!writes_ciphertext(spec.operation)) return;
+  spec.output.recipients = recipient_options(arguments);
   if (spec.operation == Operation::rekey) read_new_key(arguments, spec);
-
-  const bool makes_envelope = spec.output.recipients.given();
-  (makes_envelope ? spec.output.envelope : spec.keys.envelope) = envelope_option(arguments);
-  if (makes_envelope && is_standard(spec.output.path) && spec.output.envelope.empty())
+  if (!spec.output.recipients.given()) return;
+  // This job makes an envelope, so that is the one that --envelope names.
+  spec.output.envelope = std::exchange(spec.keys.envelope, {});
+  if (is_standard(spec.output.path) && spec.output.envelope.empty())
     arguments.refuse("output", "standard output has no place for the envelope",
                      "name a file for it with --envelope");
 }
@@ -57,26 +52,16 @@ KeySpec keys_for_reading(const Arguments& arguments) {
   keys.format.context = context_option(arguments, "context");
   keys.key_file = arguments.path("key-file");
   keys.identities = arguments.paths("identity");
-  keys.envelope = envelope_option(arguments);
+  keys.envelope = arguments.path("envelope");
+  if (is_standard(keys.envelope))
+    arguments.refuse("envelope", "an envelope cannot be standard input or output", "name a file");
   return keys;
 }
 
-JobSpec rewrap_spec(const Arguments& arguments) {
-  JobSpec spec;
-  spec.input.path = arguments.path("input");
-  spec.keys.envelope = envelope_option(arguments);
-  if (is_standard(spec.input.path))
-    arguments.refuse("input", "rewrap takes no pipe",
-                     "name only the --envelope, which is all that it changes");
-  if (spec.input.path.empty() && spec.keys.envelope.empty())
-    throw Error(ExitCode::usage, "no input is named: write its path after the command, or after --input",
-                "aes_cluster rewrap --help shows how to use this command");
-  spec.keys.format.context = context_option(arguments, "context");
-  spec.keys.identities = arguments.paths("identity");
-  spec.output.recipients = recipient_options(arguments);
-  if (!spec.output.recipients.given())
-    throw Error(ExitCode::usage, "rewrap needs the new recipients", name_recipients);
-  return spec;
+RecipientSpec recipients_for_rewrap(const Arguments& arguments) {
+  RecipientSpec recipients = recipient_options(arguments);
+  if (recipients.given()) return recipients;
+  throw Error(ExitCode::usage, "rewrap needs the new recipients", name_recipients);
 }
 
 std::string recipients_text(std::size_t count) {

@@ -7,13 +7,13 @@
 
 namespace aes_cluster {
 
-// For a job, whose operation and paths have been read.
-void read_key_options(const Arguments& arguments, JobSpec& spec);
-
-// For a command that only opens data.
+// The keys that open the input. Encryption uses them too.
 KeySpec keys_for_reading(const Arguments& arguments);
 
-JobSpec rewrap_spec(const Arguments& arguments);
+// Adds the recipients or the new key to a job whose other keys and paths have been read.
+void read_output_keys(const Arguments& arguments, JobSpec& spec);
+
+RecipientSpec recipients_for_rewrap(const Arguments& arguments);
 
 // --context or --new-context.
 std::string context_option(const Arguments& arguments, std::string_view name);

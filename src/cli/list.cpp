@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "archive/archive.hpp"
+#include "cli/job_options.hpp"
 #include "cli/key_options.hpp"
 #include "cli/summary.hpp"
 #include "core/text.hpp"
@@ -12,20 +13,6 @@
 
 namespace aes_cluster {
 namespace {
-
-JobSpec list_spec(const Arguments& arguments) {
-  if (!arguments.has("input"))
-    throw Error(ExitCode::usage, "no input is named: write its path after the command, or after --input",
-                "aes_cluster list --help shows how to use this command");
-  JobSpec spec;
-  spec.operation = Operation::decrypt;
-  spec.input = {.path = arguments.path("input"),
-                .files_from = arguments.path("files-from"),
-                .exclusions = {arguments.paths("exclude-from"), arguments.texts("exclude")},
-                .salvage = arguments.has("salvage")};
-  spec.keys = keys_for_reading(arguments);
-  return spec;
-}
 
 // What a tree or a pack holds, from its manifest or its index alone.
 struct Listing {
@@ -184,7 +171,10 @@ Listing read_or_ask_for_recall(const Invocation& call, const JobSpec& spec) {
 
 void list_command(const Invocation& call) {
   call.team.lead([&] {
-    const JobSpec spec = list_spec(call.arguments);
+    JobSpec spec;
+    spec.operation = Operation::decrypt;
+    spec.input = input_spec(call.arguments);
+    spec.keys = keys_for_reading(call.arguments);
     const Listing listing = read_or_ask_for_recall(call, spec);
     const WorkList& work = listing.work;
     const bool json = call.arguments.has("json");
