@@ -12,7 +12,6 @@
 #include "job/kinds.hpp"
 #include "job/other_nodes.hpp"
 #include "keys/key_source.hpp"
-#include "mpi/launch.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -29,22 +28,21 @@ void keep_in_parts(const Invocation& call, JobSpec& spec) {
 }
 
 // On rank 0, for --output -.
-void check_standard_output(const JobSpec& spec, Console& console) {
+void check_standard_output(const JobSpec& spec, const Launch& launch, Console& console) {
   const char* const name = "standard output";
-  const Launch launch = Launch::from_environment();
-  const bool by_launcher = launch.by_launcher;
   if (writes_ciphertext(spec.operation) && isatty(STDOUT_FILENO) != 0) {
-    throw by_launcher ? Error(ErrorKind::usage, name,
-                              "is a terminal of the launcher's, which could lose ciphertext unnoticed",
-                              "name a file with --output, or run a single process with no launcher")
-                      : Error(ErrorKind::usage, name, "is a terminal, which is no place for ciphertext",
-                              "redirect it, or name a file with --output");
+    throw launch.by_launcher
+        ? Error(ErrorKind::usage, name,
+                "is a terminal of the launcher's, which could lose ciphertext unnoticed",
+                "name a file with --output, or run a single process with no launcher")
+        : Error(ErrorKind::usage, name, "is a terminal, which is no place for ciphertext",
+                "redirect it, or name a file with --output");
   }
   if (launch.mixes_outputs && isatty(STDOUT_FILENO) != 0) {
     throw Error(ErrorKind::usage, name, "goes through a launcher that can move some of it to standard error",
                 "name a file with --output, or run a single process with no launcher");
   }
-  if (by_launcher)
+  if (launch.by_launcher)
     console.warn(
         "warning: the launcher passes standard output on, and may exit 0 even if it cannot write it");
 }
@@ -69,17 +67,15 @@ JobResult run_or_report(const Invocation& call, const JobSpec& spec, JobLog& log
 
 void job_command(const Invocation& call) {
   JobSpec spec;
-  ReportSpec report;
   double timeout = 0;
   call.team.together([&] {
     spec = job_spec(call.arguments, call.public_mode);
-    report = report_spec(call.arguments, call.by_launcher);
     timeout = call.arguments.seconds("link-timeout", default_link_timeout_seconds);
   });
   call.team.communicator().set_timeout(timeout);
   call.team.lead([&] {
     refuse_idle_node_marks(call.arguments);
-    if (is_standard(spec.output.path)) check_standard_output(spec, call.console);
+    if (is_standard(spec.output.path)) check_standard_output(spec, call.launch, call.console);
   });
   if (spec.operation == Operation::rekey) keep_in_parts(call, spec);
   if (spec.keys.format.cipher != RawCipher::aes_ctr)
@@ -90,8 +86,8 @@ void job_command(const Invocation& call) {
     call.console.warn(
         "warning: the context is not UTF-8, so the same words may be other bytes when they are typed later; "
         "keep a copy of these bytes");
-  if (call.arguments.has("per-node")) return run_on_each_node(call, spec, report);
-  JobLog log(call, {spec, spec}, report);
+  if (call.arguments.has("per-node")) return run_on_each_node(call, spec);
+  JobLog log(call, {spec, spec});
   const JobResult result = run_or_report(call, spec, log);
   spec.output.dry_run ? show_preview(call, spec, result) : show_summary(call, log, result);
 }

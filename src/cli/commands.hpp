@@ -2,6 +2,7 @@
 
 #include "cli/arguments.hpp"
 #include "io/console.hpp"
+#include "mpi/launch.hpp"
 #include "mpi/team.hpp"
 
 namespace aes_cluster {
@@ -11,7 +12,7 @@ struct Invocation {
   const Arguments& arguments;
   Team& team;
   Console& console;
-  bool by_launcher;
+  const Launch& launch;
   mode_t public_mode;  // what the user's umask gives a file that holds no secret
 };
 

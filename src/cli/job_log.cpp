@@ -1,5 +1,6 @@
 #include "cli/job_log.hpp"
 
+#include <fmt/chrono.h>
 #include <fmt/core.h>
 
 #include "cli/provenance.hpp"
@@ -10,6 +11,17 @@
 
 namespace aes_cluster {
 namespace {
+
+// Under a launcher the log gets a new name by default. Only rank 0's name counts.
+Path path_of_log(const Invocation& call) {
+  const Arguments& arguments = call.arguments;
+  if (!call.launch.by_launcher || arguments.has("timings") || arguments.has("no-timings"))
+    return arguments.path("timings");
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  if (localtime_r(&now, &local) == nullptr) throw Error(ExitCode::failure, "cannot read the local time");
+  return fmt::format("aes_cluster-{:%Y%m%d-%H%M%S}-{}.h5", local, new_id().substr(0, 8));
+}
 
 std::string compressor_of(const JobSpec& spec, const JobResult& result) {
   if (!spec.compression.wanted) return "none";
@@ -78,14 +90,14 @@ Attributes settings_of(const Summarised& job, const JobResult& result, const Gat
           {"cuda_version", cuda_version()}};
 }
 
-JobLog::JobLog(const Invocation& call, Summarised job, ReportSpec report)
+JobLog::JobLog(const Invocation& call, Summarised job)
     : call_(call),
       job_(job),
-      report_(std::move(report)),
+      path_(path_of_log(call)),
       leads_(call.team.leads()),
       ranks_(narrow<std::size_t>(call.team.size())),
       start_ns_(call.team.communicator().start_ns()) {
-  if (!leads_ || report_.timing_log.empty() || job_.spec.output.dry_run) return;
+  if (!leads_ || path_.empty() || job_.spec.output.dry_run) return;
   provenance_ = provenance_of(call.arguments, start_ns_);
   provenance_["input_file_system"] = file_system_of(job_.spec.input.path);
   provenance_["output_file_system"] = file_system_of(job_.spec.output.path);
@@ -93,7 +105,7 @@ JobLog::JobLog(const Invocation& call, Summarised job, ReportSpec report)
 }
 
 JobWatcher JobLog::watcher() {
-  if (report_.timing_log.empty()) return {};
+  if (path_.empty()) return {};
   return [this](const JobResult& so_far) {
     const std::lock_guard lock(mutex_);
     so_far_ = so_far;
@@ -102,14 +114,12 @@ JobWatcher JobLog::watcher() {
 
 Gathered JobLog::gather(const JobResult& own) {
   Team& team = call_.team;
-  return unpack_ranks(
-      team.communicator().gather(pack_rank(team.trace(), start_ns_, own, !report_.timing_log.empty())));
+  return unpack_ranks(team.communicator().gather(pack_rank(team.trace(), start_ns_, own, !path_.empty())));
 }
 
 Path JobLog::write(const JobResult& result, const Gathered& all, const std::optional<Error>& error) {
   const std::lock_guard lock(mutex_);
-  const Path& path = report_.timing_log;
-  if (path.empty() || std::exchange(is_written_, true)) return {};
+  if (path_.empty() || std::exchange(is_written_, true)) return {};
   const JobSpec& spec = job_.spec;
   try {
     // A default log's name is new, but the working directory may lie in a tree, which the log would spoil.
@@ -117,13 +127,14 @@ Path JobLog::write(const JobResult& result, const Gathered& all, const std::opti
     if (!is_standard(spec.input.path)) trees.add(spec.input.path, "the input");
     if (!spec.input.against.empty()) trees.add(spec.input.against, "the original");
     if (spec.output.has_name()) trees.add(spec.output.target(), "the output");
-    trees.check(path);
+    trees.check(path_);
     const std::vector<std::uint8_t> image = timing_log_image(content(result, all, error));
-    if (!spec.output.force && is_log_of_unfinished_job(path)) set_aside(path, spec.output.sync);
-    write_whole(path, image, call_.public_mode, {.replace = spec.output.force, .durable = spec.output.sync});
-    return path;
+    if (!spec.output.force && is_log_of_unfinished_job(path_)) set_aside(path_, spec.output.sync);
+    write_whole(path_, image, call_.public_mode, {.replace = spec.output.force, .durable = spec.output.sync});
+    return path_;
   } catch (const Error& failure) {
-    if (!error && !report_.log_by_default)
+    // Losing a log that the user did not ask for is only a warning.
+    if (!error && call_.arguments.has("timings"))
       throw failure.with_hint("only the timing log is lost; the job itself is done");
     call_.console.warn(fmt::format("warning: no timing log: {}", failure.what()));
     return {};
@@ -137,7 +148,7 @@ Path JobLog::write_unfinished(const JobResult& so_far, const Gathered& all, cons
 }
 
 Path JobLog::write_together(const Error& error) {
-  if (report_.timing_log.empty()) return {};
+  if (path_.empty()) return {};
   try {
     const Gathered all = gather(so_far().value_or(JobResult()));
     const std::optional<JobResult> own = so_far();

@@ -3,7 +3,6 @@
 #include <mutex>
 
 #include "cli/commands.hpp"
-#include "cli/job_options.hpp"
 #include "cli/rank_figures.hpp"
 #include "core/last_act.hpp"
 
@@ -23,7 +22,7 @@ Attributes settings_of(const Summarised& job, const JobResult& result, const Gat
 // once. Every rank has one of these.
 class JobLog {
  public:
-  JobLog(const Invocation& call, Summarised job, ReportSpec report);
+  JobLog(const Invocation& call, Summarised job);
 
   [[nodiscard]] const Summarised& job() const { return job_; }
 
@@ -49,7 +48,7 @@ class JobLog {
 
   const Invocation& call_;
   Summarised job_;
-  ReportSpec report_;
+  Path path_;  // empty for no log
   // These are copied from the team, which is split into groups while some jobs run.
   bool leads_;
   std::size_t ranks_;

@@ -1,6 +1,5 @@
 #include "cli/job_options.hpp"
 
-#include <fmt/chrono.h>
 #include <fmt/core.h>
 
 #include "archive/location.hpp"
@@ -10,7 +9,6 @@
 #include "core/units.hpp"
 #include "cuda/gpu.hpp"
 #include "format/part_layout.hpp"
-#include "io/publish.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -277,15 +275,6 @@ JobSpec job_spec(const Arguments& arguments, mode_t public_mode) {
   spec.output.sync = !arguments.has("no-sync");
   spec.checkpoint_seconds = arguments.seconds("checkpoint-interval", spec.checkpoint_seconds);
   return spec;
-}
-
-ReportSpec report_spec(const Arguments& arguments, bool by_launcher) {
-  if (!by_launcher || arguments.has("timings") || arguments.has("no-timings"))
-    return {arguments.path("timings")};
-  const std::time_t now = std::time(nullptr);
-  std::tm local{};
-  if (localtime_r(&now, &local) == nullptr) throw Error(ExitCode::failure, "cannot read the local time");
-  return {fmt::format("aes_cluster-{:%Y%m%d-%H%M%S}-{}.h5", local, new_id().substr(0, 8)), true};
 }
 
 }  // namespace aes_cluster

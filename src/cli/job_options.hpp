@@ -13,14 +13,6 @@ InputSpec input_spec(const Arguments& arguments);
 // rank comes to the same result.
 JobSpec job_spec(const Arguments& arguments, mode_t public_mode);
 
-struct ReportSpec {
-  Path timing_log;              // empty for none
-  bool log_by_default = false;  // the user did not ask for the log, so losing it is only a warning
-};
-
-// Under a launcher the timing log gets a new name by default. Only rank 0's name counts.
-ReportSpec report_spec(const Arguments& arguments, bool by_launcher);
-
 // --kernel, which must be `other`, "auto" or a name that info lists.
 std::string kernel_option(const Arguments& arguments, std::string_view other);
 

@@ -75,11 +75,11 @@ bool reads_standard_input(const Arguments& arguments) {
   return data_option(arguments) != nullptr || secret_option(arguments) != nullptr;
 }
 
-void check_launcher_leaks(const Arguments& arguments, Team& team, Console& console) {
+void check_launcher_leaks(const Arguments& arguments, const Launch& launch, Team& team, Console& console) {
   if (team.communicator().hosts() == 1) return;
   team.together([&] {
     if (team.communicator().first_rank_on_host() != 0 && reads_standard_input(arguments))
-      check_standard_input(arguments, Launch::from_environment().launcher == Launch::Launcher::slurm);
+      check_standard_input(arguments, launch.launcher == Launch::Launcher::slurm);
   });
   warn_of_contexts(arguments, console);
 }

@@ -13,7 +13,7 @@ bool reads_standard_input(const Arguments& arguments);
 
 // Collective. Throws if srun is sending other nodes a key, data or names on standard input, or if they have
 // data of their own there. Warns of a context that it has sent.
-void check_launcher_leaks(const Arguments& arguments, Team& team, Console& console);
+void check_launcher_leaks(const Arguments& arguments, const Launch& launch, Team& team, Console& console);
 
 // The same for a command whose tasks do not know each other, and each read the keys for themselves.
 void check_leaks_of_separate_tasks(const Arguments& arguments, const Launch& launch, Console& console);

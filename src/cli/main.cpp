@@ -140,9 +140,9 @@ ExitCode run_as_team(const Request& request, const Launch& launch) {
         Console(true).report(named(subject, error));
         if (json) print_json_failure(named(subject, error));
       });
-      check_launcher_leaks(arguments, team, console);
+      check_launcher_leaks(arguments, launch, team, console);
       if (!team.leads() && reads_standard_input(arguments)) discard_standard_input();
-      spec_of(arguments.command).run({arguments, team, console, launch.by_launcher, public_mode});
+      spec_of(arguments.command).run({arguments, team, console, launch, public_mode});
       console.end_warnings();
     } catch (const SharedError& error) {
       console.report(error);

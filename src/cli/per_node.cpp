@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/job_options.hpp"
 #include "cli/node_report.hpp"
 #include "cli/summary.hpp"
 #include "core/host.hpp"
@@ -101,7 +102,7 @@ void refuse_idle_node_marks(const Arguments& arguments) {
   }
 }
 
-void run_on_each_node(const Invocation& call, const JobSpec& pattern, const ReportSpec& report) {
+void run_on_each_node(const Invocation& call, const JobSpec& pattern) {
   Communicator& world = call.team.communicator();
   const JobSpec spec = spec_of_this_node(call);
   // The news of a new key cannot wait for the end, as a node's lines do.
@@ -110,7 +111,7 @@ void run_on_each_node(const Invocation& call, const JobSpec& pattern, const Repo
     if (call.arguments.has("json")) add_json_warning(text);
   });
   const std::unique_ptr<KeyHolder> remote_keys = call.team.leads() ? nullptr : make_remote_keys(world);
-  JobLog log(call, {spec, pattern, narrow<std::size_t>(world.hosts())}, report);
+  JobLog log(call, {spec, pattern, narrow<std::size_t>(world.hosts())});
   NodeReport node;
   try {
     std::optional<KeyService> service;
