@@ -88,8 +88,7 @@ void job_command(const Invocation& call) {
         "keep a copy of these bytes");
   if (call.arguments.has("per-node")) return run_on_each_node(call, spec);
   JobLog log(call, {spec, spec});
-  const JobResult result = run_or_report(call, spec, log);
-  spec.output.dry_run ? show_preview(call, spec, result) : show_summary(call, log, result);
+  show_result(call, log, run_or_report(call, spec, log));
 }
 
 void rewrap_command(const Invocation& call) {

@@ -18,7 +18,7 @@ struct NodeReport {
   std::vector<Console::Line> lines{};
 };
 
-// Collective, as show_summary is. It gives each node's lines and failure under its name, then one summary and
+// Collective, as show_result is. It gives each node's lines and failure under its name, then one summary and
 // one timing log, and throws the failure with the highest exit code.
 void show_node_reports(const Invocation& call, JobLog& log, const NodeReport& own);
 

@@ -63,12 +63,4 @@ Preview preview_of(const JobSpec& spec, const JobResult& result, int ranks, Cons
   return {std::move(text), std::move(object)};
 }
 
-void show_preview(const Invocation& call, const JobSpec& spec, const JobResult& result) {
-  call.team.lead([&] {
-    const Preview preview = preview_of(spec, result, call.team.size(), call.console);
-    if (!call.arguments.has("json")) call.console.print(preview.text);
-    conclude(call, spec, result.failures, preview.json);
-  });
-}
-
 }  // namespace aes_cluster

@@ -1,6 +1,7 @@
 #include "cli/summary.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 
@@ -100,27 +101,24 @@ bool is_small(const Gathered& all, const JobResult& result) {
 
 std::vector<std::string> summary_lines(const Summarised& job, const Gathered& all, const JobResult& result) {
   const JobSpec& spec = job.shown;
-  const bool has_compressed = result.compressed_bytes != 0 && result.bytes != result.resumed_bytes;
-  std::string first = headline(spec, all, result);
-  if (is_small(all, result)) {
-    first += fmt::format(", key {}", result.key_fingerprint);
-    if (has_compressed) first += fmt::format("; compressed by a ratio of {:.2f}", ratio_of(result));
-    if (spec.output.updates) first += fmt::format("; {}", changes_note(result));
-    if (!result.envelope.empty()) first += fmt::format("; {}", envelope_note(result));
-    return {first};
-  }
-  const std::size_t bound = bounding_phase(all);
+  const bool is_brief = is_small(all, result);
+  const std::uint64_t new_bytes = result.bytes - std::min(result.bytes, result.resumed_bytes);
   std::vector<std::string> lines{
-      fmt::format(
-          "{}, {}", first,
-          show_rate(result.bytes - std::min(result.bytes, result.resumed_bytes), all.job.wall_seconds)),
-      fmt::format("backend {}, {}, io {}, key {}; bound by {} ({:.2f} s)", backend_text(all, result),
-                  ranks_and_nodes(job, all, result), name_of(result.transport), result.key_fingerprint,
-                  phase_names.at(bound), all.longest.at(bound))};
-  if (has_compressed) lines.push_back(compression_note(spec, result));
+      fmt::format("{}, {}", headline(spec, all, result),
+                  is_brief ? "key " + result.key_fingerprint : show_rate(new_bytes, all.job.wall_seconds))};
+  if (!is_brief) {
+    const std::size_t bound = bounding_phase(all);
+    lines.push_back(fmt::format("backend {}, {}, io {}, key {}; bound by {} ({:.2f} s)",
+                                backend_text(all, result), ranks_and_nodes(job, all, result),
+                                name_of(result.transport), result.key_fingerprint, phase_names.at(bound),
+                                all.longest.at(bound)));
+  }
+  if (result.compressed_bytes != 0 && result.bytes != result.resumed_bytes)
+    lines.push_back(is_brief ? fmt::format("compressed by a ratio of {:.2f}", ratio_of(result))
+                             : compression_note(spec, result));
   if (spec.output.updates) lines.push_back(changes_note(result));
   if (!result.envelope.empty()) lines.push_back(envelope_note(result));
-  return lines;
+  return is_brief ? std::vector{fmt::format("{}", fmt::join(lines, "; "))} : lines;
 }
 
 bool gave_a_tar_another_name(const JobSpec& spec) {
@@ -128,15 +126,6 @@ bool gave_a_tar_another_name(const JobSpec& spec) {
          spec.output.has_name() &&
          decrypted_name(spec.input.path, false).value_or("").extension() == ".tar" &&
          spec.output.path.extension() != ".tar" && !identify(spec.input.path).is_tree();
-}
-
-void tell_summary(Console& console, const Summarised& job, const Gathered& all, const JobResult& result) {
-  console.end_warnings();
-  for (const std::string& line : summary_lines(job, all, result)) console.note(line);
-  if (gave_a_tar_another_name(job.shown))
-    console.note(job.shown.output.path.native() + " is a tar; --unpack gives the folder");
-  if (!all.gpu_failure.empty()) console.warn("warning: " + all.gpu_failure);
-  if (const auto note = one_core_note(all.core_use, result.bytes)) console.note(*note);
 }
 
 // Adds what has become of the output, and how to go on.
@@ -189,18 +178,36 @@ void add_damage(Json& object, const JobSpec& spec, const DamageReport& damage) {
 Json summarise(const Invocation& call, JobLog& log, const JobResult& result, const Gathered& all,
                const std::optional<Error>& error) {
   const Path written = log.write(result, all, error);
-  tell_summary(call.console, log.job(), all, result);
-  if (!written.empty()) call.console.note("timing log: " + written.native());
+  const JobSpec& shown = log.job().shown;
+  Console& console = call.console;
+  console.end_warnings();
+  for (const std::string& line : summary_lines(log.job(), all, result)) console.note(line);
+  if (gave_a_tar_another_name(shown))
+    console.note(shown.output.path.native() + " is a tar; --unpack gives the folder");
+  if (!all.gpu_failure.empty()) console.warn("warning: " + all.gpu_failure);
+  if (const auto note = one_core_note(all.core_use, result.bytes)) console.note(*note);
+  if (!written.empty()) console.note("timing log: " + written.native());
   return summary_json(log.job(), all, result, written);
 }
 
-void show_summary(const Invocation& call, JobLog& log, const JobResult& result) {
-  const Gathered all = log.gather(result);
+void show_result(const Invocation& call, JobLog& log, const JobResult& result) {
+  const JobSpec& spec = log.job().spec;
+  const bool json = call.arguments.has("json");
+  const Gathered all = spec.output.dry_run ? Gathered() : log.gather(result);
   call.team.lead([&] {
-    const JobSpec& spec = log.job().spec;
-    Json object = summarise(call, log, result, all, sum_of(spec, result.failures));
-    add_damage(object, spec, result.damage);
-    conclude(call, spec, result.failures, object);
+    const std::optional<Error> error = sum_of(spec, result.failures);
+    Json object;
+    if (spec.output.dry_run) {
+      Preview preview = preview_of(spec, result, call.team.size(), call.console);
+      if (!json) call.console.print(preview.text);
+      object = std::move(preview.json);
+    } else {
+      object = summarise(call, log, result, all, error);
+      add_damage(object, spec, result.damage);
+    }
+    call.console.tell_failures(result.failures);
+    if (json) print_json(object, error, result.failures);
+    if (error) throw Error(*error);
   });
 }
 
@@ -208,13 +215,6 @@ std::optional<Error> report_failures(Console& console, const JobSpec& spec,
                                      const std::vector<Error>& failures) {
   console.tell_failures(failures);
   return sum_of(spec, failures);
-}
-
-void conclude(const Invocation& call, const JobSpec& spec, const std::vector<Error>& failures,
-              const Json& object) {
-  const std::optional<Error> error = report_failures(call.console, spec, failures);
-  if (call.arguments.has("json")) print_json(object, error, failures);
-  if (error) throw Error(*error);
 }
 
 }  // namespace aes_cluster

@@ -7,11 +7,12 @@
 
 namespace aes_cluster {
 
-// What the user is told when a job ends. These are collective, and throw if any entry of a tree has failed.
+// Tells the user what a job has done, or on standard output what a dry run would do. It is collective, and
+// throws if any entry of a tree has failed.
+void show_result(const Invocation& call, JobLog& log, const JobResult& result);
 
-// Writes the timing log, then the summary on standard error and, under --json, on standard output.
-void show_summary(const Invocation& call, JobLog& log, const JobResult& result);
-// Rank 0's half of that, without the failures, of which `error` is the sum. It returns what --json prints.
+// On rank 0. Writes the timing log, then the summary on standard error, and returns what --json prints. It
+// leaves out the failures, of which `error` is the sum.
 Json summarise(const Invocation& call, JobLog& log, const JobResult& result, const Gathered& all,
                const std::optional<Error>& error);
 
@@ -31,16 +32,8 @@ struct Preview {
 };
 Preview preview_of(const JobSpec& spec, const JobResult& result, int ranks, Console& console);
 
-// For --dry-run, on standard output.
-void show_preview(const Invocation& call, const JobSpec& spec, const JobResult& result);
-
 // Prints each failure, and returns the error that sums them up.
 std::optional<Error> report_failures(Console& console, const JobSpec& spec,
                                      const std::vector<Error>& failures);
-
-// On rank 0, the end of both: prints `object` under --json, lists the failures, and throws the error that
-// sums them up.
-void conclude(const Invocation& call, const JobSpec& spec, const std::vector<Error>& failures,
-              const Json& object);
 
 }  // namespace aes_cluster
