@@ -19,11 +19,6 @@ const char* innermost_reason() {
   return walked && reason != nullptr ? reason : "no reason given";
 }
 
-Handle open_for_reading(const std::filesystem::path& path) {
-  silence_errors();
-  return {H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT), "H5Fopen"};
-}
-
 }  // namespace
 
 void check(std::int64_t result, const char* call) {
@@ -33,23 +28,5 @@ void check(std::int64_t result, const char* call) {
 }
 
 void silence_errors() { check(H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr), "H5Eset_auto"); }
-
-StoredFile::StoredFile(const std::filesystem::path& path) : file_(open_for_reading(path)) {}
-
-bool StoredFile::has(const char* name) const {
-  const htri_t found = H5Lexists(file_.id(), name, H5P_DEFAULT);
-  check(found, "H5Lexists");
-  return found != 0;
-}
-
-std::int64_t StoredFile::number(const char* name) const {
-  const Handle attribute(H5Aopen(file_.id(), name, H5P_DEFAULT), "H5Aopen");
-  const Handle space(H5Aget_space(attribute.id()), "H5Aget_space");
-  if (H5Sget_simple_extent_npoints(space.id()) != 1)
-    throw Error(ExitCode::failure, fmt::format("HDF5: the attribute {} is not one number", name));
-  std::int64_t value = 0;
-  check(H5Aread(attribute.id(), H5T_NATIVE_INT64, &value), "H5Aread");
-  return value;
-}
 
 }  // namespace aes_cluster::hdf5

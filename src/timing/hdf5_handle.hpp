@@ -3,7 +3,6 @@
 #include <hdf5.h>
 
 #include <cstdint>
-#include <filesystem>
 #include <utility>
 
 namespace aes_cluster::hdf5 {
@@ -31,20 +30,6 @@ class Handle {
 
  private:
   hid_t id_;
-};
-
-// An HDF5 file on a disk, which is only read.
-class StoredFile {
- public:
-  explicit StoredFile(const std::filesystem::path& path);
-
-  // Whether the root has a group or dataset of this name.
-  [[nodiscard]] bool has(const char* name) const;
-  // An attribute of the root. It throws unless that is one number.
-  [[nodiscard]] std::int64_t number(const char* name) const;
-
- private:
-  Handle file_;
 };
 
 }  // namespace aes_cluster::hdf5

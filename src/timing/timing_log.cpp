@@ -52,6 +52,17 @@ Attributes root_attributes(const JobReport& report) {
   return attributes;
 }
 
+// An attribute of the root. It throws unless that is one number.
+std::int64_t number_in(const hdf5::Handle& file, const char* name) {
+  const hdf5::Handle attribute(H5Aopen(file.id(), name, H5P_DEFAULT), "H5Aopen");
+  const hdf5::Handle space(H5Aget_space(attribute.id()), "H5Aget_space");
+  if (H5Sget_simple_extent_npoints(space.id()) != 1)
+    throw Error(ExitCode::failure, fmt::format("HDF5: the attribute {} is not one number", name));
+  std::int64_t value = 0;
+  hdf5::check(H5Aread(attribute.id(), H5T_NATIVE_INT64, &value), "H5Aread");
+  return value;
+}
+
 }  // namespace
 
 std::vector<std::uint8_t> timing_log_image(const JobReport& report) {
@@ -69,9 +80,12 @@ std::vector<std::uint8_t> timing_log_image(const JobReport& report) {
 bool is_log_of_unfinished_job(const std::filesystem::path& path) try {
   std::error_code unreachable;
   if (!std::filesystem::is_regular_file(std::filesystem::symlink_status(path, unreachable))) return false;
-  const hdf5::StoredFile file(path);
-  return file.has("phases") && file.number("schema_version") == schema_version &&
-         file.number("exit_code") != 0;
+  hdf5::silence_errors();
+  const hdf5::Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT), "H5Fopen");
+  const htri_t has_phases = H5Lexists(file.id(), "phases", H5P_DEFAULT);
+  hdf5::check(has_phases, "H5Lexists");
+  return has_phases != 0 && number_in(file, "schema_version") == schema_version &&
+         number_in(file, "exit_code") != 0;
 } catch (const Error&) {
   return false;  // it is some other file
 }
