@@ -72,8 +72,6 @@ std::string json_text(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-void print_json_failure(const Error& error) { print_json(Json::object(), error); }
-
 void add_json_warning(std::string_view text) {
   // Each promise stays in memory, so the object of a sudden end has only the first warnings.
   constexpr std::size_t most_promised = 50;

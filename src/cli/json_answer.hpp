@@ -28,9 +28,6 @@ void print_json_with_entries(Json object, std::string_view entries, const std::o
 void set_path(Json& object, const std::string& name, const std::string& path);
 std::string json_text(const Json& value);
 
-// For a command that has nothing but its failure to tell.
-void print_json_failure(const Error& error);
-
 // Keeps a warning for the object. Any thread may call this.
 void add_json_warning(std::string_view text);
 

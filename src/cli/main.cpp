@@ -138,7 +138,7 @@ ExitCode run_as_team(const Request& request, const Launch& launch) {
       team.set_usual_watcher([&](std::uint64_t /*progress*/) { console.show_activity(); });
       communicator->watch_for_deaths([subject, json](const Error& error) {
         Console(true).report(named(subject, error));
-        if (json) print_json_failure(named(subject, error));
+        if (json) print_json(Json::object(), named(subject, error));
       });
       check_launcher_leaks(arguments, launch, team, console);
       if (!team.leads() && reads_standard_input(arguments)) discard_standard_input();
@@ -146,7 +146,7 @@ ExitCode run_as_team(const Request& request, const Launch& launch) {
       console.end_warnings();
     } catch (const SharedError& error) {
       console.report(error);
-      if (json && team.leads()) print_json_failure(error);
+      if (json && team.leads()) print_json(Json::object(), error);
       code = error.code();
     }
     communicator->close();
@@ -156,7 +156,7 @@ ExitCode run_as_team(const Request& request, const Launch& launch) {
     if (communicator ? communicator->reports_failure() : launch.reports_bad_launch()) {
       Console own(true);
       (launch.rank == 0 ? console : own).report(error);
-      if (json) print_json_failure(error);
+      if (json) print_json(Json::object(), error);
     }
     if (communicator) communicator->abandon();
     return error.code();

@@ -41,8 +41,8 @@ std::string utc_time_of(std::uint64_t ns) {
                      time.time_since_epoch().count() % 1000);
 }
 
-}  // namespace
-
+// The command and its options, those of a configuration too, as a shell would take them. The values that are
+// secret, or that tell of keys, are replaced by HIDDEN.
 std::string command_line_of(const Arguments& arguments) {
   std::string line = "aes_cluster " + name_of(arguments.command);
   for (const auto& [name, value] : arguments.values) {
@@ -57,6 +57,8 @@ std::string command_line_of(const Arguments& arguments) {
   }
   return line;
 }
+
+}  // namespace
 
 Attributes provenance_of(const Arguments& arguments, std::uint64_t start_ns) {
   Attributes attributes{{"start_time", utc_time_of(start_ns)}, {"command_line", command_line_of(arguments)}};
