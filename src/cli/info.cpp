@@ -47,23 +47,17 @@ void describe_compressors(Json& info) {
   }
 }
 
-Json describe(const std::vector<std::string>& ranks, const GpuList& survey) {
+// `places` holds one JSON object from each rank.
+Json describe(const std::vector<std::string>& places, const GpuList& survey) {
   Json info{{"version", AES_CLUSTER_VERSION}, {"cuda", nullptr},
             {"mpi", mpi_version()},           {"openssl", openssl_version()},
-            {"hdf5", hdf5_version()},         {"ranks", ranks.size()},
+            {"hdf5", hdf5_version()},         {"ranks", places.size()},
             {"placement", Json::array()},     {"gpus", describe_gpus(survey)},
             {"kernels", Json::array()}};
   if (!cuda_version().empty()) info["cuda"] = cuda_version();
   describe_compressors(info);
   if (survey.gpus.empty()) info["why_no_gpu"] = survey.why_none;
-  for (const std::string& serialized : ranks) {
-    std::string host;
-    unsigned cores = 0;
-    std::string gpu;
-    deserialize(serialized, host, cores, gpu);
-    info["placement"].push_back(
-        {{"host", host}, {"cores", cores}, {"gpu", gpu.empty() ? Json() : Json(gpu)}});
-  }
+  for (const std::string& place : places) info["placement"].push_back(Json::parse(place));
   for (const KernelInfo& kernel : list_kernels()) {
     info["kernels"].push_back({{"name", kernel.name},
                                {"summary", kernel.summary},
@@ -113,13 +107,15 @@ void info_command(const Invocation& call) {
   std::string own;
   call.team.together([&] {
     survey = list_gpus();
-    const std::size_t index = survey.gpus.empty() ? 0 : communicator.device_among(survey.gpus.size());
-    own = serialize(
-        host_name(), communicator.cores(),
-        survey.gpus.empty() ? std::string() : fmt::format("{} ({})", index, survey.gpus[index].name));
+    Json place{{"host", host_name()}, {"cores", communicator.cores()}, {"gpu", nullptr}};
+    if (!survey.gpus.empty()) {
+      const std::size_t index = communicator.device_among(survey.gpus.size());
+      place["gpu"] = fmt::format("{} ({})", index, survey.gpus[index].name);
+    }
+    own = json_text(place);
   });
-  call.team.lead([&, ranks = communicator.gather(own)] {
-    const Json info = describe(ranks, survey);
+  call.team.lead([&, places = communicator.gather(own)] {
+    const Json info = describe(places, survey);
     call.arguments.has("json") ? print_json(info) : call.console.print(as_text(info, survey));
   });
 }
