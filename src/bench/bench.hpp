@@ -47,28 +47,6 @@ struct BenchSettings {
   std::optional<StreamOrder> stream_order{};
 };
 
-// How a row of designs, transfers or baselines ran. What does not apply is 0 or empty.
-struct RowSetup {
-  std::string kernel{};
-  unsigned block_threads = 0;
-  unsigned multiprocessors = 0;
-  unsigned streams = 0;
-  std::uint64_t fragment_bytes = 0;
-  std::string host_memory{};
-  std::string stream_order{};
-  unsigned threads = 0;  // of the CPU
-};
-
-// A design's work on one cipher block, for models of its time. See RoundCost.
-struct BlockCost {
-  std::uint64_t block_bytes = 0;
-  std::uint64_t lookups = 0;
-  std::string lookup_memory{};
-  std::uint64_t state_accesses = 0;
-  std::uint64_t arithmetic = 0;
-  std::uint64_t global_accesses = 0;
-};
-
 struct BenchRow {
   std::string group;
   std::string name;
@@ -78,8 +56,24 @@ struct BenchRow {
   double cores = 0;               // CPU seconds for each second; 0 where that was not measured
   double share = 0;               // of the median rate of the row named `ceiling`
   std::string ceiling{};          // empty where the row is compared with none
-  RowSetup setup{};
-  BlockCost cost{};
+
+  // How a row of designs, transfers or baselines ran. What does not apply is 0 or empty.
+  std::string kernel{};
+  unsigned block_threads = 0;
+  unsigned multiprocessors = 0;
+  unsigned streams = 0;
+  std::uint64_t fragment_bytes = 0;
+  std::string host_memory{};
+  std::string stream_order{};
+  unsigned threads = 0;  // of the CPU
+
+  // A design's work on one cipher block, for models of its time. See RoundCost.
+  std::uint64_t block_bytes = 0;
+  std::uint64_t lookups = 0;
+  std::string lookup_memory{};
+  std::uint64_t state_accesses = 0;
+  std::uint64_t arithmetic = 0;
+  std::uint64_t global_accesses = 0;
 };
 
 // A warp's cycles in one part of a kernel, for the fixed input and for random ones.

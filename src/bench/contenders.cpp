@@ -27,19 +27,19 @@ std::size_t key_bytes_for(Mode mode, unsigned bits) {
 BenchRow row_of(const char* group, const Contender& contender, std::uint64_t bytes, unsigned block_threads) {
   BenchRow row{
       .group = group, .name = contender.cipher.name(), .variant = contender.kernel.name, .bytes = bytes};
-  row.setup.kernel = contender.kernel.name;
+  row.kernel = contender.kernel.name;
   const std::optional<Design>& design = contender.kernel.design;
   if (!design) return row;
-  row.setup.block_threads = block_threads != 0 ? block_threads : design->block_threads;
-  row.variant += fmt::format(", {} threads", row.setup.block_threads);
+  row.block_threads = block_threads != 0 ? block_threads : design->block_threads;
+  row.variant += fmt::format(", {} threads", row.block_threads);
   const CipherCase& cipher = contender.cipher;
   const std::uint64_t rounds = designs::rounds_of({cipher.mode, Key(cipher.key_bytes)});
-  row.cost = {.block_bytes = cipher_block_bytes(cipher.mode),
-              .lookups = rounds * design->round.lookups,
-              .lookup_memory = name_of(design->round.lookup_memory),
-              .state_accesses = rounds * design->round.state_accesses,
-              .arithmetic = rounds * design->round.arithmetic,
-              .global_accesses = design->global_accesses};
+  row.block_bytes = cipher_block_bytes(cipher.mode);
+  row.lookups = rounds * design->round.lookups;
+  row.lookup_memory = name_of(design->round.lookup_memory);
+  row.state_accesses = rounds * design->round.state_accesses;
+  row.arithmetic = rounds * design->round.arithmetic;
+  row.global_accesses = design->global_accesses;
   return row;
 }
 
@@ -118,7 +118,7 @@ BenchRow ContenderBench::alone(const Contender& contender, LaunchShape shape) {
                                    work.output.bytes, conditions_.repeats, shape);
   payload_.check(timing.damaged, fmt::format("{} by kernel {}", row.name, timing.kernel));
   row.seconds = std::move(timing.seconds);
-  row.setup.multiprocessors = timing.multiprocessors;
+  row.multiprocessors = timing.multiprocessors;
   if (shape.multiprocessors != 0) row.variant += fmt::format(", {} SMs", timing.multiprocessors);
   return row;
 }
@@ -138,13 +138,12 @@ BenchRow ContenderBench::with_transfers(const Contender& contender, unsigned blo
                                     .stream_order = pipeline.stream_order},
                                    trace_);
   BenchRow row = row_of("transfers", contender, conditions_.size, block_threads);
-  row.setup.streams = pipeline.streams;
-  row.setup.fragment_bytes = units * plain_unit_bytes(mode);
-  row.setup.host_memory = name_of(pipeline.host_memory);
-  row.setup.stream_order = name_of(pipeline.stream_order);
-  row.variant +=
-      fmt::format(", {} x {} {}{}", pipeline.streams, show_size(row.setup.fragment_bytes),
-                  row.setup.host_memory, pipeline.stream_order == StreamOrder::serial ? ", serial" : "");
+  row.streams = pipeline.streams;
+  row.fragment_bytes = units * plain_unit_bytes(mode);
+  row.host_memory = name_of(pipeline.host_memory);
+  row.stream_order = name_of(pipeline.stream_order);
+  row.variant += fmt::format(", {} x {} {}{}", pipeline.streams, show_size(row.fragment_bytes),
+                             row.host_memory, pipeline.stream_order == StreamOrder::serial ? ", serial" : "");
   RangeSet damaged;
   row = timed(row, conditions_.repeats,
               {.work = [&] { damaged.add(stream_through(*engine, work, units, pipeline.streams)); }});

@@ -67,7 +67,8 @@ void measure_baselines(const Conditions& conditions, BenchReport& report) {
                    .name = cipher.name(),
                    .variant = fmt::format("{}, {}", kernel, counted(threads, "thread")),
                    .bytes = conditions.size,
-                   .setup = {.kernel = kernel, .threads = threads}};
+                   .kernel = kernel,
+                   .threads = threads};
       const Submission& work = payload.load(cipher);
       report.rows.push_back(timed(row, conditions.repeats, {.work = [&] { run(work); }}));
       payload.check({}, fmt::format("{} by {}", row.name, row.variant));

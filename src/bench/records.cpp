@@ -13,11 +13,6 @@ using Json = nlohmann::ordered_json;
 
 constexpr std::int64_t schema_version = 1;
 
-template <class Part, class Field>
-Column nested(std::string name, const std::vector<BenchRow>& rows, Part BenchRow::*part, Field Part::*field) {
-  return column_of(std::move(name), rows, [&](const BenchRow& row) { return row.*part.*field; });
-}
-
 Table result_table(const std::vector<BenchRow>& rows) {
   return {column_of("group", rows, &BenchRow::group),
           column_of("name", rows, &BenchRow::name),
@@ -29,20 +24,20 @@ Table result_table(const std::vector<BenchRow>& rows) {
           column_of("cores", rows, &BenchRow::cores),
           column_of("share", rows, &BenchRow::share),
           column_of("ceiling", rows, &BenchRow::ceiling),
-          nested("kernel", rows, &BenchRow::setup, &RowSetup::kernel),
-          nested("block_threads", rows, &BenchRow::setup, &RowSetup::block_threads),
-          nested("multiprocessors", rows, &BenchRow::setup, &RowSetup::multiprocessors),
-          nested("streams", rows, &BenchRow::setup, &RowSetup::streams),
-          nested("fragment_bytes", rows, &BenchRow::setup, &RowSetup::fragment_bytes),
-          nested("host_memory", rows, &BenchRow::setup, &RowSetup::host_memory),
-          nested("stream_order", rows, &BenchRow::setup, &RowSetup::stream_order),
-          nested("threads", rows, &BenchRow::setup, &RowSetup::threads),
-          nested("block_bytes", rows, &BenchRow::cost, &BlockCost::block_bytes),
-          nested("lookups", rows, &BenchRow::cost, &BlockCost::lookups),
-          nested("lookup_memory", rows, &BenchRow::cost, &BlockCost::lookup_memory),
-          nested("state_accesses", rows, &BenchRow::cost, &BlockCost::state_accesses),
-          nested("arithmetic", rows, &BenchRow::cost, &BlockCost::arithmetic),
-          nested("global_accesses", rows, &BenchRow::cost, &BlockCost::global_accesses)};
+          column_of("kernel", rows, &BenchRow::kernel),
+          column_of("block_threads", rows, &BenchRow::block_threads),
+          column_of("multiprocessors", rows, &BenchRow::multiprocessors),
+          column_of("streams", rows, &BenchRow::streams),
+          column_of("fragment_bytes", rows, &BenchRow::fragment_bytes),
+          column_of("host_memory", rows, &BenchRow::host_memory),
+          column_of("stream_order", rows, &BenchRow::stream_order),
+          column_of("threads", rows, &BenchRow::threads),
+          column_of("block_bytes", rows, &BenchRow::block_bytes),
+          column_of("lookups", rows, &BenchRow::lookups),
+          column_of("lookup_memory", rows, &BenchRow::lookup_memory),
+          column_of("state_accesses", rows, &BenchRow::state_accesses),
+          column_of("arithmetic", rows, &BenchRow::arithmetic),
+          column_of("global_accesses", rows, &BenchRow::global_accesses)};
 }
 
 Table leak_table(const std::vector<LeakRow>& rows) {

@@ -38,7 +38,8 @@ void add_rows(bench::SharedCopy& copy, const std::vector<bench::CopyWay>& ways, 
                                         bench::counted(narrow<unsigned>(team.size()), "rank"),
                                         bench::counted(way.threads, "thread")),
                  .bytes = copy.size(),
-                 .setup = {.fragment_bytes = copy.piece_bytes(), .threads = way.threads}};
+                 .fragment_bytes = copy.piece_bytes(),
+                 .threads = way.threads};
     for (unsigned run = 0; run < runs; ++run) row.seconds.push_back(copy.run(way));
     return row;
   };

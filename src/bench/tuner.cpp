@@ -42,9 +42,8 @@ class Search {
     Tuned tuned{finalists.front().best, {}};
     for (const Candidate& finalist : finalists) {
       for (const Transfers& transfers : pipelines()) {
-        keep_faster(
-            tuned.with_transfers,
-            note(bench_.with_transfers(finalist.contender, finalist.best.setup.block_threads, transfers)));
+        keep_faster(tuned.with_transfers,
+                    note(bench_.with_transfers(finalist.contender, finalist.best.block_threads, transfers)));
       }
     }
     return tuned;
@@ -71,7 +70,7 @@ class Search {
   }
 
   void try_block_sizes(Candidate& candidate) {
-    const unsigned tried = candidate.best.setup.block_threads;
+    const unsigned tried = candidate.best.block_threads;
     const std::vector<unsigned> usual{32, 64, 128, 256, 512, 1024};
     for (const unsigned threads : conditions_.block_threads.empty() ? usual : conditions_.block_threads) {
       if (threads != tried)
@@ -141,14 +140,13 @@ std::string tuned_config(const TuneReport& report) {
   if (!has_tags(report.mode)) {
     text += fmt::format("format: raw\ncipher: {}\n", name_of(raw_cipher_of(report.mode)));
   }
-  const RowSetup& setup = best.setup;
-  text += fmt::format("backend: gpu\nkernel: {}\nfragment-size: {}\nstreams: {}\n", setup.kernel,
-                      setup.fragment_bytes, setup.streams);
-  if (setup.block_threads == 0) return text;
+  text += fmt::format("backend: gpu\nkernel: {}\nfragment-size: {}\nstreams: {}\n", best.kernel,
+                      best.fragment_bytes, best.streams);
+  if (best.block_threads == 0) return text;
   return text + fmt::format(
                     "# This kernel is a design for study: see `aes_cluster bench --only leaks`.\n"
                     "block-threads: {}\nhost-memory: {}\nstream-order: {}\n",
-                    setup.block_threads, setup.host_memory, setup.stream_order);
+                    best.block_threads, best.host_memory, best.stream_order);
 }
 
 }  // namespace aes_cluster

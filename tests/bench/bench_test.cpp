@@ -209,7 +209,7 @@ TEST_F(Bench, SweepsTheProductOfItsLists) {
   expected.insert(expected.end(), each_size.begin(), each_size.end());
   EXPECT_EQ(labels_of(report), expected);
   EXPECT_EQ(report.rows.front().bytes, 478);
-  EXPECT_EQ(report.rows.front().cost.lookups, 160);
+  EXPECT_EQ(report.rows.front().lookups, 160);
   EXPECT_EQ(report.rows.back().bytes, 4096);
 }
 
