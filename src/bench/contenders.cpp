@@ -58,15 +58,13 @@ std::vector<Contender> contenders(const BenchSettings& settings, const Measurabl
   return list;
 }
 
-void keep_runnable(std::vector<Contender>& list, const MeasurableGpus& gpus,
-                   std::vector<std::string>& left_out) {
-  std::erase_if(list, [&](const Contender& each) {
-    if (gpus.kernel_serves(gpu_device, each.kernel.name, each.cipher.mode)) return false;
-    left_out.push_back(
-        fmt::format("{}, {}: {}", each.kernel.name, each.cipher.name(),
-                    each.kernel.does(each.cipher.mode) ? "this GPU cannot run it" : "not its cipher"));
-    return true;
-  });
+bool can_run(const Contender& contender, const MeasurableGpus& gpus, BenchReport& report) {
+  const auto& [kernel, cipher] = contender;
+  if (gpus.kernel_serves(gpu_device, kernel.name, cipher.mode)) return true;
+  report.left_out.push_back(
+      fmt::format("{}, {}: {}", kernel.name, cipher.name(),
+                  kernel.does(cipher.mode) ? "this GPU cannot run it" : "not its cipher"));
+  return false;
 }
 
 Transfers transfers_of(const Contender& contender, const Conditions& conditions) {

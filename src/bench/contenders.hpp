@@ -16,9 +16,8 @@ struct Contender {
 // The kernels that the settings name; by default every design, and "auto".
 std::vector<Contender> contenders(const BenchSettings& settings, const MeasurableGpus& gpus);
 
-// Drops those that the GPU cannot run, with a note for each.
-void keep_runnable(std::vector<Contender>& list, const MeasurableGpus& gpus,
-                   std::vector<std::string>& left_out);
+// If the GPU cannot run it, the report gets a note of that.
+bool can_run(const Contender& contender, const MeasurableGpus& gpus, BenchReport& report);
 
 struct Transfers {
   std::uint64_t fragment_bytes = 0;

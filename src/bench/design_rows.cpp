@@ -26,10 +26,9 @@ std::vector<unsigned> block_sizes(const Contender& contender, const Conditions& 
 }  // namespace
 
 void measure_designs(const Conditions& conditions, BenchReport& report) {
-  std::vector<Contender> list = contenders(conditions, conditions.gpus);
-  keep_runnable(list, conditions.gpus, report.left_out);
   ContenderBench contender_bench(conditions, HostMemory::pinned);
-  for (const Contender& contender : list) {
+  for (const Contender& contender : contenders(conditions, conditions.gpus)) {
+    if (!can_run(contender, conditions.gpus, report)) continue;
     for (const unsigned threads : block_sizes(contender, conditions)) {
       for (const unsigned multiprocessors : or_own(conditions.multiprocessors)) {
         report.rows.push_back(contender_bench.alone(contender, {threads, multiprocessors}));
@@ -40,7 +39,7 @@ void measure_designs(const Conditions& conditions, BenchReport& report) {
 
 void measure_transfers(const Conditions& conditions, BenchReport& report) {
   std::vector<Contender> list = contenders(conditions, conditions.gpus);
-  keep_runnable(list, conditions.gpus, report.left_out);
+  std::erase_if(list, [&](const Contender& each) { return !can_run(each, conditions.gpus, report); });
   // One kind of memory at a time, so that only one payload is held.
   for (const HostMemory memory : {HostMemory::pageable, HostMemory::pinned}) {
     std::optional<ContenderBench> contender_bench;

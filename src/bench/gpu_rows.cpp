@@ -40,13 +40,8 @@ class GpuBench {
     for (const CipherCase& cipher : {ctr_128, ctr_256, seal_256, open_256}) {
       const Submission& work = payload_.load(cipher);
       for (const KernelInfo& kernel : chosen_kernels(conditions_)) {
-        if (!kernel.does(cipher.mode)) continue;
-        if (conditions_.gpus.kernel_serves(gpu_device, kernel.name, cipher.mode)) {
+        if (kernel.does(cipher.mode) && can_run({kernel, cipher}, conditions_.gpus, report_))
           report_.rows.push_back(compared(kernel_row(kernel.name, cipher, work), copy));
-        } else {
-          report_.left_out.push_back(
-              fmt::format("{}, {}: this GPU cannot run it", kernel.name, cipher.name()));
-        }
       }
     }
   }

@@ -105,7 +105,7 @@ std::vector<Contender> entrants(BenchSettings settings, const MeasurableGpus& gp
     }
   }
   std::vector<Contender> list = contenders(settings, gpus);
-  keep_runnable(list, gpus, report.left_out);
+  std::erase_if(list, [&](const Contender& each) { return !can_run(each, gpus, report); });
   if (!list.empty()) return list;
   throw Error(ExitCode::usage, "tune: none of these kernels does this cipher on this GPU",
               "leave out --kernel; a design needs --format raw and its --cipher");
