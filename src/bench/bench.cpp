@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <bit>
 #include <set>
 
 #include "bench/contenders.hpp"
@@ -13,7 +12,6 @@
 #include "core/error.hpp"
 #include "core/host.hpp"
 #include "core/openssl.hpp"
-#include "core/units.hpp"
 
 namespace aes_cluster::bench {
 namespace {
@@ -36,12 +34,6 @@ void require_group(const std::string& name) {
               fmt::format("choose from {}", fmt::join(bench_groups, ", ")));
 }
 
-// A place that must hold the payload, and its free space.
-struct Room {
-  std::string place;
-  std::uint64_t bytes;
-};
-
 Room tightest_room(const BenchSettings& settings, const GpuList& found) {
   std::vector<Room> rooms{{"host memory", usable_memory_bytes()}};
   if (!found.gpus.empty()) rooms.push_back({"GPU memory", found.gpus.at(gpu_device).memory_bytes});
@@ -49,17 +41,6 @@ Room tightest_room(const BenchSettings& settings, const GpuList& found) {
     rooms.push_back({"space in " + settings.directory, free_space_bytes(settings.directory)});
   }
   return *std::ranges::min_element(rooms, {}, &Room::bytes);
-}
-
-// Every group holds two buffers or files of the payload's size, an input and an output. By default the two
-// take at most a quarter of the tightest room. With --size they may take up to four fifths of it.
-std::uint64_t payload_size(std::uint64_t asked, const Room& room) {
-  const std::uint64_t size = asked != 0 ? asked : std::clamp(std::bit_floor(room.bytes / 8), mib, gib);
-  if (size <= room.bytes / 5 * 2) return size;
-  throw Error(ExitCode::usage,
-              fmt::format("--size: two copies of {} leave too little of the {} of {}", show_size(size),
-                          show_size(room.bytes), room.place),
-              "lower --size");
 }
 
 void measure_size(const Conditions& conditions, bool has_gpu, BenchReport& report) {
@@ -95,8 +76,10 @@ std::vector<Conditions> conditions_for_each_size(const BenchSettings& settings, 
                                                  const GpuList& found) {
   const Room room = tightest_room(settings, found);
   std::vector<Conditions> each_size;
-  for (const std::uint64_t size : settings.sizes.empty() ? std::vector<std::uint64_t>{0} : settings.sizes) {
-    each_size.push_back({settings, payload_size(size, room), gpus});
+  for (const std::uint64_t size :
+       settings.sizes.empty() ? std::vector{default_size(room.bytes)} : settings.sizes) {
+    room.check_holds(size);
+    each_size.push_back({settings, size, gpus});
     if (settings.threads == 0) each_size.back().threads = usable_cores();
   }
   return each_size;

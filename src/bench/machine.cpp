@@ -1,14 +1,17 @@
 #include "bench/machine.hpp"
 
+#include <fmt/core.h>
 #include <sys/statvfs.h>
 
 #include <algorithm>
+#include <bit>
 #include <filesystem>
 #include <fstream>
 #include <limits>
 
 #include "core/bytes.hpp"
 #include "core/error.hpp"
+#include "core/units.hpp"
 
 namespace aes_cluster::bench {
 namespace {
@@ -54,6 +57,18 @@ std::uint64_t free_space_bytes(const std::string& directory) {
   if (statvfs(directory.c_str(), &status) != 0) throw file_error(directory, "learn its free space");
   // Some network file systems report no capacity at all.
   return status.f_blocks == 0 ? std::numeric_limits<std::uint64_t>::max() : status.f_bavail * status.f_frsize;
+}
+
+void Room::check_holds(std::uint64_t size) const {
+  if (size <= bytes / 5 * 2) return;
+  throw Error(ExitCode::usage,
+              fmt::format("--size: two copies of {} leave too little of the {} of {}", show_size(size),
+                          show_size(bytes), place),
+              "lower --size");
+}
+
+std::uint64_t default_size(std::uint64_t free_bytes) {
+  return std::clamp(std::bit_floor(free_bytes / 8), mib, gib);
 }
 
 std::string cpu_name() {

@@ -2,13 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <bit>
-
 #include "bench/groups.hpp"
 #include "bench/machine.hpp"
 #include "bench/repeats.hpp"
 #include "bench/shared_copy.hpp"
-#include "core/units.hpp"
 #include "io/file_system.hpp"
 
 namespace aes_cluster {
@@ -55,17 +52,12 @@ void add_rows(bench::SharedCopy& copy, const std::vector<bench::CopyWay>& ways, 
   for (const BenchRow& trial : trials) rows.push_back(bench::compared(trial, ceiling));
 }
 
-// On rank 0. The file and its copy take at most a quarter of the free space by default, and otherwise four
-// fifths.
+// On rank 0.
 std::vector<std::uint64_t> sizes_of(const BenchSettings& settings, unsigned ranks) {
-  const std::uint64_t free = bench::free_space_bytes(settings.directory);
-  if (settings.sizes.empty()) return {ranks * std::clamp(std::bit_floor(free / 8 / ranks), mib, gib)};
-  const std::uint64_t largest = std::ranges::max(settings.sizes);
-  if (largest <= free / 5 * 2) return settings.sizes;
-  throw Error(ExitCode::usage,
-              fmt::format("--size: two copies of {} leave too little of the {} of space in {}",
-                          show_size(largest), show_size(free), settings.directory),
-              "lower --size");
+  const bench::Room room{"space in " + settings.directory, bench::free_space_bytes(settings.directory)};
+  if (settings.sizes.empty()) return {ranks * bench::default_size(room.bytes / ranks)};
+  room.check_holds(std::ranges::max(settings.sizes));
+  return settings.sizes;
 }
 
 BenchReport describe(const BenchSettings& settings, Team& team, std::uint64_t size) {
