@@ -76,7 +76,7 @@ void Dispatcher::run_ctr(const Cipher& cipher, std::uint64_t offset, std::uint64
       Secret<block_bytes> block(block_bytes);
       const Bytes in_block = block.bytes().subspan(skipped, head_bytes);
       engine.copy(head.input, {in_block}, head.stream);
-      run_on_cpu({cipher, offset / block_bytes, block_bytes}, block.bytes(), block.bytes());
+      run_on_cpu(Task{cipher, offset / block_bytes, block_bytes}, block.bytes(), block.bytes());
       engine.copy({in_block}, head.output, head.stream);
     });
   }
