@@ -61,7 +61,7 @@ LaneShape shape_for(const LaneRequest& request) {
   const int device = request.device;
   const Forecast& forecast = request.forecast;
   const unsigned cores = cores_for_a_call();
-  if (request.expands) {
+  if (request.plan.expands) {  // the cores do that, so a GPU only gets copies
     const Tuning tuning = tune({}, Mode::open, unbounded, {.cores = cores, .expands = true});
     return {device, tuning.lanes, tuning.fragment_units, false};
   }
@@ -137,6 +137,16 @@ IdleLanes& idle_lanes() {
   return idle;
 }
 
+std::unique_ptr<FileLanes::Kept> take_lanes(const LaneRequest& request) {
+  std::unique_ptr<FileLanes::Kept> kept = idle_lanes().exchange(request.device, nullptr);
+  const LaneShape shape = shape_for(request);
+  if (kept && kept->shape == shape) return kept;
+  kept.reset();
+  kept = std::make_unique<FileLanes::Kept>(shape);
+  naming(request.subject, [&] { kept->start(); });
+  return kept;
+}
+
 }  // namespace
 
 unsigned cores_for_a_call() {
@@ -145,13 +155,9 @@ unsigned cores_for_a_call() {
 }
 
 FileLanes::FileLanes(const LaneRequest& request)
-    : request_(request), kept_(idle_lanes().exchange(request.device, nullptr)) {
-  const LaneShape shape = shape_for(request);
-  if (kept_ && kept_->shape == shape) return;
-  kept_.reset();
-  kept_ = std::make_unique<Kept>(shape);
-  naming(request.subject, [&] { kept_->start(); });
-}
+    : request_(request),
+      kept_(take_lanes(request)),
+      schedule_(request.chunks, unbounded, request.plan.expands ? fragment_chunks() : 1) {}
 
 // A GPU that has failed is not kept, so the next call tests it again.
 FileLanes::~FileLanes() {
@@ -165,7 +171,8 @@ FileLanes::~FileLanes() {
 }
 
 std::optional<Located<Bytes>> FileLanes::scratch(unsigned lane) const {
-  return kept_->scratches.empty() ? std::nullopt : std::optional(kept_->scratches[lane]->bytes());
+  if (kept_->scratches.empty() || request_.plan.expands) return std::nullopt;
+  return kept_->scratches[lane]->bytes();
 }
 
 void FileLanes::copy(unsigned lane, std::span<const GpuScratch::Copy> copies) const {
@@ -175,14 +182,15 @@ void FileLanes::copy(unsigned lane, std::span<const GpuScratch::Copy> copies) co
 }
 
 std::uint64_t FileLanes::fragment_chunks() const {
-  if (request_.expands) return kept_->shape.fragment_units;  // a frame
-  const std::uint64_t share = divide_up(request_.chunks, kept_->shape.lanes);
+  if (request_.plan.expands) return kept_->shape.fragment_units;  // a frame
+  const std::uint64_t share = request_.in_order ? 1 : divide_up(request_.chunks.size(), kept_->shape.lanes);
   return std::min(std::max(share, smallest_fragment_chunks), kept_->shape.fragment_units);
 }
 
 void FileLanes::run(Source& source, Sink& sink) {
   kept_->supervisor.begin(request_.should_stop);
-  const std::uint64_t fragments = divide_up(request_.chunks, fragment_chunks());
+  const std::uint64_t fragments =
+      request_.in_order ? 1 : divide_up(request_.chunks.size(), fragment_chunks());
   is_sound_ = false;
   kept_->pipeline->run(
       {.source = source,

@@ -2,9 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "compression/slab.hpp"
-#include "pipeline/schedule.hpp"
-
 namespace aes_cluster {
 namespace {
 
@@ -28,14 +25,8 @@ class PartOfLoan final : public Loan {
 // memory, and copied to the caller's only if all of them are authentic.
 class Opening final : public Source, public Sink {
  public:
-  Opening(const EntryReader& entry, ItemReader& reader, const Pieces<Bytes>& pieces, const RangeSet& chunks,
-          const FileLanes& lanes)
-      : entry_(entry),
-        plan_(entry.plan()),
-        reader_(reader),
-        pieces_(pieces),
-        schedule_(chunks, unbounded, plan_.expands ? largest_frame_units : 1),
-        lanes_(lanes) {}
+  Opening(const EntryReader& entry, ItemReader& reader, const Pieces<Bytes>& pieces, FileLanes& lanes)
+      : entry_(entry), plan_(entry.plan()), reader_(reader), pieces_(pieces), lanes_(lanes) {}
 
   std::optional<LoadedFragment> next(const FragmentRequest& request) override {
     std::optional<LoadedFragment> loaded =
@@ -43,7 +34,7 @@ class Opening final : public Source, public Sink {
     if (!loaded) return std::nullopt;
     if (!loaded->loan) loaded = read_stored(reader_, plan_, loaded->fragment.units(), request.buffer);
     loaded->lane = request.lane;
-    if (const auto scratch = loaded->expand ? std::nullopt : lanes_.scratch(request.lane))
+    if (const auto scratch = lanes_.scratch(request.lane))
       loaded->output = scratch->part({0, loaded->fragment.task.output_bytes()});
     return loaded;
   }
@@ -66,7 +57,7 @@ class Opening final : public Source, public Sink {
 
  private:
   std::optional<LoadedFragment> next_plain(const FragmentRequest& request) {
-    const std::optional<Range> units = schedule_.next(0, lanes_.fragment_chunks());
+    const std::optional<Range> units = lanes_.next_chunks(lanes_.fragment_chunks());
     if (!units) return std::nullopt;
     LoadedFragment loaded{plan_.fragment(*units)};
     if (request.takes_loans) loaded.loan = reader_.lend(loaded.fragment.input, {});
@@ -76,7 +67,7 @@ class Opening final : public Source, public Sink {
   std::optional<LoadedFragment> next_pinned(const FragmentRequest& request) {
     const std::lock_guard lock(mutex_);
     if (lent_units_.empty()) {
-      const std::optional<Range> units = schedule_.next(0, pinned_loan_chunks);
+      const std::optional<Range> units = lanes_.next_chunks(pinned_loan_chunks);
       if (!units) return std::nullopt;
       lent_units_ = *units;
       lent_bytes_ = plan_.fragment(*units).input;
@@ -97,8 +88,7 @@ class Opening final : public Source, public Sink {
   const Plan& plan_;
   ItemReader& reader_;
   const Pieces<Bytes>& pieces_;
-  Schedule schedule_;
-  const FileLanes& lanes_;
+  FileLanes& lanes_;
 
   std::mutex mutex_;
   std::shared_ptr<const Loan> loan_;  // null if the store would not lend
@@ -218,11 +208,10 @@ void FileReader::read_once(const std::vector<Piece<Bytes>>& pieces, CallerStream
   for (auto& [device, work] : by_device) {
     if (work.chunks.empty() && work.holes.empty()) continue;
     const Pieces<Bytes> wanted(std::move(work.pieces));
-    FileLanes lanes(
-        {device, forecast_, work.chunks.size(), entry_.name(), should_stop_, entry_.plan().expands});
+    FileLanes lanes({device, entry_.plan(), work.chunks, forecast_, entry_.name(), should_stop_});
     fill_with_zeros(work.holes, lanes);
     const bool is_large = for_large_reads != nullptr && work.chunks.size() >= smallest_large_read_chunks;
-    Opening ends(entry_, is_large ? *for_large_reads : entry_.message(), wanted, work.chunks, lanes);
+    Opening ends(entry_, is_large ? *for_large_reads : entry_.message(), wanted, lanes);
     lanes.run(ends, ends);
   }
 }

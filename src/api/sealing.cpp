@@ -1,19 +1,16 @@
 #include "api/sealing.hpp"
 
-#include "pipeline/schedule.hpp"
-
 namespace aes_cluster {
 namespace {
 
 // The two ends of the pipeline, for some chunks that one device seals.
 class Sealing final : public Source, public Sink {
  public:
-  Sealing(const Plan& plan, const Pieces<ConstBytes>& pieces, const RangeSet& chunks, const FileLanes& lanes,
-          Writer& writer)
-      : plan_(plan), pieces_(pieces), schedule_(chunks), lanes_(lanes), writer_(writer) {}
+  Sealing(const Plan& plan, const Pieces<ConstBytes>& pieces, FileLanes& lanes, Writer& writer)
+      : plan_(plan), pieces_(pieces), lanes_(lanes), writer_(writer) {}
 
   std::optional<LoadedFragment> next(const FragmentRequest& request) override {
-    const std::optional<Range> units = schedule_.next(0, lanes_.fragment_chunks());
+    const std::optional<Range> units = lanes_.next_chunks(lanes_.fragment_chunks());
     if (!units) return std::nullopt;
     LoadedFragment loaded{plan_.fragment(*units)};
     loaded.output_offset = writer_.buffer_offset(loaded.fragment.output.begin);
@@ -42,8 +39,7 @@ class Sealing final : public Source, public Sink {
 
   const Plan& plan_;
   const Pieces<ConstBytes>& pieces_;
-  Schedule schedule_;
-  const FileLanes& lanes_;
+  FileLanes& lanes_;
   Writer& writer_;
 };
 
@@ -68,8 +64,8 @@ void seal_chunks(const Pieces<ConstBytes>& pieces, int device, const RangeSet& c
                  const SealedOutput& output) {
   if (chunks.empty()) return;
   FileLanes lanes(
-      {device, output.forecast, output.in_order ? 1 : chunks.size(), output.name, output.should_stop});
-  Sealing ends(output.plan, pieces, chunks, lanes, output.writer);
+      {device, output.plan, chunks, output.forecast, output.name, output.should_stop, output.in_order});
+  Sealing ends(output.plan, pieces, lanes, output.writer);
   lanes.run(ends, ends);
 }
 
