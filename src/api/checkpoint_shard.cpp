@@ -2,7 +2,6 @@
 
 #include "api/sealing.hpp"
 #include "core/serialize.hpp"
-#include "message/message_writer.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -26,12 +25,11 @@ OpenedTicket open_ticket(const HpkeKeyPair& keys, const std::string& ticket) {
     throw Error(ExitCode::failure, "this rank was given the key of another rank, or of an earlier save");
 
   OpenedTicket opened;
-  std::string header;
-  deserialize(terms, opened.place, header);
-  Cipher cipher{.mode = Mode::seal, .key = Key(secret.bytes().subspan(sizeof(Block)))};
+  opened.message.plan = cobblestone_layout(Direction::encrypt, 0);
+  deserialize(terms, opened.place, opened.message.header);
+  Cipher& cipher = opened.message.plan.cipher;
   std::ranges::copy(secret.bytes().first(sizeof(Block)), cipher.iv.begin());
-  opened.message =
-      make_one_message(header, cipher, Coding::plain)->join(header, Direction::encrypt, opened.place.name);
+  cipher.key = Key(secret.bytes().subspan(sizeof(Block)));
   return opened;
 }
 
@@ -53,19 +51,13 @@ void ShardWriter::write(const std::string& ticket, std::vector<Piece<ConstBytes>
                 "this rank does not find the folder that the first rank has begun",
                 "save to a file system that all ranks share under one path");
   }
-  const std::uint64_t size = size_of(pieces);
-  set_input_size(message.plan, size, place.name);
+  set_input_size(message.plan, size_of(pieces), place.name);
   place.size = message.plan.output_size();
   MessageWriter file(place);
-  file.create();
-
-  const Stores stores = stores_for_a_call(place.durable, size);
-  const std::unique_ptr<Writer> writer = file.open({0, Access::write, stores, nullptr});
-  writer->put(0, bytes_of(message.header));
-  seal_all(std::move(pieces), stream,
-           {message.plan, *writer, stores.forecast("", place.path), place.in_order, place.name, should_stop});
-  if (place.durable) writer->sync();
-  writer->close();
+  const SealedOutput output = begin_file(file, place, message, should_stop);
+  seal_all(std::move(pieces), stream, output);
+  if (place.durable) output.writer->sync();
+  output.writer->close();
 }
 
 }  // namespace aes_cluster

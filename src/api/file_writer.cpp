@@ -21,25 +21,15 @@ FileWriter::FileWriter(FileSettings settings, std::optional<std::uint64_t> size)
       claim_(place_of(settings_), protected_keys(settings_.keys, spec_.recipients), console_),
       key_(key_to_write(settings_, console_)) {
   check_outside_trees(spec_.path, &key_);
-  const Message message = key_.format->begin();
-  header_ = message.header;
-  plan_ = message.plan;
-  set_input_size(plan_, size.value_or(0), name_);
+  Message message = key_.format->begin();
+  set_input_size(message.plan, size.value_or(0), spec_.path.native());
   claim_.start_afresh();
-  file_.emplace(claim_.partial(size ? plan_.output_size() : unbounded)).create();
-
-  stores_ = stores_for_a_call(spec_.sync, size.value_or(0));
-  forecast_ = stores_.forecast("", spec_.path);
-  writer_ = file_->open({0, Access::write, stores_, nullptr});
-  writer_->put(0, bytes_of(message.header));
-}
-
-SealedOutput FileWriter::output() const {
-  return {plan_, *writer_, forecast_, claim_.in_order(), name_, settings_.should_stop};
+  const PartialOutput place = claim_.partial(size ? message.plan.output_size() : unbounded);
+  output_ = begin_file(file_.emplace(place), place, message, settings_.should_stop);
 }
 
 void FileWriter::write_all(std::vector<Piece<ConstBytes>> pieces, CallerStream stream) {
-  seal_all(std::move(pieces), stream, output());
+  seal_all(std::move(pieces), stream, output_);
   publish();
 }
 
@@ -50,13 +40,14 @@ void FileWriter::append(Located<ConstBytes> data) {
     if (!data.residence.on_host())
       throw Error(ExitCode::usage, "a writer takes host memory only; aes_cluster_write_file takes any");
 
-    const std::uint64_t before = plan_.input_bytes;
-    set_input_size(plan_, before + data.bytes.size(), name_);
-    const Range whole{before / chunk_bytes, plan_.input_bytes / chunk_bytes};
+    Plan& plan = output_.message.plan;
+    const std::uint64_t before = plan.input_bytes;
+    set_input_size(plan, before + data.bytes.size(), output_.name);
+    const Range whole{before / chunk_bytes, plan.input_bytes / chunk_bytes};
     seal_chunks(Pieces<ConstBytes>({{before - tail_.size(), {tail_}}, {before, data}}), on_the_cpu,
-                RangeSet(whole), output());
+                RangeSet(whole), output_);
     if (!whole.empty()) tail_.clear();
-    const ConstBytes rest = data.bytes.last(plan_.input_bytes % chunk_bytes - tail_.size());
+    const ConstBytes rest = data.bytes.last(plan.input_bytes % chunk_bytes - tail_.size());
     tail_.insert(tail_.end(), rest.begin(), rest.end());
   } catch (...) {
     failure_ = std::current_exception();
@@ -67,9 +58,9 @@ void FileWriter::append(Located<ConstBytes> data) {
 void FileWriter::seal_tail() {
   if (failure_) std::rethrow_exception(failure_);
 
-  const std::uint64_t last = plan_.input_bytes / chunk_bytes;
+  const std::uint64_t last = output_.message.plan.input_bytes / chunk_bytes;
   seal_chunks(Pieces<ConstBytes>({{last * chunk_bytes, {tail_}}}), on_the_cpu, RangeSet({last, last + 1}),
-              output());
+              output_);
 }
 
 void FileWriter::finish() {
@@ -93,12 +84,14 @@ void FileWriter::finish_as(const Path& path) {
 }
 
 Claim::FinishedMessage FileWriter::close() {
-  if (spec_.sync) writer_->sync();
-  writer_->close();
-  writer_.reset();
-  if (settings_.should_stop && settings_.should_stop()) throw stopped_by_caller(name_);
+  if (spec_.sync) output_.writer->sync();
+  output_.writer->close();
+  output_.writer.reset();
+  if (settings_.should_stop && settings_.should_stop()) throw stopped_by_caller(output_.name);
   const Metadata metadata = prepare_access(claim_.staging().partial(), spec_.path, console_);
-  return {spec_.path, header_, plan_.output_size(), metadata, key_.envelope, !file_->has_size()};
+  const Message& message = output_.message;
+  return {spec_.path, message.header, message.plan.output_size(),
+          metadata,   key_.envelope,  !file_->has_size()};
 }
 
 void FileWriter::publish() {

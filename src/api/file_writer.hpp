@@ -26,7 +26,6 @@ class FileWriter {
   void finish_as(const Path& path);
 
  private:
-  [[nodiscard]] SealedOutput output() const;
   void seal_tail();
   // Closes the partial file, and gives it the access that it is to have.
   Claim::FinishedMessage close();
@@ -34,16 +33,11 @@ class FileWriter {
 
   FileSettings settings_;
   const OutputSpec& spec_ = settings_.output;
-  const std::string& name_ = settings_.path.native();
   Console console_;
   Claim claim_;
   OutputKey key_;
-  std::string header_;
-  Plan plan_;
   std::optional<MessageWriter> file_;
-  Stores stores_;
-  Forecast forecast_;
-  std::unique_ptr<Writer> writer_;  // after the claim, so that it is closed first
+  SealedOutput output_;  // after the claim, so that it is closed first
 
   std::mutex mutex_;
   std::vector<std::uint8_t> tail_;  // what has been appended since the last whole chunk

@@ -46,9 +46,9 @@ void seal_into_memory(const FileSettings& settings, std::vector<Piece<ConstBytes
   set_input_size(message.plan, size_of(pieces), name);
   if (sealed.size() != message.plan.output_size())
     throw std::logic_error("the room does not fit the message");
-  MemoryWriter writer(sealed);
-  writer.put(0, bytes_of(message.header));
-  seal_all(std::move(pieces), stream, {message.plan, writer, {}, false, name, settings.should_stop});
+  const SealedOutput output{message, std::make_unique<MemoryWriter>(sealed), name, settings.should_stop};
+  output.writer->put(0, bytes_of(message.header));
+  seal_all(std::move(pieces), stream, output);
 }
 
 FileReader open_in_memory(const FileSettings& settings, ConstBytes sealed) {

@@ -60,19 +60,33 @@ std::map<int, RangeSet> chunks_by_device(const Pieces<ConstBytes>& pieces, Range
 
 }  // namespace
 
+SealedOutput begin_file(MessageWriter& file, const PartialOutput& place, const Message& message,
+                        const ShouldStop& should_stop) {
+  file.create();
+  const Stores stores{.read_mode = ReadMode::automatic,
+                      .write_mode = WriteMode::automatic,
+                      .durable = place.durable,
+                      .job_bytes = message.plan.input_bytes,
+                      .cores = cores_for_a_call()};
+  std::unique_ptr<Writer> writer = file.open({0, Access::write, stores, nullptr});
+  writer->put(0, bytes_of(message.header));
+  return {message,       std::move(writer), place.name, should_stop, stores.forecast("", place.path),
+          place.in_order};
+}
+
 void seal_chunks(const Pieces<ConstBytes>& pieces, int device, const RangeSet& chunks,
                  const SealedOutput& output) {
   if (chunks.empty()) return;
-  FileLanes lanes(
-      {device, output.plan, chunks, output.forecast, output.name, output.should_stop, output.in_order});
-  Sealing ends(output.plan, pieces, lanes, output.writer);
+  const Plan& plan = output.message.plan;
+  FileLanes lanes({device, plan, chunks, output.forecast, output.name, output.should_stop, output.in_order});
+  Sealing ends(plan, pieces, lanes, *output.writer);
   lanes.run(ends, ends);
 }
 
 void seal_all(std::vector<Piece<ConstBytes>> given, CallerStream stream, const SealedOutput& output) {
   wait_for_stream(residences_of(given), stream, output.should_stop, output.name);
   const Pieces<ConstBytes> pieces(std::move(given));
-  const std::map<int, RangeSet> chunks = chunks_by_device(pieces, output.plan.units());
+  const std::map<int, RangeSet> chunks = chunks_by_device(pieces, output.message.plan.units());
   if (!output.in_order) {
     for (const auto& [device, own] : chunks) seal_chunks(pieces, device, own, output);
     return;
@@ -90,14 +104,6 @@ OutputKey key_to_write(const FileSettings& settings, Console& console) {
   // A new key must be backed up, so none is made if nobody can be told.
   if (!settings.warn && !settings.output.recipients.given()) keys.require_own_key();
   return keys.for_output({});
-}
-
-Stores stores_for_a_call(bool durable, std::uint64_t bytes) {
-  return {.read_mode = ReadMode::automatic,
-          .write_mode = WriteMode::automatic,
-          .durable = durable,
-          .job_bytes = bytes,
-          .cores = cores_for_a_call()};
 }
 
 }  // namespace aes_cluster

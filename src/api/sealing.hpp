@@ -4,19 +4,23 @@
 
 #include "api/file_lanes.hpp"
 #include "envelope/key_chooser.hpp"
-#include "io/stores.hpp"
+#include "message/message_writer.hpp"
 
 namespace aes_cluster {
 
-// A message, and where its ciphertext goes.
+// A new message, and where its ciphertext goes.
 struct SealedOutput {
-  const Plan& plan;
-  Writer& writer;
-  Forecast forecast;
-  bool in_order;  // the writer takes its bytes only from the first to the last
-  const std::string& name;
-  const ShouldStop& should_stop;
+  Message message;
+  std::unique_ptr<Writer> writer;
+  std::string name;
+  ShouldStop should_stop;
+  Forecast forecast{};
+  bool in_order = false;  // the writer takes its bytes only from the first to the last
 };
+
+// Creates `file`, which lies at `place` and must outlive the result, and writes the message's header to it.
+SealedOutput begin_file(MessageWriter& file, const PartialOutput& place, const Message& message,
+                        const ShouldStop& should_stop);
 
 void seal_chunks(const Pieces<ConstBytes>& pieces, int device, const RangeSet& chunks,
                  const SealedOutput& output);
@@ -26,8 +30,5 @@ void seal_all(std::vector<Piece<ConstBytes>> given, CallerStream stream, const S
 
 // The key of a new output.
 OutputKey key_to_write(const FileSettings& settings, Console& console);
-
-// How a call writes a file of this size.
-Stores stores_for_a_call(bool durable, std::uint64_t bytes);
 
 }  // namespace aes_cluster
