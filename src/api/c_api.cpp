@@ -37,8 +37,6 @@ aes_cluster_status finish(Handle** handle) noexcept {
 
 const std::shared_ptr<Keyring>& keyring_of(aes_cluster_key* key) { return given(key, "the key").keyring; }
 
-std::string_view context_from(const char* context) { return context != nullptr ? context : ""; }
-
 std::string header_from(const std::uint8_t* header) {
   return std::string(text_of({&given(header, "the header"), cobblestone_header_bytes}));
 }
@@ -93,7 +91,7 @@ aes_cluster_status aes_cluster_locate(uint64_t message_size, uint64_t offset, ui
 aes_cluster_status aes_cluster_seal_begin(aes_cluster_key* key, const char* context, uint64_t message_size,
                                           uint8_t* header, aes_cluster_sealer** sealer) {
   return create(sealer, [&] {
-    const Message message = keyring_of(key)->begin_sealing(context_from(context));
+    const Message message = keyring_of(key)->begin(context_from(context));
     std::ranges::copy(bytes_of(message.header), &given(header, "the header"));
     return SlicedMessage(keyring_of(key), message.plan.cipher, message_size);
   });
@@ -102,7 +100,8 @@ aes_cluster_status aes_cluster_seal_begin(aes_cluster_key* key, const char* cont
 aes_cluster_status aes_cluster_seal_join(aes_cluster_key* key, const char* context, uint64_t message_size,
                                          const uint8_t* header, aes_cluster_sealer** sealer) {
   return create(sealer, [&] {
-    const Message message = keyring_of(key)->join_sealing(context_from(context), header_from(header));
+    const Message message =
+        keyring_of(key)->join(context_from(context), header_from(header), Direction::encrypt);
     return SlicedMessage(keyring_of(key), message.plan.cipher, message_size);
   });
 }
@@ -123,7 +122,8 @@ aes_cluster_status aes_cluster_open_begin(aes_cluster_key* key, const char* cont
                                           aes_cluster_opener** opener) {
   return create(opener, [&] {
     given(message_size, "message_size") = message_bytes_in(file_size);
-    const Message message = keyring_of(key)->begin_opening(context_from(context), header_from(header));
+    const Message message =
+        keyring_of(key)->join(context_from(context), header_from(header), Direction::decrypt);
     return SlicedMessage(keyring_of(key), message.plan.cipher, *message_size);
   });
 }

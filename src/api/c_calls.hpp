@@ -48,6 +48,15 @@ T& given(T* pointer, const char* name) {
   return *pointer;
 }
 
+inline const char* or_empty(const char* text) { return text != nullptr ? text : ""; }
+
+inline std::string context_from(const char* text) {
+  std::string context = or_empty(text);
+  if (context.size() > longest_context)
+    throw Error(ExitCode::usage, fmt::format("the context is longer than {} bytes", longest_context));
+  return context;
+}
+
 // `*handle` is NULL after a failure.
 template <class Handle, class Make>
 aes_cluster_status create(Handle** handle, const Make& make) noexcept {

@@ -3,8 +3,6 @@
 namespace aes_cluster {
 namespace {
 
-const char* or_empty(const char* text) { return text != nullptr ? text : ""; }
-
 template <class Text>
 std::vector<Text> list_from(const char* const* texts) {
   std::vector<Text> list;
@@ -28,7 +26,7 @@ FileSettings settings_from(const char* path, const aes_cluster_file_options* giv
   FileSettings settings;
   settings.path = settings.output.path = full_path(path);
   settings.keys.key_file = or_empty(options.key_file);
-  settings.keys.format.context = or_empty(options.context);
+  settings.keys.format.context = context_from(options.context);
   settings.keys.identities = list_from<Path>(options.identities);
   (writes ? settings.output.envelope : settings.keys.envelope) = full_path(or_empty(options.envelope));
   if (writes)
@@ -39,8 +37,6 @@ FileSettings settings_from(const char* path, const aes_cluster_file_options* giv
   settings.output.sync = options.no_sync == 0;
 
   const RecipientSpec& recipients = settings.output.recipients;
-  refuse_if(settings.keys.format.context.size() > longest_context,
-            fmt::format("the context is longer than {} bytes", longest_context));
   refuse_if(options.key != nullptr && (!settings.keys.key_file.empty() || recipients.given() ||
                                        !settings.keys.identities.empty() || !settings.keys.envelope.empty()),
             "a key cannot go with a key file, recipients, identities or an envelope");

@@ -13,20 +13,15 @@ class Keyring {
  public:
   explicit Keyring(const Key& key) : key_(key) {}
 
-  // These two refuse a header that this key has met before, since sealing under it again would reuse its
-  // nonces.
-  Message begin_sealing(std::string_view context);
-  Message join_sealing(std::string_view context, std::string header);
-
-  [[nodiscard]] Message begin_opening(std::string_view context, std::string header);
+  // For sealing, these refuse a header that this key has met before, since that would reuse its nonces.
+  Message begin(std::string context);
+  Message join(std::string context, std::string header, Direction direction);
 
   [[nodiscard]] const Key& key() const { return key_; }
   Dispatcher& dispatcher() { return dispatcher_; }
 
  private:
-  [[nodiscard]] Message join(std::string_view context, std::string header, Direction direction) const;
-  [[nodiscard]] std::unique_ptr<Format> format_for(std::string_view context) const;
-  Message first_use_of(Message message);
+  Message remember(Message message);
 
   Key key_;
   Dispatcher dispatcher_;
