@@ -82,11 +82,8 @@ nb::bytes write_bytes(const Options& options, const std::vector<Source>& sources
 Reader open_bytes(const nb::bytes& sealed, const Options& options) {
   const aes_cluster::ConstBytes bytes = aes_cluster::bytes_of({sealed.c_str(), sealed.size()});
   return Reader([&](std::uint64_t* size, aes_cluster_reader** reader) {
-    return aes_cluster::create(reader, [&] {
-      aes_cluster::FileReader file = aes_cluster::open_in_memory(settings_for_bytes(options, false), bytes);
-      *size = file.size();
-      return file;
-    });
+    return aes_cluster::create_reader(
+        size, reader, [&] { return aes_cluster::open_in_memory(settings_for_bytes(options, false), bytes); });
   });
 }
 

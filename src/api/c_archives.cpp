@@ -87,13 +87,10 @@ aes_cluster_status aes_cluster_archive_list(aes_cluster_archive* archive, uint64
 
 aes_cluster_status aes_cluster_archive_reader(aes_cluster_archive* archive, uint64_t number, uint64_t* size,
                                               aes_cluster_reader** reader) {
-  const aes_cluster_status status = create(reader, [&] {
-    given(size, "size");
+  return create_reader(size, reader, [&] {
     require_kind(view_with(archive, number), number, AES_CLUSTER_FILE);
     return FileReader::open_entry(archive->view, number, archive->should_stop);
   });
-  if (status == AES_CLUSTER_OK) *size = (*reader)->file.size();
-  return status;
 }
 
 void aes_cluster_archive_free(aes_cluster_archive* archive) { delete archive; }

@@ -10,9 +10,20 @@ std::vector<Text> list_from(const char* const* texts) {
   return list;
 }
 
+// Finds out where each buffer lives.
+template <class Span>
+std::vector<Piece<Span>> all_located(std::vector<Piece<Span>> pieces) {
+  if (!driver_is_loaded()) return pieces;
+  for (Piece<Span>& piece : pieces) piece.buffer = located(piece.buffer.bytes);
+  return pieces;
+}
+
 }  // namespace
 
-Path full_path(const Path& path) { return path.empty() ? path : std::filesystem::absolute(path); }
+Path path_from(const char* path) {
+  if (given(path, "the path") == '\0') throw Error(ExitCode::usage, "the path is empty");
+  return std::filesystem::absolute(path);
+}
 
 FileSettings settings_from(const char* path, const aes_cluster_file_options* given_options, bool writes) {
   const aes_cluster_file_options options =
@@ -22,13 +33,13 @@ FileSettings settings_from(const char* path, const aes_cluster_file_options* giv
   };
   refuse_if(given_options != nullptr && options.size != sizeof options,
             "the options' size is not one that this version of the library knows");
-  refuse_if(given(path, "the path") == '\0', "the path is empty");
   FileSettings settings;
-  settings.path = settings.output.path = full_path(path);
+  settings.path = settings.output.path = path_from(path);
   settings.keys.key_file = or_empty(options.key_file);
   settings.keys.format.context = context_from(options.context);
   settings.keys.identities = list_from<Path>(options.identities);
-  (writes ? settings.output.envelope : settings.keys.envelope) = full_path(or_empty(options.envelope));
+  if (*or_empty(options.envelope) != '\0')
+    (writes ? settings.output.envelope : settings.keys.envelope) = path_from(options.envelope);
   if (writes)
     settings.output.recipients = {list_from<std::string>(options.recipients),
                                   list_from<Path>(options.recipients_files), options.passphrase != 0};
@@ -56,14 +67,21 @@ FileSettings settings_from(const char* path, const aes_cluster_file_options* giv
 
 std::vector<Piece<ConstBytes>> pieces_from(const aes_cluster_buffer* buffers, std::size_t count) {
   std::vector<Piece<ConstBytes>> pieces;
-  const Locator locate;
   std::uint64_t size = 0;
   for (const aes_cluster_buffer& buffer : span_from<const aes_cluster_buffer>(buffers, count)) {
-    pieces.push_back({size, locate(span_from<const std::uint8_t>(buffer.data, buffer.size))});
+    pieces.push_back({size, {span_from<const std::uint8_t>(buffer.data, buffer.size)}});
     size += buffer.size;
     if (size < buffer.size) throw Error(ExitCode::usage, "the buffers are too large");
   }
-  return pieces;
+  return all_located(std::move(pieces));
+}
+
+std::vector<Piece<Bytes>> pieces_from(const aes_cluster_range* ranges, std::size_t count) {
+  std::vector<Piece<Bytes>> pieces;
+  pieces.reserve(count);
+  for (const aes_cluster_range& range : span_from<const aes_cluster_range>(ranges, count))
+    pieces.push_back({range.offset, {span_from<std::uint8_t>(range.data, range.size)}});
+  return all_located(std::move(pieces));
 }
 
 }  // namespace aes_cluster

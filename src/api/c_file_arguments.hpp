@@ -17,24 +17,24 @@ struct aes_cluster_archive {
 namespace aes_cluster {
 
 // The caller may change its working folder while the file is open. A dash also becomes a name like any other.
-Path full_path(const Path& path);
+Path path_from(const char* path);
 
 FileSettings settings_from(const char* path, const aes_cluster_file_options* given_options, bool writes);
 
 // The buffers, end to end.
 std::vector<Piece<ConstBytes>> pieces_from(const aes_cluster_buffer* buffers, std::size_t count);
+std::vector<Piece<Bytes>> pieces_from(const aes_cluster_range* ranges, std::size_t count);
 
-// Tells where each of a call's buffers is.
-class Locator {
- public:
-  template <class Span>
-  Located<Span> operator()(Span bytes) const {
-    return has_driver_ ? located(bytes) : Located<Span>{bytes};
-  }
-
- private:
-  bool has_driver_ = driver_is_loaded();
-};
+// As `create`, for a reader, whose size it gives too.
+template <class Open>
+aes_cluster_status create_reader(std::uint64_t* size, aes_cluster_reader** reader, const Open& open) {
+  const aes_cluster_status status = create(reader, [&] {
+    given(size, "size");
+    return open();
+  });
+  if (status == AES_CLUSTER_OK) *size = (*reader)->file.size();
+  return status;
+}
 
 template <class Byte, class Pointer>
 std::span<Byte> span_from(Pointer* data, std::size_t size) {

@@ -14,12 +14,16 @@ struct aes_cluster_writer {
 
 namespace {
 
-std::unique_ptr<aes_cluster_writer> take_over(aes_cluster_writer** writer) {
-  aes_cluster_writer& own =
-      given(std::exchange(given(writer, "the place of the writer"), nullptr), "the writer");
-  if (own.process != getpid())
+// Two processes would seal different bytes under the same nonces.
+aes_cluster_writer* of_this_process(aes_cluster_writer* writer) {
+  if (given(writer, "the writer").process != getpid())
     throw Error(ExitCode::usage, "a forked process cannot use its parent's writer");
-  return std::unique_ptr<aes_cluster_writer>(&own);
+  return writer;
+}
+
+std::unique_ptr<aes_cluster_writer> take_over(aes_cluster_writer** writer) {
+  return std::unique_ptr<aes_cluster_writer>(
+      of_this_process(std::exchange(given(writer, "the place of the writer"), nullptr)));
 }
 
 }  // namespace
@@ -39,12 +43,8 @@ aes_cluster_status aes_cluster_writer_open(const char* path, const aes_cluster_f
 }
 
 aes_cluster_status aes_cluster_writer_append(aes_cluster_writer* writer, const void* data, size_t size) {
-  return guarded([&] {
-    // Two processes would seal different bytes under the same nonces.
-    if (given(writer, "the writer").process != getpid())
-      throw Error(ExitCode::usage, "a forked process cannot use its parent's writer");
-    writer->file.append(located(span_from<const std::uint8_t>(data, size)));
-  });
+  return guarded(
+      [&] { of_this_process(writer)->file.append(located(span_from<const std::uint8_t>(data, size))); });
 }
 
 aes_cluster_status aes_cluster_writer_finish(aes_cluster_writer** writer) {
@@ -52,11 +52,7 @@ aes_cluster_status aes_cluster_writer_finish(aes_cluster_writer** writer) {
 }
 
 aes_cluster_status aes_cluster_writer_finish_as(aes_cluster_writer** writer, const char* path) {
-  return guarded([&] {
-    const auto own = take_over(writer);
-    if (given(path, "the path") == '\0') throw Error(ExitCode::usage, "the path is empty");
-    own->file.finish_as(full_path(path));
-  });
+  return guarded([&] { take_over(writer)->file.finish_as(path_from(path)); });
 }
 
 // A forked process leaves the partial file and the lock to its parent.
@@ -66,22 +62,13 @@ void aes_cluster_writer_abandon(aes_cluster_writer* writer) {
 
 aes_cluster_status aes_cluster_reader_open(const char* path, const aes_cluster_file_options* options,
                                            uint64_t* size, aes_cluster_reader** reader) {
-  const aes_cluster_status status = create(reader, [&] {
-    given(size, "size");
-    return FileReader::open(settings_from(path, options, false));
-  });
-  if (status == AES_CLUSTER_OK) *size = (*reader)->file.size();
-  return status;
+  return create_reader(size, reader, [&] { return FileReader::open(settings_from(path, options, false)); });
 }
 
 aes_cluster_status aes_cluster_read(aes_cluster_reader* reader, const aes_cluster_range* ranges, size_t count,
                                     void* stream) {
   return guarded([&] {
-    std::vector<Piece<Bytes>> pieces;
-    pieces.reserve(count);
-    const Locator locate;
-    for (const aes_cluster_range& range : span_from<const aes_cluster_range>(ranges, count))
-      pieces.push_back({range.offset, locate(span_from<std::uint8_t>(range.data, range.size))});
+    const std::vector<Piece<Bytes>> pieces = pieces_from(ranges, count);
     given(reader, "the reader").file.read(pieces, {stream});
   });
 }
