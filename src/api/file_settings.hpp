@@ -18,8 +18,13 @@ struct FileSettings {
   [[nodiscard]] JobKey in_format(const Key& given) const {
     return {given, keys.format.context, make_format(keys.format, given)};
   }
-  [[nodiscard]] JobKey key_to_read(const Location& data, Console& console) const {
-    return key ? in_format(*key) : aes_cluster::key_to_read(data, keys, console);
+  // Data that is on no disk comes with its `header`.
+  [[nodiscard]] JobKey key_to_read(const Location& data, Console& console,
+                                   const FirstHeader* header = nullptr) const {
+    if (key) return in_format(*key);
+    return KeyChooser(keys, output, console).for_input(data, [&] {
+      return header != nullptr ? *header : data.first_header();
+    });
   }
 };
 

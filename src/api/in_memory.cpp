@@ -53,15 +53,10 @@ void seal_into_memory(const FileSettings& settings, std::vector<Piece<ConstBytes
 
 FileReader open_in_memory(const FileSettings& settings, ConstBytes sealed) {
   const std::string& name = settings.path.native();
-  const std::string header(text_of(sealed.first(std::min(sealed.size(), cobblestone_header_bytes))));
+  const FirstHeader header{std::string(text_of(sealed).substr(0, cobblestone_header_bytes)), name};
   Console console(settings.warn);
-  const JobKey key =
-      settings.key
-          ? settings.in_format(*settings.key)
-          : KeyChooser(settings.keys, settings.output, console).for_input({name, PathKind::pipe}, [&] {
-              return FirstHeader{header, name};
-            });
-  Message message = key.format->join(header, Direction::decrypt, name);
+  const JobKey key = settings.key_to_read({name, PathKind::pipe}, console, &header);
+  Message message = key.format->join(header.bytes, Direction::decrypt, name);
   Plan& plan = message.plan;
   set_input_size(plan, sealed.size(), name);
   std::unique_ptr<ItemReader> reader = std::make_unique<MemoryReader>(sealed);
