@@ -7,15 +7,10 @@ namespace {
 
 class OpenArchive {
  public:
-  OpenArchive(const nb::bytes& path, const Options& options) {
-    const char* const name = c_string(path);
-    run([&] {
-      aes_cluster_archive* opened = nullptr;
-      const aes_cluster_status status = aes_cluster_archive_open(name, options.get(), &opened);
-      archive_.reset(opened);
-      return status;
-    });
-  }
+  OpenArchive(const nb::bytes& path, const Options& options)
+      : archive_(open_handle(aes_cluster_archive_free, [&, name = c_string(path)](auto** archive) {
+          return aes_cluster_archive_open(name, options.get(), archive);
+        })) {}
 
   [[nodiscard]] const ArchiveView& view() const { return *archive_->view; }
 
@@ -58,8 +53,7 @@ class OpenArchive {
   }
 
  private:
-  std::unique_ptr<aes_cluster_archive, decltype(&aes_cluster_archive_free)> archive_{
-      nullptr, aes_cluster_archive_free};
+  Owned<aes_cluster_archive> archive_;
 };
 
 }  // namespace

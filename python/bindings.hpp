@@ -52,6 +52,22 @@ void run_inner(const Action& action) {
   run([&] { return guarded(action); });
 }
 
+template <class Handle>
+using Owned = std::unique_ptr<Handle, void (*)(Handle*)>;
+
+// As `run`, for a call that makes a handle. That has its owner before a warning can be raised as an error.
+template <class Handle, class Open>
+Owned<Handle> open_handle(void (*release)(Handle*), const Open& open) {
+  Owned<Handle> handle(nullptr, release);
+  run([&] {
+    Handle* opened = nullptr;
+    const aes_cluster_status status = open(&opened);
+    handle.reset(opened);
+    return status;
+  });
+  return handle;
+}
+
 class Options {
  public:
   using Texts = std::vector<nb::bytes>;
@@ -100,14 +116,8 @@ class Options {
 class Reader {
  public:
   using Opener = std::function<aes_cluster_status(std::uint64_t* size, aes_cluster_reader** reader)>;
-  explicit Reader(const Opener& open) {
-    run([&] {
-      aes_cluster_reader* opened = nullptr;
-      const aes_cluster_status status = open(&size_, &opened);
-      reader_.reset(opened);
-      return status;
-    });
-  }
+  explicit Reader(const Opener& open)
+      : reader_(open_handle(aes_cluster_reader_free, [&](auto** reader) { return open(&size_, reader); })) {}
 
   [[nodiscard]] std::uint64_t size() const { return size_; }
 
@@ -136,9 +146,8 @@ class Reader {
     run([&] { return aes_cluster_read(reader_.get(), ranges.data(), ranges.size(), stream_from(stream)); });
   }
 
-  std::unique_ptr<aes_cluster_reader, decltype(&aes_cluster_reader_free)> reader_{nullptr,
-                                                                                  aes_cluster_reader_free};
-  std::uint64_t size_ = 0;
+  std::uint64_t size_ = 0;  // before the reader, whose opening sets it
+  Owned<aes_cluster_reader> reader_;
 };
 
 void bind_archives(nb::module_& module);

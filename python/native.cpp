@@ -21,15 +21,10 @@ void write_file(const nb::bytes& path, const Options& options, const std::vector
 // Its file is abandoned when it is destroyed unfinished.
 class Writer {
  public:
-  Writer(const nb::bytes& path, const Options& options) {
-    const char* const name = c_string(path);
-    run([&] {
-      aes_cluster_writer* opened = nullptr;
-      const aes_cluster_status status = aes_cluster_writer_open(name, options.get(), &opened);
-      writer_.reset(opened);
-      return status;
-    });
-  }
+  Writer(const nb::bytes& path, const Options& options)
+      : writer_(open_handle(aes_cluster_writer_abandon, [&, name = c_string(path)](auto** writer) {
+          return aes_cluster_writer_open(name, options.get(), writer);
+        })) {}
 
   void append(const Source& source) {
     const std::uint8_t* const data = data_of(source);
@@ -47,8 +42,7 @@ class Writer {
   void abandon() { writer_.reset(); }
 
  private:
-  std::unique_ptr<aes_cluster_writer, decltype(&aes_cluster_writer_abandon)> writer_{
-      nullptr, aes_cluster_writer_abandon};
+  Owned<aes_cluster_writer> writer_;
 };
 
 Reader open_file(const nb::bytes& path, const Options& options) {
@@ -87,12 +81,7 @@ Reader open_bytes(const nb::bytes& sealed, const Options& options) {
   });
 }
 
-void release_buffers() {
-  run([] {
-    aes_cluster_release_buffers();
-    return AES_CLUSTER_OK;
-  });
-}
+void release_buffers() { run_inner(aes_cluster_release_buffers); }
 
 bool any_is_pinned(const std::vector<std::uintptr_t>& addresses) {
   return aes_cluster::driver_is_loaded() && std::ranges::any_of(addresses, [](std::uintptr_t address) {
