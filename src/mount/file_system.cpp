@@ -51,9 +51,7 @@ void FileSystem::answer(fuse_req_t request, fuse_ino_t inode, Arguments... argum
   try {
     cause = inode - 1 < self.view_.size() ? (self.*Method)(request, inode - 1, arguments...) : ESTALE;
   } catch (const std::exception&) {
-    const Error fault = as_error(std::current_exception());
-    self.report(fault);
-    self.listener_.on_refusal(fault);
+    self.listener_(as_error(std::current_exception()), /*is_refusal=*/true);
   }
   if (cause != 0) replied(self.fuse_.reply_err(request, cause));
 }
@@ -165,7 +163,7 @@ int FileSystem::read(fuse_req_t request, std::uint64_t index, std::size_t size, 
     view_.attempt([&] { files_.read(index, begin, bytes); });
   } catch (const Error& fault) {
     if (!looks_ahead(size, *file)) throw;
-    report(fault);
+    listener_(fault, /*is_refusal=*/false);
     return EIO;
   }
   return replied(fuse_.reply_buf(request, text_of(bytes).data(), bytes.size()));
@@ -202,13 +200,6 @@ int FileSystem::get_totals(fuse_req_t request, std::uint64_t /*index*/) {
   totals.f_files = view_.size();
   totals.f_namemax = NAME_MAX;
   return replied(fuse_.reply_statfs(request, &totals));
-}
-
-// One damaged file, or one absent part, fails many reads.
-void FileSystem::report(const Error& fault) {
-  const std::lock_guard lock(mutex_);
-  std::pair cause(fault.kind(), fault.path());
-  if (!reported_.contains(cause) && listener_.on_new_fault(fault)) reported_.insert(std::move(cause));
 }
 
 }  // namespace aes_cluster

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <set>
 
 #include "mount/fuse_library.hpp"
 #include "mount/open_files.hpp"
@@ -38,7 +37,6 @@ class FileSystem {
 
   [[nodiscard]] FileStatus status_of(std::uint64_t index) const;
   [[nodiscard]] fuse_entry_param parameters_of(std::uint64_t index) const;
-  void report(const Error& fault);
 
   const ArchiveView& view_;
   const FuseLibrary& fuse_ = fuse_library();
@@ -48,10 +46,7 @@ class FileSystem {
   std::vector<std::uint32_t> link_counts_;
   std::uint64_t blocks_ = 0;
   std::atomic<unsigned> kernel_abilities_ = 0;
-
   FaultListener listener_;
-  std::mutex mutex_;
-  std::set<std::pair<ErrorKind, std::string>> reported_;
 };
 
 }  // namespace aes_cluster

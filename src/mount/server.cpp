@@ -25,15 +25,15 @@ class Clients {
  public:
   explicit Clients(Channel first) { served_.push_back(std::move(first)); }
 
-  // The oldest client prints it, so that it appears once.
-  bool report(const Error& fault) {
+  // One damaged file, or one absent part, fails many reads. The oldest client prints each cause, so that it
+  // appears once.
+  void report(const Error& fault, bool is_refusal) {
     const std::lock_guard lock(mutex_);
-    return !served_.empty() && served_.front().send(Notice::of(Kind::fault, fault));
-  }
-
-  // Any of them may have started the program that was refused. Each is told once.
-  void report_refusal(const Error& fault) {
-    const std::lock_guard lock(mutex_);
+    std::pair cause(fault.kind(), fault.path());
+    if (!printed_.contains(cause) && !served_.empty() && served_.front().send(Notice::of(Kind::fault, fault)))
+      printed_.insert(std::move(cause));
+    if (!is_refusal) return;
+    // Any of them may have started the program that was refused. Each is told once.
     for (const Channel& client : served_) {
       if (!told_of_refusal_.contains(&client) && client.send(Notice::of(Kind::refusal, fault)))
         told_of_refusal_.insert(&client);
@@ -94,6 +94,7 @@ class Clients {
 
   std::mutex mutex_;
   std::list<Channel> served_;
+  std::set<std::pair<ErrorKind, std::string>> printed_;
   std::set<const Channel*> told_of_refusal_;
   std::list<Channel> arriving_;  // they have not yet said what they want
 };
@@ -151,10 +152,8 @@ void run_server(const MountSpec& spec, const Path& place, const Listener& listen
     block_all_signals();
     if (stop_requested()) throw stopped_error(spec.input.native());
 
-    const Session session =
-        start_session(*view, place,
-                      {.on_new_fault = [&](const Error& fault) { return clients.report(fault); },
-                       .on_refusal = [&](const Error& fault) { clients.report_refusal(fault); }});
+    const Session session = start_session(
+        *view, place, [&](const Error& fault, bool is_refusal) { clients.report(fault, is_refusal); });
     leave_first_client();
     clients.tell_all({Kind::ready});
     clients.serve(listener, session, request, place);

@@ -13,13 +13,9 @@ constexpr std::string_view without_a_mount =
     "Without a mount, read the data with aes_cluster.Archive in Python, or take just the files that you need "
     "with aes_cluster decrypt --files-from";
 
-// Both are called on any thread, before the kernel hears of the failure.
-struct FaultListener {
-  // Gets each cause of failed reads once. Returns whether it could pass that on.
-  std::function<bool(const Error& fault)> on_new_fault;
-  // Gets the cause of each failed read that a program is waiting for.
-  std::function<void(const Error& fault)> on_refusal;
-};
+// Gets the cause of each failed read, on any thread, before the kernel hears of the failure. It is a refusal
+// if a program is waiting for that read.
+using FaultListener = std::function<void(const Error& fault, bool is_refusal)>;
 
 struct Session {
   // It becomes readable when the mount has gone, or has failed.
