@@ -15,7 +15,7 @@ Error no_fuse_error() {
 
 void check_can_mount() { throw no_fuse_error(); }
 
-Session start_session(const ArchiveView& /*view*/, const Path& /*place*/, FaultListener /*listener*/) {
+Channel start_session(const ArchiveView& /*view*/, const Path& /*place*/, FaultListener /*listener*/) {
   throw no_fuse_error();
 }
 

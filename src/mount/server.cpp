@@ -46,16 +46,16 @@ class Clients {
 
   // Returns when the last has finished, or the session has ended. That last client stays connected, and so
   // waits until this process has unmounted.
-  void serve(const Listener& listener, const Session& session, const std::string& request,
+  void serve(const Listener& listener, const Channel& session, const std::string& request,
              const Path& place) {
     for (;;) {
-      std::vector<int> watched{session.ended.descriptor(), listener.descriptor()};
+      std::vector<int> watched{session.descriptor(), listener.descriptor()};
       for (const auto* group : {&arriving_, &served_}) {
         for (const Channel& client : *group) watched.push_back(client.descriptor());
       }
       const std::size_t ready = wait_for_one_of(watched);
       const auto is_ready = [&](const Channel& client) { return client.descriptor() == watched[ready]; };
-      if (ready == 0) return tell_of_end(session, place);
+      if (ready == 0) return tell_all(session.receive().value());
       if (ready == 1) {
         if (std::optional<Channel> client = listener.accept()) arriving_.push_back(std::move(*client));
       } else if (const auto client = std::ranges::find_if(arriving_, is_ready); client != arriving_.end()) {
@@ -84,12 +84,6 @@ class Clients {
         "give each job an --at of its own, such as /tmp/data-$SLURM_JOB_ID");
     client->send(Notice::of(Kind::failure, busy));
     arriving_.erase(client);
-  }
-
-  void tell_of_end(const Session& session, const Path& place) const {
-    const int cause = session.system_cause();
-    tell_all(cause == 0 ? Notice{Kind::unmounted}
-                        : Notice::of(Kind::failure, file_error(place.native(), "serve the mount", cause)));
   }
 
   std::mutex mutex_;
@@ -152,7 +146,7 @@ void run_server(const MountSpec& spec, const Path& place, const Listener& listen
     block_all_signals();
     if (stop_requested()) throw stopped_error(spec.input.native());
 
-    const Session session = start_session(
+    const Channel session = start_session(
         *view, place, [&](const Error& fault, bool is_refusal) { clients.report(fault, is_refusal); });
     leave_first_client();
     clients.tell_all({Kind::ready});

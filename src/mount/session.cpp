@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <poll.h>
-#include <sys/eventfd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -17,12 +16,10 @@ namespace {
 
 // What the threads share. It is never destroyed, since they are never joined.
 struct Serving {
-  Serving(const ArchiveView& view, FaultListener listener) : file_system(view, std::move(listener)) {}
-
   FileSystem file_system;
+  Path place;
+  Channel to_server;
   fuse_session* session = nullptr;
-  File ended{eventfd(0, EFD_CLOEXEC), "eventfd"};
-  std::atomic<int> system_cause = 0;
   std::atomic<bool> is_watched = false;
 
   // A program that reads one piece after another asks again within microseconds, and waking a core that has
@@ -39,17 +36,18 @@ struct Serving {
   void serve() {
     const FuseLibrary& fuse = fuse_library();
     fuse_buf request{};  // NOLINT(bugprone-invalid-enum-default-initialization): it has no flags
+    Notice end{Notice::Kind::unmounted};
     for (int size = 0; (size = fuse.session_receive_buf(session, &request)) != 0;) {
       if (size > 0) {
         fuse.session_process_buf(session, &request);
         watch_for_next_request();
       } else if (size != -EINTR && size != -EAGAIN) {
-        system_cause = -size;
+        end = Notice::of(Notice::Kind::failure, file_error(place.native(), "serve the mount", -size));
         break;
       }
     }
     std::free(request.mem);
-    static_cast<void>(eventfd_write(ended.descriptor(), 1));  // only a full counter could fail it
+    to_server.send(end);  // if the channel is full, another thread has told already
   }
 };
 
@@ -80,9 +78,9 @@ void check_can_mount() {
   static_cast<void>(fuse_library());
 }
 
-Session start_session(const ArchiveView& view, const Path& place, FaultListener listener) {
-  Serving& serving = *new Serving(view, std::move(listener));
-  if (serving.ended.descriptor() < 0) throw file_error(serving.ended.name(), "create it");
+Channel start_session(const ArchiveView& view, const Path& place, FaultListener listener) {
+  auto [servers_end, own_end] = Channel::make_pair();
+  Serving& serving = *new Serving{{view, std::move(listener)}, place, std::move(own_end)};
   serving.session = new_session(serving.file_system);
   // libfuse has printed the cause by now.
   if (fuse_library().session_mount(serving.session, place.c_str()) != 0) {
@@ -96,8 +94,7 @@ Session start_session(const ArchiveView& view, const Path& place, FaultListener 
   // More than one for each core, since they also wait for the storage.
   const unsigned threads = std::clamp(2 * usable_cores(), 8U, 32U);
   for (unsigned i = 0; i < threads; ++i) std::thread(&Serving::serve, &serving).detach();
-  return {File::duplicate(serving.ended.descriptor(), serving.ended.name()),
-          [&serving] { return serving.system_cause.load(); }};
+  return std::move(servers_end);
 }
 
 }  // namespace aes_cluster

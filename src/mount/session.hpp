@@ -3,6 +3,7 @@
 // An archive's connection with the kernel. A build without libfuse has these functions too, and they throw.
 
 #include "archive/view.hpp"
+#include "mount/channel.hpp"
 
 namespace aes_cluster {
 
@@ -17,18 +18,12 @@ constexpr std::string_view without_a_mount =
 // if a program is waiting for that read.
 using FaultListener = std::function<void(const Error& fault, bool is_refusal)>;
 
-struct Session {
-  // It becomes readable when the mount has gone, or has failed.
-  File ended;
-  // Why it has failed, or 0.
-  std::function<int()> system_cause;
-};
-
 // Throws unless this user can mount on this machine, as far as can be told without trying.
 void check_can_mount();
 
 // Mounts the view at this absolute path, and serves it on other threads. Nothing can wake those while a
 // process still holds one of the files, so they end only with this process, and the view must last as long.
-Session start_session(const ArchiveView& view, const Path& place, FaultListener listener);
+// The channel gets a notice when the mount has gone, or has failed.
+Channel start_session(const ArchiveView& view, const Path& place, FaultListener listener);
 
 }  // namespace aes_cluster
