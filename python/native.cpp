@@ -93,8 +93,7 @@ bool any_is_pinned(const std::vector<std::uintptr_t>& addresses) {
 void wait_for_stream(int gpu, std::uintptr_t stream) {
   run_inner([&] {
     aes_cluster::wait_for_stream(
-        {{aes_cluster::Residence::Kind::device, gpu}}, {stream_from(stream)},
-        [] { return should_stop(nullptr) != 0; }, "the tensors");
+        {gpu}, {stream_from(stream)}, [] { return should_stop(nullptr) != 0; }, "the tensors");
   });
 }
 

@@ -1,7 +1,6 @@
 #include "api/file_lanes.hpp"
 
 #include <atomic>
-#include <set>
 #include <thread>
 
 #include "cuda/gpu.hpp"
@@ -202,19 +201,8 @@ void FileLanes::run(Source& source, Sink& sink) {
   if (kept_->supervisor.has_stopped()) throw stopped_by_caller(request_.subject);
 }
 
-void wait_for_stream(const std::vector<Residence>& residences, CallerStream stream,
-                     const ShouldStop& should_stop, const std::string& subject) {
-  std::set<int> gpus;
-  Residence other;  // that of a buffer which a stream may be filling, though no GPU holds it
-  for (const Residence& residence : residences) {
-    if (residence.kind == Residence::Kind::device) {
-      gpus.insert(residence.gpu);
-    } else if (residence.kind != Residence::Kind::host) {
-      other = residence;
-    }
-  }
-  if (gpus.empty() && (stream.handle != nullptr || other.kind != Residence::Kind::host))
-    gpus.insert(gpu_for(other, stream));
+void wait_for_stream(const std::set<int>& gpus, CallerStream stream, const ShouldStop& should_stop,
+                     const std::string& subject) {
   CallSupervisor supervisor;
   supervisor.begin(should_stop);
   for (const int gpu : gpus) {

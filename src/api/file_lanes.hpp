@@ -52,18 +52,9 @@ class FileLanes {
   bool is_sound_ = true;
 };
 
-// Waits for the work that a caller has queued on the GPU of each buffer. `stream` stands in for the default
-// one.
-void wait_for_stream(const std::vector<Residence>& residences, CallerStream stream,
-                     const ShouldStop& should_stop, const std::string& subject);
-
-template <class Span>
-std::vector<Residence> residences_of(const std::vector<Piece<Span>>& pieces) {
-  std::vector<Residence> residences;
-  residences.reserve(pieces.size());
-  for (const Piece<Span>& piece : pieces) residences.push_back(piece.buffer.residence);
-  return residences;
-}
+// Waits for the work that a caller has queued on these GPUs. `stream` stands in for the default one.
+void wait_for_stream(const std::set<int>& gpus, CallerStream stream, const ShouldStop& should_stop,
+                     const std::string& subject);
 
 Error stopped_by_caller(std::string_view subject);
 

@@ -204,7 +204,7 @@ void FileReader::read_once(const std::vector<Piece<Bytes>>& pieces, CallerStream
     }
     by_device[piece.device()].add(entry_, piece);
   }
-  wait_for_stream(residences_of(pieces), stream, should_stop_, entry_.name());
+  wait_for_stream(gpus_of(pieces, stream), stream, should_stop_, entry_.name());
   for (auto& [device, work] : by_device) {
     if (work.chunks.empty() && work.holes.empty()) continue;
     const Pieces<Bytes> wanted(std::move(work.pieces));

@@ -2,6 +2,7 @@
 
 // A caller's buffers, each with its place in a file's plaintext.
 
+#include <set>
 #include <vector>
 
 #include "cuda/caller.hpp"
@@ -30,6 +31,24 @@ struct Piece {
 template <class Span>
 std::uint64_t size_of(const std::vector<Piece<Span>>& pieces) {
   return pieces.empty() ? 0 : pieces.back().range().end;
+}
+
+// Those on which the caller may have queued work for these pieces.
+template <class Span>
+std::set<int> gpus_of(const std::vector<Piece<Span>>& pieces, CallerStream stream) {
+  std::set<int> gpus;
+  Residence other;  // that of a buffer which a stream may be filling, though no GPU holds it
+  for (const Piece<Span>& piece : pieces) {
+    const Residence residence = piece.buffer.residence;
+    if (residence.kind == Residence::Kind::device) {
+      gpus.insert(residence.gpu);
+    } else if (residence.kind != Residence::Kind::host) {
+      other = residence;
+    }
+  }
+  if (gpus.empty() && (stream.handle != nullptr || other.kind != Residence::Kind::host))
+    gpus.insert(gpu_for(other, stream));
+  return gpus;
 }
 
 // Finds the pieces that meet a range. They may overlap.

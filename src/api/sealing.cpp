@@ -84,7 +84,7 @@ void seal_chunks(const Pieces<ConstBytes>& pieces, int device, const RangeSet& c
 }
 
 void seal_all(std::vector<Piece<ConstBytes>> given, CallerStream stream, const SealedOutput& output) {
-  wait_for_stream(residences_of(given), stream, output.should_stop, output.name);
+  wait_for_stream(gpus_of(given, stream), stream, output.should_stop, output.name);
   const Pieces<ConstBytes> pieces(std::move(given));
   const std::map<int, RangeSet> chunks = chunks_by_device(pieces, output.message.plan.units());
   if (!output.in_order) {
