@@ -72,7 +72,7 @@ void FileWriter::finish_as(const Path& path) {
   check_outside_trees(path, &key_);
   seal_tail();
   const Claim::FinishedMessage message = close();
-  file_->complete(message.size, message.header, Coding::plain, message.metadata, [] {});
+  file_->complete(message.size, message.header, message.coding, message.metadata, [] {});
   const Publishing how{.durable = spec_.sync, .may_link = false};
   const Path envelope = envelope_beside(path);
   check_vacant(path, false);

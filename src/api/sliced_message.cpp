@@ -31,9 +31,9 @@ void SlicedMessage::transform(Mode mode, Slice slice, std::uint64_t sealed_room,
     report(keyring_->dispatcher().run(task, buffers));
   } catch (...) {
     const std::lock_guard lock(mutex_);
-    const bool damage = as_error(std::current_exception()).code() == ExitCode::damaged;
-    if (!first_failure_ || (only_damage_ && !damage)) first_failure_ = std::current_exception();
-    only_damage_ = only_damage_ && damage;
+    const auto is_damage = [](const auto& failure) { return as_error(failure).code() == ExitCode::damaged; };
+    if (!first_failure_ || (is_damage(first_failure_) && !is_damage(std::current_exception())))
+      first_failure_ = std::current_exception();
     throw;
   }
 }

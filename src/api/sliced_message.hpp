@@ -35,7 +35,6 @@ class SlicedMessage {
   // A failure of any other kind replaces damage here. A caller may choose to go on after damage, which leaves
   // zeros, but the other failures leave a buffer unwritten.
   std::exception_ptr first_failure_;
-  bool only_damage_ = true;
 };
 
 }  // namespace aes_cluster
