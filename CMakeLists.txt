@@ -5,7 +5,7 @@ project(aes_cluster VERSION 0.1.0 LANGUAGES C CXX
 include(cmake/settings.cmake)
 include(cmake/dependencies.cmake)
 
-foreach(part core io keys format engine compression cuda pipeline message pack archive envelope api)
+foreach(part core io keys format engine pipeline message compression cuda pack archive envelope api)
   add_subdirectory(src/${part})
 endforeach()
 if(AES_CLUSTER_PYTHON)

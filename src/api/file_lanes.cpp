@@ -156,7 +156,7 @@ unsigned cores_for_a_call() {
 FileLanes::FileLanes(const LaneRequest& request)
     : request_(request),
       kept_(take_lanes(request)),
-      schedule_(request.chunks, unbounded, request.plan.expands ? fragment_chunks() : 1) {}
+      schedule_(request.chunks, unbounded, request.plan.grain_units()) {}
 
 // A GPU that has failed is not kept, so the next call tests it again.
 FileLanes::~FileLanes() {

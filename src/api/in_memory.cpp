@@ -1,7 +1,7 @@
 #include "api/in_memory.hpp"
 
 #include "api/sealing.hpp"
-#include "message/compressed_message.hpp"
+#include "compression/compressed_message.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -25,7 +25,6 @@ class MemoryReader final : public ItemReader {
     std::ranges::copy(part_of(sealed_, fragment.input), buffer.begin());
     return LoadedFragment{fragment};
   }
-  [[nodiscard]] bool check_unchanged() const override { return false; }
 
  private:
   ConstBytes sealed_;
@@ -59,12 +58,8 @@ FileReader open_in_memory(const FileSettings& settings, ConstBytes sealed) {
   Message message = key.format->join(header.bytes, Direction::decrypt, name);
   Plan& plan = message.plan;
   set_input_size(plan, sealed.size(), name);
-  std::unique_ptr<ItemReader> reader = std::make_unique<MemoryReader>(sealed);
-  if (message.coding == Coding::compressed) {
-    const auto stream = std::make_shared<CompressedMessage>(CompressedMessage::Settings{name, sealed.size()});
-    plan = stream->open(*reader, plan.cipher);
-    reader = read_expanded(stream, std::move(reader));
-  }
+  std::unique_ptr<ItemReader> reader =
+      read_data(message, std::make_unique<MemoryReader>(sealed), name, false);
   if (plan.truncated()) throw truncation_error(name, plan);
   Contents contents = contents_of_message(name, plan);
   contents.manifest.entries[0].size = plan.available();

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "message/compressed_message.hpp"
+#include "compression/compressed_message.hpp"
 
 namespace aes_cluster {
 namespace {

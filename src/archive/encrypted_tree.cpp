@@ -58,12 +58,4 @@ std::unique_ptr<ItemReader> read_encrypted_file(File file, const Entry& entry, s
   });
 }
 
-std::shared_ptr<CompressedMessage> compressed_file(const Entry& entry, std::string name,
-                                                   bool goes_past_damage,
-                                                   std::shared_ptr<FrameCache> in_place) {
-  return std::make_shared<CompressedMessage>(
-      CompressedMessage::Settings{std::move(name), entry.encrypted_size(), goes_past_damage, entry.size,
-                                  std::nullopt, std::move(in_place)});
-}
-
 }  // namespace aes_cluster

@@ -4,7 +4,7 @@
 
 #include "format/manifest.hpp"
 #include "io/folder.hpp"
-#include "message/compressed_message.hpp"
+#include "message/item_reader.hpp"
 
 namespace aes_cluster {
 
@@ -33,10 +33,5 @@ bool holds_file(const Folder& tree, const Entry& entry);
 // zeros.
 std::unique_ptr<ItemReader> read_encrypted_file(File file, const Entry& entry, std::string_view header,
                                                 const StoreMaker& maker, bool any_size);
-
-// For an entry that is compressed.
-std::shared_ptr<CompressedMessage> compressed_file(const Entry& entry, std::string name,
-                                                   bool goes_past_damage,
-                                                   std::shared_ptr<FrameCache> in_place = nullptr);
 
 }  // namespace aes_cluster

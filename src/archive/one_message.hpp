@@ -1,8 +1,8 @@
 #pragma once
 
 #include "archive/archive.hpp"
+#include "compression/compressed_data.hpp"
 #include "core/serialize.hpp"
-#include "message/compressed_data.hpp"
 
 namespace aes_cluster {
 

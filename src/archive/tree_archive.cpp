@@ -7,6 +7,7 @@
 #include "archive/interrupted_update.hpp"
 #include "archive/tree_differences.hpp"
 #include "archive/trust.hpp"
+#include "compression/compressed_message.hpp"
 #include "core/stop.hpp"
 #include "io/file_version.hpp"
 #include "io/working_place.hpp"
@@ -30,16 +31,12 @@ Entry entry_of_file(const Folder& tree, const std::string& path, const FileStatu
   set_input_size(message.plan, size_of(status), file.name());
   entry.size = message.plan.available();
   if (message.coding == Coding::compressed) {
-    const std::unique_ptr<ItemReader> stored =
-        read_past_unreadable_chunks(read_with_zeros(tree.open(path, O_RDONLY), posix_maker()));
-    entry.coding = Coding::compressed;
-    entry.stream_bytes = entry.size;
-    const Plan plan =
-        CompressedMessage({file.name(), size_of(status), true}).open(*stored, message.plan.cipher);
+    read_data(message, read_past_unreadable_chunks(read_with_zeros(tree.open(path, O_RDONLY), posix_maker())),
+              file.name(), true);
     // A manifest would give the size. A last byte that is lost stands for all that is missing.
-    entry.size = plan.available() + (plan.truncated() ? 1 : 0);
-    if (entry.stream_bytes > most_stream_bytes(entry.size))
-      entry.stream_bytes = most_stream_bytes(entry.size);
+    const std::uint64_t data_bytes = message.plan.available() + (message.plan.truncated() ? 1 : 0);
+    entry.coding = Coding::compressed;
+    entry.stream_bytes = std::min(std::exchange(entry.size, data_bytes), most_stream_bytes(data_bytes));
   }
   entry.mode &= 0777;
   entry.data = std::move(message.header);

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "archive/manifest_file.hpp"
+#include "compression/compressed_message.hpp"
 #include "core/stop.hpp"
 
 namespace aes_cluster {
@@ -85,12 +86,7 @@ Manifest read_tree_manifest(const Folder& tree, const File& manifest, const JobK
                                  : unbounded;
   Manifest read = read_manifest(manifest, key, "manifest", most);
   check_structure(read, manifest.name());
-  // Each slab takes a chunk at least, and hardly more than its data.
-  const auto claims_too_much = [](const Entry& entry) {
-    return entry.is_compressed() && (entry.size / slab_bytes > entry.stream_bytes / chunk_bytes ||
-                                     entry.stream_bytes > most_stream_bytes(entry.size));
-  };
-  if (std::ranges::any_of(read.entries, claims_too_much)) throw damaged_manifest(manifest.name());
+  if (std::ranges::any_of(read.entries, has_impossible_sizes)) throw damaged_manifest(manifest.name());
   return read;
 }
 

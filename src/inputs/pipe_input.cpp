@@ -1,8 +1,8 @@
 #include <unistd.h>
 
+#include "compression/compressed_pipe.hpp"
 #include "inputs/input.hpp"
 #include "io/file_version.hpp"
-#include "message/compressed_pipe.hpp"
 
 namespace aes_cluster {
 namespace {

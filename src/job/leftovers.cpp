@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "compression/compressed_message.hpp"
 #include "core/units.hpp"
-#include "message/compressed_message.hpp"
 #include "message/unreadable.hpp"
 
 namespace aes_cluster {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "archive/encrypted_tree.hpp"
+#include "compression/compressed_message.hpp"
 #include "core/host_buffer.hpp"
 #include "core/openssl.hpp"
 #include "engine/cpu_engine.hpp"

@@ -1,4 +1,4 @@
-#include "message/frame_cache.hpp"
+#include "compression/frame_cache.hpp"
 
 #include <algorithm>
 

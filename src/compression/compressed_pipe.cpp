@@ -1,9 +1,9 @@
-#include "message/compressed_pipe.hpp"
+#include "compression/compressed_pipe.hpp"
 
 #include <algorithm>
 
+#include "compression/compressed_message.hpp"
 #include "engine/cpu_engine.hpp"
-#include "message/compressed_message.hpp"
 
 namespace aes_cluster {
 namespace {

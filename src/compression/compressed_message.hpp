@@ -2,8 +2,9 @@
 
 #include <mutex>
 
+#include "compression/frame_cache.hpp"
 #include "compression/stream.hpp"
-#include "message/frame_cache.hpp"
+#include "format/manifest.hpp"
 #include "message/item_reader.hpp"
 
 namespace aes_cluster {
@@ -83,5 +84,17 @@ class CompressedMessage {
 // A reader for a plan that expands. `stored` reads the message's ciphertext.
 std::unique_ptr<ItemReader> read_expanded(std::shared_ptr<CompressedMessage> message,
                                           std::unique_ptr<ItemReader> stored);
+
+// For a reader that has nothing but a message, whose plan has its size. If that is compressed, this finds its
+// frames, gives it the plan of its data, and returns a reader for that. Otherwise it returns `stored`.
+std::unique_ptr<ItemReader> read_data(Message& message, std::unique_ptr<ItemReader> stored, std::string name,
+                                      bool goes_past_damage);
+
+// For a file of a tree that is compressed.
+std::shared_ptr<CompressedMessage> compressed_file(const Entry& entry, std::string name,
+                                                   bool goes_past_damage,
+                                                   std::shared_ptr<FrameCache> in_place = nullptr);
+// Whether an entry gives sizes of its data and of its stream that no writer could have come to.
+bool has_impossible_sizes(const Entry& entry);
 
 }  // namespace aes_cluster

@@ -1,4 +1,4 @@
-#include "message/compressed_message.hpp"
+#include "compression/compressed_message.hpp"
 
 #include <fmt/core.h>
 
@@ -220,6 +220,29 @@ std::string CompressedMessage::first_frame(ItemReader& stored, const Cipher& cip
 std::unique_ptr<ItemReader> read_expanded(std::shared_ptr<CompressedMessage> message,
                                           std::unique_ptr<ItemReader> stored) {
   return std::make_unique<ExpandingReader>(std::move(message), std::move(stored));
+}
+
+std::unique_ptr<ItemReader> read_data(Message& message, std::unique_ptr<ItemReader> stored, std::string name,
+                                      bool goes_past_damage) {
+  if (message.coding == Coding::plain) return stored;
+  const auto compressed = std::make_shared<CompressedMessage>(
+      CompressedMessage::Settings{std::move(name), message.plan.input_size(), goes_past_damage});
+  message.plan = compressed->open(*stored, message.plan.cipher);
+  return read_expanded(compressed, std::move(stored));
+}
+
+std::shared_ptr<CompressedMessage> compressed_file(const Entry& entry, std::string name,
+                                                   bool goes_past_damage,
+                                                   std::shared_ptr<FrameCache> in_place) {
+  return std::make_shared<CompressedMessage>(
+      CompressedMessage::Settings{std::move(name), entry.encrypted_size(), goes_past_damage, entry.size,
+                                  std::nullopt, std::move(in_place)});
+}
+
+// Each slab takes a chunk at least, and hardly more than its data.
+bool has_impossible_sizes(const Entry& entry) {
+  return entry.is_compressed() && (entry.size / slab_bytes > entry.stream_bytes / chunk_bytes ||
+                                   entry.stream_bytes > most_stream_bytes(entry.size));
 }
 
 }  // namespace aes_cluster

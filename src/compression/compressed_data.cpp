@@ -1,9 +1,9 @@
-#include "message/compressed_data.hpp"
+#include "compression/compressed_data.hpp"
 
 #include <fmt/core.h>
 
+#include "compression/compressed_message.hpp"
 #include "core/stop.hpp"
-#include "message/compressed_message.hpp"
 #include "message/last_part_note.hpp"
 
 namespace aes_cluster {
