@@ -78,7 +78,7 @@ void EntryReader::open(const Plan& plan, Bytes bytes) const {
     const Bytes wanted = fragment.output.empty() ? Bytes() : part_of(bytes, fragment.output);
     const bool is_whole = wanted.size() == fragment.task.output_bytes() && !wanted.empty();
     const Bytes output = is_whole ? wanted : opened.bytes().first(fragment.task.output_bytes());
-    if (const RangeSet damaged = run_on_cpu(loaded, stored.bytes(), output); !damaged.empty())
+    if (const RangeSet damaged = compute_loaded(loaded, stored.bytes(), output); !damaged.empty())
       throw damage_error(fragment, damaged);
     if (!is_whole) std::ranges::copy(output.subspan(fragment.skipped, wanted.size()), wanted.begin());
   }

@@ -74,7 +74,7 @@ class Reversal {
       {
         const Timed timed(pass_.team.trace(), loaded.expand ? Phase::expand : Phase::cipher, no_fragment,
                           task.plaintext_bytes());
-        if (!run_on_cpu(loaded, stored.bytes(), result).empty())
+        if (!compute_loaded(loaded, stored.bytes(), result).empty())
           throw difference(pass_, index_, original.input.begin);
       }
       const ConstBytes padding = result.subspan(original.input.size());

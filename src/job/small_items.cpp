@@ -153,7 +153,7 @@ class SmallItems {
     const Plan plan = pass_.plan_of(file.index);
     const std::unique_ptr<ItemReader> reader = pass_.open_input(file.index, {});
     const LoadedFragment loaded = read_stored(*reader, plan, plan.units(), file.input);
-    const RangeSet damaged = run_on_cpu(loaded, file.input, file.output);
+    const RangeSet damaged = compute_loaded(loaded, file.input, file.output);
     pass_.check_input(file.index, *reader);
     file.intact = pass_.accepts(file.index, loaded.fragment, damaged);
     file.output = file.output.subspan(loaded.fragment.skipped, loaded.fragment.output.end);

@@ -7,7 +7,7 @@ bool ChunkReader::opens(std::uint64_t chunk) {
   chunk_ = unbounded;
   const LoadedFragment loaded = read_stored(*reader_, plan_, {chunk, chunk + 1}, sealed_);
   plaintext_.resize(loaded.fragment.task.output_bytes());
-  intact_ = run_on_cpu(loaded, sealed_, writable_bytes(plaintext_)).empty();
+  intact_ = compute_loaded(loaded, sealed_, writable_bytes(plaintext_)).empty();
   if (watcher_) watcher_(intact_);
   chunk_ = chunk;
   return intact_;

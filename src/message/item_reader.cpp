@@ -16,7 +16,7 @@ LoadedFragment read_stored(ItemReader& reader, const Plan& plan, Range units, By
   return std::move(*loaded);
 }
 
-RangeSet run_on_cpu(const LoadedFragment& loaded, Bytes buffer, Bytes output) {
+RangeSet compute_loaded(const LoadedFragment& loaded, Bytes buffer, Bytes output) {
   if (loaded.expand) return loaded.expand(output, nullptr);
   const Bytes input = buffer.subspan(loaded.input_offset, loaded.fragment.task.input_bytes);
   loaded.fragment.pad(input);
@@ -29,7 +29,7 @@ ComputedFragment compute_on_cpu(ItemReader& reader, const Plan& plan, Range unit
   const LoadedFragment loaded = read_stored(reader, plan, units, buffer.bytes());
   const Fragment& fragment = loaded.fragment;
   std::vector<std::uint8_t> output(fragment.task.output_bytes());
-  RangeSet damaged = run_on_cpu(loaded, buffer.bytes(), output);
+  RangeSet damaged = compute_loaded(loaded, buffer.bytes(), output);
   const Bytes wanted = Bytes(output).subspan(fragment.skipped, fragment.output.size());
   return {fragment, {wanted.begin(), wanted.end()}, std::move(damaged)};
 }

@@ -66,7 +66,7 @@ struct ComputedFragment {
 LoadedFragment read_stored(ItemReader& reader, const Plan& plan, Range units, Bytes buffer);
 // Gives a fragment that has been read into `buffer` its output, on the calling thread. Returns the damaged
 // chunks.
-RangeSet run_on_cpu(const LoadedFragment& loaded, Bytes buffer, Bytes output);
+RangeSet compute_loaded(const LoadedFragment& loaded, Bytes buffer, Bytes output);
 
 // Reads and computes them on the calling thread.
 ComputedFragment compute_on_cpu(ItemReader& reader, const Plan& plan, Range units);
