@@ -6,14 +6,7 @@
 namespace aes_cluster {
 
 std::string seal_manifest(const Manifest& manifest, const JobKey& key, std::string_view purpose) {
-  const std::string plaintext = encode_manifest(manifest);
-  Message message = manifest_format(key.key, purpose, key.context)->begin();
-  set_input_size(message.plan, plaintext.size(), "the manifest");
-  std::string sealed = message.header;
-  sealed.resize(message.plan.output_size());
-  run_on_cpu(message.plan.whole(), bytes_of(plaintext),
-             writable_bytes(sealed).subspan(message.header.size()));
-  return sealed;
+  return seal_whole(*manifest_format(key.key, purpose, key.context), bytes_of(encode_manifest(manifest)));
 }
 
 Manifest read_manifest(const File& file, const JobKey& key, std::string_view purpose,

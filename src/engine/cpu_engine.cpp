@@ -196,8 +196,22 @@ RangeSet run_on_cpu(const Task& task, ConstBytes input, Bytes output) {
   return run({task, {input}, {output}});
 }
 
-std::unique_ptr<Engine> make_cpu_engine(Trace& trace) { return std::make_unique<CpuEngine>(&trace); }
+std::string seal_whole(const Format& format, ConstBytes plaintext) {
+  Message message = format.begin();
+  set_input_size(message.plan, plaintext.size(), "a message");
+  std::string sealed = std::move(message.header);
+  sealed.resize(message.plan.output_size());
+  run_on_cpu(message.plan.whole(), plaintext, writable_bytes(sealed).subspan(message.plan.output_start));
+  return sealed;
+}
 
-std::unique_ptr<Engine> make_cpu_engine() { return std::make_unique<CpuEngine>(nullptr); }
+bool open_whole(const Format& format, std::string_view sealed, Bytes plaintext) {
+  Plan plan = cobblestone_layout(Direction::decrypt, plaintext.size());
+  if (sealed.size() != plan.input_size() || !format.recognises(sealed)) return false;
+  plan.cipher = format.cipher_to_open(std::string(sealed.substr(0, plan.input_start)), "a message");
+  return run_on_cpu(plan.whole(), bytes_of(sealed).subspan(plan.input_start), plaintext).empty();
+}
+
+std::unique_ptr<Engine> make_cpu_engine(Trace* trace) { return std::make_unique<CpuEngine>(trace); }
 
 }  // namespace aes_cluster

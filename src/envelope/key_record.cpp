@@ -23,13 +23,7 @@ std::string seal_key_record(const KeyRecord& record, const std::vector<std::stri
   Secret<plaintext_bytes> plaintext(plaintext_bytes);
   std::ranges::copy(digest_of_recipients(recipients) + sha256_hex(record.envelope),
                     std::ranges::copy(record.job_key.bytes(), plaintext.bytes().begin()).out);
-  Message message = record_format(own_key)->begin();
-  message.plan.input_bytes = plaintext_bytes;
-  std::string sealed = message.header;
-  sealed.resize(sealed_bytes);
-  run_on_cpu(message.plan.whole(), plaintext.bytes(),
-             writable_bytes(sealed).subspan(cobblestone_header_bytes));
-  return sealed + record.envelope;
+  return seal_whole(*record_format(own_key), plaintext.bytes()) + record.envelope;
 }
 
 KeyRecord read_key_record(const Path& path, const std::vector<std::string>& recipients, const Key& own_key) {
@@ -38,16 +32,8 @@ KeyRecord read_key_record(const Path& path, const std::vector<std::string>& reci
       first_bytes(file, std::min(size_of(file.status()), sealed_bytes + envelope_limit));
   const std::string sealed = bytes.substr(0, sealed_bytes);
   const std::string envelope = bytes.substr(sealed.size());
-  const std::unique_ptr<Format> format = record_format(own_key);
   Secret<plaintext_bytes> plaintext(plaintext_bytes);
-  const auto opens_whole = [&] {
-    Plan plan =
-        format->join(sealed.substr(0, cobblestone_header_bytes), Direction::decrypt, path.native()).plan;
-    set_input_size(plan, sealed_bytes, path.native());
-    return run_on_cpu(plan.whole(), bytes_of(sealed).subspan(cobblestone_header_bytes), plaintext.bytes())
-        .empty();
-  };
-  if (sealed.size() != sealed_bytes || !format->recognises(sealed) || !opens_whole() ||
+  if (!open_whole(*record_format(own_key), sealed, plaintext.bytes()) ||
       text_of(plaintext.bytes().last(digest_bytes)) != sha256_hex(envelope)) {
     throw Error(ErrorKind::wrong_key, path.native(),
                 "cannot resume: the job began with another key file, or this file is damaged",

@@ -61,7 +61,7 @@ Workers::Workers(const EngineSpec& spec, Workload workload, Team& team, const Gp
     });
     if (gpu_) return;
     naming(workload_.subject, [&] {
-      cpu_ = make_cpu_engine(team.trace());
+      cpu_ = make_cpu_engine(&team.trace());
       tuning_ = tune(asked_, workload_.mode, workload_.units, resources());
       pipeline_.emplace(team, workload_.mode, std::vector{cpu_crew(tuning_.lanes)});
     });

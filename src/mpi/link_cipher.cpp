@@ -27,24 +27,10 @@ std::string LinkCipher::invitation_for(std::string_view public_key) const {
 
 std::unique_ptr<Format> LinkCipher::format() const { return make_cobblestone(key_, std::string(link_label)); }
 
-std::string LinkCipher::seal(ConstBytes plaintext) const {
-  Message message = format()->begin();
-  set_input_size(message.plan, plaintext.size(), link_label);
-  std::string sealed = std::move(message.header);
-  sealed.resize(size_when_sealed(plaintext.size()));
-  run_on_cpu(message.plan.whole(), plaintext, writable_bytes(sealed).subspan(cobblestone_header_bytes));
-  return sealed;
-}
+std::string LinkCipher::seal(ConstBytes plaintext) const { return seal_whole(*format(), plaintext); }
 
 void LinkCipher::open(std::string_view sealed, Bytes plaintext) const {
-  const std::unique_ptr<Format> cobblestone = format();
-  if (sealed.size() != size_when_sealed(plaintext.size()) || !cobblestone->recognises(sealed))
-    throw altered_error();
-  const std::string header(sealed.substr(0, cobblestone_header_bytes));
-  Plan plan = cobblestone->join(header, Direction::decrypt, link_label).plan;
-  set_input_size(plan, sealed.size(), link_label);
-  if (!run_on_cpu(plan.whole(), bytes_of(sealed.substr(header.size())), plaintext).empty())
-    throw altered_error();
+  if (!open_whole(*format(), sealed, plaintext)) throw altered_error();
 }
 
 std::string LinkCipher::open(std::string_view sealed) const {
