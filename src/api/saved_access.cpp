@@ -13,12 +13,7 @@ namespace {
 
 // Empty if it has none. Reading it takes no right to the file itself.
 std::string acl_of(const Path& path, mode_t mode) {
-  if (!extended_attributes_of(path, mode).has_acl) return "";
-  std::string acl(64 * kib, '\0');  // the most that an attribute holds
-  const ssize_t size = getxattr(path.c_str(), access_acl_name, acl.data(), acl.size());
-  if (size < 0) throw file_error(path.native(), "read its ACL");
-  acl.resize(narrow<std::size_t>(size));
-  return acl;
+  return extended_attributes_of(path, mode).has_acl ? read_acl(path) : "";
 }
 
 void copy_access(const FileStatus& from, const std::string& acl, const File& to, Console& console) {

@@ -42,11 +42,9 @@ struct FolderAbove {
 
 // The nearest comes first. Links are followed up to the last name, but not that one.
 std::vector<FolderAbove> folders_above(const Path& path) {
-  std::error_code unreachable;  // then whoever opens the path says why
-  Path folder =
-      std::filesystem::weakly_canonical(std::filesystem::absolute(folder_of(path), unreachable), unreachable);
+  Path folder = resolved_path(folder_of(path));
   std::vector<FolderAbove> folders;
-  if (unreachable) return folders;
+  if (folder.empty()) return folders;  // whoever opens the path says why
   for (Path below = path.filename();; folder = folder.parent_path()) {
     folders.push_back({folder, below});
     if (!folder.has_relative_path()) return folders;

@@ -9,6 +9,7 @@
 #include "core/error.hpp"
 #include "core/host_buffer.hpp"
 #include "core/openssl.hpp"
+#include "core/units.hpp"
 
 namespace aes_cluster::bench {
 namespace {

@@ -5,6 +5,7 @@
 #include "bench/groups.hpp"
 #include "bench/payload.hpp"
 #include "bench/repeats.hpp"
+#include "core/units.hpp"
 #include "engine/cpu_engine.hpp"
 
 namespace aes_cluster::bench {

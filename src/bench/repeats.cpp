@@ -41,8 +41,4 @@ BenchRow compared(BenchRow row, const BenchRow& ceiling) {
   return row;
 }
 
-std::string counted(std::uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 }  // namespace aes_cluster::bench

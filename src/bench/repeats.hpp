@@ -27,7 +27,4 @@ Rates rates_of(const BenchRow& row);
 
 BenchRow compared(BenchRow row, const BenchRow& ceiling);
 
-// "1 thread", "16 threads"
-std::string counted(std::uint64_t count, std::string_view noun);
-
 }  // namespace aes_cluster::bench

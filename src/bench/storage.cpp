@@ -6,6 +6,7 @@
 #include "bench/machine.hpp"
 #include "bench/repeats.hpp"
 #include "bench/shared_copy.hpp"
+#include "core/units.hpp"
 #include "io/file_system.hpp"
 
 namespace aes_cluster {
@@ -29,14 +30,14 @@ std::vector<bench::CopyWay> ways_to_try(const BenchSettings& settings, unsigned 
 void add_rows(bench::SharedCopy& copy, const std::vector<bench::CopyWay>& ways, unsigned repeats, Team& team,
               std::vector<BenchRow>& rows) {
   const auto measure = [&](const char* name, const bench::CopyWay& way, unsigned runs) {
-    BenchRow row{.group = "storage",
-                 .name = name,
-                 .variant = fmt::format("{}, {} of {}", way.name,
-                                        bench::counted(narrow<unsigned>(team.size()), "rank"),
-                                        bench::counted(way.threads, "thread")),
-                 .bytes = copy.size(),
-                 .fragment_bytes = copy.piece_bytes(),
-                 .threads = way.threads};
+    BenchRow row{
+        .group = "storage",
+        .name = name,
+        .variant = fmt::format("{}, {} of {}", way.name, counted(narrow<unsigned>(team.size()), "rank"),
+                               counted(way.threads, "thread")),
+        .bytes = copy.size(),
+        .fragment_bytes = copy.piece_bytes(),
+        .threads = way.threads};
     for (unsigned run = 0; run < runs; ++run) row.seconds.push_back(copy.run(way));
     return row;
   };

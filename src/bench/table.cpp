@@ -49,7 +49,7 @@ std::string rate_lines(const std::vector<BenchRow>& rows) {
                      row.ceiling.empty() ? "" : fmt::format("{:.1f}% of {}", 100 * row.share, row.ceiling)});
   }
   return fmt::format("\n{}\nMedians of {} over random data. GB/s is 10^9 payload bytes a second.\n",
-                     aligned(lines, "<<<>>>><"), bench::counted(rows.front().seconds.size(), "run"));
+                     aligned(lines, "<<<>>>><"), counted(rows.front().seconds.size(), "run"));
 }
 
 std::string leak_lines(const std::vector<LeakRow>& rows) {
@@ -99,7 +99,7 @@ std::string tune_table(const TuneReport& report) {
   }
   return fmt::format("{}\n{}\n{}, from {}. No file was read or written in them.\n{}",
                      heading(report.trials.settings), aligned(lines, "><><>"), report.best.front().alone.name,
-                     bench::counted(report.trials.rows.size(), "trial"), note_lines(report.trials.left_out));
+                     counted(report.trials.rows.size(), "trial"), note_lines(report.trials.left_out));
 }
 
 }  // namespace aes_cluster

@@ -11,10 +11,6 @@
 namespace aes_cluster {
 namespace {
 
-std::string counted(std::uint64_t count, const char* noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 // "an incomplete encrypted pack of 7 files"
 std::string data_text(const Inspection& found, const char* noun) {
   return fmt::format("an {}encrypted{} {}{}", found.complete == false ? "incomplete " : "",

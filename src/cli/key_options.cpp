@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "core/units.hpp"
+
 namespace aes_cluster {
 namespace {
 
@@ -65,7 +67,7 @@ RecipientSpec recipients_for_rewrap(const Arguments& arguments) {
 }
 
 std::string recipients_text(std::size_t count) {
-  return count == 0 ? "a passphrase" : fmt::format("{} recipient{}", count, count == 1 ? "" : "s");
+  return count == 0 ? "a passphrase" : counted(count, "recipient");
 }
 
 }  // namespace aes_cluster

@@ -67,9 +67,8 @@ std::string backend_text(const Gathered& all, const JobResult& result) {
 // "4 ranks", "1 of 4 ranks", or "8 ranks on 4 nodes".
 std::string ranks_and_nodes(const Summarised& job, const Gathered& all, const JobResult& result) {
   const std::string ranks = ranks_text(result, narrow<int>(all.job.ranks.size()));
-  return fmt::format(
-      "{} rank{}{}", ranks, ranks == "1" ? "" : "s",
-      job.nodes == 0 ? "" : fmt::format(" on {} node{}", job.nodes, job.nodes == 1 ? "" : "s"));
+  return fmt::format("{} rank{}{}", ranks, ranks == "1" ? "" : "s",
+                     job.nodes == 0 ? "" : " on " + counted(job.nodes, "node"));
 }
 
 // "encrypted data to data.enc: 3 files, 2.00 MiB in 0.01 s".

@@ -6,6 +6,8 @@
 
 #include <system_error>
 
+#include "core/units.hpp"
+
 namespace aes_cluster {
 namespace {
 
@@ -107,8 +109,7 @@ Error sum_of_failures(std::string_view path, std::string_view lead, const std::v
     return std::pair(error.code(), error.kind() != ErrorKind::unlisted);
   };
   const Error::Details& worst = std::ranges::max_element(failures, {}, rank)->details();
-  return {fmt::format("{}: {}{} failure{}", path, lead, failures.size(), failures.size() == 1 ? "" : "s"),
-          worst};
+  return {fmt::format("{}: {}{}", path, lead, counted(failures.size(), "failure")), worst};
 }
 
 Error named(std::string_view name, const Error& error) {

@@ -32,6 +32,15 @@ std::uint64_t random_number() {
   return number;
 }
 
+void update_cipher(EVP_CIPHER_CTX* context, ConstBytes input, Bytes output) {
+  for (std::size_t done = 0; done < input.size(); done += gib) {
+    const int size = narrow<int>(std::min(gib, input.size() - done));
+    int written = 0;
+    const int result = EVP_CipherUpdate(context, &output[done], &written, &input[done], size);
+    check_openssl(result == 1 && written == size, "EVP_CipherUpdate");
+  }
+}
+
 std::string to_hex(ConstBytes bytes) { return fmt::format("{:02x}", fmt::join(bytes, "")); }
 
 bool from_hex(const char* digits, Bytes bytes) {

@@ -5,6 +5,7 @@
 
 #include "core/bytes.hpp"
 
+struct evp_cipher_ctx_st;
 struct evp_md_ctx_st;
 
 namespace aes_cluster {
@@ -14,6 +15,9 @@ void check_openssl(bool succeeded, const char* call);
 
 void fill_random(Bytes bytes);
 std::uint64_t random_number();
+
+// EVP_CipherUpdate for any size, where the output is as long as the input.
+void update_cipher(evp_cipher_ctx_st* context, ConstBytes input, Bytes output);
 
 std::string to_hex(ConstBytes bytes);
 // False unless `digits` are exactly two hex digits for each of `bytes`.

@@ -67,4 +67,8 @@ std::string show_rate(std::uint64_t bytes, double seconds) {
   return rate >= 1e9 ? fmt::format("{:.2f} GB/s", rate / 1e9) : fmt::format("{:.2f} MB/s", rate / 1e6);
 }
 
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 }  // namespace aes_cluster

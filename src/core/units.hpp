@@ -15,7 +15,8 @@ std::uint64_t parse_size(std::string_view text, std::string_view option);
 // "START:LENGTH", both sizes.
 Range parse_range(std::string_view text, std::string_view option);
 
-std::string show_size(std::uint64_t bytes);                  // "1.50 GiB"
-std::string show_rate(std::uint64_t bytes, double seconds);  // "2.31 GB/s", in powers of 1000
+std::string show_size(std::uint64_t bytes);                       // "1.50 GiB"
+std::string show_rate(std::uint64_t bytes, double seconds);       // "2.31 GB/s", in powers of 1000
+std::string counted(std::uint64_t count, std::string_view noun);  // "1 file", "2 files"
 
 }  // namespace aes_cluster

@@ -1,17 +1,14 @@
 #include "cuda/device_keys.hpp"
 
+#include "keys/derive.hpp"
+
 namespace aes_cluster {
 namespace {
 
 using kernels::KeyMaterial;
 
-// Compares in constant time: the time does not reveal where two keys differ.
-bool same_key(ConstBytes a, ConstBytes b) {
-  if (a.empty() || a.size() != b.size()) return false;
-  int difference = 0;
-  for (std::size_t i = 0; i < a.size(); ++i) difference |= a[i] ^ b[i];
-  return difference == 0;
-}
+// An empty one stands for none, and so equals nothing.
+bool same_key(ConstBytes a, ConstBytes b) { return !a.empty() && equal_secrets(a, b); }
 
 }  // namespace
 

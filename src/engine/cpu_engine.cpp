@@ -66,12 +66,7 @@ class KeyedContext {
     check_openssl(is_ecb(cipher_.mode) ||
                       EVP_CipherInit_ex2(context_.get(), nullptr, nullptr, iv.data(), -1, nullptr) == 1,
                   "EVP_CipherInit");
-    for (std::size_t done = 0; done < input.size(); done += gib) {
-      const int size = narrow<int>(std::min(gib, input.size() - done));
-      int written = 0;
-      const int result = EVP_CipherUpdate(context_.get(), &output[done], &written, &input[done], size);
-      check_openssl(result == 1 && written == size, "EVP_CipherUpdate");
-    }
+    update_cipher(context_.get(), input, output);
   }
 
   void seal(std::uint64_t chunk, ConstBytes plaintext, Bytes sealed) {

@@ -4,7 +4,6 @@
 
 #include "archive/entry_reader.hpp"
 #include "archive/tree_member.hpp"
-#include "core/stop.hpp"
 #include "envelope/envelope_file.hpp"
 #include "keys/derive.hpp"
 #include "keys/key_source.hpp"
@@ -74,9 +73,7 @@ class Inspector {
   [[nodiscard]] FirstHeader piped_header() const {
     const File pipe = data_.open_pipe();
     std::string bytes(cobblestone_header_bytes, '\0');
-    bytes.resize(pipe.read_next(writable_bytes(bytes), [&] {
-      if (stop_requested()) throw stopped_error(pipe.name());
-    }));
+    bytes.resize(pipe.read_next(writable_bytes(bytes)));
     return {bytes, pipe.name()};
   }
 

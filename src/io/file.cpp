@@ -83,6 +83,12 @@ std::size_t File::read_up_to(std::uint64_t offset, Bytes bytes) const {
   });
 }
 
+std::size_t File::read_next(Bytes bytes) const {
+  return read_next(bytes, [this] {
+    if (stop_requested()) throw stopped_error(name());
+  });
+}
+
 std::size_t File::read_next(Bytes bytes, const WhileWaiting& while_waiting) const {
   return move_all(*this, "read it", bytes.size(), [&](std::size_t done) {
     while (!ready(POLLIN)) while_waiting();
@@ -216,9 +222,7 @@ std::string_view saved_text(ConstBytes content, std::string_view name) {
 ConstBytes read_small_file(const Path& path, Bytes buffer, std::string_view what, ExitCode code) {
   std::size_t size = 0;
   try {
-    size = File::open(path, O_RDONLY).read_next(buffer, [&] {
-      if (stop_requested()) throw stopped_error(path.native());
-    });
+    size = File::open(path, O_RDONLY).read_next(buffer);
   } catch (const Error& error) {
     if (error.code() == ExitCode::stopped) throw;
     throw error.with_code(code);

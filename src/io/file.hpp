@@ -39,6 +39,8 @@ class File {
   // Fewer bytes than asked for only at the end of the file.
   [[nodiscard]] std::size_t read_up_to(std::uint64_t offset, Bytes bytes) const;
   [[nodiscard]] std::size_t read_next(Bytes bytes, const WhileWaiting& while_waiting) const;
+  // The same, but it throws if a stop signal comes while it waits.
+  [[nodiscard]] std::size_t read_next(Bytes bytes) const;
   // The end of the file is an error here: it has shrunk.
   void read_at(std::uint64_t offset, Bytes bytes) const;
 

@@ -35,13 +35,6 @@ bool drop_acl(const File& file) {
          (errno == ENODATA || errno == EOPNOTSUPP);
 }
 
-mode_t safe_mode_of(const Path& path, mode_t mode) {
-  std::string acl(64 * kib, '\0');  // the most that an attribute holds
-  const ssize_t size = getxattr(path.c_str(), access_acl_name, acl.data(), acl.size());
-  if (size < 0) throw file_error(path.native(), "read its ACL");
-  return mode_without_acl(acl.substr(0, narrow<std::size_t>(size)), mode);
-}
-
 }  // namespace
 
 bool is_metadata_refusal(int cause) {
@@ -69,6 +62,13 @@ void set_metadata(const File& file, const Metadata& metadata) {
     throw file_error(file.name(), "set its modification time");
 }
 
+std::string read_acl(const Path& path) {
+  std::string acl(64 * kib, '\0');  // the most that an attribute holds
+  const ssize_t size = getxattr(path.c_str(), access_acl_name, acl.data(), acl.size());
+  if (size < 0) throw file_error(path.native(), "read its ACL");
+  return acl.substr(0, narrow<std::size_t>(size));
+}
+
 ExtendedAttributes extended_attributes_of(const Path& path, mode_t mode) {
   ExtendedAttributes found{.safe_mode = mode};
   if (const ssize_t size = listxattr(path.c_str(), nullptr, 0); size <= 0) {
@@ -81,7 +81,7 @@ ExtendedAttributes extended_attributes_of(const Path& path, mode_t mode) {
   if (size < 0) throw file_error(path.native(), "list its attributes");
   for (std::size_t at = 0; std::cmp_less(at, size); at += std::strlen(&names[at]) + 1) {
     const std::string_view name = &names[at];
-    if (name == access_acl_name) found.safe_mode = safe_mode_of(path, mode);
+    if (name == access_acl_name) found.safe_mode = mode_without_acl(read_acl(path), mode);
     found.has_acl = found.has_acl || is_acl(name);
     found.has_others = found.has_others || (belongs_to_the_data(name) && !is_acl(name));
   }

@@ -42,5 +42,7 @@ struct ExtendedAttributes {
 };
 
 ExtendedAttributes extended_attributes_of(const Path& path, mode_t mode);
+// Throws if it has none.
+std::string read_acl(const Path& path);
 
 }  // namespace aes_cluster

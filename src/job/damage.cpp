@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/text.hpp"
+#include "core/units.hpp"
 
 namespace aes_cluster {
 namespace {
@@ -43,8 +44,8 @@ Touched touched_if_a_pack(const RunningJob& job, const Location& data, const Ran
 
 std::optional<Error> DamageLister::list() {
   for (const auto& [cause, chunks] : findings_.unreadable) {
-    job_.console.warn(fmt::format("warning: {}; that costs {} chunk{}, listed as damaged", cause,
-                                  chunks.size(), chunks.size() == 1 ? "" : "s"));
+    job_.console.warn(
+        fmt::format("warning: {}; that costs {}, listed as damaged", cause, counted(chunks.size(), "chunk")));
   }
   list_flaws();
   std::optional<Error> error;

@@ -4,7 +4,6 @@
 
 #include <ctime>
 
-#include "core/stop.hpp"
 #include "io/file_system.hpp"
 #include "io/publish.hpp"
 #include "keys/derive.hpp"
@@ -27,19 +26,16 @@ void make_durable_if_new(const Path& path) {
 
 // The start is read into memory that is wiped. Only an envelope has more, and that is no secret.
 FoundKey read_key_or_envelope(const Path& path, KeyUse use, Identities& identities, const Warn& warn) try {
-  const auto check_for_stop = [&] {
-    if (stop_requested()) throw stopped_error(path.native());
-  };
   const File file = File::open(path, O_RDONLY);
   Secret<key_file_limit + 1> buffer(key_file_limit + 1);
-  const ConstBytes start = buffer.bytes().first(file.read_next(buffer.bytes(), check_for_stop));
+  const ConstBytes start = buffer.bytes().first(file.read_next(buffer.bytes()));
   if (!is_age_file(text_of(start))) return {parse_key(start, path.native(), use)};
   if (identities.empty() && !needs_passphrase(text_of(start))) {
     throw Error(ErrorKind::usage, path.native(), "not a key: it is an age file",
                 "if it holds a key, add the --identity that opens it");
   }
   std::vector<std::uint8_t> rest(envelope_limit);
-  rest.resize(file.read_next(rest, check_for_stop));
+  rest.resize(file.read_next(rest));
   return {
       open_envelope(std::string(text_of(start)).append(text_of(rest)), path.native(), identities, warn, use)
           .key,

@@ -70,15 +70,16 @@ void CtrStream::start(bool encrypting, std::optional<ConstBytes> key, std::optio
 
 void CtrStream::update(ConstBytes input, Bytes output) {
   if (key_.size() == 0) throw Error(ExitCode::usage, "no key has been set");
-  if (input.size() < settings_.threshold_bytes || !has_gpu()) return update_on_cpu(input, output);
+  if (input.size() < settings_.threshold_bytes || !has_gpu())
+    return update_cipher(builtin_.get(), input, output);
 
   const int used = EVP_CIPHER_CTX_get_num(builtin_.get());  // bytes of the current block
   check_openssl(used >= 0, "EVP_CIPHER_CTX_get_num");
   const std::size_t head = (block_bytes - narrow<std::size_t>(used)) % block_bytes;
   const std::size_t body = (input.size() - head) / block_bytes * block_bytes;
-  update_on_cpu(input.first(head), output);
+  update_cipher(builtin_.get(), input.first(head), output);
   update_on_gpu(input.subspan(head, body), output.subspan(head));
-  update_on_cpu(input.subspan(head + body), output.subspan(head + body));
+  update_cipher(builtin_.get(), input.subspan(head + body), output.subspan(head + body));
 }
 
 // update_on_gpu advances OpenSSL's cipher by giving it a new IV. OpenSSL would report that one as the
@@ -105,15 +106,6 @@ bool CtrStream::has_gpu() {
   const LibraryScope scope = enter_builtin_library();
   gpu_ = make_library_engine(current_gpu());
   return true;
-}
-
-void CtrStream::update_on_cpu(ConstBytes input, Bytes output) {
-  for (std::size_t done = 0; done < input.size(); done += gib) {
-    const int size = narrow<int>(std::min(gib, input.size() - done));
-    int written = 0;
-    const int result = EVP_CipherUpdate(builtin_.get(), &output[done], &written, &input[done], size);
-    check_openssl(result == 1 && written == size, "EVP_CipherUpdate");
-  }
 }
 
 void CtrStream::update_on_gpu(ConstBytes input, Bytes output) {

@@ -28,7 +28,6 @@ class CtrStream {
 
  private:
   [[nodiscard]] bool has_gpu();
-  void update_on_cpu(ConstBytes input, Bytes output);
   void update_on_gpu(ConstBytes input, Bytes output);
 
   ProviderSettings settings_;

@@ -7,7 +7,6 @@
 
 #include "archive/location.hpp"
 #include "core/openssl.hpp"
-#include "core/stop.hpp"
 #include "io/folder.hpp"
 
 namespace aes_cluster {
@@ -127,9 +126,7 @@ Selection Selection::read(const Path& list, const Path& root, const Exists& exis
     std::string text;
     std::vector<std::uint8_t> piece(mib);
     for (std::size_t size = piece.size(); size == piece.size();) {
-      size = file.read_next(piece, [&] {
-        if (stop_requested()) throw stopped_error(file.name());
-      });
+      size = file.read_next(piece);
       text += text_of(Bytes(piece).first(size));
       if (text.size() > gib) throw too_large("1 GiB");
     }
