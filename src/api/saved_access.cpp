@@ -1,7 +1,6 @@
 #include "api/saved_access.hpp"
 
 #include <fmt/core.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <fstream>
