@@ -1,6 +1,7 @@
 """python3 scripts/check_docs.py FILE.md...
 
-Checks that every link between these pages leads somewhere, and that the manual stays short.
+Checks that every link between these pages leads somewhere, that the manual stays short, and that the
+sources keep to the order of folders which it gives.
 """
 
 import re
@@ -28,8 +29,21 @@ def broken_links(page: Path) -> Iterator[str]:
             yield f"{page}: {link} leads nowhere"
 
 
+def includes_out_of_order(architecture: Path) -> Iterator[str]:
+    section = prose_of(architecture).partition("## Folders")[2].partition("\n## ")[0]
+    first_cells = re.findall(r"^\|([^|]*)\|", section, re.MULTILINE)
+    order = re.findall(r"`(\w+)`", "".join(first_cells))
+    for source in sorted(Path("src").glob("*/**/*.[ch]*")):
+        folder = source.parts[1]
+        allowed = order[: order.index(folder) + 1] if folder in order else []
+        for used in re.findall(r'^#include "(\w+)/', source.read_text(encoding="utf-8"), re.MULTILINE):
+            if used not in allowed:
+                yield f"{source}: {architecture} does not list {used} before {folder}"
+
+
 def main(pages: list[Path]) -> str | None:
     faults = [fault for page in pages for fault in broken_links(page)]
+    faults += includes_out_of_order(Path("docs/architecture.md"))
     words = sum(len(page.read_text(encoding="utf-8").split()) for page in pages if page.parts[0] == "docs")
     if words > MOST_WORDS:
         faults.append(f"docs/ has {words} words, which is more than {MOST_WORDS}")

@@ -22,6 +22,18 @@ bool has_gpu_settings(const EngineSpec& spec) {
          spec.preset.stream_order != StreamOrder::independent;
 }
 
+// Fills in what the user left open from a published design's preset, if it has one.
+LaneSettings with_preset(LaneSettings asked, const PipelinePreset& preset, Mode mode,
+                         std::uint64_t units_per_rank) {
+  if (preset.streams == 0) return asked;
+  const std::uint64_t unit = plain_unit_bytes(mode);
+  if (asked.streams == 0) asked.streams = preset.streams;
+  if (asked.threads == 0) asked.threads = asked.streams;
+  if (asked.fragment_bytes == 0)
+    asked.fragment_bytes = unit * preset_fragment_units(units_per_rank, unit, asked.streams);
+  return asked;
+}
+
 // Enough to have one being pinned, one crossing to the GPU, and one being written.
 constexpr unsigned helping_lanes = 3;
 

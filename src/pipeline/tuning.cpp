@@ -57,17 +57,6 @@ std::uint64_t default_fragment_bytes(const LaneSettings& asked, const Resources&
 
 }  // namespace
 
-LaneSettings with_preset(LaneSettings asked, const PipelinePreset& preset, Mode mode,
-                         std::uint64_t units_per_rank) {
-  if (preset.streams == 0) return asked;
-  const std::uint64_t unit = plain_unit_bytes(mode);
-  if (asked.streams == 0) asked.streams = preset.streams;
-  if (asked.threads == 0) asked.threads = asked.streams;
-  if (asked.fragment_bytes == 0)
-    asked.fragment_bytes = unit * preset_fragment_units(units_per_rank, unit, asked.streams);
-  return asked;
-}
-
 Tuning tune(const LaneSettings& asked, Mode mode, std::uint64_t units, const Resources& resources) {
   const std::uint64_t unit_bytes = plain_unit_bytes(mode);
   const std::uint64_t share_units = divide_up(units, resources.ranks);

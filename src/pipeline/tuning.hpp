@@ -1,6 +1,5 @@
 #pragma once
 
-#include "cuda/designs/design.hpp"
 #include "format/task.hpp"
 #include "io/stores.hpp"
 
@@ -38,10 +37,6 @@ struct Tuning {
 inline bool pinning_pays(const Forecast& forecast, unsigned cores) {
   return forecast.direct_io || cores <= (forecast.in_memory ? 2 : 4);
 }
-
-// Fills in what the user left open from a published design's preset, if it has one.
-LaneSettings with_preset(LaneSettings asked, const PipelinePreset& preset, Mode mode,
-                         std::uint64_t units_per_rank);
 
 // Sizes a pipeline for this many units, which are unbounded for a pipe.
 Tuning tune(const LaneSettings& asked, Mode mode, std::uint64_t units, const Resources& resources);
