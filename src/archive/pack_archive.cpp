@@ -47,7 +47,8 @@ class PackArchive final : public OneMessageArchive {
     Contents contents;
     contents.name = name();
     contents.shape = Shape::pack;
-    contents.header = take_key(key);
+    take_key(key);
+    contents.header = header_;
     check_as_member(location_, contents.header, key, reading_, console);
     contents.is_trusted = !may_be_a_strangers(location_, key);
 
@@ -101,6 +102,7 @@ class PackArchive final : public OneMessageArchive {
     if (data_) parts.add(stored_.parts_of(data_->stored_bytes_to_open()));
     return parts;
   }
+
   [[nodiscard]] Touched touched_by(const RangeSet& chunks, const Contents& contents,
                                    const Wanted& wanted) const override {
     Touched touched;
@@ -129,8 +131,9 @@ class PackArchive final : public OneMessageArchive {
   }
 
  private:
-  // Returns the header.
-  std::string take_key(const JobKey& key) {
+  // Only the first call does anything, so that what has been read of the data is kept.
+  void take_key(const JobKey& key) {
+    if (data_) return;
     const Path first = location_.is_parts() ? location_.path / part_name(0) : location_.path;
     const Message message =
         key.format->join(stored_.find_header(*key.format), Direction::decrypt, first.native());
@@ -138,7 +141,7 @@ class PackArchive final : public OneMessageArchive {
     message.coding == Coding::plain ? stored_.locate_parts_by_sizes(message.plan.cipher)
                                     : stored_.locate_parts_reading_little(message.plan.cipher);
     take(message);
-    return message.header;
+    header_ = message.header;
   }
 
   // Nothing if it is damaged. Sets `index_bytes` if the first chunk tells them.
@@ -289,6 +292,7 @@ class PackArchive final : public OneMessageArchive {
     return first;
   }
 
+  std::string header_;
   Range listed_from_;                       // the ciphertext that listing had to read
   mutable RangeSet damaged_outside_files_;  // the chunks of the tar that listing and checking could not open
 
