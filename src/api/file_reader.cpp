@@ -158,7 +158,7 @@ FileReader FileReader::open_once(const FileSettings& settings) {
   const std::shared_ptr<Archive> archive = open_message(data, {});
   const JobKey key = settings.key_to_read(data, console);
   const Contents contents = archive->list(key, console);
-  const Cipher cipher = key.format->join(contents.header, Direction::decrypt, contents.name).plan.cipher;
+  const Cipher cipher = contents.cipher_of(0, *key.format);
   FileReader reader(archive, {contents, 0, cipher, archive->read(contents, 0, posix_maker())},
                     settings.should_stop);
   reader.prepare_large_reads(data.path,

@@ -34,9 +34,9 @@ const char* secret_option(const Arguments& arguments) {
 // A task that gets no copy has /dev/null. One that is a script may have given this process a pipe of its own.
 bool is_copy_from_srun(const FileStatus& input) {
   const char* const task = std::getenv("SLURM_TASK_PID");
-  FileStatus of_task{};
-  return task != nullptr && S_ISFIFO(input.st_mode) &&
-         stat(fmt::format("/proc/{}/fd/0", task).c_str(), &of_task) == 0 && same_file(input, of_task);
+  if (task == nullptr || !S_ISFIFO(input.st_mode)) return false;
+  const auto of_task = status_if_reachable(fmt::format("/proc/{}/fd/0", task));
+  return of_task && same_file(input, *of_task);
 }
 
 // On a node other than rank 0's.
