@@ -31,7 +31,7 @@ void keep_in_parts(const Invocation& call, JobSpec& spec) {
 void check_standard_output(const JobSpec& spec, const Launch& launch, Console& console) {
   const char* const name = "standard output";
   if (writes_ciphertext(spec.operation) && isatty(STDOUT_FILENO) != 0) {
-    throw launch.by_launcher
+    throw launch.by_launcher()
         ? Error(ErrorKind::usage, name,
                 "is a terminal of the launcher's, which could lose ciphertext unnoticed",
                 "name a file with --output, or run a single process with no launcher")
@@ -42,7 +42,7 @@ void check_standard_output(const JobSpec& spec, const Launch& launch, Console& c
     throw Error(ErrorKind::usage, name, "goes through a launcher that can move some of it to standard error",
                 "name a file with --output, or run a single process with no launcher");
   }
-  if (launch.by_launcher)
+  if (launch.by_launcher())
     console.warn(
         "warning: the launcher passes standard output on, and may exit 0 even if it cannot write it");
 }

@@ -15,7 +15,7 @@ namespace {
 // Under a launcher the log gets a new name by default. Only rank 0's name counts.
 Path path_of_log(const Invocation& call) {
   const Arguments& arguments = call.arguments;
-  if (!call.launch.by_launcher || arguments.has("timings") || arguments.has("no-timings"))
+  if (!call.launch.by_launcher() || arguments.has("timings") || arguments.has("no-timings"))
     return arguments.path("timings");
   const std::time_t now = std::time(nullptr);
   std::tm local{};

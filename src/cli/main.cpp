@@ -122,7 +122,7 @@ ExitCode run_as_team(const Request& request, const Launch& launch) {
       return ExitCode::done;
     }
     check_input_can_arrive(request.arguments, launch);
-    const PassedDescriptors passed(launch.by_launcher);
+    const PassedDescriptors passed(launch.by_launcher());
     Team team(communicator.emplace(launch));
     try {
       const Arguments arguments = agree_on_arguments(request, passed, team);

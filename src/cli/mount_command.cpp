@@ -10,7 +10,7 @@ namespace aes_cluster {
 
 int mount_command(Arguments arguments, const Launch& launch, Console& console) {
   occupy_standard_descriptors();
-  PassedDescriptors(launch.by_launcher).check(arguments);
+  PassedDescriptors(launch.by_launcher()).check(arguments);
   if (arguments.has("config"))
     apply_config(read_config(arguments.path("config")), arguments.text("config"), arguments);
   check_leaks_of_separate_tasks(arguments, launch, console);

@@ -53,7 +53,6 @@ bool is_on_one_node(Launcher launcher, int size) {
 
 Launch launched(Launcher launcher, int rank, int size) {
   return {.launcher = launcher,
-          .by_launcher = true,
           .rank = rank,
           .size = size == 1 && rank != 0 ? Launch::unknown_size : size,
           .on_one_node = is_on_one_node(launcher, size),

@@ -16,7 +16,6 @@ struct Launch {
   static constexpr int unknown_size = 0;
 
   Launcher launcher = Launcher::none;
-  bool by_launcher = false;
   int rank = 0;
   int size = 1;
   bool on_one_node = false;  // false too where the launcher does not say
@@ -28,6 +27,8 @@ struct Launch {
   bool mixes_outputs = false;
 
   static Launch from_environment();
+
+  [[nodiscard]] bool by_launcher() const { return launcher != Launcher::none; }
 
   // Whether MPI, which has found that many ranks, has joined them as they were started.
   // An MPI that does not understand the launcher makes each process rank 0 of a job of its own.
