@@ -36,7 +36,8 @@ Entry entry_of_file(const Folder& tree, const std::string& path, const FileStatu
     // A manifest would give the size. A last byte that is lost stands for all that is missing.
     const std::uint64_t data_bytes = message.plan.available() + (message.plan.truncated() ? 1 : 0);
     entry.coding = Coding::compressed;
-    entry.stream_bytes = std::min(std::exchange(entry.size, data_bytes), most_stream_bytes(data_bytes));
+    entry.stream_bytes = std::min(entry.size, most_stream_bytes(data_bytes));
+    entry.size = data_bytes;
   }
   entry.mode &= 0777;
   entry.data = std::move(message.header);
