@@ -18,7 +18,7 @@ class Supervisor {
   [[nodiscard]] virtual bool stopping() const = 0;
   virtual void add_progress(std::uint64_t bytes) = 0;
 
-  // For work that cannot be left half done: throws if it is to end. `name` is what the error calls the data.
+  // Throws if the job has been halted or is stopping. `name` is what the error calls the data.
   void check_goes_on(std::string_view name) const;
 };
 
